@@ -1,0 +1,1 @@
+"""What coordinators and workers share: the data, the job, training and the wire."""

@@ -1,0 +1,18 @@
+"""Short names for the array types that cross module borders."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+
+Counts: TypeAlias = NDArray[np.uint16]
+"""How many times each group is in a training: a row per training, a column per group."""
+
+Tasks: TypeAlias = NDArray[np.int64]
+"""Task numbers, each in `range(workload.task_count)`. `Workload.decode` says what they mean."""
+
+NO_TASKS: Tasks = np.empty(0, np.int64)

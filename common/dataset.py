@@ -1,0 +1,110 @@
+"""The numbers that learners see, and the names that people see."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.errors import InputError
+from fullrobin.common.limits import MAX_CLASSES, MAX_INPUTS
+
+TEST = -1
+"""The group of the rows that are kept for testing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows ready for training. Nothing here is scaled or imputed: each training does that on its own rows.
+
+    With no `TEST` rows, a training is tested on the groups that it leaves out.
+    """
+
+    x: Floats
+    """Rows by inputs, NaN where missing. A text category is one 0/1 input per value."""
+    y: Floats
+    """The target in its own units, or the number of its class."""
+    group: Ints
+    """Each row's training group, from 0, or `TEST`. Every group has a row."""
+    classes: int = 0
+    """How many classes there are, or 0 for regression."""
+    latest: Floats | None = None
+    """In a forecast, each row's latest known target: the baseline."""
+    changes: bool = False
+    """Whether learners are taught `y / latest - 1`. Errors are on `y` all the same."""
+
+    def __post_init__(self) -> None:
+        # Kernels read out of range without complaint, and a Dataset may come off the wire.
+        problem = self._problem()
+        if problem:
+            raise InputError(f"The data set is malformed: {problem}.")
+
+    def _problem(self) -> str | None:
+        if self.x.ndim != 2 or not len(self.x) or not 1 <= self.x.shape[1] <= MAX_INPUTS:
+            return f"its inputs have the shape {self.x.shape}"
+        targets = [self.y] if self.latest is None else [self.y, self.latest]
+        if any(column.shape != (len(self.x),) for column in [self.group, *targets]):
+            return "its columns differ in length"
+        if self.group.dtype != np.int64 or any(array.dtype != np.float64 for array in [self.x, *targets]):
+            return "an array has the wrong type"
+        if np.isinf(self.x).any() or not all(np.isfinite(column).all() for column in targets):
+            return "it holds an infinite value or a missing target"
+        if self.group.min() < TEST or not 0 < self.groups <= len(self.x) or not self.group_rows.all():
+            return "a group has no rows"
+        if not 0 <= self.classes <= MAX_CLASSES:
+            return f"it has {self.classes} classes"
+        if self.classes and not all(np.isin(column, np.arange(self.classes)).all() for column in targets):
+            return "a class is out of range"
+        if self.changes and (self.classes or self.latest is None or not self.latest.all()):
+            return "changes need latest known values other than zero"
+        return None
+
+    @cached_property
+    def groups(self) -> int:
+        return int(self.group.max()) + 1
+
+    @cached_property
+    def group_rows(self) -> Ints:
+        return np.bincount(self.group[self.group != TEST]).astype(np.int64)
+
+    @cached_property
+    def is_test(self) -> Bools:
+        is_test: Bools = self.group == TEST
+        return is_test
+
+    @cached_property
+    def tests_on_complement(self) -> bool:
+        return not self.is_test.any()
+
+    @property
+    def outputs(self) -> int:
+        """The width of a prediction: one number, or a probability for each class."""
+        return self.classes or 1
+
+    @cached_property
+    def taught(self) -> Floats:
+        """What learners are asked to predict."""
+        return self.y / self.latest - 1 if self.changes and self.latest is not None else self.y
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a Dataset's numbers are called, and what was done to the table to get them."""
+
+    target: str
+    inputs: tuple[str, ...]
+    groups: tuple[str, ...]
+    test_groups: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Columns that were not used as inputs, each with its reason, such as "a row number"."""
+    dropped_rows: dict[str, int] = field(default_factory=dict)
+    """How many rows were dropped for each reason, such as "no target"."""
+    giveaways: tuple[str, ...] = ()
+    """Columns that, alone or together, give the target away."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    dataset: Dataset
+    labels: Labels

@@ -1,0 +1,14 @@
+"""The largest inputs that fullrobin takes. Past them it refuses at once, and does not run out of memory."""
+
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 5_000
+MAX_INPUTS = 2_000
+"""After lags are built and categories encoded."""
+MAX_CELLS = 200_000_000
+"""Rows times inputs."""
+MAX_CATEGORIES = 200
+MAX_CLASSES = 100
+MAX_LATTICE_GROUPS = 24
+"""For the searches that keep a verdict for every subset."""
+MAX_SAMPLED_GROUPS = 256
+MAX_REPEATS = 1_000

@@ -1,0 +1,1 @@
+"""Turning tasks into outcomes: preparation, learners, kernels and the thread pool."""

@@ -1,0 +1,32 @@
+"""The one interface that built-in and Python learners share."""
+
+from dataclasses import dataclass, field
+from threading import Event
+from typing import Protocol
+
+from fullrobin.common.arrays import Counts, Floats, Ints
+
+
+class Abandoned(Exception):
+    """A training was stopped because nobody wants its outcome any more."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    errors: Floats
+    """A row per training: its error on its own rows, each as often as it was drawn, and on its test rows."""
+    predictions: Floats | None = None
+    """If kept: trainings by all the data set's rows by outputs, in the target's units."""
+    models: Floats | None = None
+    """If kept: a row of scaling and weights per training. Python learners have rows of no width."""
+    failures: dict[int, str] = field(default_factory=dict)
+    """Why a training failed, by its position."""
+
+
+class Fitter(Protocol):
+    def fit(self, counts: Counts, starts: Ints, keep: bool, stop: Event) -> Fitted:
+        """Prepare, train and score each row of `counts`. Raise `Abandoned` soon after `stop` is set.
+
+        A training's result never depends on the others in the call. Threads may call this at once.
+        """
+        ...

@@ -1,0 +1,1 @@
+"""What travels between machines: messages, their encoding, keys and sockets."""

@@ -1,0 +1,1 @@
+"""Places to train, behind one interface."""

@@ -1,0 +1,1 @@
+"""Committees by resampling: plans, error estimates, fusers and intervals."""

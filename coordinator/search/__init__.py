@@ -1,0 +1,1 @@
+"""Searches ask for vectors and are told their errors. They do no I/O."""

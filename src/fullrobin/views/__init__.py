@@ -1,0 +1,1 @@
+"""What people see: the live terminal view, text summaries and HTML reports."""

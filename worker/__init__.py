@@ -1,0 +1,1 @@
+"""The worker server: a queue with stealing, and the socket loop around it."""
