@@ -18,6 +18,8 @@ class Search:
     """Its best guess at how many tasks it will have asked for in the end."""
     spare: Tasks = NO_TASKS
     """Tasks that it will ask for whatever happens, which can fill the slots that a round leaves idle."""
+    probes: Tasks = NO_TASKS
+    """A few unlike tasks. If the first trainings all fail and so do these, the learner is broken."""
 
     def __init__(self) -> None:
         self._rounds = self.rounds()

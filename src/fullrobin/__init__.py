@@ -1,1 +1,41 @@
 """Train on every subset of your data's groups, and see whether a result is real."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = [
+    "CommitteeClassifier",
+    "CommitteeRegressor",
+    "InputError",
+    "Result",
+    "hansel_chains",
+    "round_robin",
+]
+
+if TYPE_CHECKING:
+    from fullrobin.api import round_robin
+    from fullrobin.common.errors import InputError
+    from fullrobin.coordinator.search.chains import hansel_chains
+    from fullrobin.estimators import CommitteeClassifier, CommitteeRegressor
+    from fullrobin.result import Result
+
+# Each name is imported on first use, so that the command starts quickly and the extras stay optional.
+_HOMES = {
+    "CommitteeClassifier": "estimators",
+    "CommitteeRegressor": "estimators",
+    "InputError": "common.errors",
+    "Result": "result",
+    "hansel_chains": "coordinator.search.chains",
+    "round_robin": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

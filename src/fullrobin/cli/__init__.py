@@ -1,1 +1,61 @@
-"""The command line: a file per command."""
+"""The command line: a file per command. Commands import what is heavy only when they run."""
+
+import importlib
+import io
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from fullrobin import __version__
+from fullrobin.cli.exits import BAD_INPUT, INTERRUPTED, complain
+from fullrobin.common.errors import FullrobinError
+
+COMMANDS = ("demo", "run", "report", "committee", "predict", "study", "worker", "keygen", "status")
+
+
+class _Commands(click.Group):
+    """Finds the command NAME as the function NAME in the file NAME.py."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, message="fullrobin %(version)s")
+def cli() -> None:
+    """Is your model's result real, or an accident of the years, sites or subjects that you trained on?
+
+    fullrobin trains on every subset of your data's groups to find out. Start with `fullrobin demo`.
+    """
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # A group's name may be beyond the terminal's encoding.
+    # fullrobin trains on threads of its own, and BLAS would only start idle ones to compete with them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        sys.exit(cli.main(prog_name="fullrobin", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except FullrobinError as error:
+        complain(f"Error: {error}")
+        sys.exit(BAD_INPUT)
+    except MemoryError:
+        complain("Error: This machine ran out of memory. Use fewer rows, inputs or --threads.")
+        sys.exit(BAD_INPUT)
+    except (click.Abort, KeyboardInterrupt):
+        complain("Interrupted.")
+        sys.exit(INTERRUPTED)

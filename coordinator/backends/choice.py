@@ -1,0 +1,54 @@
+"""From what the user asked for to a back end. Each is imported only if it is chosen."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+
+from fullrobin.common.errors import InputError
+from fullrobin.common.job import Workload
+from fullrobin.coordinator.backends.base import Backend, Notify
+
+
+@dataclass(frozen=True)
+class Where:
+    """Where to train. It never changes a result."""
+
+    threads: int | None = None
+    workers: str | None = None
+    """As typed: `HOST[:PORT],...` or `@FILE`."""
+    key: Path | None = None
+    dask: str | None = None
+    executor: Executor | None = None
+
+    def check(self, workload: Workload) -> None:
+        """Raise InputError now for what `open` would refuse, so that no output folder is made."""
+        chosen = [name for name in ("workers", "dask", "executor") if getattr(self, name) is not None]
+        if len(chosen) > 1:
+            raise InputError(f"Choose one place to train, not both {chosen[0]} and {chosen[1]}.")
+        if self.threads is not None and self.threads < 1:
+            raise InputError(f"Threads must be at least 1, not {self.threads}.")
+        if self.workers is not None:
+            if workload.job.learner.estimator is not None:
+                raise InputError(
+                    "Worker servers take only named learners, such as 'sklearn.linear_model:Ridge'."
+                )
+            from fullrobin.coordinator.backends.cluster import check_cluster
+
+            check_cluster(self.workers, self.key)
+
+    def open(self, workload: Workload, notify: Notify) -> Backend:
+        if self.workers is not None:
+            from fullrobin.coordinator.backends.cluster import ClusterBackend
+
+            return ClusterBackend(workload, notify, self.workers, self.key, self.threads)
+        if self.dask is not None:
+            from fullrobin.coordinator.backends.dask import DaskBackend
+
+            return DaskBackend(workload, notify, self.dask)
+        if self.executor is not None:
+            from fullrobin.coordinator.backends.executor import ExecutorBackend
+
+            return ExecutorBackend(workload, self.executor, self.threads)
+        from fullrobin.coordinator.backends.local import LocalBackend
+
+        return LocalBackend(workload, notify, self.threads)

@@ -1,0 +1,30 @@
+"""Training on this process's own threads."""
+
+from fullrobin.common.arrays import Tasks
+from fullrobin.common.job import Workload
+from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.training.pool import TrainingPool, usable_cores
+from fullrobin.common.training.trainer import Trainer
+from fullrobin.coordinator.backends.base import COORDINATOR, Notify
+from fullrobin.coordinator.backends.sliced import Finished, SlicedBackend
+
+
+class LocalBackend(SlicedBackend):
+    slice_seconds = 0.03
+    slices_ahead = 6
+
+    def __init__(self, workload: Workload, notify: Notify, threads: int | None = None) -> None:
+        super().__init__(threads or usable_cores(), workload.grain)
+        self._trainer = Trainer(workload)
+        self._pool = TrainingPool(self.slots)
+
+    def start(self, number: int, tasks: Tasks) -> None:
+        def on_done(outcomes: Outcomes | None, seconds: float) -> None:
+            if outcomes is not None:
+                self.finished.put(Finished(number, COORDINATOR, outcomes, seconds))
+
+        self._pool.submit(self._trainer, tasks, on_done)
+
+    def close(self) -> None:
+        self._trainer.close()
+        self._pool.close()

@@ -1,0 +1,178 @@
+"""Options that several commands share, and the objects that they fill."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from fullrobin.common.job import Learner
+    from fullrobin.coordinator.backends.choice import Where
+    from fullrobin.tables.options import Reading, Roles
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Filled = TypeVar("Filled")
+
+PATH = click.Path(path_type=Path)
+POSITIVE = click.IntRange(min=1)
+
+
+def choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _joined(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """A list option given twice means both lists. click would keep only the last."""
+    return ",".join(values) if values else None
+
+
+def list_option(name: str, metavar: str, text: str) -> Callable[[Command], Command]:
+    return click.option(name, metavar=metavar, multiple=True, callback=_joined, help=text)
+
+
+reading_options = together(
+    click.option(
+        "--missing", metavar="V", multiple=True, help="One more spelling of a missing value. Repeatable."
+    ),
+    click.option("--no-header", is_flag=True, help="The file has no names: its columns are c1, c2, ..."),
+    click.option("--sheet", metavar="NAME", help="Which sheet of a workbook to read."),
+    click.option("--date-order", type=choice("dmy", "mdy"), help="Whether 01/02/2020 is day or month first."),
+    click.option("--decimal", type=choice(".", ","), help="The decimal mark."),
+)
+
+role_options = together(
+    click.option("--target", metavar="COL", help="The column to predict. Required."),
+    click.option(
+        "--task", type=choice("regression", "classification"), help="Default: classification for text."
+    ),
+    list_option("--features", "A,B", "The inputs. Default: every column without another role."),
+    list_option("--drop", "A,B", "Columns to leave out of the inputs."),
+    click.option("--group", metavar="COL", help="The column whose values are the groups."),
+    click.option(
+        "--period", type=choice("year", "half", "quarter", "month", "week"), help="Group dates by this."
+    ),
+    click.option("--blocks", metavar="N", type=POSITIVE, help="Merge the groups, or rows, into N blocks."),
+    click.option("--lags", metavar="N", type=POSITIVE, help="Forecast from the N latest known values."),
+    click.option(
+        "--horizon", metavar="H", type=POSITIVE, help="How many steps ahead to forecast. Default: 1."
+    ),
+    click.option("--time", metavar="COL", help="The time order. Default: the --period column."),
+    click.option("--series", metavar="COL", help="In a panel, whose series a row belongs to."),
+    click.option("--every", type=choice("week", "month"), help="Keep the last row of each week or month."),
+    click.option("--changes", is_flag=True, help="With --lags, learn relative changes instead of levels."),
+)
+
+learner_options = together(
+    click.option(
+        "--learner", metavar="NAME", default="mlp", help="mlp (default), backprop or module:callable."
+    ),
+    click.option("--param", metavar="KEY=VALUE", multiple=True, help="A learner's parameter. Repeatable."),
+    click.option(
+        "--repeats", metavar="K", type=POSITIVE, default=1, help="Average K networks in each training."
+    ),
+    click.option("--seed", metavar="N", type=click.IntRange(0, 2**32 - 1), default=0, help="Default: 0."),
+)
+
+key_option = click.option(
+    "--key", metavar="FILE", type=PATH, help="The cluster's key. Default: the one from keygen."
+)
+workers_option = list_option(
+    "--workers", "HOST[:PORT],...", "Worker servers to use, or @FILE with one on each line."
+)
+threads_option = click.option(
+    "--threads",
+    metavar="N",
+    type=click.IntRange(1, 1024),
+    help="Trainings at once here. Default: one per core.",
+)
+
+where_options = together(
+    threads_option,
+    workers_option,
+    key_option,
+    click.option("--dask", metavar="ADDRESS", help="Train on the Dask cluster with this scheduler."),
+)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print summary.json instead of the text.")
+
+output_options = together(
+    click.option(
+        "--out", metavar="DIR", type=PATH, help="The output folder. Default: one in fullrobin-runs."
+    ),
+    json_option,
+)
+
+
+def filled(kind: type[Filled], given: dict[str, Any]) -> Filled:
+    """A dataclass, from the options that have its fields' names."""
+    return kind(**{field.name: given[field.name] for field in fields(kind) if field.name in given})  # type: ignore[arg-type]
+
+
+def reading_of(given: dict[str, Any]) -> "Reading":
+    from fullrobin.tables.options import Reading
+
+    return filled(Reading, given)
+
+
+def roles_of(given: dict[str, Any]) -> "Roles":
+    from fullrobin.tables.options import Roles
+
+    if given["target"] is None:
+        raise click.UsageError("Missing option '--target': say which column to predict.")
+    return filled(Roles, given)
+
+
+def where_of(given: dict[str, Any]) -> "Where":
+    from fullrobin.coordinator.backends.choice import Where
+
+    return filled(Where, given)
+
+
+def learner_of(given: dict[str, Any]) -> "Learner":
+    from fullrobin.common.job import BUILT_IN_LEARNERS, Learner
+
+    params = {}
+    for setting in given["param"]:
+        key, equals, text = setting.partition("=")
+        if not equals or not key.strip():
+            raise click.BadParameter(f"{setting!r} is not KEY=VALUE.", param_hint="--param")
+        params[key.strip()] = _value_of(text)
+    name = given["learner"].strip()
+    return Learner(name.lower() if name.lower() in BUILT_IN_LEARNERS else name, params)
+
+
+def _value_of(text: str) -> Any:
+    # As text, Python's False would count as true.
+    spelt_as_json = {"True": "true", "False": "false", "None": "null"}.get(text, text)
+    try:
+        return json.loads(spelt_as_json)
+    except ValueError:
+        return text
+
+
+def as_typed(reading: "Reading", roles: "Roles") -> dict[str, Any]:
+    """The table options that were given, by their names on the command line."""
+    given = {**vars(reading), **vars(roles)}
+    return {f"--{name.replace('_', '-')}": value for name, value in given.items() if value}
+
+
+def command_line(arguments: Sequence[str] | None = None) -> str:
+    """A fullrobin command, this one by default, quoted for this system's shell."""
+    words = ["fullrobin", *(sys.argv[1:] if arguments is None else arguments)]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
