@@ -1,0 +1,58 @@
+"""Progress as plain lines on stderr, for logs and pipes."""
+
+import sys
+import time
+from contextlib import suppress
+
+from fullrobin.common.text import printable
+from fullrobin.coordinator.progress import Board, Progress
+from fullrobin.views.wording import count, duration, percent
+
+FIRST_GAP_SECONDS = 1.0
+LONGEST_GAP_SECONDS = 60.0
+
+
+class LineWatcher:
+    """Writes a line at once, then at doubling gaps, so that a long run leaves a short log."""
+
+    def __init__(self) -> None:
+        self.begin(None)
+
+    def begin(self, board: Board | None) -> None:
+        self._board = board
+        self._gap, self._due = FIRST_GAP_SECONDS, 0.0
+
+    def update(self, progress: Progress) -> None:
+        now = time.monotonic()
+        if now < self._due:
+            return
+        self._due, self._gap = now + self._gap, min(2 * self._gap, LONGEST_GAP_SECONDS)
+        line = f"{phase_words(progress)}: {done_words(progress)}"
+        if progress.done < progress.planned:
+            if progress.seconds_left is not None:
+                line += f", about {duration(progress.seconds_left)} left"
+            board = self._board
+            if board and (share := board.provisional_share(board.verdicts())) is not None:
+                line += f". Provisionally, {percent(share, 0)} pass"
+        write_line(f"{line}.")
+
+    def notice(self, text: str) -> None:
+        write_line(text)
+
+    def end(self) -> None: ...
+
+
+def phase_words(progress: Progress) -> str:
+    return progress.phase[:1].upper() + progress.phase[1:]
+
+
+def done_words(progress: Progress) -> str:
+    earlier = f" ({count(progress.resumed)} resumed)" if progress.resumed else ""
+    return f"{count(progress.done)} of {count(progress.planned)}{earlier}"
+
+
+def write_line(text: str) -> None:
+    # One write, so that two threads' lines cannot mix. A log that has gone away must not end the run.
+    with suppress(OSError):
+        sys.stderr.write(f"{printable(text)}\n")
+        sys.stderr.flush()

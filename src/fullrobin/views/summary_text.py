@@ -1,0 +1,22 @@
+"""The short, plain summary that ends a round robin."""
+
+from pathlib import Path
+
+from fullrobin.coordinator.findings.summary import Summary
+from fullrobin.views.answer import circumstances, findings, headline, pass_rule
+from fullrobin.views.remarks import Remark, print_remarks, remarks_text
+
+
+def summary_text(summary: Summary) -> str:
+    return remarks_text(headline(summary), _remarks(summary))
+
+
+def print_summary(summary: Summary, folder: Path | None) -> None:
+    files = (
+        [Remark("Report", f"{folder / 'report.html'}, beside subsets.csv and summary.json")] if folder else []
+    )
+    print_remarks(headline(summary), [*_remarks(summary), *files])
+
+
+def _remarks(summary: Summary) -> list[Remark]:
+    return [Remark("Passing", pass_rule(summary)), *findings(summary), *circumstances(summary)]

@@ -1,0 +1,77 @@
+"""Numbers, counts and lists of names, written for people."""
+
+import math
+from collections.abc import Sequence
+
+from fullrobin.common.text import printable
+
+LONGEST_NAME = 60
+
+
+def number(value: float, digits: int = 5) -> str:
+    """To that many significant digits, with an exponent only where the figure would be unwieldy."""
+    if 1000 <= abs(value) < 1e12:
+        return f"{value:,.{max(digits - 1 - int(math.log10(abs(value))), 0)}f}"
+    return f"{value:.{digits}g}"
+
+
+def distinct_numbers(first: float, second: float) -> tuple[str, str]:
+    """Both, with as many digits as it takes to tell them apart."""
+    digits = next((more for more in range(5, 10) if number(first, more) != number(second, more)), 5)
+    return number(first, digits), number(second, digits)
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """Only none is 0% and only all is 100%."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    step = 10.0 ** -(decimals + 2)
+    if share < step / 2:
+        return f"under {step:.{decimals}%}"
+    if share >= 1 - step / 2:
+        return f"over {1 - step:.{decimals}%}"
+    return f"{share:.{decimals}%}"
+
+
+def percent_range(interval: tuple[float, float]) -> str:
+    """Rounded outwards, so that it promises no more than the interval does."""
+    low, high = math.floor(round(interval[0] * 1000, 6)), math.ceil(round(interval[1] * 1000, 6))
+    return f"{percent(low / 1000)} to {percent(high / 1000)}"
+
+
+def count(amount: int) -> str:
+    return f"{amount:,}" if amount < 10**15 else f"{amount:.1e}"
+
+
+def counted(amount: int, noun: str) -> str:
+    """As in "1 row" and "1,200 rows"."""
+    return f"{count(amount)} {noun}{'' if amount == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+    return f"{minutes // 60:,} h {minutes % 60} min"
+
+
+def shortened(text: str, most: int = LONGEST_NAME) -> str:
+    """Printable, and without its middle if it is too long: like names tend to differ at their ends."""
+    text = printable(text)
+    if len(text) <= most:
+        return text
+    tail = (most - 3) // 2
+    return f"{text[: most - 3 - tail]}...{text[-tail:]}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """As in "a, b and c", or "a, b and 7 more"."""
+    shown = list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def named(names: Sequence[str], most: int = 5) -> str:
+    """A list of the user's own names."""
+    return listed([shortened(name) for name in names[: most + 1]] + list(names[most + 1 :]), most)
