@@ -1,0 +1,128 @@
+"""The one argument of a compiled kernel: a C structure of numbers and addresses.
+
+A block is 16 rows, held as one vector per column.
+"""
+
+import ctypes
+from typing import Annotated, Any, TypeAlias, get_type_hints
+
+from fullrobin.common.metrics import CLASS_METRICS, REGRESSION_METRICS
+
+METRICS = REGRESSION_METRICS + CLASS_METRICS
+
+# Addresses, by what they point to.
+Float32s: TypeAlias = Annotated[Any, "float32"]
+Float64s: TypeAlias = Annotated[Any, "float64"]
+Int64s: TypeAlias = Annotated[Any, "int64"]
+UInt16s: TypeAlias = Annotated[Any, "uint16"]
+Vectors: TypeAlias = Annotated[Any, "vector"]
+WideVectors: TypeAlias = Annotated[Any, "wide vector"]
+
+
+class Call(ctypes.Structure):
+    # The rows.
+    rows: int
+    columns: Float64s
+    """A column per input, then one for the taught target."""
+    y: Float64s
+    group: Int64s
+    groups: int
+    classes: int
+    changes: int
+    latest: Float64s
+    tests_on_complement: int
+
+    # The network, as in `Layout`.
+    inputs: int
+    hidden: int
+    outputs: int
+    hidden_units: int
+    output_units: int
+    input_span: int
+    hidden_span: int
+    output_layer: int
+    size: int
+    logistic: int
+    """Whether all units are logistic, as in `backprop`."""
+
+    # The job.
+    metric: int
+    """A place in `METRICS`."""
+    seed: int
+    repeats: int
+    epochs: int
+    rate: float
+    momentum: float
+    start_limits: Float32s
+    """Each weight starts between plus and minus its limit."""
+    decays: Vectors
+    """Each weight's decay."""
+
+    # The tasks. Each array has a row per task.
+    tasks: int
+    training: int
+    """Whether to fill `scalings`, `networks` and `errors`, or else to fill `predictions` from the first two."""
+    counts: UInt16s
+    starts: Int64s
+    scalings: Float64s
+    """A centre and a spread for each column."""
+    networks: Float32s
+    errors: Float64s
+    predictions: Float64s
+
+    # Stopping.
+    should_stop: int
+    """The address of a function that says whether to."""
+    stopped: int
+    work: int
+    """Weights times blocks since it was last asked."""
+
+    # Scratch space for both learners.
+    listed: Int64s
+    """The numbers of the rows in hand."""
+    draws: Vectors
+    """How often each of them counts."""
+    blocks: Vectors
+    """Their standardised inputs, and a 1 for the bias."""
+    activations: Vectors
+    signals: Vectors
+    """The output units' values, and then their errors."""
+    predicted: WideVectors
+    class_tallies: WideVectors
+    weights: Vectors
+    slopes: Vectors
+
+    # For `mlp` alone.
+    noise_floor: float
+    least_gain: float
+    least_gain_per_row: float
+    memory: int
+    passes: int
+    """How often the gradient has been computed."""
+    targets: Vectors
+    gradient: Vectors
+    trial_weights: Vectors
+    trial_gradient: Vectors
+    direction: Vectors
+    past_steps: Vectors
+    past_turns: Vectors
+    """How the gradient changed over each past step."""
+    past_curvatures: Float64s
+    past_shares: Float64s
+
+    # For `backprop` alone, where a lane holds a network.
+    lesson_rows: Int64s
+    """The row that each network sees at each step of an epoch."""
+    lesson_lengths: Vectors
+    lessons: Vectors
+    """The standardised columns of those rows, for a window of steps."""
+    window: int
+    lane_scalings: WideVectors
+    velocities: Vectors
+
+
+FIELDS = get_type_hints(Call, include_extras=True)
+Call._fields_ = [
+    (name, {int: ctypes.c_int64, float: ctypes.c_double}.get(kind, ctypes.c_void_p))
+    for name, kind in FIELDS.items()
+]

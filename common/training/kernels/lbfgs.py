@@ -1,0 +1,116 @@
+"""Limited-memory BFGS with a backtracking line search, which is how `mlp` finds its weights."""
+
+import math
+
+from fullrobin.common.training.kernels.call import Call
+from fullrobin.common.training.kernels.gradient import objective
+from fullrobin.common.training.kernels.layout import LANES
+from fullrobin.common.training.kernels.native import Pointer, inlined, kernel
+from fullrobin.common.training.kernels.vectors import fma, total, vector
+
+SUFFICIENT = 1e-4
+"""A step must gain this share of what its slope promised."""
+MOST_RETREATS = 12
+FADE = 0.7
+"""How much of the running mean of the gains is left after a step."""
+
+
+@inlined
+def dot(a: Pointer, b: Pointer, size: int) -> float:
+    sums = vector(0.0)
+    for k in range(size):
+        sums = fma(a[k], b[k], sums)
+    product: float = total(sums)
+    return product
+
+
+@inlined
+def combine(result: Pointer, a: Pointer, factor: float, b: Pointer, size: int) -> None:
+    """result = a + factor * b."""
+    for k in range(size):
+        result[k] = fma(factor, b[k], a[k])
+
+
+@kernel
+def choose_direction(call: Call, remembered: int, reach: float) -> None:
+    """Fill `call.direction`, uphill, by the two-loop recursion from an inverse Hessian of `reach`."""
+    size, direction, oldest = call.size // LANES, call.direction, max(remembered - call.memory, 0)
+    steps, turns, shares, curvatures = (
+        call.past_steps,
+        call.past_turns,
+        call.past_shares,
+        call.past_curvatures,
+    )
+    for k in range(size):
+        direction[k] = call.gradient[k]
+    for age in range(remembered - 1, oldest - 1, -1):
+        slot = age % call.memory
+        shares[slot] = dot(steps + slot * size, direction, size) * curvatures[slot]
+        combine(direction, direction, -shares[slot], turns + slot * size, size)
+    for k in range(size):
+        direction[k] *= reach
+    for age in range(oldest, remembered):
+        slot = age % call.memory
+        share = shares[slot] - dot(turns + slot * size, direction, size) * curvatures[slot]
+        combine(direction, direction, share, steps + slot * size, size)
+
+
+@kernel
+def advance(call: Call, remembered: int) -> float:
+    """Move to the trial weights. If the step curved upwards, remember it and return the new reach, else 0."""
+    size, slot = call.size // LANES, remembered % call.memory
+    weights, gradient, trial_weights, trial_gradient = (
+        call.weights,
+        call.gradient,
+        call.trial_weights,
+        call.trial_gradient,
+    )
+    call.weights, call.gradient, call.trial_weights, call.trial_gradient = (
+        trial_weights,
+        trial_gradient,
+        weights,
+        gradient,
+    )
+    step, turn = weights, gradient
+    combine(step, trial_weights, -1.0, weights, size)
+    combine(turn, trial_gradient, -1.0, gradient, size)
+    curvature, turned = dot(step, turn, size), dot(turn, turn, size)
+    if not curvature > 1e-4 * math.sqrt(turned * dot(step, step, size)) or not turned:
+        return 0.0
+    for k in range(size):
+        call.past_steps[slot * size + k], call.past_turns[slot * size + k] = step[k], turn[k]
+    call.past_curvatures[slot] = 1 / curvature
+    return curvature / turned
+
+
+@kernel
+def minimise(call: Call, blocks: int, count: float) -> None:
+    """Improve `call.weights` until the gains die away, or for `call.epochs` steps."""
+    size, remembered = call.size // LANES, 0
+    height = objective(call, call.weights, call.gradient, blocks, count)
+    reach = call.rate / math.sqrt(dot(call.gradient, call.gradient, size))
+    least_gain = call.least_gain + call.least_gain_per_row * count
+    recent_gain = 10 * least_gain
+    for _ in range(call.epochs):
+        choose_direction(call, remembered, reach)
+        slope, length, gain = dot(call.gradient, call.direction, size), 1.0, 0.0
+        for retreats in range(MOST_RETREATS + 1):
+            if retreats == MOST_RETREATS or not 0 < slope < math.inf or call.stopped:
+                return
+            combine(call.trial_weights, call.weights, -length, call.direction, size)
+            trial_height = objective(call, call.trial_weights, call.trial_gradient, blocks, count)
+            gain = height - trial_height
+            if gain > SUFFICIENT * length * slope:
+                break
+            # The lowest point of the parabola through what is known.
+            shrink = 0.5 * length * slope / (length * slope - gain)
+            length *= shrink if shrink > 0.1 else 0.1
+        height = trial_height
+        new_reach = advance(call, remembered)
+        if new_reach:
+            reach, remembered = new_reach, remembered + 1
+        else:
+            reach *= 3
+        recent_gain = FADE * recent_gain + (1 - FADE) * min(gain, 30 * least_gain)
+        if recent_gain < least_gain:
+            return
