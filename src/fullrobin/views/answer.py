@@ -1,12 +1,13 @@
 """A round robin's findings in sentences, shared by the terminal, the report and the notebook."""
 
+from fullrobin.coordinator.findings.curve import RELIABLE_SHARE
 from fullrobin.coordinator.findings.summary import Summary
+from fullrobin.views.circumstances import dropped, leak, left_out
 from fullrobin.views.remarks import Remark
 from fullrobin.views.wording import (
     count,
     counted,
     distinct_numbers,
-    duration,
     listed,
     named,
     number,
@@ -18,23 +19,23 @@ from fullrobin.views.wording import (
 
 def headline(summary: Summary) -> str:
     """The share that passes, worded so that only a measurement reads as one."""
-    share, basis, subsets = summary.passed_share, summary.passed_share_basis, count(summary.subsets)
-    interval = summary.passed_share_interval
+    share, basis, interval = summary.passed_share, summary.passed_share_basis, summary.passed_share_interval
+    subsets = count(summary.subsets)
     if share is None:
-        return f"There is no answer yet for the {subsets} subsets."
+        return f"There is no answer{'' if summary.finished else ' yet'} for the {subsets} subsets."
     if basis == "measured":
-        measured = summary.statuses.get("measured", 0)
-        passing = round(share * measured)
-        if passing in (0, measured):
-            return f"{'All' if passing else 'None of the'} {count(measured)} subsets pass ({percent(share)})."
-        return f"{percent(share)} of the subsets pass: {count(passing)} of {count(measured)}."
-    if basis == "partial":
-        limits = f", which leaves {percent_range(interval)} of all {subsets}" if interval else ""
-        return f"Of the subsets with a verdict{'' if summary.finished else ' so far'}, {percent(share)} pass{limits}."
-    if basis == "unaudited":
+        if share in (0, 1):
+            return f"{'All' if share else 'None of the'} {subsets} subsets pass ({percent(share)})."
+        return f"{percent(share)} of the subsets pass: {count(round(share * summary.subsets))} of {subsets}."
+    if basis in ("sampled", "audited"):
+        limits = f" (95% interval: {percent_range(interval)})" if interval else ""
+        return f"An estimated {percent(share)} of the {subsets} subsets pass{limits}."
+    guessed = next((status for status in ("inferred", "predicted") if summary.statuses.get(status)), None)
+    if basis == "unaudited" and guessed:
         return f"By unchecked {_guess(summary)}, {percent(share)} of the {subsets} subsets pass."
-    limits = f" (95% interval: {percent_range(interval)})" if interval else ""
-    return f"An estimated {percent(share)} of the {subsets} subsets pass{limits}."
+    known = f"measured{f' or {guessed}' if guessed else ''}{'' if summary.finished else ' so far'}"
+    limits = f" Of all {subsets}, it could be {percent_range(interval)}." if interval else ""
+    return f"{percent(share)} of the subsets {known} pass.{limits}"
 
 
 def pass_rule(summary: Summary) -> str:
@@ -47,13 +48,16 @@ def pass_rule(summary: Summary) -> str:
 
 def findings(summary: Summary) -> list[Remark]:
     """What a reader should know besides the headline, the weightiest first."""
-    writers = (_unfinished, _basis, _giveaways, _baseline, _reliability, _harm, _noise, _pruning, _failures)
-    return [remark for write in writers if (remark := write(summary))]
+    remarks = [_unfinished(summary), _basis(summary), leak(summary.giveaways)]
+    remarks += [write(summary) for write in (_baseline, _reliability, _harm, _noise, _pruning, _failures)]
+    return [remark for remark in remarks if remark]
 
 
-def circumstances(summary: Summary) -> list[Remark]:
-    """What was done to the table, and who did the work."""
-    return [remark for write in (_left_out, _dropped, _work) if (remark := write(summary))]
+def table_changes(summary: Summary) -> list[Remark]:
+    """The columns and rows that were not used."""
+    return [
+        remark for remark in (left_out(summary.left_out_columns), dropped(summary.dropped_rows)) if remark
+    ]
 
 
 def pruning_sentence(summary: Summary) -> str | None:
@@ -83,26 +87,17 @@ def _unfinished(summary: Summary) -> Remark | None:
 
 def _basis(summary: Summary) -> Remark | None:
     statuses, basis = summary.statuses, summary.passed_share_basis
-    if basis == "measured":
+    if basis == "sampled":
+        return Remark("Basis", f"A random sample of {counted(statuses['measured'], 'subset')}.")
+    if statuses["measured"] + summary.failed == summary.subsets:
         return None
-    if summary.search == "sample":
-        return Remark("Basis", f"A random sample of {counted(statuses.get('measured', 0), 'subset')}.")
     words = {"measured": "measured", "inferred": "inferred", "predicted": "predicted", "pending": "unknown"}
-    parts = [f"{count(statuses[status])} {word}" for status, word in words.items() if statuses.get(status)]
+    parts = [f"{count(statuses[status])} {word}" for status, word in words.items() if statuses[status]]
     notes = {
         "audited": " Random spot checks correct the share.",
         "unaudited": f" The share trusts every {_guess(summary)}: --audit would check them.",
     }
-    text = f"Verdicts: {listed(parts) or 'none'}.{notes.get(basis, '')}"
-    return Remark("Basis", text, warns=basis == "unaudited")
-
-
-def _giveaways(summary: Summary) -> Remark | None:
-    if not summary.giveaways:
-        return None
-    verb, them = ("gives", "it") if len(summary.giveaways) == 1 else ("give", "them")
-    text = f"{named(summary.giveaways, 10)} {verb} the target away, so the errors flatter the model."
-    return Remark("Leak", f"{text} Leave {them} out with --drop.", warns=True)
+    return Remark("Basis", f"Verdicts: {listed(parts)}.{notes.get(basis, '')}", warns=basis == "unaudited")
 
 
 def _baseline(summary: Summary) -> Remark:
@@ -122,46 +117,60 @@ def _baseline(summary: Summary) -> Remark:
 
 
 def _reliability(summary: Summary) -> Remark | None:
-    least = summary.reliable_from
-    rows = [row for row in summary.by_size if row.size >= (least or 0)]
-    if not any(row.passed_share is not None for row in rows):
-        return None
+    least, largest = summary.reliable_from, summary.by_size[-1]
+    rows = summary.by_size[least - 1 :] if least else [largest]
     hedge = ""
-    if summary.search == "sample":
-        hedge = ", judging by the sample"
-    elif any(row.inferred for row in rows):
+    if any(row.inferred for row in rows):
         hedge = f", partly by {_guess(summary)}"
     elif any(row.measured < row.subsets for row in rows):
         hedge = ", judging by those measured"
-    if least is None:
-        text = f"Not reliable at any number of groups{hedge}: even the largest subsets do not pass 95% of the time."
-        return Remark("Enough data", text, warns=True)
-    text = f"Reliable from {counted(least, 'group')} on: at each such size, 95% or more of the subsets pass{hedge}."
-    return Remark("Enough data", text)
+    if least:
+        text = f"Reliable from {counted(least, 'group')} on: at least 95% of the subsets of each size pass"
+        return Remark("Enough data", f"{text}{hedge}.")
+    if largest.passed_share is None or largest.passed_share >= RELIABLE_SHARE:
+        return Remark("Enough data", "Too few verdicts are known to tell how many groups are enough.")
+    why = f"only {percent(largest.passed_share, 0)} pass with {largest.size}"
+    if largest.subsets == 1:
+        why = f"even all {largest.size} together fail"
+    return Remark("Enough data", f"Not reliable at any number of groups: {why}{hedge}.", warns=True)
 
 
 def _harm(summary: Summary) -> Remark | None:
-    shares = {value.group: value.hurts_share for value in summary.group_values}
+    values = {value.group: value for value in summary.group_values}
+    if any(value.banzhaf is None for value in values.values()):
+        return _harm_at_the_top(summary)
     if not summary.harmful_groups:
-        known = all(share is not None for share in shares.values())
-        return Remark("Groups", "No group stands out as harmful.") if known else None
+        return Remark("Groups", "No group stands out as harmful.")
     worst, *others = summary.harmful_groups
-    share = shares[worst]
-    text = f"{shortened(worst)} hurts{' most' if others else ''}"
-    if share is not None:
-        which = "subsets" if summary.passed_share_basis == "measured" else "measured subsets"
-        text += f": it raises the error of {percent(share, 0)} of the {which} that it joins"
+    share, rise = values[worst].hurts_share, number(-(values[worst].banzhaf or 0), 2)
+    text = f"{shortened(worst)} hurts{' most' if others else ''}: it raises the error "
+    if share is None:
+        text += f"by an estimated {rise} on average."
+    else:
+        text += f"of {percent(share, 0)} of the subsets that it joins."
     if others:
-        text += f". {named(others, 3)} also hurt{'s' if len(others) == 1 else ''}"
-    return Remark("Groups", f"{text}.", warns=True)
+        text += f" {named(others, 3)} also hurt{'s' if len(others) == 1 else ''}."
+    return Remark("Groups", text, warns=True)
+
+
+def _harm_at_the_top(summary: Summary) -> Remark | None:
+    """Without values over all subsets, the sets that lack one group are all there is to go by."""
+    gain, name = min((value.leave_one_out or 0, value.group) for value in summary.group_values)
+    if -gain <= (2 * summary.seed_noise.spread if summary.seed_noise else 0):
+        return None
+    text = f"{shortened(name)} hurts the model on all groups: it adds {number(-gain, 2)} to the error."
+    return Remark("Groups", text)
 
 
 def _noise(summary: Summary) -> Remark | None:
     if not (noise := summary.seed_noise):
         return None
-    close = counted(noise.verdicts_within, "verdict") if noise.verdicts_within else "no verdict"
-    text = f"Other starting weights move an error by about {number(noise.spread, 2)}, which puts {close} in doubt."
-    return Remark("Seed noise", text)
+    verdict = "verdict" if summary.borders_measured else "measured verdict"
+    close = counted(noise.verdicts_within, verdict) if noise.verdicts_within else f"no {verdict}"
+    spread = number(noise.spread, 2)
+    return Remark(
+        "Seed noise", f"Another seed moves an error by about {spread}, which puts {close} in doubt."
+    )
 
 
 def _pruning(summary: Summary) -> Remark | None:
@@ -178,24 +187,3 @@ def _failures(summary: Summary) -> Remark | None:
         opening = "The reason" if commonest.subsets == summary.failed else "The commonest reason"
         text += f" {opening}: {shortened(commonest.reason, 300)}"
     return Remark("Failures", text, warns=True)
-
-
-def _left_out(summary: Summary) -> Remark | None:
-    columns = [f"{shortened(name)} ({reason})" for name, reason in summary.left_out_columns.items()]
-    return Remark("Left out", f"{listed(columns, 10)}.") if columns else None
-
-
-def _dropped(summary: Summary) -> Remark | None:
-    rows = [f"{counted(rows, 'row')} ({reason})" for reason, rows in summary.dropped_rows.items() if rows]
-    return Remark("Dropped", f"{listed(rows)}.") if rows else None
-
-
-def _work(summary: Summary) -> Remark:
-    text = f"{counted(summary.trainings, 'subset')} in {duration(summary.seconds)}"
-    if workers := summary.workers:
-        text += f": {count(sum(worker.trained for worker in workers))} on {counted(len(workers), 'worker')}"
-        if summary.coordinator_trained:
-            text += f" and {count(summary.coordinator_trained)} here"
-        if silent := [worker.address for worker in workers if worker.flagged]:
-            text += f". Work was reassigned from {named(silent, 3)}"
-    return Remark("Trained", f"{text}.")

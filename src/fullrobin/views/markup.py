@@ -1,6 +1,6 @@
 """The pieces that pages are built from. Whatever is not already `Markup` is shown as text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 from markupsafe import Markup, escape
@@ -86,3 +86,10 @@ def folded(title: str, *parts: Content) -> Markup:
 
 def command_block(command: str) -> Markup:
     return element("pre", element("code", command))
+
+
+def figure_cell(value: float | None, written: Callable[[float], str], small_print: Content = None) -> Markup:
+    """A table's figure, perhaps with its interval under it, or a dash where there is none."""
+    if value is None:
+        return Markup("&ndash;")
+    return joined([written(value), small_print and element("small", small_print)])

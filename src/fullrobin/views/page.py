@@ -1,4 +1,4 @@
-"""The shell of every report: one file with its styles, scripts and data inside, which cannot reach the network."""
+"""The shell of every report: one file that holds all it needs, and cannot reach the network."""
 
 import base64
 import hashlib
@@ -39,8 +39,10 @@ _PAGE = """<!doctype html>
 """
 
 
-def page_html(title: str, body: Markup, data: object, scripts: Sequence[str]) -> str:
-    """`scripts` are files in assets/. They run after page.js, which gives them `data` as DATA.
+def page_html(
+    title: str, body: Markup, data: object, scripts: Sequence[str], styles: Sequence[str] = ()
+) -> str:
+    """`scripts` and `styles` are files in assets/. Scripts run after page.js, and find `data` in DATA.
 
     `data` may hold dataclasses, dicts, lists and plain values. NaN and infinity become null.
     """
@@ -51,7 +53,7 @@ def page_html(title: str, body: Markup, data: object, scripts: Sequence[str]) ->
         policy=f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data:; "
         "base-uri 'none'; form-action 'none'",
         title=element("title", title),
-        styles=asset("page.css"),
+        styles="".join(map(asset, ("page.css", *styles))),
         body=body,
         version=__version__,
         # Without a "<", no name can close the element or open a comment.

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from fullrobin.coordinator.findings.summary import Summary
-from fullrobin.views.answer import circumstances, findings, headline, pass_rule
+from fullrobin.views.answer import findings, headline, pass_rule, table_changes
+from fullrobin.views.circumstances import work
 from fullrobin.views.remarks import Remark, print_remarks, remarks_text
+from fullrobin.views.wording import counted
 
 
 def summary_text(summary: Summary) -> str:
@@ -19,4 +21,10 @@ def print_summary(summary: Summary, folder: Path | None) -> None:
 
 
 def _remarks(summary: Summary) -> list[Remark]:
-    return [Remark("Passing", pass_rule(summary)), *findings(summary), *circumstances(summary)]
+    trained = counted(summary.trainings, "subset")
+    return [
+        Remark("Passing", pass_rule(summary)),
+        *findings(summary),
+        *table_changes(summary),
+        work(trained, summary.seconds, summary.workers, summary.coordinator_trained),
+    ]

@@ -1,9 +1,16 @@
 """Choosing how to show a run's progress."""
 
+import sys
+
 from fullrobin.coordinator.progress import Watcher
 from fullrobin.views.progress_lines import LineWatcher
+from fullrobin.views.terminal import is_terminal
 
 
 def make_watcher() -> Watcher:
     """The live view if stderr is a terminal, and otherwise plain lines."""
-    return LineWatcher()
+    if not is_terminal(sys.stderr):
+        return LineWatcher()
+    from fullrobin.views.live_view import LiveWatcher  # Only a terminal pays for importing rich.
+
+    return LiveWatcher()

@@ -1,0 +1,101 @@
+// The map of Hansel chains: a column for each chain, a row for each number of groups, wrapped like text.
+"use strict";
+
+const MAP = { left: 28, top: 18, between: 16, narrowest: 5, widest: 36 };
+
+// Unmeasured verdicts are hollow.
+const CELL_LOOKS = {
+  PASSED: { words: "Passes", fill: COLOUR.blue },
+  FAILED: { words: "Fails", fill: COLOUR.orange },
+  INFERRED_PASS: { words: "Inferred to pass, not measured", stroke: COLOUR.blue },
+  INFERRED_FAIL: { words: "Inferred to fail, not measured", stroke: COLOUR.orange },
+  PREDICTED_PASS: { words: "Predicted to pass, not measured", stroke: COLOUR.blue },
+  PREDICTED_FAIL: { words: "Predicted to fail, not measured", stroke: COLOUR.orange },
+  CRASHED: { words: "The training failed", fill: COLOUR.ink },
+  WAITING: { words: "No verdict", fill: COLOUR.rule },
+};
+
+function unpackChains({ lengths, vectors, states, errors }) {
+  let next = 0;
+  return lengths.map((length, chain) =>
+    d3.range(next, (next += length)).map((place) => {
+      const names = DATA.groups.filter((_, group) => (vectors[place] >> (DATA.groups.length - 1 - group)) & 1);
+      return { chain, names, size: names.length, state: DATA.states[states[place]], error: errors[place] };
+    }),
+  );
+}
+
+// Gives each cell its x and y, and returns the rest of the layout.
+function layOut(chains, width) {
+  const room = width - MAP.left;
+  const strips = Math.ceil((chains.length * MAP.narrowest) / room);
+  const perStrip = Math.ceil(chains.length / strips);
+  const across = Math.min(room / perStrip, MAP.widest);
+  const down = Math.min(Math.max(across, DATA.groups.length > 12 ? 10 : 13), 24);
+  const labels = [];
+  let top = MAP.top;
+  for (let first = 0; first < chains.length; first += perStrip) {
+    const cells = chains.slice(first, first + perStrip).flat();
+    const [least, most] = d3.extent(cells, (cell) => cell.size);
+    for (const cell of cells) {
+      cell.x = MAP.left + (cell.chain - first) * across;
+      cell.y = top + (most - cell.size) * down;
+    }
+    for (let size = least; size <= most; size++) labels.push({ size, y: top + (most - size + 0.5) * down });
+    top += (most - least + 1) * down + MAP.between;
+  }
+  return { across, down, labels, height: top - MAP.between / 2 };
+}
+
+function drawChainMap(chains) {
+  const place = document.getElementById("chains");
+  const cells = chains.flat();
+  let layout, ring, pointed;
+
+  drawInto("chains", (width) => {
+    layout = layOut(chains, width);
+    const svg = d3.create("svg").attr("width", width).attr("viewBox", [0, 0, width, layout.height]);
+    svg.attr("fill", "currentColor").attr("font-size", 10);
+    svg.append("text").attr("y", 10).attr("font-size", 12).text("Groups in the subset");
+    svg.selectAll().data(layout.labels).join("text")
+      .attr("x", MAP.left - 8).attr("y", (label) => label.y).attr("dy", "0.35em").attr("text-anchor", "end")
+      .text((label) => label.size);
+    // A path for each state, since thousands of elements would make the page slow.
+    for (const [state, some] of d3.group(cells, (cell) => cell.state)) {
+      const { fill = "none", stroke } = CELL_LOOKS[state];
+      const inset = stroke ? 0.9 : 0.5;
+      const [wide, tall] = [layout.across - 2 * inset, layout.down - 2 * inset];
+      const outline = some.map((cell) => `M${cell.x + inset},${cell.y + inset}h${wide}v${tall}h${-wide}z`).join("");
+      svg.append("path").attr("d", outline).attr("fill", fill).attr("stroke", stroke).attr("stroke-width", 0.8);
+    }
+    ring = svg.append("rect").attr("fill", "none").attr("stroke", COLOUR.ink).attr("stroke-width", 2);
+    return svg.node();
+  });
+
+  function point(cell) {
+    if (!cell || cell === pointed) return;
+    pointed = cell;
+    ring.attr("x", cell.x - 1).attr("y", cell.y - 1).attr("width", layout.across + 2).attr("height", layout.down + 2);
+    const error = cell.error === null ? "" : `: test ${DATA.metric} ${formatNumber(cell.error)}`;
+    const readout = d3.select("#pointed").text("");
+    readout.append("b").text(CELL_LOOKS[cell.state].words + error);
+    readout.append("span").text(cell.names.join(", "));
+  }
+
+  function pointAt(event) {
+    const [x, y] = d3.pointer(event, place.firstChild);
+    point(cells.find((cell) => x >= cell.x && x < cell.x + layout.across && y >= cell.y && y < cell.y + layout.down));
+  }
+
+  place.addEventListener("pointermove", pointAt);
+  place.addEventListener("pointerdown", pointAt);
+  place.addEventListener("keydown", (event) => {
+    const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[event.key];
+    if (!move) return;
+    event.preventDefault();
+    if (!pointed) return point(cells[0]);
+    point(d3.least(chains[pointed.chain + move[0]] ?? [], (cell) => Math.abs(cell.size - pointed.size - move[1])));
+  });
+}
+
+if (DATA.chains) drawChainMap(unpackChains(DATA.chains));

@@ -1,0 +1,67 @@
+"""The live view on a terminal: when to draw a frame, and drawing it with rich."""
+
+import sys
+import threading
+import time
+
+from rich.console import Console
+from rich.live import Live
+from rich.segment import Segment, Segments
+from rich.style import Style
+
+from fullrobin.common.text import printable
+from fullrobin.coordinator.progress import Board, Progress
+from fullrobin.views.live_frame import frame
+from fullrobin.views.live_lines import ASCII_STAND_INS, Line
+
+SHORTEST_GAP_SECONDS = 0.15
+LONGEST_GAP_SECONDS = 3.0
+CPU_SHARE = 0.025
+"""Of one core. Drawing holds the GIL, so the dearer a frame is, the longer the next one waits."""
+
+
+class LiveWatcher:
+    def __init__(self) -> None:
+        self._console = Console(file=sys.stderr, force_terminal=True, force_interactive=True)
+        self._live: Live | None = None
+        self._board: Board | None = None
+        self._due = 0.0
+        self._lock = threading.Lock()
+
+    def begin(self, board: Board | None) -> None:
+        with self._lock:
+            self._board, self._due = board, 0.0
+            self._live = Live(
+                console=self._console, auto_refresh=False, transient=True, redirect_stdout=False
+            )
+            self._live.start()
+
+    def update(self, progress: Progress) -> None:
+        if not self._live or time.monotonic() < self._due:
+            return
+        started = time.thread_time()
+        width, height = self._console.size
+        picture = self._segments(frame(self._board, progress, width, height), width - 1)
+        with self._lock:
+            self._live.update(picture, refresh=True)
+        gap = (time.thread_time() - started) / CPU_SHARE
+        self._due = time.monotonic() + min(max(gap, SHORTEST_GAP_SECONDS), LONGEST_GAP_SECONDS)
+
+    def notice(self, text: str) -> None:
+        with self._lock:
+            self._console.print(Segments([Segment(printable(text)), Segment.line()]), crop=False)
+
+    def end(self) -> None:
+        with self._lock:
+            if self._live:
+                self._live.stop()
+                self._live = None
+
+    def _segments(self, lines: list[Line], width: int) -> Segments:
+        """Segments go to the screen as they are: no name is read as markup, and no time goes on layout."""
+        stand_ins = ASCII_STAND_INS if self._console.options.ascii_only else {}
+        segments: list[Segment] = []
+        for line in lines:
+            spans = [Segment(text.translate(stand_ins), Style.parse(style)) for text, style in line]
+            segments += [*Segment.adjust_line_length(spans, width, pad=False), Segment.line()]
+        return Segments(segments)
