@@ -1,5 +1,7 @@
 """What to train on a Dataset, and how a task's number names one training."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +17,12 @@ BUILT_IN_LEARNERS = ("mlp", "backprop")
 MAX_SEED = 2**32 - 1
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"one is a {type(value).__name__}")
+
+
 @dataclass(frozen=True)
 class Learner:
     name: str = "mlp"
@@ -22,6 +30,29 @@ class Learner:
     params: dict[str, Any] = field(default_factory=dict)
     estimator: Any = None
     """An unfitted object from the Python API. It never travels to a worker server."""
+
+    @staticmethod
+    def of(learner: Any, params: Mapping[str, Any] | None) -> "Learner":
+        """From a name with its parameters, an estimator, or something to call for an estimator."""
+        if isinstance(learner, str):
+            try:
+                # Named learners are stored and sent as JSON, and must be the same learner afterwards.
+                return Learner(
+                    learner, json.loads(json.dumps(dict(params or {}), default=_plain, allow_nan=False))
+                )
+            except (TypeError, ValueError) as error:
+                raise InputError(
+                    f"The parameters of {learner} must be numbers, text or lists of them: {error}."
+                ) from error
+        if isinstance(learner, type) or (callable(learner) and not hasattr(learner, "fit")):
+            learner = learner(**(params or {}))
+        elif params:
+            raise InputError("Parameters are for named learners. Set them on the estimator itself.")
+        if not (hasattr(learner, "fit") and hasattr(learner, "predict")):
+            raise InputError(
+                f"A learner needs fit and predict methods, and {type(learner).__name__} lacks them."
+            )
+        return Learner(type(learner).__name__, estimator=learner)
 
     @property
     def built_in(self) -> bool:

@@ -65,8 +65,8 @@ def score(metric: str, y: Floats, predictions: Floats) -> float:
         # Summed class by class, so that equal confusions give equal bits and tie with the baseline.
         classes = y.astype(np.int64)
         sizes, wrong = np.bincount(classes), np.bincount(classes, row_losses("error", y, predictions))
-        rates = (wrong[sizes > 0] / sizes[sizes > 0]).tolist()
-        return float(sum(rates)) / len(rates)
+        rates = wrong[sizes > 0] / sizes[sizes > 0]
+        return float(np.cumsum(rates)[-1]) / len(rates)
     total = float(row_losses(metric, y, predictions).sum())
     if metric == "paper":
         return math.sqrt(total) / float(y.sum())

@@ -57,10 +57,8 @@ def drive(
             sitting.obtain(retrains, "measuring seed noise")
             sitting.stop_if_nothing_works()
             sitting.show(search.phase)
-        except KeyboardInterrupt:
+        finally:
             sitting.save()
-            raise
-        sitting.save()
 
 
 class _Queue:

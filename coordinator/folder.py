@@ -32,7 +32,8 @@ def claimed(folder: Path, outputs: Iterable[str] = OUTPUT_NAMES) -> Iterator[Non
         for name in outputs:
             if os.path.lexists(folder / name):
                 raise InputError(
-                    f"{folder / name} is not from a stored run, and would be overwritten. Choose another --out."
+                    f"{folder / name} is not from a stored run, and would be overwritten. "
+                    "Choose another --out."
                 )
     lock = filelock.FileLock(folder / LOCK_NAME, blocking=False)
     try:
@@ -60,7 +61,8 @@ def replacing(path: Path) -> Iterator[TextIO]:
         draft.replace(path)
     except OSError as error:
         raise FullrobinError(
-            f"Cannot write {path}: {error.strerror}. The trainings are stored: mend that, and run the command again."
+            f"Cannot write {path}: {error.strerror}. "
+            "The trainings are stored: mend that, and run the command again."
         ) from error
     finally:
         draft.unlink(missing_ok=True)

@@ -33,9 +33,12 @@ class Identity:
         options = _changes(stored.options, self.options)
         if options and facts.keys() & _TABLE_FACTS:
             facts = {name: change for name, change in facts.items() if name not in _TABLE_FACTS} | options
+        if len(facts) > 1:
+            facts.pop(_PLAN_FACT, None)  # It follows from the others.
         return list(facts.values())
 
 
+_PLAN_FACT = "the plan of trainings"
 _TABLE_FACTS = ("the target", "the inputs", "the groups", "the test groups", "the classes", "the data")
 
 
@@ -53,6 +56,7 @@ def identify(
         "--seed": job.seed,
         "--repeats": job.repeats,
         **settings,
+        _PLAN_FACT: None if job.plan is None else content_hash(job.plan.astype("<u2").tobytes()),
     }
     return Identity(_as_text(facts), _as_text(options))
 

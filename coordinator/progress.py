@@ -1,5 +1,6 @@
 """What the driver tells whoever is watching a run."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -55,7 +56,11 @@ class Watcher(Protocol):
 
 
 class Unwatched:
+    """Shows no progress. Notices, such as a worker's refusal, go to the log."""
+
     def begin(self, board: Board | None) -> None: ...
     def update(self, progress: Progress) -> None: ...
-    def notice(self, text: str) -> None: ...
     def end(self) -> None: ...
+
+    def notice(self, text: str) -> None:
+        logging.getLogger("fullrobin").warning(text)

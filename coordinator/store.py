@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, repeat
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, TypeVar
+from typing import Any, Literal, Self, TypeAlias, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -22,7 +22,7 @@ STORE_NAME = "run.sqlite"
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"robn")
 
-Kind: TypeAlias = Literal["run", "committee"]
+Kind: TypeAlias = Literal["run", "committee", "study"]
 T = TypeVar("T")
 
 # Outcomes are appended with no index, so that the millionth costs no more to store than the first.
@@ -104,13 +104,17 @@ class Store:
         self._db.close()
 
     @property
-    def kind(self) -> str:
-        return self.get("kind", str)
+    def kind(self) -> Kind:
+        return cast(Kind, self.get("kind", str))
 
     def put(self, name: str, value: Any) -> None:
         stored = value if isinstance(value, bytes) else msgspec.json.encode(value).decode()
         with self._explained():
             self._db.execute("INSERT OR REPLACE INTO job VALUES (?, ?)", (name, stored))
+
+    def has(self, name: str) -> bool:
+        with self._explained():
+            return bool(self._db.execute("SELECT 1 FROM job WHERE name = ?", (name,)).fetchone())
 
     def get(self, name: str, as_type: type[T]) -> T:
         with self._explained():
@@ -147,10 +151,19 @@ class Store:
                     results.add(trainer, outcomes)
         return results
 
-    def copy_to(self, other: "Store") -> None:
-        """Replace the other store's content with this one's."""
-        with other._explained():
-            self._db.backup(other._db)
+    def image(self) -> bytes:
+        return self._db.serialize()
+
+    @classmethod
+    def from_image(cls, image: bytes) -> Self:
+        store = cls(None)
+        store._db.deserialize(image)
+        return store
+
+    def save_to(self, folder: Path) -> None:
+        """Copy this store into a folder, unless that holds another job."""
+        with Store.for_job(folder, self.kind, self.get("identity", Identity), {}) as copy, copy._explained():
+            self._db.backup(copy._db)
 
     def _check_format(self) -> None:
         with closing(self._db.execute("SELECT * FROM pragma_application_id, pragma_user_version")) as cursor:

@@ -4,6 +4,7 @@ Two kinds of outcome carry a detail. With `job.keep_models`, each carries its pr
 then its weights. Otherwise only the training on all groups does: see `_excess_by_block`.
 """
 
+from collections.abc import Callable
 from threading import Event
 
 import numpy as np
@@ -26,6 +27,16 @@ def check_learner(learner: Learner) -> None:
         resolve_settings(learner)
     elif learner.estimator is None:
         load_factory(learner)
+
+
+def load_kernel(learner: Learner, notify: Callable[[str], None]) -> None:
+    """Ahead of the first training, so that compiling is announced and is not timed as training."""
+    if learner.built_in:
+        from fullrobin.common.training.builtin import load, needs_compiling
+
+        if needs_compiling(learner):
+            notify(f"Compiling {learner.name} for this machine. It takes a few seconds, this time only.")
+        load(learner)
 
 
 def evaluate(dataset: Dataset, job: Job, tasks: Tasks) -> Outcomes:

@@ -3,7 +3,8 @@
 import threading
 from typing import TYPE_CHECKING
 
-from fullrobin.common.arrays import Tasks
+from fullrobin.common.arrays import NO_TASKS, Tasks
+from fullrobin.common.errors import InputError
 from fullrobin.common.job import Workload
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.training.evaluate import Evaluator
@@ -25,6 +26,13 @@ class Trainer:
         self._lock = threading.Lock()
         self._evaluator: Evaluator | None = None
         self._idle_children: list[Child] = []
+
+    def warm(self) -> None:
+        """Get ready for one more thread. Raises InputError if the learner cannot be had."""
+        if self.workload.job.learner.built_in:
+            self._shared_evaluator()
+        elif self._train_in_child(NO_TASKS, None) is None:
+            raise InputError(f"Importing {self.workload.job.learner.name} crashed its process.")
 
     def train(self, tasks: Tasks) -> Outcomes:
         """An outcome for every task, failed if need be. Raises only `Abandoned`, after `close`."""
@@ -57,15 +65,25 @@ class Trainer:
             return None
 
     def _train_apart(self, tasks: Tasks, tries: int) -> Outcomes:
+        outcomes = self._train_in_child(tasks, self._take_idle_child())
+        if outcomes is not None:
+            return outcomes
+        if len(tasks) == 1 and tries == 1:
+            return Outcomes.failed(tasks, f"it crashed the learner's process {TRIES} times")
+        # One at a time from here, so that only the task that kills is blamed.
+        return Outcomes.join([self._train_apart(task, tries - 1) for task in tasks.reshape(-1, 1)])
+
+    def _train_in_child(self, tasks: Tasks, child: "Child | None") -> Outcomes | None:
+        """In that child or a new one. None if it dies."""
         # The process pool is slow to import, and built-in learners never need it.
         from fullrobin.common.training.child import Child, ChildDied
 
-        child = self._take_idle_child() or Child(self.workload)
+        child = child or Child(self.workload)
         try:
             outcomes = child.evaluate(tasks, self._stop)
         except ChildDied:
             child.close()
-            return self._train_after_crash(tasks, tries)
+            return None
         except BaseException:
             child.close()
             raise
@@ -73,9 +91,3 @@ class Trainer:
         if self._stop.is_set():
             self.close()  # It may have run while this child was busy, and missed it.
         return outcomes
-
-    def _train_after_crash(self, tasks: Tasks, tries: int) -> Outcomes:
-        if len(tasks) == 1 and tries == 1:
-            return Outcomes.failed(tasks, f"it crashed the learner's process {TRIES} times")
-        # One at a time from here, so that only the task that kills is blamed.
-        return Outcomes.join([self._train_apart(task, tries - 1) for task in tasks.reshape(-1, 1)])

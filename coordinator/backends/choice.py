@@ -2,10 +2,12 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from fullrobin.common.errors import InputError
 from fullrobin.common.job import Workload
+from fullrobin.common.training.evaluate import load_kernel
 from fullrobin.coordinator.backends.base import Backend, Notify
 
 
@@ -27,6 +29,8 @@ class Where:
             raise InputError(f"Choose one place to train, not both {chosen[0]} and {chosen[1]}.")
         if self.threads is not None and self.threads < 1:
             raise InputError(f"Threads must be at least 1, not {self.threads}.")
+        if self.dask is not None and find_spec("distributed") is None:
+            raise InputError("--dask needs Dask. Install it with: pip install 'dask[distributed]'")
         if self.workers is not None:
             if workload.job.learner.estimator is not None:
                 raise InputError(
@@ -45,6 +49,7 @@ class Where:
             from fullrobin.coordinator.backends.dask import DaskBackend
 
             return DaskBackend(workload, notify, self.dask)
+        load_kernel(workload.job.learner, notify)
         if self.executor is not None:
             from fullrobin.coordinator.backends.executor import ExecutorBackend
 

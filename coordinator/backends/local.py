@@ -5,11 +5,11 @@ from fullrobin.common.job import Workload
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.training.pool import TrainingPool, usable_cores
 from fullrobin.common.training.trainer import Trainer
-from fullrobin.coordinator.backends.base import COORDINATOR, Notify
+from fullrobin.coordinator.backends.base import COORDINATOR, Delivery, Notify
 from fullrobin.coordinator.backends.sliced import Finished, SlicedBackend
 
 
-class LocalBackend(SlicedBackend):
+class LocalBackend(SlicedBackend[Finished]):
     slice_seconds = 0.03
     slices_ahead = 6
 
@@ -21,9 +21,12 @@ class LocalBackend(SlicedBackend):
     def start(self, number: int, tasks: Tasks) -> None:
         def on_done(outcomes: Outcomes | None, seconds: float) -> None:
             if outcomes is not None:
-                self.finished.put(Finished(number, COORDINATOR, outcomes, seconds))
+                self.ended(number, Finished(Delivery(COORDINATOR, outcomes), seconds))
 
         self._pool.submit(self._trainer, tasks, on_done)
+
+    def settle(self, number: int, tasks: Tasks, end: Finished) -> Finished:
+        return end
 
     def close(self) -> None:
         self._trainer.close()

@@ -2,27 +2,30 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from queue import Empty, SimpleQueue
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
-from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.errors import FullrobinError
 from fullrobin.common.training.pace import Pace
 from fullrobin.coordinator.backends.base import BackendStatus, Delivery, WorkerStatus
+
+End = TypeVar("End")
 
 
 @dataclass(frozen=True)
 class Finished:
-    number: int
-    trainer: str
-    outcomes: Outcomes
+    delivery: Delivery
     seconds: float
 
 
-class SlicedBackend:
-    """A `Backend` whose subclass starts each slice, and puts its end on `finished` from any thread."""
+class SlicedBackend(Generic[End]):
+    """A `Backend` whose subclass starts each numbered slice, calls `ended` for it, and settles that end."""
 
     slice_seconds: float
     """Long enough to hide the cost of handing a slice over."""
@@ -31,16 +34,30 @@ class SlicedBackend:
 
     def __init__(self, slots: int, grain: int) -> None:
         self.slots = slots
-        self.finished: SimpleQueue[Finished | Exception] = SimpleQueue()
         self._grain = grain
         self._pace = Pace()
+        self._numbers = count()
         self._out: dict[int, Tasks] = {}
-        self._started = 0
+        self._ends: SimpleQueue[tuple[int, End]] = SimpleQueue()
+        self._error: FullrobinError | None = None
         self._trained: dict[str, int] = {}
         self._began = time.monotonic()
 
     def start(self, number: int, tasks: Tasks) -> None:
         raise NotImplementedError
+
+    def settle(self, number: int, tasks: Tasks, end: End) -> Finished | None:
+        """On the driver's thread. None if the tasks were launched again."""
+        raise NotImplementedError
+
+    def ended(self, number: int, end: End) -> None:
+        """From any thread."""
+        self._ends.put((number, end))
+
+    def launch(self, tasks: Tasks, start: Callable[[int, Tasks], None]) -> None:
+        number = next(self._numbers)
+        self._out[number] = tasks
+        start(number, tasks)
 
     def room(self) -> int:
         size = self._pace.tasks_in(self.slice_seconds, self._grain)
@@ -53,26 +70,28 @@ class SlicedBackend:
         fair_share = math.ceil(len(tasks) / self.slots / self._grain) * self._grain
         size = max(min(self._pace.tasks_in(self.slice_seconds, self._grain), fair_share), 1)
         for first in range(0, len(tasks), size):
-            self._started += 1
-            self._out[self._started] = tasks[first : first + size]
-            self.start(self._started, self._out[self._started])
+            self.launch(tasks[first : first + size], self.start)
 
     def collect(self, timeout: float) -> list[Delivery]:
         deliveries: list[Delivery] = []
-        while True:
-            try:
-                end = self.finished.get(block=not deliveries, timeout=timeout)
-            except Empty:
-                return deliveries
-            if isinstance(end, Exception):
-                if not deliveries:
-                    raise end
-                self.finished.put(end)  # What has finished is stored first.
-                return deliveries
-            del self._out[end.number]
-            self._pace.record(len(end.outcomes), end.seconds)
-            self._trained[end.trainer] = self._trained.get(end.trainer, 0) + len(end.outcomes)
-            deliveries.append(Delivery(end.trainer, end.outcomes))
+        try:
+            while self._error is None:
+                number, end = self._ends.get(block=not deliveries, timeout=timeout)
+                if finished := self.settle(number, self._out.pop(number), end):
+                    self._count(finished)
+                    deliveries.append(finished.delivery)
+        except Empty:
+            pass
+        except FullrobinError as error:
+            self._error = error
+        if self._error and not deliveries:  # What has finished is handed over first.
+            raise self._error
+        return deliveries
+
+    def _count(self, finished: Finished) -> None:
+        trainer, tasks = finished.delivery.trainer, len(finished.delivery.outcomes)
+        self._pace.record(tasks, finished.seconds)
+        self._trained[trainer] = self._trained.get(trainer, 0) + tasks
 
     def status(self) -> BackendStatus:
         seconds = max(time.monotonic() - self._began, 1e-9)

@@ -1,6 +1,8 @@
 """The rows of subsets.csv, as arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +33,13 @@ class Subsets:
         """Those rows by groups: whether the group is in the subset."""
         return np.unpackbits(self.packed[which], axis=1, count=len(self.group_rows)).view(np.bool_)
 
-    @property
+    def by_vector(self, values: NDArray[Any], absent: Any) -> NDArray[Any]:
+        """A value per row, laid out over the whole lattice. Not for samples."""
+        spread = np.full(1 << len(self.group_rows), absent, values.dtype)
+        spread[1 : len(self) + 1] = values
+        return spread
+
+    @cached_property
     def sizes(self) -> NDArray[np.int16]:
         sizes: NDArray[np.int16] = np.bitwise_count(self.packed).sum(axis=1, dtype=np.int16)
         return sizes

@@ -6,6 +6,8 @@ from typing import Any, Literal, TypeAlias
 Interval: TypeAlias = tuple[float, float]
 """At 95%. It is None beside a figure that is exact."""
 
+Basis: TypeAlias = Literal["measured", "sampled", "audited", "unaudited", "partial"]
+
 
 @dataclass(frozen=True)
 class SizeRow:
@@ -35,10 +37,9 @@ class GroupValue:
     banzhaf: float | None = None
     leave_one_out: float | None = None
     hurts_share: float | None = None
-    """The share of subsets whose error rises when this group joins them."""
+    """The share of subsets whose error rises when this group joins them. A sample cannot tell."""
     shapley_interval: Interval | None = None
     banzhaf_interval: Interval | None = None
-    hurts_share_interval: Interval | None = None
 
 
 @dataclass(frozen=True)
@@ -153,9 +154,9 @@ class Summary:
     seconds: float
     passed_share: float | None
     passed_share_interval: Interval | None
-    passed_share_basis: Literal["measured", "sampled", "audited", "unaudited", "partial"]
-    """"unaudited" trusts inferences that nobody checked. "partial" is the share of the known verdicts,
-    and its interval runs from all the unknown ones failing to all of them passing."""
+    passed_share_basis: Basis
+    """"unaudited" trusts inferences that nobody checked, and "partial" is the share of the known verdicts.
+    Their interval runs from all unmeasured subsets failing to all of them passing."""
     reliable_from: int | None
     """The least size from which at least 95% of the subsets of every size pass."""
     full_model: FullModel | None

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fullrobin.common.arrays import Bools, Floats
 
 PASS, FAIL, UNKNOWN = 1, 0, -1
 
@@ -25,3 +28,21 @@ class Verdicts:
     status: NDArray[np.uint8]
     passed: NDArray[np.int8]
     """`PASS`, `FAIL` or `UNKNOWN`."""
+
+
+Guesses: TypeAlias = NDArray[np.int8]
+"""By vector: `PASS` or `FAIL` where a search gave a verdict without training, else `UNKNOWN`."""
+
+
+def verdicts_of(
+    errors: Floats, done: Bools, tolerance: float, guesses: Guesses | None, guessed: Status
+) -> Verdicts:
+    """Measurements, with guesses only where nothing was trained."""
+    status = np.zeros(len(done), np.uint8)
+    passed = np.full(len(done), UNKNOWN, np.int8)
+    if guesses is not None:
+        passed = np.where(done, passed, guesses)
+        status = (passed != UNKNOWN) * np.uint8(guessed)
+    measured = ~np.isnan(errors)
+    status = np.where(done, np.where(measured, np.uint8(Status.MEASURED), np.uint8(Status.FAILED)), status)
+    return Verdicts(status, np.where(measured, (errors <= tolerance).view(np.int8), passed))

@@ -154,14 +154,14 @@ def learner_of(given: dict[str, Any]) -> "Learner":
             raise click.BadParameter(f"{setting!r} is not KEY=VALUE.", param_hint="--param")
         params[key.strip()] = _value_of(text)
     name = given["learner"].strip()
-    return Learner(name.lower() if name.lower() in BUILT_IN_LEARNERS else name, params)
+    return Learner.of(name.lower() if name.lower() in BUILT_IN_LEARNERS else name, params)
 
 
 def _value_of(text: str) -> Any:
     # As text, Python's False would count as true.
     spelt_as_json = {"True": "true", "False": "false", "None": "null"}.get(text, text)
     try:
-        return json.loads(spelt_as_json)
+        return json.loads(spelt_as_json, parse_constant=str)
     except ValueError:
         return text
 

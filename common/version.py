@@ -1,0 +1,3 @@
+"""The release's number, which stores and workers record."""
+
+VERSION = "0.1.0"
