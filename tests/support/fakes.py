@@ -1,0 +1,82 @@
+"""Round robins on errors that a test makes up, so that searches and findings can be tested without training."""
+
+import numpy as np
+
+from fullrobin.common.dataset import TEST, Dataset, Labels, Problem
+from fullrobin.common.outcomes import Outcomes
+from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery
+from fullrobin.coordinator.findings.conclude import conclude
+from fullrobin.coordinator.progress import Unwatched
+from fullrobin.coordinator.question import Question
+from fullrobin.coordinator.round_robin import RoundRobin
+
+BASELINE = 2.0
+
+
+def blank_problem(groups):
+    """A row per group, and a test row that gives the baseline an rmse of BASELINE."""
+    y = np.append(np.zeros(groups), BASELINE)
+    dataset = Dataset(np.zeros((groups + 1, 1)), y, np.append(np.arange(groups), TEST))
+    return Problem(dataset, Labels("y", ("x",), tuple(f"g{group}" for group in range(groups)), ("test",)))
+
+
+def by_vector(errors):
+    """An error function that looks its answers up."""
+    return lambda members: errors[members @ (1 << np.arange(members.shape[1] - 1, -1, -1))]
+
+
+class Oracle:
+    """Both a place to train and its back end. It can shuffle arrivals, and be interrupted."""
+
+    def __init__(self, error_of, slots=10_000, shuffle=None, interrupt_after=None):
+        self.error_of, self.slots, self.interrupt_after = error_of, slots, interrupt_after
+        self.random = None if shuffle is None else np.random.default_rng(shuffle)
+        self.waiting, self.trained = np.empty(0, np.int64), []
+
+    def open(self, workload, notify):
+        self.workload = workload
+        return self
+
+    def room(self):
+        return self.slots - len(self.waiting)
+
+    def submit(self, tasks):
+        self.waiting = np.concatenate([self.waiting, tasks])
+
+    def collect(self, timeout):
+        if self.interrupt_after is not None and len(self.trained) >= self.interrupt_after:
+            raise KeyboardInterrupt
+        ready = len(self.waiting)
+        if self.random:
+            self.waiting, ready = self.random.permutation(self.waiting), self.random.integers(1, ready + 1)
+        tasks, self.waiting = self.waiting[:ready], self.waiting[ready:]
+        self.trained += tasks.tolist()
+        errors = self.error_of(self.workload.decode(tasks)[0].astype(np.int64))
+        failures = dict.fromkeys(tasks[np.isnan(errors)].tolist(), "made to fail")
+        return [Delivery(COORDINATOR, Outcomes(tasks, np.column_stack([errors / 2, errors]), failures))]
+
+    def status(self):
+        return BackendStatus()
+
+    def close(self):
+        pass
+
+
+def fake_run(groups, oracle, ask_again=None, folder=None, **question):
+    """The findings, at the tolerance `ask_again` if given. The run's own tolerance defaults to 1."""
+    job = RoundRobin(blank_problem(groups), Question(**{"metric": "rmse", "tolerance": 1.0, **question}))
+    with job.open_store(folder) as store:
+        try:
+            job.run(store, oracle if isinstance(oracle, Oracle) else Oracle(oracle), Unwatched())
+        except KeyboardInterrupt:
+            assert oracle.interrupt_after is not None
+        return conclude(store, ask_again)
+
+
+def rugged_errors(groups, seed):
+    """By vector: errors that fall with size, depend on the mix of groups, and are noisy. So not monotone."""
+    random = np.random.default_rng(seed)
+    members = (np.arange(1 << groups)[:, None] >> np.arange(groups)) & 1
+    size = np.maximum(members.sum(axis=1), 1)
+    bias = members @ random.normal(size=(groups, 3)) / size[:, None]
+    return 0.6 + 0.5 * (bias**2).sum(axis=1) + (0.5 + 0.1 * random.normal(size=len(size))) / size
