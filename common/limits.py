@@ -1,5 +1,7 @@
 """The largest inputs that fullrobin takes. Past them it refuses at once, and does not run out of memory."""
 
+MAX_FILE_BYTES = 2_000_000_000
+"""After decompressing."""
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000
 MAX_INPUTS = 2_000

@@ -1,0 +1,179 @@
+"""Where the table is in a sheet of rows: below the titles, and among units, notes, totals and blank rows."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from statistics import median_high
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Ints
+from fullrobin.common.errors import InputError
+from fullrobin.tables.dates import is_date
+from fullrobin.tables.missing import is_missing
+from fullrobin.tables.names import squeeze, tidy
+from fullrobin.tables.numbers import is_number
+from fullrobin.tables.source import Cells, Source, numbered_names, spelled
+from fullrobin.tables.text import Text
+
+HEAD_ROWS = 300
+"""How far down the header is looked for."""
+_FOOT_ROWS = 20
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\b[ :]*", re.IGNORECASE)
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str]
+    start: int
+    """How many rows come before the data."""
+    unit_rows: int = 0
+
+
+def filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def reach(row: Row) -> int:
+    """How many fields there are up to the last that is not blank."""
+    return max((position for position, cell in enumerate(row, 1) if cell.strip()), default=0)
+
+
+def _holds_values(cells: Row) -> Bools:
+    text = Text.of(cells).trimmed()
+    values = is_number(text)
+    return values if values.all() else values | is_date(text)
+
+
+def is_note(row: Row) -> bool:
+    """Whether a row is words alone: a title, a comment or a footnote."""
+    words = [cell for cell in row if cell.strip()]
+    if not words:
+        return True
+    marked = words[0].lstrip().startswith(("#", "//")) and not is_missing(Text.of(words[:1]), ())[0]
+    return (marked or len(words) == 1) and not _holds_values(words).any()
+
+
+def is_comment(row: Row) -> bool:
+    return bool(row) and row[0].lstrip().startswith(("#", "//", "%"))
+
+
+def find_layout(title: str, head: Sequence[Row], wanted: Collection[str], no_header: bool) -> Layout:
+    """The header is the first row about as full as the data that names one of the `wanted` columns."""
+    rows = [position for position, row in enumerate(head) if filled(row)]
+    if not rows:
+        raise InputError(f"{title} is empty.")
+    if no_header:
+        start = next(
+            (row for row in rows if not is_note(head[row]) and not head[row][0].startswith("# ")), rows[0]
+        )
+        return Layout(numbered_names(max(len(head[row]) for row in rows[rows.index(start) :][:1])), start)
+    usual = median_high(filled(head[row]) for row in rows[len(rows) // 2 :])
+    # A header may well leave its first cell blank, over the row labels.
+    full = [row for row in rows if filled(head[row]) + (not head[row][0].strip()) > 0.7 * usual]
+    names = {squeeze(name) for name in wanted}
+    named = (row for row in [*full, *rows] if names & {squeeze(cell) for cell in _header(head[row])})
+    top = next(named, full[0])
+    return _below_header(_header(head[top]), head, top + 1)
+
+
+def _header(row: Row) -> list[str]:
+    return [tidy(re.sub(r"^# +(?!of )(?=\S)", "", row[0])), *map(tidy, row[1:])]
+
+
+def _below_header(header: list[str], head: Sequence[Row], start: int) -> Layout:
+    """Steps over rows of units, and over the rest of a header of several rows."""
+    below = [position for position in range(start, len(head)) if filled(head[position])]
+    unit_rows = 0
+    for position in below[:3]:
+        row = head[position]
+        if not _is_units(row, [head[later] for later in below if later > position][:20]):
+            break
+        if unit_rows and reach(row) == 1:  # pandas names its index on a line of its own, below the others.
+            header[0] = tidy(row[0])
+        start, unit_rows = position + 1, unit_rows + 1
+    return Layout(header, start, unit_rows)
+
+
+def _is_units(row: Row, later: Sequence[Row]) -> bool:
+    """Whether a row has no number or date where later rows do, and nothing else in common with them."""
+    words = Text.of(row).trimmed()
+    if not later or is_missing(words, ()).all() or _holds_values(row).any():
+        return False
+    columns = [[other[position] for other in later if position < len(other)] for position in range(len(row))]
+    if any(cell.strip() and cell in column for cell, column in zip(row, columns, strict=True)):
+        return False
+    spoken = np.flatnonzero(~is_missing(words, ()))
+    return any(2 * _holds_values(columns[position]).sum() > len(later) for position in spoken)
+
+
+def trim(
+    title: str, layout: Layout, columns: list[Cells], row_numbers: Ints, separator: str | None, notes: int
+) -> Source:
+    """The table without the rows and columns that hold no data. `notes` were taken out already."""
+    blank = _blank_rows(columns)
+    if sum(map(bool, layout.header)) == 1:  # In a lone series, a blank line is a step with no value.
+        blank = np.logical_and.accumulate(blank) | np.logical_and.accumulate(blank[::-1])[::-1]
+    aside = _comments(layout.header, columns) | _footer(columns, ~blank)
+    keep = ~(blank | aside)
+    columns = [cells.where(keep) if isinstance(cells, Text) else cells[keep] for cells in columns]
+    used = [
+        bool(name) or not _blank_rows([cells]).all()
+        for name, cells in zip(layout.header, columns, strict=True)
+    ]
+    return Source(
+        title,
+        [name for name, use in zip(layout.header, used, strict=True) if use],
+        [cells for cells, use in zip(columns, used, strict=True) if use],
+        row_numbers[keep],
+        separator,
+        layout.unit_rows + notes + int(aside.sum()),
+    )
+
+
+def _blank_rows(columns: Sequence[Cells]) -> Bools:
+    blank = np.ones(len(columns[0]), np.bool_)
+    for cells in columns:
+        if blank.any():
+            blank[blank] = (
+                cells.where(blank).trimmed().among([""])
+                if isinstance(cells, Text)
+                else np.isnan(cells[blank])
+            )
+    return blank
+
+
+def _row(columns: Sequence[Cells], position: int) -> list[str]:
+    return [spelled(cells[position]) for cells in columns]
+
+
+def _comments(header: list[str], columns: Sequence[Cells]) -> Bools:
+    """Comment lines, and the header again where files were joined."""
+    first = columns[0]
+    found = np.zeros(len(first), np.bool_)
+    if isinstance(first, Text) and len(columns) > 1:
+        suspects = first.among(header[:1]) if header[0] else found
+        if first.may_hold("#"):
+            suspects = suspects | first.matches(r"^#\s*\pL+\s")
+        for position in np.flatnonzero(suspects)[:10_000]:
+            row = _row(columns, position)
+            found[position] = _header(row) == header or (row[0].startswith("#") and is_note(row))
+    return found
+
+
+def _footer(columns: Sequence[Cells], has_content: Bools) -> Bools:
+    """Totals and notes at the end. A label that the rows above use too is data, even if it is "Total"."""
+    found = np.zeros(len(has_content), np.bool_)
+    for position in np.flatnonzero(has_content)[:0:-1][:_FOOT_ROWS] if len(columns) > 1 else ():
+        row = _row(columns, position)
+        label = next(column for column, cell in enumerate(row) if cell.strip())
+        cells = columns[label]
+        is_total = _TOTAL.fullmatch(row[label].strip())
+        if not (isinstance(cells, Text) and (is_total or (label == 0 and is_note(row)))):
+            break
+        if cells.among([row[label]]).sum() > 1 or is_missing(Text.of([row[label].strip()]), ())[0]:
+            break
+        found[position] = True
+    return found

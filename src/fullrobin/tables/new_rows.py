@@ -1,0 +1,97 @@
+"""New rows, made into the inputs that a stored model was trained on."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.errors import InputError
+from fullrobin.tables.encoding import Encoding
+from fullrobin.tables.files import read_file
+from fullrobin.tables.inputs import category_numbers, check_inputs, encode, to_changes
+from fullrobin.tables.options import Reading
+from fullrobin.tables.rows import Rows
+from fullrobin.tables.source import Source, as_text, numbered_names
+from fullrobin.tables.table import Table
+from fullrobin.tables.timeline import build_timeline
+
+
+@dataclass(frozen=True)
+class NewRows:
+    x: Floats
+    latest: Floats | None = None
+    """In a forecast, each row's latest known target."""
+    labels: dict[str, list[str]] = field(default_factory=dict)
+    """In a forecast, columns to print beside the predictions: the series, and the time that each is for."""
+
+
+def new_inputs(path: Path | str, reading: Reading, encoding: Encoding) -> NewRows:
+    """A row for each of the file's, in its order. A forecast has one for each step that it can foresee."""
+    reading = replace(reading, no_header=reading.no_header or encoding.headerless_columns is not None)
+    source = read_file(path, reading, [one.column for one in encoding.inputs])
+    return encode_source(_as_in_training(source, encoding), reading, encoding)
+
+
+def _as_in_training(source: Source, encoding: Encoding) -> Source:
+    """Without a header, names are positions, and those after a missing target have moved."""
+    count = encoding.headerless_columns
+    if count is None or count == len(source.names):
+        return source
+    if count - 1 != len(source.names):
+        raise InputError(
+            f"{source.title} has {len(source.names)} columns. With no header to match them by, "
+            f"it needs the training table's {count}, or those without the target."
+        )
+    return replace(source, header=[name for name in numbered_names(count) if name != encoding.target])
+
+
+def encode_source(source: Source, reading: Reading, encoding: Encoding) -> NewRows:
+    table = Table([source], replace(reading, missing=(*encoding.missing, *reading.missing)))
+    table.decimal, table.date_order = encoding.decimal, encoding.date_order
+    if encoding.timing.lags:
+        return _forecasts(table, encoding)
+    check_inputs(encoding.inputs, encoding.timing, len(table))
+    return NewRows(encode(table, encoding.inputs, [np.arange(len(table))]))
+
+
+def _forecasts(table: Table, encoding: Encoding) -> NewRows:
+    """One forecast from every row with enough history, up to the last known target of its series."""
+    timing, name = encoding.timing, encoding.target
+    y = category_numbers(table, name, encoding.classes) if encoding.classes else table.numbers(name)
+    y = np.where(y < 0, np.nan, y) if encoding.classes else y
+    timeline = build_timeline(table, timing, y)
+    positions = np.arange(len(timeline.rows))
+    firsts = np.flatnonzero(timeline.depth == 0)
+    ends = np.append(firsts[1:], len(positions))[np.searchsorted(firsts, positions, "right") - 1] - 1
+    ready = (
+        (timeline.depth >= timing.lags - 1)
+        & (timeline.last_known >= 0)
+        & (positions <= timeline.last_known[ends])
+    )
+    if not ready.any():
+        raise InputError(
+            f"A forecast needs {timing.lags} rows of history, and {table.main.title} has too few."
+        )
+    rows = Rows(timeline, timing, positions[ready] + timing.horizon)
+    check_inputs(encoding.inputs, timing, len(rows.positions))
+    x = encode(table, encoding.inputs, list(rows.reads()))
+    if timing.changes:
+        to_changes(table, x[:, : timing.lags], y, rows.latest)
+    nearest = np.minimum(rows.positions, ends[ready])
+    return NewRows(
+        x, y[rows.latest], _labels(table, encoding, timeline.rows[nearest], rows.positions - nearest)
+    )
+
+
+def _labels(table: Table, encoding: Encoding, rows: Ints, beyond: Ints) -> dict[str, list[str]]:
+    """Cells as the file has them. Past its end, the last time and the steps after it: `2015-12-31 +1`."""
+    timing = encoding.timing
+    names = [name for name in (timing.series, *timing.time) if name]
+    labels = {name: as_text(table.cells(name)).take(rows).trimmed().tolist() for name in names}
+    if not timing.time:
+        labels["row"] = [str(number) for number in table.main.row_numbers[rows].tolist()]
+    times = labels[timing.time[-1] if timing.time else "row"]
+    for position in np.flatnonzero(beyond):
+        times[position] += f" +{beyond[position]}"
+    return labels

@@ -1,0 +1,146 @@
+"""Text to numbers: decimal marks, thousands, currency, percent, and the ways to write a negative.
+
+Every spelling is rewritten as plain digits before one conversion, so all give the very same float.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Floats
+from fullrobin.tables.missing import is_missing
+from fullrobin.tables.source import BadCell
+from fullrobin.tables.text import Text
+
+SAMPLE_ROWS = 500
+
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
+_REWRITES = (
+    ("\N{MINUS SIGN}\N{EN DASH}", "[\N{MINUS SIGN}\N{EN DASH}]", "-"),
+    ("'=", r"""^'([^']*)'?$|^="(.*)"$""", r"\1\2"),
+    ("(", r"^\((.*)\)$", r"-\1"),
+    ("", rf"^([-+]?){_CURRENCY} *| *{_CURRENCY}$", r"\1"),
+    ("(", r"^\((.*)\)$", r"-\1"),
+    ("-", r"^(.*\d)-$", r"-\1"),
+    (" ", r"^([-+]) +", r"\1"),
+    ("%", r" *%$", "e-2"),
+    # Only after a fraction: 1B and 3M are more often names.
+    ("K", r"([.,]\d+)K$", r"\1e3"),
+    ("M", r"([.,]\d+)M$", r"\1e6"),
+    ("B", r"([.,]\d+)B$", r"\1e9"),
+)
+"""Characters without which a rewrite can be skipped, its pattern, and what replaces that."""
+
+_SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
+_OTHER = {".": ",", ",": "."}
+
+
+def _pattern(mark: str) -> str:
+    spacer = f"[{_OTHER[mark]}{_SPACERS}]"
+    whole = rf"\d+|[1-9]\d{{0,2}}({spacer}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
+    return rf"^[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
+
+
+def _undecorated(text: Text) -> Text:
+    if not text.matches(r"[^-+.,\deE]|-$").any():
+        return text
+    text = text.normalised().trimmed()
+    for clue, pattern, new in _REWRITES:
+        if not clue or text.may_hold(clue):
+            text = text.substitute(pattern, new)
+    return text
+
+
+def is_number(trimmed: Text) -> Bools:
+    """Which cells are numbers with one decimal mark or the other."""
+    if trimmed.as_floats() is not None:
+        return np.ones(len(trimmed), np.bool_)
+    return _undecorated(trimmed).matches(f"{_pattern('.')}|{_pattern(',')}")
+
+
+def proven_mark(text: Text) -> str | None:
+    """The decimal mark, if some cell can be read with that one alone, as 0.125 and 12,5 can."""
+    if not text.may_hold(".,"):
+        return None
+    text = _undecorated(text)
+    points, commas = (text.matches(_pattern(mark)).sum() for mark in ".,")
+    return None if points == commas else "." if points > commas else ","
+
+
+def decimal_mark(text: Text, elsewhere: Callable[[], str | None], separator: str | None) -> str | None:
+    """A column's decimal mark, by its own cells or else by the rest of its table. None if it needs none."""
+    mark = proven_mark(text.head(SAMPLE_ROWS)) or proven_mark(text)
+    if mark or not text.may_hold(".,"):
+        return mark
+    text = _undecorated(text)
+    doubtful = text.matches(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$")
+    if not doubtful.any():
+        return "." if text.matches(_pattern(".")).all() else None
+    mark = elsewhere()
+    if mark is None and separator in (",", None) and _plainly_decimal(text, doubtful):
+        mark = "."
+    if mark is None:
+        row = int(doubtful.argmax())
+        seen = "." if "." in text[row] else ","
+        raise BadCell(
+            row,
+            f"which could be a fraction or thousands. Say which: --decimal '{seen}' for a fraction, "
+            f"--decimal '{_OTHER[seen]}' for thousands.",
+        )
+    return mark
+
+
+def _plainly_decimal(text: Text, doubtful: Bools) -> bool:
+    """Whether 12.345 and its like, in a file that commas divide, give no sign of being thousands."""
+    padded = text.matches(r"\.\d\d0$")
+    beside_whole_numbers = text.matches(r"^[-+]?\d+$").any()
+    looks_grouped = padded.any() if beside_whole_numbers else padded[doubtful].all()
+    return not (looks_grouped or text.matches(",").any())
+
+
+def read_numbers(text: Text, mark: str, markers: Sequence[str]) -> Floats:
+    """Every cell's value, NaN where missing. Anything else is a BadCell."""
+    values = None if markers else _plain(text, mark)
+    if values is not None:
+        return values
+    text = text.trimmed()
+    rows = ~is_missing(text, markers)
+    present = _plain(text.where(rows), mark)
+    values = np.full(len(text), np.nan)
+    try:
+        values[rows] = _formatted(text.where(rows), mark) if present is None else present
+    except BadCell as bad:
+        raise BadCell(np.flatnonzero(rows)[bad.row], bad.complaint) from None
+    return values
+
+
+def _plain(text: Text, mark: str) -> Floats | None:
+    if mark == ".":
+        return text.as_floats()
+    return None if text.may_hold(".") else text.replace(",", ".").as_floats()
+
+
+def _formatted(text: Text, mark: str) -> Floats:
+    bare = _undecorated(text)
+    fits = bare.matches(_pattern(mark))
+    if not fits.all():
+        row = int(fits.argmin())
+        if bare.matches(_pattern(_OTHER[mark]))[row]:
+            raise BadCell(row, f"but its decimal mark is '{mark}'. Correct the cell, or check --decimal.")
+        raise BadCell(
+            row,
+            "which is not a number. Correct it, or give it with --missing if it stands for a missing value.",
+        )
+    for spacer in _OTHER[mark] + _SPACERS:
+        bare = bare.replace(spacer, "") if bare.may_hold(spacer) else bare
+    values = bare.replace(mark, ".").as_floats()
+    assert values is not None
+    if text.may_hold("%"):
+        percent = text.matches("%")
+        unsigned = ~percent & (values != 0)
+        if percent.any() and unsigned.any():
+            odd = unsigned if unsigned.sum() <= percent.sum() else percent
+            raise BadCell(
+                int(odd.argmax()), "but only some of its cells have a percent sign. Write all alike."
+            )
+    return values

@@ -1,0 +1,122 @@
+"""A table as it was read: named columns whose cells have not been given a meaning yet."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.errors import InputError, did_you_mean
+from fullrobin.common.limits import MAX_COLUMNS, MAX_ROWS
+from fullrobin.tables.names import find_name, listing, shown
+from fullrobin.tables.text import Text
+
+Cells: TypeAlias = Floats | Text
+"""Numbers, with NaN for a blank, where the source stores numbers. Otherwise text."""
+
+_LARGEST_EXACT = 2**53
+
+
+class BadCell(Exception):
+    """A cell that cannot be read. Whoever catches this knows the column and the row as the user sees them."""
+
+    def __init__(self, row: int, complaint: str) -> None:
+        self.row = int(row)
+        self.complaint = complaint
+
+
+@dataclass(eq=False)
+class Source:
+    title: str
+    """What messages call it: the file's name."""
+    header: list[str]
+    """As written, so possibly blank or repeated."""
+    columns: list[Cells]
+    row_numbers: Ints
+    """Each row's number as a spreadsheet would show it."""
+    separator: str | None = None
+    skipped_rows: int = 0
+    """Rows of units, notes or totals that lay among the data."""
+    names: list[str] = field(init=False)
+    """One for each column, all different. A blank or repeated name gets its position."""
+
+    def __post_init__(self) -> None:
+        check_size(self.title, len(self.row_numbers), len(self.header))
+        if not len(self.row_numbers):
+            raise InputError(f"{self.title} has no rows of data.")
+        uses = Counter(self.header)
+        self.names = [
+            name if name and uses[name] == 1 else _with_position(name, position, uses)
+            for position, name in enumerate(self.header, 1)
+        ]
+        self._positions = {name: position for position, name in enumerate(self.names)}
+
+    def position(self, wanted: str) -> int:
+        """Where the column is that the user means by this name."""
+        name = wanted if wanted in self._positions else find_name(wanted, self.names)
+        if name is not None:
+            return self._positions[name]
+        twins = [
+            name for name, given in zip(self.names, self.header, strict=True) if find_name(wanted, [given])
+        ]
+        if len(twins) > 1:
+            raise InputError(
+                f"{self.title} has several columns called {shown(wanted)}. Choose among {listing(twins)}."
+            )
+        raise InputError(f"{self.title} has no column {shown(wanted)}.{self._advice(wanted)}")
+
+    def _advice(self, wanted: str) -> str:
+        if len(self.names) == 1 and wanted.casefold() in self.names[0].casefold():
+            return (
+                f" It was read as one column, {shown(self.names[0])}: say what divides it with --separator."
+            )
+        if 2 * sum(name.lstrip("+-.")[:1].isdigit() for name in self.names) > len(self.names):
+            return f" Its first row is {listing(self.names)}: if that is data, add --no-header."
+        return did_you_mean(wanted, self.names) or f" Its columns are {listing(self.names)}."
+
+
+def _with_position(name: str, position: int, taken: Counter[str]) -> str:
+    return f"{name} (c{position})".strip() if name or taken[f"c{position}"] else f"c{position}"
+
+
+def numbered_names(count: int) -> list[str]:
+    return [f"c{position}" for position in range(1, count + 1)]
+
+
+def check_size(title: str, rows: int, columns: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{title} has more than {MAX_ROWS:,} rows, which is the limit. Use a part of it.")
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{title} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Remove some.")
+
+
+def cells_of(values: Sequence[object]) -> Cells:
+    """A column from Python values, as a spreadsheet or a data frame holds them."""
+    if all(_is_number(value) or value is None or (isinstance(value, str) and not value) for value in values):
+        return np.array([value if _is_number(value) else np.nan for value in values], np.float64)
+    return Text.of(map(spelled, values))
+
+
+def _is_number(value: object) -> bool:
+    if isinstance(value, int | np.integer):  # Long identifiers would merge if they were rounded.
+        return not isinstance(value, bool) and -_LARGEST_EXACT <= value <= _LARGEST_EXACT
+    return isinstance(value, float | np.floating)
+
+
+def spelled(value: object) -> str:
+    """A value as text that reads back as the same value."""
+    if isinstance(value, float | np.floating):
+        digits = repr(float(value) + 0.0).removesuffix(".0")
+        return "" if digits == "nan" else digits
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return "" if value is None else str(value)
+
+
+def as_text(cells: Cells) -> Text:
+    if isinstance(cells, Text):
+        return cells
+    values, codes = np.unique(cells, return_inverse=True)
+    return Text.of(map(spelled, values.tolist())).take(codes)

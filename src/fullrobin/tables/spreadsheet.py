@@ -1,0 +1,56 @@
+"""Workbooks (xlsx, xls, xlsb, ods), which calamine parses."""
+
+import io
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook
+
+from fullrobin.common.errors import InputError
+from fullrobin.tables.layout import HEAD_ROWS, filled, find_layout, trim
+from fullrobin.tables.names import find_name, listing, shown, squeeze
+from fullrobin.tables.options import Reading
+from fullrobin.tables.source import Source, cells_of, check_size, spelled
+
+
+def read_spreadsheet(title: str, data: bytes, reading: Reading, wanted: Collection[str]) -> Source:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheet = book.get_sheet_by_name(_sheet_name(title, book, reading, wanted))
+        check_size(title, sheet.height, sheet.width)
+        rows = sheet.to_python()
+    except CalamineError:
+        raise InputError(
+            f"{title} is not a workbook that can be read. If it is an archive, unpack it; "
+            "if it is damaged or has a password, save it again."
+        ) from None
+    layout = find_layout(title, _head(rows), wanted, reading.no_header)
+    body = rows[layout.start :]
+    columns = [cells_of([row[position] for row in body]) for position in range(len(layout.header))]
+    first_row = layout.start + 1 + (sheet.start or (0, 0))[0]
+    return trim(title, layout, columns, np.arange(len(body)) + first_row, None, 0)
+
+
+def _head(rows: Sequence[Sequence[object]]) -> list[list[str]]:
+    return [[spelled(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+
+
+def _sheet_name(title: str, book: CalamineWorkbook, reading: Reading, wanted: Collection[str]) -> str:
+    """The sheet that was asked for, or else the only one that could be meant."""
+    names = book.sheet_names
+    if reading.sheet is not None:
+        by_number = {str(number): name for number, name in enumerate(names, 1)}
+        name = find_name(reading.sheet, names) or by_number.get(reading.sheet.strip())
+        if name is None:
+            raise InputError(f"{title} has no sheet {shown(reading.sheet)}. Its sheets are {listing(names)}.")
+        return name
+    if len(names) == 1:
+        return names[0]
+    heads = {name: _head(book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS)) for name in names}
+    used = [name for name in names if any(map(filled, heads[name]))]
+    sought = set(map(squeeze, wanted))
+    fitting = [name for name in used if any(sought <= set(map(squeeze, row)) for row in heads[name])]
+    candidates = fitting or used or names[:1]
+    if len(candidates) > 1:
+        raise InputError(f"{title} has several sheets. Choose one of {listing(candidates)} with --sheet.")
+    return candidates[0]

@@ -1,0 +1,140 @@
+"""The order of rows in time, series by series, and which earlier rows each one's lags come from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.errors import InputError
+from fullrobin.tables.dates import DAY
+from fullrobin.tables.names import fold, listing
+from fullrobin.tables.periods import periods
+from fullrobin.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The columns and options that place rows in time."""
+
+    time: tuple[str, ...] = ()
+    """Columns that order the rows, the most significant first. With none, the file's order stands."""
+    dated: bool = False
+    """Whether the first of them holds dates."""
+    series: str | None = None
+    every: str | None = None
+    lags: int = 0
+    horizon: int = 1
+    changes: bool = False
+
+    @property
+    def steps_back(self) -> range:
+        """How many rows before its own each of a row's inputs is read."""
+        return range(self.horizon, self.horizon + self.lags) if self.lags else range(1)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    rows: Ints
+    """The table's rows that take part, series after series, each in the order of time."""
+    depth: Ints
+    """For each of those, how many rows of its series lie unbroken before it."""
+    last_known: Ints
+    """For each of those, the last position up to it in that stretch whose target is known, or -1."""
+    moment: Ints
+    """For each row of the table, the rank of its time."""
+    unplaced: Bools
+    """The rows of the table that lack a time or a series."""
+
+
+def build_timeline(table: Table, timing: Timing, known: Floats) -> Timeline:
+    """`known` is the target, NaN where missing."""
+    times = [_time_values(table, name, timing.dated and name == timing.time[0]) for name in timing.time]
+    series = table.categories(timing.series, fold).codes if timing.series else np.zeros(len(table), np.int64)
+    unplaced = np.isnan([*times, np.where(series < 0, np.nan, 0)]).any(axis=0)
+    moment = _ranks(times) if times else np.arange(len(table))
+    rows = np.flatnonzero(~unplaced)
+    if len(table.sources) > 1 and (timing.lags or timing.every):
+        rows, series = _join_test_file(table, timing, rows, series, moment, known)
+    rows = rows[np.lexsort((moment[rows], series[rows]))]
+    if timing.lags or timing.every:
+        _refuse_repeats(table, timing, rows, series, moment)
+    if timing.every:
+        period = periods(table.dates(timing.time[0]).days, timing.every).codes
+        rows = _last_of_each(rows, _starts(series[rows]) | _starts(period[rows]), known)
+    starts = _starts(series[rows])
+    if timing.dated and timing.lags:
+        starts |= _after_gaps(times[0][rows], starts, table.in_main[rows])
+    positions = np.arange(len(rows))
+    first = np.maximum.accumulate(np.where(starts, positions, 0))
+    last_known = np.maximum.accumulate(np.where(np.isnan(known[rows]), -1, positions))
+    return Timeline(rows, positions - first, np.where(last_known >= first, last_known, -1), moment, unplaced)
+
+
+def _time_values(table: Table, name: str, dated: bool) -> Floats:
+    kind = "date" if dated else table.kind(name)
+    if kind == "number":
+        return table.numbers(name)
+    return table.clocks(name) if kind == "clock" else table.dates(name).seconds
+
+
+def _starts(values: Ints | Floats) -> Bools:
+    """Where a value differs from the one before."""
+    starts = np.ones(len(values), np.bool_)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
+
+
+def _ranks(keys: list[Floats]) -> Ints:
+    order = np.lexsort(keys[::-1])
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = np.cumsum(np.any([_starts(key[order]) for key in keys], axis=0)) - 1
+    return ranks
+
+
+def _join_test_file(
+    table: Table, timing: Timing, rows: Ints, series: Ints, moment: Ints, known: Floats
+) -> tuple[Ints, Ints]:
+    """A test file continues the training file's series, unless it has other values for the same times.
+
+    Where it repeats training rows, the test file's copies stand, so that those are never trained on.
+    """
+    main, test = rows[table.in_main[rows]], rows[~table.in_main[rows]]
+    slots = series * len(table) + moment
+    _, in_main, in_test = np.intersect1d(slots[main], slots[test], return_indices=True)
+    differences = np.abs(known[main[in_main]] - known[test[in_test]])
+    if not timing.dated and timing.time and not len(in_main):
+        return rows, series
+    if not timing.time or (differences > 0).any():
+        return rows, 2 * series + ~table.in_main
+    return np.setdiff1d(rows, main[in_main]), series
+
+
+def _refuse_repeats(table: Table, timing: Timing, rows: Ints, series: Ints, moment: Ints) -> None:
+    repeats = np.flatnonzero(~(_starts(series[rows]) | _starts(moment[rows])))
+    if len(repeats):
+        first, second = rows[repeats[0] - 1 : repeats[0] + 1]
+        raise InputError(
+            f"The time in {listing(timing.time)} is the same in {table.place(first)} and {table.place(second)}. "
+            "Name the column that tells series apart with --series, or a finer time, as in --time Date,Hour."
+        )
+
+
+def _last_of_each(rows: Ints, starts: Bools, known: Floats) -> Ints:
+    """Each period's last row with a target. One that has none still keeps a row, and so its place in time."""
+    if not len(rows):
+        return rows
+    firsts = np.flatnonzero(starts)
+    last_known = np.maximum.reduceat(np.where(np.isnan(known[rows]), -1, np.arange(len(rows))), firsts)
+    return rows[np.where(last_known < 0, np.append(firsts[1:], len(rows)) - 1, last_known)]
+
+
+def _after_gaps(seconds: Floats, starts: Bools, in_main: Bools) -> Bools:
+    """Where lags must not reach back: over missing years, or to another file that ended too long before."""
+    steps = np.diff(seconds, prepend=seconds[:1])
+    seams = _starts(in_main.astype(np.int64))
+    inside = steps[~starts & ~seams]
+    if not len(inside):
+        return starts
+    gaps = steps > max(10 * float(np.median(inside)), 366 * DAY)
+    after: Bools = gaps | (seams & (steps > 2 * steps[~starts & ~seams & ~gaps].max()))
+    return after
