@@ -1,0 +1,182 @@
+"""The cluster as a `Backend`: a thread that joins the scheduler to the sockets, the clock and the driver."""
+
+import secrets
+import threading
+import time
+from dataclasses import replace
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from fullrobin.common.arrays import Tasks
+from fullrobin.common.job import Workload
+from fullrobin.common.packing import content_hash, pack_workload
+from fullrobin.common.wire.addresses import parse_workers
+from fullrobin.common.wire.codec import Malformed, decode_reply, encode
+from fullrobin.common.wire.keys import load_keys
+from fullrobin.common.wire.sockets import Break, Dialler, Mailbox, Switchboard
+from fullrobin.coordinator.backends.base import BackendStatus, Delivery, Notify
+from fullrobin.coordinator.backends.cluster import troubles
+from fullrobin.coordinator.backends.cluster.instructions import HangUp, Notice, Send
+from fullrobin.coordinator.backends.cluster.lookup import Lookup, keep_looking_up
+from fullrobin.coordinator.backends.cluster.member import Stage
+from fullrobin.coordinator.backends.cluster.roster import Offer
+from fullrobin.coordinator.backends.cluster.scheduler import Scheduler
+from fullrobin.coordinator.backends.local import LocalBackend
+
+
+def check_cluster(workers: str, key: Path | None) -> None:
+    """Raise InputError for a bad list of workers or a bad key."""
+    parse_workers(workers)
+    load_keys(key)
+
+
+def offer_of(workload: Workload) -> Offer:
+    blob, data, learner = pack_workload(workload), workload.dataset, workload.job.learner
+    return Offer(
+        run=secrets.randbits(63),
+        blob=blob,
+        digest=content_hash(blob),
+        learner=learner.name,
+        built_in=learner.built_in,
+        task_count=workload.task_count,
+        grain=workload.grain,
+        least_detail=len(data.y) * data.outputs if workload.job.keep_models else 0,
+    )
+
+
+def tick_seconds(workers: int) -> float:
+    """A tick looks at every worker, so a larger cluster gets fewer."""
+    return max(0.01, workers / 5000)
+
+
+class ClusterBackend:
+    def __init__(
+        self, workload: Workload, notify: Notify, workers: str, key: Path | None, threads: int | None = None
+    ) -> None:
+        addresses, keys = parse_workers(workers), load_keys(key)
+        self._workload, self._notify, self._threads = workload, notify, threads
+        self._scheduler = Scheduler(offer_of(workload), list(map(str, addresses)), time.monotonic())
+        self._local: LocalBackend | None = None
+        self._lock = threading.Lock()
+        """Over the two above, which `status` reads from the driver's thread."""
+        self._outstanding = self._capacity = 0
+        self._finished: SimpleQueue[Delivery | BaseException | None] = SimpleQueue()
+        self._closing = threading.Event()
+        self._board = Switchboard(keys)
+        self._dialler = Dialler(self._board, self._on_reply, self._on_break)
+        self._mailbox: Mailbox[Tasks | Lookup | None] = Mailbox(self._board, self._on_mail)
+        keep_looking_up(addresses, self._mailbox.post, self._closing)
+        self._thread = threading.Thread(target=self._serve, name="cluster", daemon=True)
+        self._thread.start()
+
+    def room(self) -> int:
+        return max(self._capacity - self._outstanding, 0)
+
+    def submit(self, tasks: Tasks) -> None:
+        self._outstanding += len(tasks)
+        self._mailbox.post(tasks)
+
+    def collect(self, timeout: float) -> list[Delivery]:
+        deliveries: list[Delivery] = []
+        while True:
+            try:
+                item = self._finished.get(block=not deliveries, timeout=timeout)
+            except Empty:
+                return deliveries
+            if isinstance(item, Delivery):
+                self._outstanding -= len(item.outcomes)
+                deliveries.append(item)
+            elif item is None:
+                return deliveries
+            elif deliveries:
+                self._finished.put(item)  # What has finished is stored first.
+                return deliveries
+            else:
+                raise item
+
+    def status(self) -> BackendStatus:
+        with self._lock:
+            status, here = self._scheduler.status(), self._scheduler.here
+            local = self._local.status().workers if self._local else ()
+            local = tuple(replace(worker, trained=here.trained) for worker in local)
+        return replace(status, workers=status.workers + local)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._mailbox.post(None)
+        self._thread.join()
+        if self._local:
+            self._local.close()
+            if not any(member.trained for member in self._scheduler.roster.members.values()):
+                # Said again at the end, where it will be read: the run did not go as the user asked.
+                self._notify(f"This machine did all the training. {self._scheduler.attendance.excuse()}")
+
+    # The rest runs on the sockets' thread.
+
+    def _serve(self) -> None:
+        members, next_tick = self._scheduler.roster.members, 0.0
+        try:
+            while not self._closing.is_set():
+                ready = self._board.wait(next_tick - time.monotonic())
+                with self._lock:
+                    self._board.read(ready)
+                    if (now := time.monotonic()) >= next_tick:
+                        next_tick = now + tick_seconds(len(members))
+                        self._tick(now)
+                self._carry_out()
+            self._scheduler.close()
+            self._carry_out()
+        except BaseException as error:
+            self._finished.put(error)
+        finally:
+            joined = frozenset(m.endpoint for m in members.values() if m.stage is not Stage.DIALLING)
+            self._dialler.close(flush=joined)
+            self._board.close()
+            self._mailbox.close()
+
+    def _tick(self, now: float) -> None:
+        scheduler = self._scheduler
+        scheduler.tick(now)
+        capacity = scheduler.capacity if scheduler.attendance.started else 0
+        if scheduler.attendance.deserted and not self._local:
+            self._local = LocalBackend(self._workload, self._notify, self._threads)
+        if self._local:
+            for delivery in self._local.collect(0):
+                scheduler.trained_here(delivery.outcomes, now)
+            room = self._local.room()
+            capacity += len(scheduler.here.held) * 2 + (2 * room if scheduler.attendance.deserted else 0)
+            if len(leftovers := scheduler.leftovers(room, now)):
+                self._local.submit(leftovers)
+        was_none, self._capacity = not self._capacity, capacity
+        if capacity and was_none:
+            self._finished.put(None)  # The driver need not sleep out its wait.
+
+    def _carry_out(self) -> None:
+        for instruction in self._scheduler.instructions():
+            match instruction:
+                case Delivery():
+                    self._finished.put(instruction)
+                case Send():
+                    self._dialler.send(instruction.endpoint, encode(instruction.message))
+                case HangUp():
+                    self._dialler.hang_up(instruction.endpoint)
+                case Notice():
+                    self._notify(instruction.text)
+
+    def _on_mail(self, mail: Tasks | Lookup | None) -> None:
+        if not isinstance(mail, Lookup):
+            if mail is not None:
+                self._scheduler.submit(mail, time.monotonic())
+        elif isinstance(mail.endpoints, OSError):
+            self._scheduler.roster.not_found(mail.name, troubles.of_lookup(mail.endpoints))
+        else:
+            self._scheduler.roster.found(mail.name, mail.endpoints, time.monotonic())
+
+    def _on_reply(self, endpoint: str, raw: bytes) -> None:
+        try:
+            self._scheduler.receive(endpoint, decode_reply(raw), time.monotonic())
+        except Malformed as error:
+            self._scheduler.unreadable(endpoint, error, time.monotonic())
+
+    def _on_break(self, endpoint: str, why: Break) -> None:
+        self._scheduler.broken(endpoint, troubles.of_break(endpoint, why), time.monotonic())

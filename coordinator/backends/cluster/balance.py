@@ -1,0 +1,75 @@
+"""What to move when some trainers have run dry and others have not. These functions only choose."""
+
+from collections.abc import Iterator
+
+from fullrobin.common.arrays import Tasks
+from fullrobin.common.wire.addresses import is_loopback
+from fullrobin.coordinator.backends.cluster.ledger import Ledger
+from fullrobin.coordinator.backends.cluster.member import Member
+
+HINT_SECONDS = 0.25
+"""Between two hints to a worker for which the first did nothing."""
+RELAY_SECONDS = 1.0
+"""A worker that is still idle after this long cannot reach its peers."""
+LEAST_LATENESS = 0.25
+UNKNOWN_LATENESS = 10.0
+
+
+def victims_for(idle: list[Member], ready: list[Member], now: float) -> Iterator[tuple[Member, Member]]:
+    """Pairs of a thief and the peer that it should steal from, the longest queues first."""
+    victims = sorted((member for member in ready if len(member.unstarted)), key=_backlog_seconds)
+    spare = {victim: len(victim.unstarted) for victim in victims}
+    for thief in idle:
+        if not victims or now - thief.hinted < HINT_SECONDS:
+            continue
+        victim = victims[-1]
+        if _slice_seconds(thief) < max(_backlog_seconds(victim), now - victim.progressed):
+            victims.pop()
+            spare[victim] //= 2
+            if spare[victim]:
+                victims.insert(0, victim)
+            yield thief, victim
+
+
+def must_relay(thief: Member, victim: Member, now: float) -> bool:
+    """Whether tasks have to go between the two by way of the coordinator."""
+    means_itself = is_loopback(victim.endpoint) and not is_loopback(thief.endpoint)
+    has_tried = thief.hinted > thief.progressed and now - thief.progressed > RELAY_SECONDS
+    return means_itself or has_tried
+
+
+def copies_for(
+    takers: list[Member], holders: list[Member], ledger: Ledger, now: float
+) -> Iterator[tuple[Member, Tasks]]:
+    """Overdue tasks, each with another worker to try it. The caller gives them out as it goes."""
+    late = [holder for holder in holders if len(holder.held) and now - holder.progressed > LEAST_LATENESS]
+    if not late:
+        return
+    takers = sorted(takers, key=lambda taker: _slice_seconds(taker) or UNKNOWN_LATENESS, reverse=True)
+    fastest = min((_slice_seconds(holder) for holder in holders if holder.pace.per_task), default=0.0)
+    for holder in sorted(late, key=lambda holder: holder.progressed):
+        for taker in reversed(takers):
+            expected = _slice_seconds(taker) or fastest
+            patience = max(3 * expected, LEAST_LATENESS) if expected else UNKNOWN_LATENESS
+            if now - holder.progressed < patience:
+                break
+            tasks = ledger.still_open(holder.held)
+            # Each further copy waits four times as long, or one long training would spread everywhere.
+            copies = ledger.holders[tasks].clip(max=30) - 1
+            tasks = tasks[patience * 4.0**copies <= now - holder.progressed]
+            if not len(tasks):
+                break
+            if len(tasks := ledger.divide(tasks, taker.held)[1]):
+                takers.remove(taker)
+                yield taker, tasks[: taker.window]
+                break
+
+
+def _slice_seconds(member: Member) -> float:
+    """The least time in which it can finish anything, or 0 if that is not known yet."""
+    return (member.pace.per_task or 0.0) * member.grain
+
+
+def _backlog_seconds(member: Member) -> float:
+    # One that has finished nothing yet may be very slow.
+    return len(member.held) * (member.pace.per_task or UNKNOWN_LATENESS) / member.threads

@@ -1,0 +1,232 @@
+"""The coordinator's logic: events and the time in, instructions out. No sockets, threads or clocks."""
+
+import math
+
+import numpy as np
+
+from fullrobin.common.arrays import NO_TASKS, Tasks
+from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.wire import messages as m
+from fullrobin.common.wire.codec import Malformed
+from fullrobin.common.wire.outcomes import check_tasks, unpack_outcomes
+from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery, WorkerStatus
+from fullrobin.coordinator.backends.cluster import balance, troubles
+from fullrobin.coordinator.backends.cluster.attendance import Attendance
+from fullrobin.coordinator.backends.cluster.instructions import Instruction, Notice
+from fullrobin.coordinator.backends.cluster.ledger import Ledger
+from fullrobin.coordinator.backends.cluster.member import Member, Stage
+from fullrobin.coordinator.backends.cluster.roster import Offer, Roster
+from fullrobin.coordinator.backends.cluster.troubles import Trouble
+
+OWN_PAUSE_SECONDS = 2.0
+
+
+class Scheduler:
+    def __init__(self, offer: Offer, names: list[str], now: float) -> None:
+        self._offer, self._ticked = offer, now
+        self._instructions: list[Instruction] = []
+        self._instruct = self._instructions.append
+        self._disagreeing: set[str] = set()
+        self.ledger = Ledger(offer.task_count)
+        self.roster = Roster(offer, self.ledger, self._instruct)
+        self.roster.unfound = dict.fromkeys(names)
+        self.attendance = Attendance(self.roster, self._instruct, now)
+        self.here = Member("", COORDINATOR, offer.grain, now)
+        """This process, as a holder of leftovers."""
+        self.capacity = 0
+        """How many open tasks keep the workers busy: what they should hold, and as much again."""
+
+    def instructions(self) -> list[Instruction]:
+        """What is to be done, since the last call."""
+        instructions = self._instructions.copy()
+        self._instructions.clear()
+        return instructions
+
+    def submit(self, tasks: Tasks, now: float) -> None:
+        all_were_fed = bool(self.ledger.queue)
+        self.ledger.add(tasks)
+        if not all_were_fed:
+            self._share_out(self._ready(), now)
+
+    def receive(self, endpoint: str, reply: m.Reply, now: float) -> None:
+        member = self.roster.members[endpoint]
+        try:
+            if isinstance(reply, m.Report):
+                if reply.run == self._offer.run:
+                    self._read_report(member, reply, now)
+            elif isinstance(reply, m.About):
+                self.roster.greet(member, reply, now)
+            elif isinstance(reply, m.Objection):
+                self.roster.refuse(member, troubles.of_objection(reply.reason), now)
+        except Malformed as error:
+            self.unreadable(endpoint, error, now)
+
+    def unreadable(self, endpoint: str, error: Malformed, now: float) -> None:
+        self.roster.refuse(self.roster.members[endpoint], troubles.of_malformed(error), now)
+
+    def broken(self, endpoint: str, trouble: Trouble, now: float) -> None:
+        self.roster.lose(self.roster.members[endpoint], trouble, now)
+
+    def tick(self, now: float) -> None:
+        pause, self._ticked = now - self._ticked, now
+        if pause > OWN_PAUSE_SECONDS:  # This process was suspended, which is not the workers' fault.
+            for member in self.roster.members.values():
+                member.heard, member.progressed = now, min(member.progressed + pause, now)
+        self.roster.tick(now)
+        self.attendance.tick(now)
+        self.ledger.expire(now)
+        ready = self._ready()
+        self._share_out(ready, now)
+        self._even_out(ready, now)
+        self.capacity = 2 * sum(member.window for member in ready)
+
+    def leftovers(self, most: int, now: float) -> Tasks:
+        """What this process should start training. Pass the outcomes to `trained_here`."""
+        if not self.attendance.deserted:
+            return NO_TASKS
+        tasks = self.ledger.take(most)
+        for stalled in self._ready():
+            unfinished = self.ledger.still_open(stalled.held)
+            copies = self.ledger.divide(unfinished, np.concatenate([self.here.held, tasks]))[1]
+            copies = copies[: most - len(tasks)]
+            self.ledger.hold(copies)
+            tasks = np.concatenate([tasks, copies])
+        if not len(self.here.held):
+            self.here.progressed = now
+        self.here.held = np.concatenate([self.here.held, tasks])
+        return tasks
+
+    def trained_here(self, outcomes: Outcomes, now: float) -> None:
+        self.here.progressed = now
+        self._settle(self.here, outcomes, now)
+
+    def close(self) -> None:
+        for member in self.roster.members.values():
+            if member.stage is not Stage.DIALLING:
+                self.roster.order(member, m.Close)
+
+    def status(self) -> BackendStatus:
+        members = [member for member in self.roster.members.values() if not member.is_alias]
+        unfound = [
+            WorkerStatus(name, "connecting", note=trouble.note if trouble else "")
+            for name, trouble in self.roster.unfound.items()
+        ]
+        held = np.concatenate([self.here.held, *(member.held for member in members)])
+        return BackendStatus(
+            (*(member.status() for member in members), *unfound),
+            self.ledger.still_open(held),
+            self.ledger.still_open(self.roster.flagged),
+        )
+
+    def _read_report(self, member: Member, report: m.Report, now: float) -> None:
+        is_current = member.stage is not Stage.DIALLING and report.boot == member.boot
+        is_news = is_current and report.serial > member.serial
+        if is_news:
+            member.heard, member.serial = now, report.serial
+        if isinstance(report, m.Trained):
+            # However late it is, an outcome is as good as any other.
+            outcomes = unpack_outcomes(report, self._offer.task_count, self._offer.least_detail)
+            if is_news:
+                member.record(len(outcomes), report.seconds, now)
+                self.attendance.longest_slice = max(self.attendance.longest_slice, report.seconds)
+            self._settle(member, outcomes, now)
+        elif isinstance(report, m.Forgotten):
+            if member.stage is not Stage.DIALLING and report.echo >= member.awaited:
+                self.roster.lose(member, troubles.FORGOT, now)
+        elif is_news:
+            self._read_news(member, report, now)
+        if member.stage is Stage.READY and self.ledger.queue:
+            self._top_up(member, member.window, now)
+
+    def _read_news(self, member: Member, report: m.Report, now: float) -> None:
+        match report:
+            case m.Holding():
+                self._reconcile(member, report, now)
+            case m.Loading():
+                self.roster.send_more(member, report, now)
+            case m.Refusal():
+                part_with = self.roster.refuse if report.lasting else self.roster.lose
+                part_with(member, troubles.refused(report.reason), now)
+            case m.Leaving():
+                self.roster.lose(member, troubles.LEFT, now)
+
+    def _reconcile(self, member: Member, holding: m.Holding, now: float) -> None:
+        check_tasks(holding.tasks, self._offer.task_count)
+        if member.stage is Stage.LOADING:
+            self.roster.admit(member, now)
+        # A batch that crossed this heartbeat on the wire is not missing from it.
+        member.unconfirmed = [sent for sent in member.unconfirmed if sent[0] > holding.echo]
+        held = holding.tasks
+        for _, batch in member.unconfirmed:
+            held = np.concatenate([held, self.ledger.divide(batch, held)[1]])
+        self.ledger.exchange(member.held, held, now)
+        if holding.stolen or not len(member.held):
+            member.progressed = now if len(held) else member.progressed
+        member.held = held
+        member.stolen += holding.stolen
+        self._cancel_finished(member, holding.tasks[holding.started :])
+
+    def _settle(self, member: Member, outcomes: Outcomes, now: float) -> None:
+        first, differing = self.ledger.settle(outcomes)
+        finished, member.held = self.ledger.divide(member.held, outcomes.tasks)
+        self.ledger.holders[finished] -= 1
+        if len(first):
+            member.trained += len(first)
+            self._instruct(Delivery(member.name, first))
+            if self.ledger.holders[first.tasks].any():
+                for other in self._ready():
+                    self._cancel_finished(other, other.held)
+        if len(differing) and self._offer.built_in and member.name not in self._disagreeing:
+            self._disagreeing.add(member.name)
+            text = (
+                f"Task {differing[0]} was trained twice, and the result from {member.name} differs from the "
+                "first, which stands. Built-in learners should agree everywhere: a machine may be faulty."
+            )
+            self._instruct(Notice(text))
+
+    def _cancel_finished(self, member: Member, tasks: Tasks) -> None:
+        if len(finished := tasks[~self.ledger.open[tasks]]):
+            self.roster.order(member, m.Drop, finished[: m.MAX_HELD])
+
+    def _ready(self) -> list[Member]:
+        return [member for member in self.roster.members.values() if member.stage is Stage.READY]
+
+    def _share_out(self, ready: list[Member], now: float) -> None:
+        """Fill the emptiest first, and all to one level, so that a small round is spread over everyone."""
+        if self.ledger.queue and ready:
+            tasks = sum(map(len, self.ledger.queue)) + sum(len(member.held) for member in ready)
+            level = tasks / sum(member.threads for member in ready)
+            for member in sorted(ready, key=lambda member: len(member.held) / member.threads):
+                self._top_up(member, min(math.ceil(level * member.threads), member.window), now)
+
+    def _top_up(self, member: Member, level: int, now: float) -> None:
+        wanted = level - len(member.held)
+        is_worth_a_message = member.is_idle or (wanted >= level // 4 and not member.stalled)
+        if is_worth_a_message and len(tasks := self.ledger.take(wanted)):
+            self._give(member, tasks, now)
+
+    def _give(self, member: Member, tasks: Tasks, now: float) -> None:
+        if member.is_idle:
+            member.progressed, member.stalled = now, False
+        member.held = np.concatenate([member.held, tasks])
+        member.unconfirmed.append((self.roster.order(member, m.Batch, tasks), tasks))
+
+    def _even_out(self, ready: list[Member], now: float) -> None:
+        for thief, victim in balance.victims_for([member for member in ready if member.is_idle], ready, now):
+            if not balance.must_relay(thief, victim, now):
+                self.roster.order(thief, m.Hint, victim.endpoint, victim.boot)
+            else:
+                spare = self.ledger.still_open(victim.unstarted[len(victim.unstarted) // 2 :])
+                if len(spare := self.ledger.divide(spare, thief.held)[1][: thief.window]):
+                    self.roster.order(victim, m.Drop, spare)
+                    self._copy(thief, spare, now)
+            thief.hinted = now
+        # A stalled worker's tasks do not wait for somebody to be idle, since a round may be waiting for them.
+        idle, healthy = [w for w in ready if w.is_idle], [w for w in ready if not w.stalled]
+        for takers, holders in ((idle, [*ready, self.here]), (healthy, [w for w in ready if w.stalled])):
+            for taker, tasks in balance.copies_for(takers, holders, self.ledger, now) if takers else ():
+                self._copy(taker, tasks, now)
+
+    def _copy(self, taker: Member, tasks: Tasks, now: float) -> None:
+        self.ledger.hold(tasks)
+        self._give(taker, tasks, now)

@@ -1,0 +1,88 @@
+"""Asking workers how they are, without starting a run."""
+
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from fullrobin.common.wire.addresses import parse_workers
+from fullrobin.common.wire.codec import Malformed, decode_reply, encode
+from fullrobin.common.wire.keys import load_keys
+from fullrobin.common.wire.messages import About, Hello, Objection
+from fullrobin.common.wire.sockets import Break, Dialler, Mailbox, Switchboard
+from fullrobin.coordinator.backends.cluster import troubles
+from fullrobin.coordinator.backends.cluster.lookup import Lookup, keep_looking_up
+from fullrobin.coordinator.backends.cluster.troubles import Trouble
+
+WAIT_SECONDS = 4.0
+
+
+@dataclass
+class Finding:
+    name: str
+    about: About | None = None
+    trouble: Trouble | None = troubles.NO_ANSWER
+
+
+def survey(workers: str, key: Path | None) -> list[Finding]:
+    """A finding for each address of each listed worker, in the order of the list."""
+    return _Survey(workers, key).run()
+
+
+class _Survey:
+    def __init__(self, workers: str, key: Path | None) -> None:
+        self._addresses = parse_workers(workers)
+        self._board = Switchboard(load_keys(key))
+        self._dialler = Dialler(self._board, self._on_reply, self._on_break)
+        self._by_name = {str(address): [Finding(str(address))] for address in self._addresses}
+        self._by_endpoint: dict[str, Finding] = {}
+        self._unfound = set(self._by_name)
+        self._awaited: set[str] = set()
+
+    def run(self) -> list[Finding]:
+        mailbox, stop = Mailbox(self._board, self._on_lookup), threading.Event()
+        keep_looking_up(self._addresses, mailbox.post, stop)
+        deadline = time.monotonic() + WAIT_SECONDS
+        try:
+            while (self._unfound or self._awaited) and time.monotonic() < deadline:
+                self._board.read(self._board.wait(deadline - time.monotonic()))
+        finally:
+            stop.set()
+            self._dialler.close()
+            self._board.close()
+            mailbox.close()
+        return [finding for findings in self._by_name.values() for finding in findings]
+
+    def _on_lookup(self, lookup: Lookup) -> None:
+        if lookup.name not in self._unfound:
+            return
+        self._unfound.remove(lookup.name)
+        if isinstance(lookup.endpoints, OSError):
+            self._by_name[lookup.name][0].trouble = troubles.of_lookup(lookup.endpoints)
+            return
+        self._by_name[lookup.name] = []
+        for endpoint in lookup.endpoints:
+            if endpoint not in self._by_endpoint:
+                self._by_endpoint[endpoint] = Finding(lookup.name if len(lookup.endpoints) == 1 else endpoint)
+                self._by_name[lookup.name].append(self._by_endpoint[endpoint])
+                self._awaited.add(endpoint)
+                self._dialler.send(endpoint, encode(Hello()))
+
+    def _on_reply(self, endpoint: str, raw: bytes) -> None:
+        try:
+            reply = decode_reply(raw)
+        except Malformed as error:
+            self._conclude(endpoint, None, troubles.of_malformed(error))
+            return
+        if isinstance(reply, About):
+            self._conclude(endpoint, reply, troubles.of_kernel(reply))
+        elif isinstance(reply, Objection):
+            self._conclude(endpoint, None, troubles.of_objection(reply.reason))
+
+    def _on_break(self, endpoint: str, why: Break) -> None:
+        self._conclude(endpoint, None, troubles.of_break(endpoint, why))
+
+    def _conclude(self, endpoint: str, about: About | None, trouble: Trouble | None) -> None:
+        if endpoint in self._awaited:
+            self._awaited.remove(endpoint)
+            self._by_endpoint[endpoint].about, self._by_endpoint[endpoint].trouble = about, trouble

@@ -1,0 +1,80 @@
+"""Why a worker is not working. Each note is its cause, then what to do about it."""
+
+from dataclasses import dataclass
+
+from fullrobin import __version__
+from fullrobin.common.text import printable
+from fullrobin.common.training.settings import KERNEL_VERSION
+from fullrobin.common.wire.addresses import is_loopback, parse_address
+from fullrobin.common.wire.codec import Malformed, OtherProtocol
+from fullrobin.common.wire.messages import About
+from fullrobin.common.wire.sockets import Break
+from fullrobin.coordinator.backends.base import Health
+
+_SAME_RELEASE = f"Install the same version of fullrobin on every machine: this one has {__version__}."
+
+
+@dataclass(frozen=True)
+class Trouble:
+    health: Health
+    note: str
+
+    @property
+    def cause(self) -> str:
+        return self.note.partition(". ")[0].removesuffix(".")
+
+
+NO_ANSWER = Trouble(
+    "connecting",
+    "it does not answer. Check that the machine is on, that its firewall lets this port through, "
+    "and that the port is a fullrobin worker's.",
+)
+WENT_SILENT = Trouble("silent", "it has gone silent.")
+DISCONNECTED = Trouble("silent", "its connection ended.")
+FORGOT = Trouble("silent", "it has restarted, or had given up waiting for this run.")
+LEFT = Trouble("left", "it has left.")
+OTHER_KEY = Trouble(
+    "refused",
+    "the keys differ, or this is no fullrobin worker. Copy one key file to every machine, and restart the "
+    "worker. `fullrobin worker` and `fullrobin status` each print their key's fingerprint.",
+)
+
+
+def of_break(endpoint: str, why: Break) -> Trouble:
+    if why is Break.CLOSED_PORT:
+        start = "fullrobin worker --listen"
+        advice = (
+            f"Start one with `{start} {endpoint}`."
+            if is_loopback(endpoint)
+            else "A worker listens only on loopback unless it is told otherwise, so start it there with "
+            f"`{start} 0.0.0.0:{parse_address(endpoint).port}`, and let that port through the firewall."
+        )
+        return Trouble("connecting", f"no worker is listening there. {advice}")
+    return OTHER_KEY if why is Break.HANDSHAKE else DISCONNECTED
+
+
+def of_lookup(error: OSError) -> Trouble:
+    return Trouble("connecting", f"its name cannot be found ({error.strerror}). Check the spelling.")
+
+
+def of_malformed(error: Malformed) -> Trouble:
+    if isinstance(error, OtherProtocol):
+        return refused(f"it is another version: {error}. {_SAME_RELEASE}")
+    return refused(f"it sent a malformed message: {error}. {_SAME_RELEASE}")
+
+
+def of_objection(reason: str) -> Trouble:
+    return refused(f"{reason}. {_SAME_RELEASE}")
+
+
+def of_kernel(about: About) -> Trouble | None:
+    if about.kernel == KERNEL_VERSION:
+        return None
+    return refused(
+        f"its kernel is version {about.kernel}, not {KERNEL_VERSION}, so its results would differ. "
+        f"It has fullrobin {about.release}. {_SAME_RELEASE}"
+    )
+
+
+def refused(reason: str) -> Trouble:
+    return Trouble("refused", printable(reason))

@@ -1,0 +1,202 @@
+"""Stand-ins for the socket loops and the training threads, with the invariants that must hold at each step."""
+
+from collections import Counter
+
+import numpy as np
+
+from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.wire.messages import Loot
+from fullrobin.coordinator.backends.base import COORDINATOR, Delivery
+from fullrobin.coordinator.backends.cluster import instructions as scheduling
+from fullrobin.coordinator.backends.cluster import troubles
+from fullrobin.coordinator.backends.cluster.member import Stage
+from fullrobin.coordinator.backends.cluster.roster import Offer
+from fullrobin.coordinator.backends.cluster.scheduler import Scheduler
+from fullrobin.worker import instructions as working
+from fullrobin.worker.state import WorkerState
+
+from support.simulation.world import Machine
+
+
+class Job:
+    """A workload whose errors name their task and their job, so that a mix-up shows."""
+
+    def __init__(self, name, tasks, seconds, blob=b"data", grain=1):
+        self.name, self.tasks, self.seconds, self.blob, self.grain = name, tasks, seconds, blob, grain
+        self.errors = np.column_stack([np.arange(tasks), np.full(tasks, name)]).astype(float)
+        self.stored = set()
+        """What the driver has been given, by this coordinator or by one before it."""
+        self.trainings = 0
+
+    def train(self, tasks):
+        self.trainings += len(tasks)
+        return Outcomes(tasks, self.errors[tasks])
+
+
+class FakeWorker(Machine):
+    def __init__(self, world, host, jobs, threads=1, slowness=1.0, tick=0.5):
+        super().__init__(world, host)
+        self.state = WorkerState(world.random.getrandbits(63), threads, ())
+        self.jobs, self.slowness = jobs, slowness
+        self.will_stall = 0
+        """How many of its next slices never end."""
+        self.slots, self.training = {}, {}
+        world.listeners[host] = self
+        world.after(tick * world.random.random(), self, self.keep_ticking, tick)
+
+    def tick(self):
+        self.state.tick(self.world.now)
+
+    def arrive(self, link, message):
+        if not isinstance(message, Loot):
+            self.state.receive(link, message, self.world.now)
+        elif link.open:
+            self.world.seen["steals"] += 1
+            self.state.receive_loot(message)
+
+    def act(self):
+        instructions = self.state.instructions()
+        for instruction in instructions:
+            match instruction:
+                case working.Answer():
+                    if not self.world.answer(instruction.route, self, instruction.message):
+                        self.state.disconnected(instruction.route, self.world.now)
+                case working.Train():
+                    self._train(instruction)
+                case working.AskPeer():
+                    self.send(instruction.endpoint, instruction.message)
+                case working.HangUp():
+                    self.hang_up(instruction.endpoint)
+                case working.Load():
+                    job = self.slots[instruction.slot] = self.jobs[int(instruction.digest)]
+                    assert instruction.blob == job.blob, "the data set arrived damaged"
+                    self.world.after(0.05, self, self.state.loaded, instruction.slot, job.tasks, job.grain)
+                case working.Unload():
+                    self.slots.pop(instruction.slot, None)
+                    for ticket in self.training:
+                        self.world.after(0.1, self, self._finish, ticket, None)
+        if instructions:
+            self._check()
+        if self.state.has_left:
+            self.crash()
+
+    def _train(self, order):
+        self.training[order.ticket] = order
+        if self.will_stall:
+            self.will_stall -= 1
+            self.world.seen["stalls"] += 1
+            return
+        seconds = self.slots[order.slot].seconds * len(order.tasks) * self.slowness
+        seconds *= 0.8 + 0.4 * self.world.random.random()
+        self.world.after(seconds, self, self._finish, order.ticket, seconds)
+
+    def _finish(self, ticket, seconds):
+        """Without `seconds`, it is abandoned if its slot has been unloaded."""
+        order = self.training.get(ticket)
+        job = order and self.slots.get(order.slot)
+        if order and (seconds or not job):
+            del self.training[ticket]
+            self.state.finished(order.slot, ticket, job and job.train(order.tasks), seconds or 0.0)
+
+    def _check(self):
+        assert len(self.training) <= self.state.threads, "more slices than threads"
+        for run in self.state.runs.values():
+            held = run.backlog.everything().tolist() if run.backlog else []
+            assert len(held) == len(set(held)), "a worker holds a task twice"
+
+
+class FakeCoordinator(Machine):
+    """With a driver that asks for the job's tasks in rounds, and waits for each round."""
+
+    def __init__(self, world, host, job, endpoints, rounds=1, tick=0.25, checks=True):
+        super().__init__(world, host)
+        run = world.random.getrandbits(63)
+        offer = Offer(run, job.blob, str(job.name), "mlp", True, job.tasks, job.grain, 0)
+        self.job, self.scheduler, self.checks = job, Scheduler(offer, endpoints, world.now), checks
+        for endpoint in endpoints:
+            self.scheduler.roster.found(endpoint, [endpoint], world.now)
+        missing = np.array(sorted(set(range(job.tasks)) - job.stored), np.int64)
+        self.rounds = [tasks for tasks in np.array_split(missing, rounds) if len(tasks)]
+        self.unsent, self.outstanding = missing[:0], set()
+        self.began = self.ended = None
+        self.notices, self.trained = [], Counter()
+        self._busy_here = False
+        world.after(0, self, self.keep_ticking, tick)
+
+    def tick(self):
+        scheduler, now = self.scheduler, self.world.now
+        scheduler.tick(now)
+        if not self._busy_here and len(tasks := scheduler.leftovers(2, now)):
+            members = scheduler.roster.members.values()
+            assert all(m.stage is Stage.DIALLING or m.stalled for m in members), "it trains beside a worker"
+            self._busy_here = True
+            self.world.after(self.job.seconds * len(tasks), self, self._finish_here, tasks)
+        self._feed()
+
+    def arrive(self, link, message):
+        if link.open:
+            self.scheduler.receive(link.endpoint, message, self.world.now)
+
+    def broken(self, endpoint, why):
+        self.scheduler.broken(endpoint, troubles.of_break(endpoint, why), self.world.now)
+
+    def act(self):
+        while instructions := self.scheduler.instructions():
+            for instruction in instructions:
+                match instruction:
+                    case scheduling.Send():
+                        self.send(instruction.endpoint, instruction.message)
+                    case Delivery():
+                        self._store(instruction)
+                    case scheduling.HangUp():
+                        self.hang_up(instruction.endpoint)
+                    case scheduling.Notice():
+                        self.notices.append(instruction.text)
+        if self.checks:
+            self._check()
+        if self.ended is not None:
+            self.crash()
+
+    def _finish_here(self, tasks):
+        self._busy_here = False
+        self.scheduler.trained_here(self.job.train(tasks), self.world.now)
+
+    def _store(self, delivery):
+        tasks = delivery.outcomes.tasks.tolist()
+        assert self.outstanding.issuperset(tasks) and len(set(tasks)) == len(tasks), "a task is counted twice"
+        assert delivery.outcomes.errors.tolist() == [[task, self.job.name] for task in tasks], (
+            "a wrong outcome"
+        )
+        self.outstanding.difference_update(tasks)
+        self.job.stored.update(tasks)
+        self.trained[delivery.trainer] += len(tasks)
+        self.world.seen["leftovers"] += len(tasks) * (delivery.trainer == COORDINATOR)
+        if not self.outstanding:
+            self._feed()
+
+    def _feed(self):
+        if not self.scheduler.attendance.started or self.ended is not None:
+            return
+        if not len(self.unsent) and not self.outstanding:
+            if not self.rounds:
+                self.ended = self.world.now
+                self.scheduler.close()
+                return
+            self.unsent = self.rounds.pop(0)
+        room = self.scheduler.capacity + 8 * self.scheduler.attendance.deserted - len(self.outstanding)
+        if room > 0 and len(self.unsent):
+            tasks, self.unsent = self.unsent[:room], self.unsent[room:]
+            self.began = self.began or self.world.now
+            self.outstanding.update(tasks.tolist())
+            self.scheduler.submit(tasks, self.world.now)
+
+    def _check(self):
+        ledger, holders = self.scheduler.ledger, [0] * self.job.tasks
+        for member in (self.scheduler.here, *self.scheduler.roster.members.values()):
+            for task in member.held.tolist():
+                holders[task] += 1
+        assert holders == ledger.holders.tolist(), "the ledger miscounts a task's holders"
+        unheld = {task for task in self.outstanding if not holders[task]}
+        for tasks in (*ledger.queue, *(tasks for _, tasks in ledger.limbo)) if unheld else ():
+            unheld.difference_update(tasks.tolist())
+        assert not unheld, "a task is lost"

@@ -1,0 +1,230 @@
+"""A worker's logic: events and the time in, instructions out. No sockets, threads or clocks belong here."""
+
+from itertools import count
+
+from fullrobin import __version__
+from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.training.settings import KERNEL_VERSION
+from fullrobin.common.wire import messages as m
+from fullrobin.common.wire.addresses import is_endpoint
+from fullrobin.common.wire.codec import Malformed, sendable
+from fullrobin.common.wire.outcomes import pack_outcomes
+from fullrobin.worker.allowance import objection_to
+from fullrobin.worker.backlog import Backlog
+from fullrobin.worker.instructions import Answer, AskPeer, HangUp, Instruction, Load, Log, Train, Unload
+from fullrobin.worker.run import Run, Shelf
+
+MAX_RUNS = 8
+PATIENCE_SECONDS = 30.0
+"""For a coordinator that is connected but says nothing."""
+GRACE_SECONDS = 3.0
+"""For one whose connection has ended: if it dials again at once, a long training is not lost."""
+PARTING_SECONDS = 2.0
+
+
+class WorkerState:
+    def __init__(self, boot: int, threads: int, allowed: tuple[str, ...]) -> None:
+        self.boot, self.threads, self.allowed = boot, threads, allowed
+        self.runs: dict[int, Run] = {}
+        self.shelf = Shelf()
+        self.has_left = False
+        self._busy = self._trained = 0
+        self._numbers = count(1)
+        self._next_beat = 0.0
+        self._leave_by: float | None = None
+        self._instructions: list[Instruction] = []
+
+    def instructions(self) -> list[Instruction]:
+        """What is to be done, since the last call."""
+        self._start_slices()
+        instructions, self._instructions = self._instructions, []
+        return instructions
+
+    def receive(self, route: bytes, request: m.Request, now: float) -> None:
+        if isinstance(request, m.Hello):
+            self._introduce(route)
+        elif isinstance(request, m.Steal):
+            self._be_robbed(route, request)
+        elif request.boot == self.boot and request.run in self.runs:
+            self._obey(self.runs[request.run], route, request, now)
+        elif request.boot == self.boot and isinstance(request, m.Open):
+            self._open(route, request, now)
+        elif not isinstance(request, m.Close):
+            self._instructions.append(Answer(route, m.Forgotten(*self._header(request.run, request.serial))))
+
+    def receive_loot(self, loot: m.Loot) -> None:
+        run = self.runs.get(loot.run)
+        if run and run.backlog:
+            try:
+                run.stolen += run.backlog.add(loot.tasks)
+            except Malformed:
+                return  # The coordinator will find that nobody holds them.
+            self._beat(run)
+
+    def disconnected(self, route: bytes, now: float) -> None:
+        for run in self.runs.values():
+            if run.route == route:
+                run.expires = min(run.expires, now + GRACE_SECONDS)
+                if run.backlog:
+                    run.backlog.give_away(0)
+
+    def loaded(self, slot: int, task_count: int, grain: int) -> None:
+        if run := self._in_slot(slot):
+            run.backlog = Backlog(task_count, grain)
+            self._beat(run)
+
+    def load_failed(self, slot: int, reason: str, now: float) -> None:
+        if run := self._in_slot(slot):
+            self._abort(run, reason, now)
+
+    def finished(self, slot: int, ticket: int, outcomes: Outcomes | None, seconds: float) -> None:
+        self._busy -= 1
+        run = self._in_slot(slot)
+        if run and run.backlog and outcomes:
+            run.backlog.finish(ticket, seconds)
+            run.served += seconds
+            run.trained += len(outcomes)
+            self._trained += len(outcomes)
+            self._start_slices()  # First, so that the thread does not wait while these are sent.
+            for fields in pack_outcomes(outcomes, seconds):
+                whole = (*self._header(run.number, run.echo), *fields)
+                self._tell(run, m.Trained(*whole))
+
+    def leave(self, now: float) -> None:
+        """Start nothing more, give what is training a moment to finish, and say goodbye."""
+        self._leave_by = self._leave_by or now + PARTING_SECONDS
+
+    def tick(self, now: float) -> None:
+        if self._leave_by is not None and (not self._busy or now >= self._leave_by):
+            for run in list(self.runs.values()):
+                self._tell(run, m.Leaving(*self._header(run.number, run.echo)))
+                self._drop(run, "handed back", now)
+            self.has_left = True
+        if now >= self._next_beat:
+            self._next_beat = now + m.BEAT_SECONDS
+            self.shelf.tidy(now)
+            for run in list(self.runs.values()):
+                if now >= run.expires:
+                    self._drop(run, "dropped, because its coordinator has gone", now)
+                else:
+                    self._beat(run)
+
+    def _introduce(self, route: bytes) -> None:
+        load = (self._busy, len(self.runs), self._trained)
+        about = m.About(self.boot, __version__, KERNEL_VERSION, self.threads, *load, self.allowed)
+        self._instructions.append(Answer(route, about))
+
+    def _open(self, route: bytes, order: m.Open, now: float) -> None:
+        reason = objection_to(order.learner, self.allowed)
+        if order.size > m.MAX_WORKLOAD_BYTES:
+            reason = f"the data set is too large: a worker takes {m.MAX_WORKLOAD_BYTES >> 20:,} MB at most."
+        if reason:
+            self._refuse(route, order.run, order.serial, reason, lasting=True)
+        elif len(self.runs) >= MAX_RUNS:
+            reason = f"it is already serving {MAX_RUNS} runs. It will join when one of them ends."
+            self._refuse(route, order.run, order.serial, reason, lasting=False)
+        else:
+            run = Run(order.run, next(self._numbers), order.digest, order.size, route, now)
+            run.served = min((other.served for other in self.runs.values()), default=0.0)
+            self.runs[run.number] = run
+            self._instructions.append(Log(f"Run {run.number:x} opened, with the learner {order.learner}."))
+            if blob := self.shelf.get(run.digest):
+                self._load(run, blob)
+            run.echo = order.serial - 1
+            self._obey(run, route, order, now)
+
+    def _obey(self, run: Run, route: bytes, order: m.Order, now: float) -> None:
+        if order.serial <= run.echo:
+            return
+        run.echo, run.route, run.expires = order.serial, route, now + PATIENCE_SECONDS
+        try:
+            match order:
+                case m.Batch() if run.backlog:
+                    run.backlog.add(order.tasks)
+                case m.Drop() if run.backlog:
+                    run.backlog.drop(order.tasks)
+                    self._beat(run)
+                case m.Hint() if run.backlog and not len(run.backlog.queue):
+                    self._steal(run, order)
+                case m.Chunk():
+                    self._take_chunk(run, order)
+                case m.Open():
+                    if run.backlog:
+                        run.backlog.give_away(0)  # The coordinator lost touch, and has reassigned them.
+                    self._beat(run)
+                case m.Close():
+                    self._drop(run, "ended", now)
+        except Malformed as error:
+            self._abort(run, f"it was sent a malformed message: {error}.", now)
+
+    def _take_chunk(self, run: Run, chunk: m.Chunk) -> None:
+        if len(chunk.data) > m.CHUNK_BYTES or chunk.offset + len(chunk.data) > run.size:
+            raise Malformed("a chunk of the data set is too large")
+        if run.blob is None and chunk.offset == len(run.arriving):
+            run.arriving += chunk.data
+            if len(run.arriving) == run.size:
+                self._load(run, bytes(run.arriving))
+        self._beat(run)
+
+    def _load(self, run: Run, blob: bytes) -> None:
+        run.blob, run.arriving = blob, bytearray()
+        self._instructions.append(Load(run.slot, blob, run.digest))
+
+    def _steal(self, run: Run, hint: m.Hint) -> None:
+        if not is_endpoint(hint.endpoint):
+            raise Malformed("a peer's address is not numeric")
+        if self._leave_by is None:
+            run.peers.add(hint.endpoint)
+            self._instructions.append(AskPeer(hint.endpoint, m.Steal(run.number, hint.peer_boot)))
+
+    def _be_robbed(self, route: bytes, steal: m.Steal) -> None:
+        run = self.runs.get(steal.run)
+        if steal.boot == self.boot and run and run.backlog and len(run.backlog.queue):
+            loot = run.backlog.give_away(len(run.backlog.queue) // 2)
+            self._instructions.append(Answer(route, m.Loot(run.number, self.boot, loot)))
+            self._beat(run)
+
+    def _start_slices(self) -> None:
+        while self._busy < self.threads and self._leave_by is None:
+            waiting = [(r, r.backlog) for r in self.runs.values() if r.backlog and len(r.backlog.queue)]
+            if not waiting:
+                return
+            run, backlog = min(waiting, key=lambda pair: (len(pair[1].training), pair[0].served))
+            ticket = next(self._numbers)
+            self._busy += 1
+            self._instructions.append(Train(run.slot, ticket, backlog.start(ticket, self.threads)))
+
+    def _beat(self, run: Run) -> None:
+        header = self._header(run.number, run.echo)
+        if run.backlog is None:
+            self._tell(run, m.Loading(*header, len(run.arriving) if run.blob is None else run.size))
+        else:
+            self._tell(run, m.Holding(*header, run.backlog.everything(), run.backlog.started, run.stolen))
+            run.stolen = 0
+
+    def _abort(self, run: Run, reason: str, now: float) -> None:
+        self._refuse(run.route, run.number, run.echo, reason, lasting=True)
+        self._drop(run, "dropped", now)
+
+    def _refuse(self, route: bytes, number: int, echo: int, reason: str, lasting: bool) -> None:
+        refusal = m.Refusal(*self._header(number, echo), sendable(reason), lasting)
+        self._instructions.append(Answer(route, refusal))
+        if lasting:
+            self._instructions.append(Log(f"This worker refused run {number:x}: {refusal.reason}"))
+
+    def _drop(self, run: Run, how: str, now: float) -> None:
+        del self.runs[run.number]
+        if run.blob and run.backlog:  # Only loading proves that the bytes match their hash.
+            self.shelf.put(run.digest, run.blob, now)
+        shared = {peer for other in self.runs.values() for peer in other.peers}
+        self._instructions += [Unload(run.slot), *map(HangUp, sorted(run.peers - shared))]
+        self._instructions.append(Log(f"Run {run.number:x} {how}. It trained {run.trained:,} here."))
+
+    def _tell(self, run: Run, report: m.Reply) -> None:
+        self._instructions.append(Answer(run.route, report))
+
+    def _header(self, number: int, echo: int) -> tuple[int, int, int, int]:
+        return number, self.boot, next(self._numbers), echo
+
+    def _in_slot(self, slot: int) -> Run | None:
+        return next((run for run in self.runs.values() if run.slot == slot), None)

@@ -1,0 +1,98 @@
+"""Loading workloads and training them, on threads other than the one that owns the sockets."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from fullrobin.common.errors import FullrobinError, InputError
+from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.packing import content_hash, unpack_workload
+from fullrobin.common.training.pool import TrainingPool
+from fullrobin.common.training.python_learner import describe_failure
+from fullrobin.common.training.trainer import Trainer
+from fullrobin.worker.allowance import objection_to
+from fullrobin.worker.instructions import Load, Train
+
+
+@dataclass(frozen=True)
+class Loaded:
+    slot: int
+    task_count: int
+    grain: int
+
+
+@dataclass(frozen=True)
+class LoadFailed:
+    slot: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    slot: int
+    ticket: int
+    outcomes: Outcomes | None
+    seconds: float
+
+
+News: TypeAlias = Loaded | LoadFailed | Finished
+
+
+class Trainers:
+    """No method but `close` waits. What comes of the others is passed to `tell`, on another thread."""
+
+    def __init__(self, threads: int, allowed: tuple[str, ...], tell: Callable[[News], None]) -> None:
+        self._threads, self._allowed, self._tell = threads, allowed, tell
+        self._pool = TrainingPool(threads)
+        self._closer = ThreadPoolExecutor(1, "closing")
+        self._lock = threading.Lock()
+        self._slots: dict[int, Trainer | None] = {}
+
+    def load(self, order: Load) -> None:
+        self._slots[order.slot] = None
+        threading.Thread(target=self._load, args=(order,), name="loading", daemon=True).start()
+
+    def unload(self, slot: int) -> None:
+        with self._lock:
+            if trainer := self._slots.pop(slot, None):
+                self._closer.submit(trainer.close)
+
+    def train(self, order: Train) -> None:
+        def on_done(outcomes: Outcomes | None, seconds: float) -> None:
+            self._tell(Finished(order.slot, order.ticket, outcomes, seconds))
+
+        trainer = self._slots[order.slot]
+        assert trainer is not None
+        self._pool.submit(trainer, order.tasks, on_done)
+
+    def close(self) -> None:
+        for slot in list(self._slots):
+            self.unload(slot)
+        self._closer.shutdown()
+        self._pool.close()
+
+    def _load(self, order: Load) -> None:
+        try:
+            trainer = self._trainer_for(order)
+            with self._lock:
+                if order.slot not in self._slots:
+                    return
+                self._slots[order.slot] = trainer
+            with ThreadPoolExecutor(self._threads, "warming") as warming:
+                list(warming.map(Trainer.warm, [trainer] * self._threads))
+        except Exception as error:  # Whatever it is, the coordinator hears of it and the worker lives.
+            reason = str(error) if isinstance(error, FullrobinError) else describe_failure(error)
+            self._tell(LoadFailed(order.slot, f"it cannot load the run. {reason}"))
+        else:
+            self._tell(Loaded(order.slot, trainer.workload.task_count, trainer.workload.grain))
+
+    def _trainer_for(self, order: Load) -> Trainer:
+        if content_hash(order.blob) != order.digest:
+            raise InputError("The data set does not match its hash.")
+        workload = unpack_workload(order.blob)
+        # Asked again, because the learner that was announced need not be the one that came.
+        if objection_to(workload.job.learner.name, self._allowed):
+            raise InputError("The job names a learner that is not allowed.")
+        return Trainer(workload)
