@@ -18,6 +18,14 @@ from fullrobin.views.wording import (
 
 
 def headline(summary: Summary) -> str:
+    sentence, model = _share_sentence(summary), summary.full_model
+    lax = summary.tolerance > summary.baseline_error
+    if lax and summary.passed_share and model and model.against_baseline != "better":
+        return f"{sentence} But the model is no better than {summary.baseline}."
+    return sentence
+
+
+def _share_sentence(summary: Summary) -> str:
     """The share that passes, worded so that only a measurement reads as one."""
     share, basis, interval = summary.passed_share, summary.passed_share_basis, summary.passed_share_interval
     subsets = count(summary.subsets)
@@ -26,7 +34,7 @@ def headline(summary: Summary) -> str:
     if basis == "measured":
         if share in (0, 1):
             return f"{'All' if share else 'None of the'} {subsets} subsets pass ({percent(share)})."
-        return f"{percent(share)} of the subsets pass: {count(round(share * summary.subsets))} of {subsets}."
+        return f"{percent(share)} of the subsets pass ({count(round(share * summary.subsets))} of {subsets})."
     if basis in ("sampled", "audited"):
         limits = f" (95% interval: {percent_range(interval)})" if interval else ""
         return f"An estimated {percent(share)} of the {subsets} subsets pass{limits}."
@@ -69,7 +77,8 @@ def pruning_sentence(summary: Summary) -> str | None:
     if pruning.checked == pruning.inferred:
         wrong = counted(pruning.wrong, "verdict") if pruning.wrong else "no verdict"
         return f"Pruning alone would have trained {trained}, and got {wrong} wrong."
-    opening = f"Pruning alone trained {trained} and inferred {count(pruning.inferred)}."
+    did = "trained" if summary.search == "hansel" else "would have trained"
+    opening = f"Pruning alone {did} {trained} and inferred {count(pruning.inferred)}."
     if not pruning.checked:
         return f"{opening} No inference was checked."
     return f"{opening} Of the {count(pruning.checked)} then checked, it got {count(pruning.wrong)} wrong."
@@ -124,6 +133,8 @@ def _reliability(summary: Summary) -> Remark | None:
         hedge = f", partly by {_guess(summary)}"
     elif any(row.measured < row.subsets for row in rows):
         hedge = ", judging by those measured"
+    if least == len(summary.groups):
+        return Remark("Enough data", f"Reliable only from {least} groups on, which is all of them{hedge}.")
     if least:
         text = f"Reliable from {counted(least, 'group')} on: at least 95% of the subsets of each size pass"
         return Remark("Enough data", f"{text}{hedge}.")
@@ -143,23 +154,29 @@ def _harm(summary: Summary) -> Remark | None:
         return Remark("Groups", "No group stands out as harmful.")
     worst, *others = summary.harmful_groups
     share, rise = values[worst].hurts_share, number(-(values[worst].banzhaf or 0), 2)
-    text = f"{shortened(worst)} hurts{' most' if others else ''}: it raises the error "
+    text = f"{_group(worst)} hurts{' most' if others else ''}: it raises the error "
     if share is None:
         text += f"by an estimated {rise} on average."
     else:
         text += f"of {percent(share, 0)} of the subsets that it joins."
     if others:
-        text += f" {named(others, 3)} also hurt{'s' if len(others) == 1 else ''}."
+        text += f" Also harmful: {named(others, 3)}."
     return Remark("Groups", text, warns=True)
 
 
 def _harm_at_the_top(summary: Summary) -> Remark | None:
-    """Without values over all subsets, the sets that lack one group are all there is to go by."""
-    gain, name = min((value.leave_one_out or 0, value.group) for value in summary.group_values)
-    if -gain <= (2 * summary.seed_noise.spread if summary.seed_noise else 0):
+    """Without values over all subsets, only the sets that lack one group can tell, and they are noisy."""
+    (gain, name), *others = sorted((value.leave_one_out or 0, value.group) for value in summary.group_values)
+    noise = max(summary.seed_noise.spread if summary.seed_noise else 0, *(abs(other) for other, _ in others))
+    if -gain <= 2 * noise:
         return None
-    text = f"{shortened(name)} hurts the model on all groups: it adds {number(-gain, 2)} to the error."
-    return Remark("Groups", text)
+    text = f"{_group(name)} hurts the model on all groups: it adds {number(-gain, 2)} to the error."
+    return Remark("Groups", text, warns=True)
+
+
+def _group(name: str) -> str:
+    """To open a sentence, where a bare number would be read as a count."""
+    return f"Group {shortened(name)}" if name.isdigit() else shortened(name)
 
 
 def _noise(summary: Summary) -> Remark | None:
@@ -168,9 +185,8 @@ def _noise(summary: Summary) -> Remark | None:
     verdict = "verdict" if summary.borders_measured else "measured verdict"
     close = counted(noise.verdicts_within, verdict) if noise.verdicts_within else f"no {verdict}"
     spread = number(noise.spread, 2)
-    return Remark(
-        "Seed noise", f"Another seed moves an error by about {spread}, which puts {close} in doubt."
-    )
+    text = f"Another seed moves an error by about {spread}, which puts {close} in doubt."
+    return Remark("Seed noise", text, warns=noise.verdicts_within > summary.trainings / 4)
 
 
 def _pruning(summary: Summary) -> Remark | None:

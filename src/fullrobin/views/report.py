@@ -11,6 +11,17 @@ from fullrobin.views.page import page_html
 from fullrobin.views.report_data import report_data
 from fullrobin.views.wording import named, shortened
 
+METRIC_MEANINGS = {
+    "nrmse": "the root mean squared error divided by the target's mean size",
+    "rmse": "the root mean squared error",
+    "mae": "the mean absolute error",
+    "mse": "the mean squared error",
+    "paper": "the root of the summed squared errors divided by the sum of the targets",
+    "error": "the share of rows given the wrong class",
+    "balanced-error": "the share of rows given the wrong class, averaged over the classes",
+    "log-loss": "the mean negative logarithm of the probability given to the true class",
+}
+
 
 def report_html(summary: Summary, subsets: Subsets) -> str:
     data = report_data(summary, subsets)
@@ -31,22 +42,19 @@ def report_html(summary: Summary, subsets: Subsets) -> str:
 
 
 def _answer(summary: Summary) -> Markup:
-    groups, tested = summary.groups, summary.test_groups
     testing = {
-        "groups": named(tested) if len(tested) <= 3 else _span(tested),
+        "groups": _span(summary.test_groups),
         "file": "a separate file",
         "complement": "the groups left out",
     }
     subject = (
-        f"Predicting {shortened(summary.target)} from every mix of {_span(groups)}, "
+        f"Predicting {shortened(summary.target)} from subsets of {_span(summary.groups)}, "
         f"tested on {testing[summary.testing]}"
     )
-    return opening(subject, headline(summary), paragraph(pass_rule(summary)), remark_list(findings(summary)))
+    meaning = METRIC_MEANINGS[summary.metric]
+    rule = paragraph(pass_rule(summary), f" Here {summary.metric} means {meaning}.")
+    return opening(subject, headline(summary), rule, remark_list(findings(summary)))
 
 
 def _span(names: list[str]) -> str:
-    return (
-        named(names)
-        if len(names) <= 3
-        else f"{shortened(names[0])}, {shortened(names[1])} … {shortened(names[-1])}"
-    )
+    return named(names) if len(names) <= 3 else f"{shortened(names[0])} … {shortened(names[-1])}"

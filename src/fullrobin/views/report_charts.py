@@ -52,7 +52,8 @@ def learning_curve(summary: Summary, data: ReportData) -> Markup | None:
         chart("errors", "Test error by number of groups. The table below has the figures."),
         chart("shares", "The share that passes, by number of groups. The table below has the figures."),
         note(
-            "The grey band holds the middle 80% of the errors. Triangles mark errors above the chart. ",
+            "The grey band holds the middle 80% of the errors. ",
+            element("span", "Triangles stand for errors above the chart. ", id="off-chart"),
             "Crowded sizes show an even selection of their dots. " if thinned else None,
             "Only measured subsets have dots, and they are not a fair sample of the rest. "
             if chosen

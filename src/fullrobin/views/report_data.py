@@ -91,7 +91,8 @@ def _chains(subsets: Subsets) -> Chains:
     total = sum(map(len, by_length))
     # Each length keeps its share of the chains, rounded up so that the few longest are not lost.
     kept = [chains[evenly(len(chains), -(-len(chains) * MOST_CHAINS // total))] for chains in by_length]
-    shown = [chain[chain > 0] for chains in kept for chain in chains]
+    # The empty set has no row, and nor has the full set where subsets are tested on their complements.
+    shown = [chain[(chain > 0) & (chain <= len(subsets))] for chains in kept for chain in chains]
     vectors = np.concatenate(shown)
     states = states_of(subsets.status[vectors - 1], subsets.passed[vectors - 1])
     errors = _rounded(subsets.test_error[vectors - 1])

@@ -1,16 +1,17 @@
 """The report's sections that name groups: what each is worth, and which sets of them suffice."""
 
+import math
 from collections.abc import Callable
 
 from markupsafe import Markup
 
 from fullrobin.coordinator.findings.summary import GroupValue, Interval, Summary
 from fullrobin.views.markup import element, figure_cell, folded, joined, note, paragraph, section, table
-from fullrobin.views.wording import count, counted, number, percent, percent_range, shortened
+from fullrobin.views.wording import count, counted, percent, shortened
 
 MOST_GROUPS_UNFOLDED = 24
-SETS_UNFOLDED, MOST_SETS = 5, 100
-MOST_NAMES_IN_A_SET = 24
+SETS_UNFOLDED, MOST_SETS = 6, 60
+FEW_NAMES, MOST_NAMES_IN_A_SET = 5, 24
 
 MEASURES = {
     "banzhaf": (
@@ -37,10 +38,10 @@ def group_values(summary: Summary) -> Markup:
         [
             element("b" if value.group in summary.harmful_groups else "span", shortened(value.group)),
             bar(getattr(value, lead) or 0),
-            *(_measure_cell(value, name) for name in known),
+            *cells,
             count(value.rows),
         ]
-        for value in ranked
+        for value, *cells in zip(ranked, *(_column(ranked, name) for name in known), strict=True)
     ]
     tables = table(head, rows)
     if len(rows) > MOST_GROUPS_UNFOLDED:
@@ -64,15 +65,23 @@ def group_values(summary: Summary) -> Markup:
     )
 
 
-def _measure_cell(value: GroupValue, name: str) -> Markup:
-    interval: Interval | None = getattr(value, f"{name}_interval", None)
-    if name == "hurts_share":
-        return figure_cell(value.hurts_share, percent, interval and percent_range(interval))
-    return figure_cell(getattr(value, name), _signed, interval and " to ".join(map(_signed, interval)))
+def _column(values: list[GroupValue], measure: str) -> list[Markup]:
+    """Its cells, all with the same number of decimals."""
+    figures = [getattr(value, measure) for value in values]
+    intervals: list[Interval | None] = [getattr(value, f"{measure}_interval", None) for value in values]
+    largest = max(abs(figure or 0) for figure in figures) or 1
+    decimals = 2 - math.floor(math.log10(largest))
+    form = f"+z,.{max(decimals, 0)}f" if -9 < decimals < 9 else "+.2e"
 
+    def written(figure: float) -> str:
+        return (
+            percent(figure) if measure == "hurts_share" else f"{figure:{form}}".replace("-", "\N{MINUS SIGN}")
+        )
 
-def _signed(value: float) -> str:
-    return ("+" if value > 0 else "\N{MINUS SIGN}" if value < 0 else "") + number(abs(value), 3)
+    return [
+        figure_cell(figure, written, interval and " to ".join(map(written, interval)))
+        for figure, interval in zip(figures, intervals, strict=True)
+    ]
 
 
 def _bar_drawer(values: list[float]) -> Callable[[float], Markup]:
@@ -89,24 +98,18 @@ def _bar_drawer(values: list[float]) -> Callable[[float], Markup]:
 
 
 def sufficient_sets(summary: Summary) -> Markup:
-    caveat = "These lists rest partly on verdicts that were not measured or are not yet known. "
-    if summary.search == "sample":
+    caveat = "These lists rest partly on verdicts that were not measured or are not known. "
+    if summary.passed_share_basis == "sampled":
         caveat = "These lists cover only the sampled subsets. "
-    enough = _sets(
-        "Just enough", summary.minimal_passing, "Each passes, and no part of it does.", "passes", "blue"
-    )
+    enough = _sets("Just enough", "Each passes, and no part of it does.", summary.minimal_passing, summary)
     lacking = _sets(
-        "Not enough",
-        summary.maximal_failing,
-        "Each fails, and no larger set that holds it does.",
-        "fails",
-        "orange",
+        "Not enough", "Each fails, but not with any groups added.", summary.maximal_failing, summary
     )
     return section(
         "sets",
         "Which sets of groups are sufficient?",
         paragraph(
-            "These sets mark the border between passing and failing. ",
+            "The minimal passing sets and the maximal failing sets mark the border between the two. ",
             "They are not advice on what to train on: ",
             "a subset picked for its test error owes part of that error to luck.",
         ),
@@ -115,24 +118,29 @@ def sufficient_sets(summary: Summary) -> Markup:
     )
 
 
-def _sets(title: str, sets: list[list[str]], meaning: str, verb: str, colour: str) -> Markup:
-    if not sets:
-        return element("div", element("h3", title), note(f"No subset is known that {verb}."))
-
+def _sets(title: str, meaning: str, sets: list[list[str]], summary: Summary) -> Markup:
     def listing(some: list[list[str]]) -> Markup:
-        return element("ul", *(element("li", group_chips(names)) for names in some), class_=f"sets {colour}")
+        return element("ul", *(element("li", subset_chips(names, summary.groups)) for names in some))
 
     more = sets[SETS_UNFOLDED:MOST_SETS]
     return element(
         "div",
-        element("h3", f"{title}: {counted(len(sets), 'set')}"),
-        note(meaning),
-        listing(sets[:SETS_UNFOLDED]),
+        element("h3", f"{title}: {counted(len(sets), 'set') if sets else 'none'}"),
+        note(meaning) + listing(sets[:SETS_UNFOLDED]) if sets else None,
         folded(f"Show {len(more)} more", listing(more)) if more else None,
     )
 
 
-def group_chips(names: list[str]) -> Markup:
+def subset_chips(names: list[str], groups: list[str]) -> Markup:
+    """A subset by its groups or, where that is much shorter, by those that it lacks."""
+    members = set(names)
+    lacking = [name for name in groups if name not in members]
+    if len(names) <= max(2 * len(lacking), FEW_NAMES):
+        return chips(names)
+    return joined(["All but ", chips(lacking)]) if lacking else joined([f"All {len(groups)} groups"])
+
+
+def chips(names: list[str]) -> Markup:
     shown, rest = names[:MOST_NAMES_IN_A_SET], len(names) - MOST_NAMES_IN_A_SET
-    chips = Markup(" ").join(element("span", shortened(name), class_="chip") for name in shown)
-    return joined([chips, f" and {rest} more" if rest > 0 else None])
+    written = Markup(" ").join(element("span", shortened(name), class_="chip") for name in shown)
+    return joined([written, f" and {rest} more" if rest > 0 else None])

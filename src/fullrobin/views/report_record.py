@@ -6,7 +6,7 @@ from fullrobin.coordinator.findings.summary import Summary
 from fullrobin.views.answer import pruning_sentence, table_changes
 from fullrobin.views.markup import command_block, element, note, paragraph, remark_list, section, table
 from fullrobin.views.remarks import Remark
-from fullrobin.views.report_groups import group_chips
+from fullrobin.views.report_groups import chips, subset_chips
 from fullrobin.views.wording import count, counted, distinct_numbers, duration, named, percent, shortened
 
 MOST_VIOLATIONS = 5
@@ -50,8 +50,8 @@ def pruning(summary: Summary) -> Markup | None:
         return None
     rows = [
         [
-            group_chips(worst.groups),
-            group_chips([worst.added]),
+            subset_chips(worst.groups, summary.groups),
+            chips([worst.added]),
             " → ".join(distinct_numbers(worst.error_before, worst.error_after)),
         ]
         for worst in steps.worst[:MOST_VIOLATIONS]
@@ -63,7 +63,7 @@ def pruning(summary: Summary) -> Markup | None:
         paragraph(
             "Pruning assumes that adding a group never turns a pass into a fail, ",
             "and skips the trainings that this would settle. ",
-            f"{sentence} That is a saving of {saved}." if sentence else "This run did not use it.",
+            f"Here that saves {saved} of the trainings. {sentence}" if sentence else None,
         ),
         paragraph(
             f"The assumption broke in {count(steps.violations)} of the ",

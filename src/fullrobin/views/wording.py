@@ -49,6 +49,8 @@ def counted(amount: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
+    if 0 < seconds < 0.05:
+        return "under 0.1 s"
     if seconds < 9.95:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)

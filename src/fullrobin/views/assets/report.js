@@ -13,18 +13,18 @@ function sizeAxis(width) {
 function errorAxis(dots) {
   const lines = [DATA.tolerance, DATA.baseline];
   const [least, most] = d3.extent(dots, (dot) => dot.error);
-  const bulk = d3.max(DATA.sizes, (row) => row.high_error) ?? most;
+  const bulk = Math.max(d3.max(DATA.sizes, (row) => row.median_error), d3.quantile(dots, 0.95, (dot) => dot.error));
   const low = Math.min(least, ...lines);
-  const high = Math.max(Math.min(most, bulk + (bulk - least) / 4), ...lines);
-  const log = low > 0 && high > 4 * low;
+  const high = Math.max(Math.min(most, bulk + (bulk - least) / 3), ...lines);
+  const log = low > 0 && high > 6 * low;
   const margin = log ? (high / low) ** 0.03 : (high - low || high || 1) * 0.03;
   const domain = log ? [low / margin, high * margin] : [Math.max(low - margin, 0), high + margin];
   return { ...numberAxis(domain, log, 7), label: `Test ${DATA.metric}${log ? " (log scale)" : ""}`, grid: true };
 }
 
 function numberAxis(domain, log, count) {
-  const scale = log ? d3.scaleLog(domain, [0, 1]) : d3.scaleLinear(domain, [0, 1]);
-  const ticks = scale.ticks(count).filter((tick) => !log || scale.tickFormat(count, "g")(tick));
+  const decades = d3.scaleLog(domain, [0, 1]);
+  const ticks = log ? decades.ticks(count).filter(decades.tickFormat(count, "g")) : d3.ticks(...domain, count);
   const tickFormat = (tick) => formatNumber(tick, 7);
   return { type: log ? "log" : "linear", domain, ticks, tickFormat, tickSize: 0, labelArrow: "none" };
 }
@@ -51,10 +51,11 @@ function drawSizes() {
   const measured = DATA.sizes.filter((row) => row.median_error !== null);
   const colour = (dot) => (dot.passes ? COLOUR.blue : COLOUR.orange);
   const few = dots.length < 200;
+  document.getElementById("off-chart").hidden = dots.every((dot) => dot.error <= top);
 
   drawChart("errors", (width) => ({
     marginLeft,
-    marginBottom: 22,
+    marginBottom: 34,
     height: width < 500 ? 260 : 340,
     x: { ...sizeAxis(width), label: null },
     y: { ...y, clamp: true },
@@ -77,7 +78,7 @@ function drawSizes() {
   drawChart("shares", (width) => ({
     marginLeft,
     marginTop: 44,
-    height: 170,
+    height: 165,
     x: { ...sizeAxis(width), label: "Groups in the subset" },
     y: { ...PERCENT_AXIS, ticks: [0, 0.5, 1], label: "Share that passes", labelArrow: "none" },
     marks: [

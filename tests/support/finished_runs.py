@@ -1,0 +1,120 @@
+"""A round robin of every kind that the views must cope with, made without training."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from fullrobin.common.dataset import Dataset, Labels, Problem
+from fullrobin.coordinator.findings.conclude import conclude
+from fullrobin.coordinator.findings.summary import Failure, WorkerTally
+from fullrobin.coordinator.progress import Unwatched
+from fullrobin.coordinator.question import Question
+from fullrobin.coordinator.round_robin import RoundRobin
+
+from support.fakes import Oracle, by_vector, fake_run, rugged_errors
+
+AWKWARD = [
+    "<script>alert(1)</script>",
+    "</script><!--",
+    "[red]",
+    "=1+1",
+    "\x1b[2J\x07",
+    '"><img src=x>',
+    "&lt;",
+]
+"""Names that mean something to a browser, to rich, to a spreadsheet or to a terminal."""
+
+RUGGED = by_vector(rugged_errors(8, seed=1))
+
+
+def falling(members):
+    """Errors for any number of groups. The first group does harm."""
+    return 0.7 + (2 + 4 * members[:, 0] + np.cos(members @ np.arange(members.shape[1]))) / members.sum(axis=1)
+
+
+def sometimes_failing(members):
+    return np.where(members.sum(axis=1) == 3, np.nan, RUGGED(members))
+
+
+def renamed(findings, names):
+    """The same findings, with other names for the first groups."""
+    summary = findings.summary
+    new = dict(zip(summary.groups, names, strict=False))
+
+    def each(some):
+        return [new.get(name, name) for name in some]
+
+    worst = [replace(s, groups=each(s.groups), added=each([s.added])[0]) for s in summary.monotonicity.worst]
+    return with_summary(
+        findings,
+        groups=each(summary.groups),
+        minimal_passing=list(map(each, summary.minimal_passing)),
+        maximal_failing=list(map(each, summary.maximal_failing)),
+        harmful_groups=each(summary.harmful_groups),
+        group_values=[replace(value, group=each([value.group])[0]) for value in summary.group_values],
+        monotonicity=replace(summary.monotonicity, worst=worst),
+    )
+
+
+def with_summary(findings, **changes):
+    return replace(findings, summary=replace(findings.summary, **changes))
+
+
+def awkward():
+    everything = " ".join(AWKWARD)
+    return with_summary(
+        renamed(fake_run(8, RUGGED), AWKWARD),
+        target=AWKWARD[0],
+        command=everything,
+        learner=everything,
+        params={everything: everything},
+        inputs=AWKWARD,
+        classes=AWKWARD,
+        test_groups=AWKWARD,
+        giveaways=AWKWARD,
+        left_out_columns=dict.fromkeys(AWKWARD, "free text"),
+        failed=1,
+        failures=[Failure(everything, 1)],
+        workers=[WorkerTally(name, 10, 2, 1) for name in AWKWARD],
+    )
+
+
+def complement():
+    dataset = Dataset(np.zeros((8, 1)), np.arange(8.0), np.arange(8))
+    problem = Problem(dataset, Labels("y", ("x",), tuple("abcdefgh")))
+    job = RoundRobin(problem, Question(metric="rmse", tolerance=1))
+    with job.open_store(None) as store:
+        job.run(store, Oracle(RUGGED), Unwatched())
+        return conclude(store)
+
+
+_MAKERS = {
+    "complete": lambda: fake_run(8, RUGGED),
+    "hansel": lambda: fake_run(8, RUGGED, search="hansel", audit=30),
+    "unaudited": lambda: fake_run(8, RUGGED, search="hansel", audit=0),
+    "asked again": lambda: fake_run(8, RUGGED, ask_again=1.1, search="hansel", audit=0),
+    "guided": lambda: fake_run(8, RUGGED, search="guided", budget=40, audit=20),
+    "sampled": lambda: fake_run(30, falling, budget=400),
+    "256 long names": lambda: renamed(
+        fake_run(256, falling, budget=600, tolerance=0.73), [f"{'long_name_' * 30}{n}" for n in range(256)]
+    ),
+    "interrupted": lambda: fake_run(8, Oracle(RUGGED, slots=10, interrupt_after=130)),
+    "interrupted sample": lambda: fake_run(30, Oracle(falling, slots=1, interrupt_after=1), budget=400),
+    "not begun": lambda: fake_run(8, Oracle(RUGGED, interrupt_after=0)),
+    "some failed": lambda: fake_run(8, sometimes_failing),
+    "all pass": lambda: fake_run(8, RUGGED, tolerance=1e6),
+    "none pass": lambda: fake_run(8, RUGGED, tolerance=0),
+    "two groups": lambda: fake_run(2, by_vector(np.array([0, 1.5, 2.5, 0.5])), tolerance="baseline"),
+    "ties": lambda: fake_run(6, lambda members: (members[:, :3].sum(axis=1)) / 3, tolerance=1 / 3),
+    "all zero": lambda: fake_run(3, lambda members: np.zeros(len(members)), tolerance=0),
+    "wild": lambda: fake_run(8, lambda members: np.where(members.sum(axis=1) < 2, 1e30, RUGGED(members))),
+    "complement": complement,
+    "awkward": awkward,
+}
+KINDS = list(_MAKERS)
+
+
+@cache
+def run_of(kind):
+    return _MAKERS[kind]()
