@@ -1,0 +1,61 @@
+"""Estimates of the error that one model, built on all rows, will make on new rows. All are mean losses.
+
+The formulas are those of Twomey and Smith, and of Efron and Tibshirani for .632 and .632+.
+"""
+
+import numpy as np
+
+from fullrobin.common.arrays import Floats
+from fullrobin.common.metrics import row_losses
+from fullrobin.coordinator.committee.resamples import Resamples
+
+IN_A_RESAMPLE = 0.632
+LEFT_OUT = 0.368
+
+
+def resubstitution(full: Resamples, loss: str) -> float:
+    return float(full.losses(loss).mean())
+
+
+def pooled(folds: Resamples, loss: str) -> float:
+    """Over every row that a model left out: a train-and-test split, or a cross-validation."""
+    return float(folds.losses(loss)[folds.blind[folds.data.group].T].mean())
+
+
+def bootstrap(full: Resamples, drawn: Resamples, loss: str) -> float:
+    """Resubstitution, plus how far it falls short in the resamples."""
+    excess = (1.0 - drawn.counts[:, drawn.data.group]) * drawn.losses(loss)
+    return resubstitution(full, loss) + float(excess.mean())
+
+
+def leave_one_out_bootstrap(drawn: Resamples, loss: str) -> float:
+    """Each row's mean loss over the models that left it out, averaged over the rows."""
+    return float(drawn.losses(loss).mean(axis=0, where=drawn.blind[drawn.data.group].T).mean())
+
+
+def b632(full: Resamples, drawn: Resamples, loss: str) -> float:
+    return LEFT_OUT * resubstitution(full, loss) + IN_A_RESAMPLE * leave_one_out_bootstrap(drawn, loss)
+
+
+def b632_plus(full: Resamples, drawn: Resamples, loss: str) -> float:
+    """Like .632, but leaning on the held-out loss as far as the model overfits."""
+    apparent = resubstitution(full, loss)
+    no_information = no_information_loss(full.data.y, full.predictions[0], loss)
+    gap = min(leave_one_out_bootstrap(drawn, loss), no_information) - apparent
+    overfitting = gap / (no_information - apparent) if gap > 0 else 0.0
+    correction = gap * LEFT_OUT * IN_A_RESAMPLE * overfitting / (1 - LEFT_OUT * overfitting)
+    return b632(full, drawn, loss) + correction
+
+
+def no_information_loss(y: Floats, predictions: Floats, loss: str) -> float:
+    """The mean loss over all pairs of a target and a prediction, without forming the pairs."""
+    if loss == "mse":
+        return float(y.var() + predictions.var() + (y.mean() - predictions.mean()) ** 2)
+    if loss == "mae":
+        targets, guesses = np.sort(y) - y.mean(), predictions[:, 0] - y.mean()
+        below = np.searchsorted(targets, guesses)
+        sums = np.concatenate([[0.0], np.cumsum(targets)])
+        return float(np.mean(guesses * (2 * below - len(y)) + sums[-1] - 2 * sums[below]) / len(y))
+    classes, sizes = np.unique(y, return_counts=True)
+    by_class = [row_losses(loss, np.full(len(y), one), predictions).mean() for one in classes]
+    return float(np.average(by_class, weights=sizes))

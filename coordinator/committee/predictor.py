@@ -1,0 +1,104 @@
+"""Predicting new rows. Built-in members are their stored weights, and a Python learner's are fitted again."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from fullrobin.common.arrays import Counts, Floats
+from fullrobin.common.errors import FullrobinError, InputError
+from fullrobin.common.job import Learner, Workload
+from fullrobin.common.training.evaluate import load_kernel
+from fullrobin.common.training.python_learner import PythonFitter, describe_failure
+from fullrobin.coordinator.committee import intervals
+from fullrobin.coordinator.committee.fusers import Fusion
+from fullrobin.coordinator.committee.trained import Trained
+
+NUMBERS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Networks:
+    learner: Learner
+    weights: Floats
+    classes: int
+
+    def predict(self, x: Floats, level: Floats | None) -> Floats:
+        # The kernels are slow to import, and Python learners never need them.
+        from fullrobin.common.training.builtin import predict
+
+        return predict(self.learner, self.weights, x, self.classes, level)
+
+
+class _Refitted:
+    def __init__(self, workload: Workload, plan: Counts) -> None:
+        fitter = PythonFitter(workload)
+        try:
+            with redirect_stdout(sys.stderr):
+                self._models = [fitter.fit_model(counts) for counts in plan]
+        except Exception as error:
+            raise FullrobinError(f"A member could not be fitted again: {describe_failure(error)}") from error
+
+    def predict(self, x: Floats, level: Floats | None) -> Floats:
+        try:
+            with redirect_stdout(sys.stderr):
+                return np.array([model.predict(x, level) for model in self._models])
+        except Exception as error:
+            raise FullrobinError(f"A member could not predict: {describe_failure(error)}") from error
+
+
+class Predictor:
+    """Its methods take the new rows' inputs and, for a forecast, their latest known values."""
+
+    def __init__(self, trained: Trained, notify: Callable[[str], None]) -> None:
+        if trained.pending:
+            raise InputError(
+                f"The committee is unfinished, with {trained.pending:,} trainings to go. "
+                "Run its `fullrobin committee` command again to finish it."
+            )
+        if trained.fusion is None:
+            raise InputError(f"Every member failed to train: {next(iter(trained.failures.values()))}")
+        self._data = data = trained.workload.dataset
+        self._fusion, members = trained.fusion, trained.fusion.members
+        self._members: _Networks | _Refitted
+        learner = trained.workload.job.learner
+        if learner.built_in:
+            load_kernel(learner, notify)
+            self._members = _Networks(learner, trained.weights(trained.member_tasks), data.classes)
+            return
+        self._members = _Refitted(trained.workload, members.counts)
+        # Weights and intervals have to rest on the members that will really predict.
+        now = self._predict_each(data.x, data.latest)
+        self._fusion = Fusion(replace(members, predictions=now), trained.recipe.fuser)
+        if not np.allclose(now, members.predictions, rtol=0, atol=1e-3 * float(data.y.std()) + 1e-9):
+            notify(
+                "Fitted again, the members predict otherwise than when their errors were estimated. "
+                "The learner has changed since, or draws random numbers without using its random_state."
+            )
+
+    def predict(self, x: Floats, latest: Floats | None = None) -> Floats:
+        """Rows by outputs."""
+        return np.concatenate([self._fusion.of_all(each) for each, _ in self._in_parts(x, latest, 1)])
+
+    def bounds(self, level: Fraction, x: Floats, latest: Floats | None = None) -> Floats:
+        """Rows by (lower, upper)."""
+        intervals.check_level(self._data, level)
+        if not self._fusion.members.leave_out_every_group:
+            raise InputError("There are no intervals: every member that left out one of the rows failed.")
+        parts = self._in_parts(x, latest, len(self._data.y))
+        return np.concatenate([intervals.bounds(self._fusion, each, level, some) for each, some in parts])
+
+    def _in_parts(
+        self, x: Floats, latest: Floats | None, room_per_row: int
+    ) -> Iterator[tuple[Floats, Floats | None]]:
+        """Every member's predictions and the latest values, for as many rows at a time as fit in memory."""
+        size = NUMBERS_AT_ONCE // max(len(self._fusion.members) * self._data.outputs, room_per_row)
+        for first in range(0, len(x), size):
+            some = None if latest is None else latest[first : first + size]
+            yield self._predict_each(x[first : first + size], some), some
+
+    def _predict_each(self, x: Floats, latest: Floats | None) -> Floats:
+        return self._members.predict(x, latest if self._data.changes else None)

@@ -1,0 +1,180 @@
+"""Committees as scikit-learn estimators. They take the same path as `fullrobin committee`."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from fullrobin.common.arrays import Floats
+from fullrobin.common.job import Learner
+from fullrobin.coordinator.backends.choice import Where
+from fullrobin.coordinator.committee.intervals import parse_level
+from fullrobin.coordinator.committee.job import CommitteeJob
+from fullrobin.coordinator.committee.predictor import Predictor
+from fullrobin.coordinator.committee.recipe import DEFAULT_MEMBERS, Recipe
+from fullrobin.coordinator.committee.summary import summarise
+from fullrobin.coordinator.identity import Identity
+from fullrobin.coordinator.progress import Unwatched
+from fullrobin.coordinator.store import Effort
+from fullrobin.tables import committee_from_arrays, new_inputs_from_arrays
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+except ImportError as error:
+    raise ImportError(
+        "CommitteeRegressor and CommitteeClassifier need scikit-learn 1.6 or later: "
+        "pip install 'fullrobin[sklearn]'. The command `fullrobin committee` works without it."
+    ) from error
+
+
+class _Warner(Unwatched):
+    def notice(self, text: str) -> None:
+        warnings.warn(text, stacklevel=2)
+
+
+class _Committee(BaseEstimator):  # type: ignore[misc]
+    _task: ClassVar[str]
+
+    def __init__(
+        self,
+        *,
+        method: str = "bootstrap",
+        members: int = DEFAULT_MEMBERS,
+        folds: int | None = None,
+        fuser: str = "mean",
+        loss: str | None = None,
+        learner: Any = "mlp",
+        params: Mapping[str, Any] | None = None,
+        repeats: int = 1,
+        seed: int = 0,
+        threads: int | None = None,
+        workers: str | Iterable[str] | None = None,
+        key: str | Path | None = None,
+        dask: str | None = None,
+        executor: Executor | None = None,
+    ) -> None:
+        self.method, self.members, self.folds, self.fuser, self.loss = method, members, folds, fuser, loss
+        self.learner, self.params, self.repeats, self.seed = learner, params, repeats, seed
+        self.threads, self.workers, self.key, self.dask, self.executor = threads, workers, key, dask, executor
+
+    def _fit(self, X: Any, y: NDArray[Any], groups: Any) -> Self:
+        columns = self._columns(X, fitting=True)
+        problem, encoding = committee_from_arrays(columns, y, groups, task=self._task, features=list(columns))
+        recipe = Recipe(self.method, self.members, self.folds, self.fuser, self.loss)
+        job = CommitteeJob.plan(
+            problem, Learner.of(self.learner, self.params), recipe, self.seed, self.repeats
+        )
+        where = self._where()
+        where.check(job.workload)
+        watcher = _Warner()
+        with job.open_store(None, Identity({}, {}), {}) as store:  # In memory, so never resumed.
+            trained = job.train(store, where, watcher)
+            summary = summarise(job, trained, store.get("effort", Effort), None)
+        for reason, times in summary.failures.items():
+            watcher.notice(f"{times:,} of {summary.trainings:,} trainings failed and are left out: {reason}")
+        self._predictor, self._encoding = Predictor(trained, watcher.notice), encoding
+        self.estimates_, self.baseline_error_ = summary.estimates, summary.baseline_error
+        self.summary_ = msgspec.to_builtins(summary)
+        return self
+
+    def _where(self) -> Where:
+        workers = (
+            self.workers if self.workers is None or isinstance(self.workers, str) else ",".join(self.workers)
+        )
+        return Where(
+            self.threads, workers, None if self.key is None else Path(self.key), self.dask, self.executor
+        )
+
+    def _columns(self, X: Any, fitting: bool) -> dict[str, Any]:
+        """A frame's columns keep their types, so that text can be a category."""
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=fitting, skip_check_array=True)
+            columns = [X[name] for name in X.columns]
+        else:
+            least = 2 if fitting else 1
+            X = validate_data(self, X, reset=fitting, ensure_all_finite="allow-nan", ensure_min_samples=least)
+            columns = list(X.astype(np.float64).T)
+        names = getattr(self, "feature_names_in_", [f"x{position}" for position in range(len(columns))])
+        return dict(zip(names, columns, strict=True))
+
+    def _inputs(self, X: Any) -> Floats:
+        check_is_fitted(self, "estimates_")
+        return new_inputs_from_arrays(self._columns(X, fitting=False), self._encoding).x
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_clone__(self) -> Self:
+        """An executor cannot be copied, and so is shared."""
+        params = self.get_params(deep=False)
+        return type(self)(executor=params.pop("executor"), **clone(params, safe=False))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "executor": None}
+
+
+class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
+    """A committee of resampled models, with estimates of its error on new rows.
+
+    Parameters named as options of `fullrobin committee` mean the same. `learner`, `params` and `executor` are
+    as in `round_robin`. X is an array or a frame, in which text is a category and NaN a missing cell.
+
+    After `fit`: `estimates_` is the dict of mean losses, of which "committee" is this estimator's own;
+    `baseline_error_` is the loss with no model; and `summary_` is all that summary.json would hold.
+    """
+
+    _task = "regression"
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """With `groups`, a label for each row, whole groups are resampled."""
+        return self._fit(X, _target(y).astype(np.float64), groups)
+
+    def predict(self, X: Any) -> Floats:
+        x = self._inputs(X)
+        return self._predictor.predict(x)[:, 0]
+
+    def predict_interval(self, X: Any, level: float | str = 0.9) -> Floats:
+        """A row of (lower, upper) for each row of X."""
+        x = self._inputs(X)
+        return self._predictor.bounds(parse_level(level), x)
+
+
+class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
+    """As `CommitteeRegressor`, for classes. They are listed in `classes_`."""
+
+    _task = "classification"
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """With `groups`, a label for each row, whole groups are resampled."""
+        y = _target(y)
+        check_classification_targets(y)
+        classes, numbers = np.unique(y, return_inverse=True)
+        self._fit(X, numbers, groups)
+        self.classes_ = classes[[int(number) for number in self._encoding.classes]]
+        self.summary_["classes"] = [str(name) for name in self.classes_]
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        x = self._inputs(X)
+        return self._predictor.predict(x)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        names: NDArray[Any] = self.classes_[best]
+        return names
+
+
+def _target(y: Any) -> NDArray[Any]:
+    target: NDArray[Any] = check_array(
+        column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y"
+    )
+    return target

@@ -1,0 +1,82 @@
+"""The study's findings in sentences, for the terminal and the report."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+from fullrobin.coordinator.committee.study_summary import MODELS, Comparison, Hypothesis, StudySummary
+from fullrobin.views.remarks import Remark, print_remarks
+from fullrobin.views.wording import listed
+
+NAMES = {
+    "cv mean": "cv committee",
+    "group-cv mean": "group-cv committee",
+    "bootstrap mean": "bootstrap committee",
+}
+
+
+def name_of(measure: str) -> str:
+    """As in "cv for cv committee"."""
+    return " for ".join(NAMES.get(part, part) for part in measure.split(" for "))
+
+
+def headline(summary: StudySummary) -> str:
+    verdicts = (
+        f"Hypothesis 1 is {summary.hypothesis_1.verdict}, and hypothesis 2 is {summary.hypothesis_2.verdict}"
+    )
+    return f"{verdicts}{'' if summary.finished else ', in the trials so far'}."
+
+
+def findings(summary: StudySummary) -> list[Remark]:
+    fusers = summary.fusers
+    plan, more = _by_size(summary.resampling_plan), _by_size(summary.number_of_networks)
+    return [
+        Remark("Hypothesis 1", _verdict(summary.hypothesis_1, "A committee's true error")),
+        Remark("Hypothesis 2", _verdict(summary.hypothesis_2, "The error in estimating a committee's error")),
+        Remark(
+            "Resampling plan",
+            f"Against the cv committee's error, that of as many bootstrap networks is {plan}.",
+        ),
+        Remark(
+            "More networks",
+            f"Against that of n bootstrap networks, the error of {summary.study.members} is {more}.",
+        ),
+        Remark(
+            "Combination", f"Against the mean's, the optimal combination's error is {_tally(fusers['olc'])}."
+        ),
+        Remark("Trimmed mean", f"Its error is {_tally(fusers['trimmed'])}."),
+        Remark("Median", f"Its error is {_tally(fusers['median'])}."),
+    ]
+
+
+def error_table(summary: StudySummary) -> tuple[list[str], list[list[str]]]:
+    sizes = summary.by_size
+    rows = [[name_of(model), *(f"{each.true_error[model].mean:.4f}" for each in sizes)] for model in MODELS]
+    rows.append(["resubstitution says", *(f"{each.estimates['resubstitution'].mean:.4f}" for each in sizes)])
+    return ["mean true mse", *(f"n = {each.size}" for each in sizes)], rows
+
+
+def print_study(summary: StudySummary, folder: Path) -> None:
+    head, rows = error_table(summary)
+    table = [Remark(name, "".join(f"{cell:<9}" for cell in cells).rstrip()) for name, *cells in [head, *rows]]
+    report = Remark("Report", f"{folder / 'report.html'}, with the figures and every interval")
+    gap = Remark("", "")
+    print_remarks(headline(summary), [*table, gap, *findings(summary), gap, report])
+
+
+def _verdict(hypothesis: Hypothesis, subject: str) -> str:
+    return (
+        f"{hypothesis.verdict.capitalize()}. {subject}, against one network's, is "
+        f"{_tally(hypothesis.against_one_network)}. Against train-and-test's, it is "
+        f"{_tally(hypothesis.against_train_and_test)}."
+    )
+
+
+def _tally(comparisons: Sequence[Comparison]) -> str:
+    lower, higher = (sum(each.first_is == way for each in comparisons) for way in ("lower", "higher"))
+    return f"clearly lower in {lower} of {len(comparisons)} comparisons and clearly higher in {higher}"
+
+
+def _by_size(comparisons: Sequence[Comparison]) -> str:
+    runs = groupby(comparisons, lambda each: each.first_is)
+    return ", ".join(f"{way} at n = {listed([str(each.size) for each in run])}" for way, run in runs)
