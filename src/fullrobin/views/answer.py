@@ -130,20 +130,20 @@ def _reliability(summary: Summary) -> Remark | None:
     rows = summary.by_size[least - 1 :] if least else [largest]
     hedge = ""
     if any(row.inferred for row in rows):
-        hedge = f", partly by {_guess(summary)}"
+        hedge = f", if the {_guess(summary)}s are right"
     elif any(row.measured < row.subsets for row in rows):
-        hedge = ", judging by those measured"
+        hedge = ", judging by the subsets measured"
     if least == len(summary.groups):
         return Remark("Enough data", f"Reliable only from {least} groups on, which is all of them{hedge}.")
     if least:
-        text = f"Reliable from {counted(least, 'group')} on: at least 95% of the subsets of each size pass"
-        return Remark("Enough data", f"{text}{hedge}.")
+        text = f"Reliable from {counted(least, 'group')} on{hedge}: at least 95% pass at each size."
+        return Remark("Enough data", text)
     if largest.passed_share is None or largest.passed_share >= RELIABLE_SHARE:
         return Remark("Enough data", "Too few verdicts are known to tell how many groups are enough.")
     why = f"only {percent(largest.passed_share, 0)} pass with {largest.size}"
     if largest.subsets == 1:
         why = f"even all {largest.size} together fail"
-    return Remark("Enough data", f"Not reliable at any number of groups: {why}{hedge}.", warns=True)
+    return Remark("Enough data", f"Not reliable at any number of groups{hedge}: {why}.", warns=True)
 
 
 def _harm(summary: Summary) -> Remark | None:
@@ -166,6 +166,8 @@ def _harm(summary: Summary) -> Remark | None:
 
 def _harm_at_the_top(summary: Summary) -> Remark | None:
     """Without values over all subsets, only the sets that lack one group can tell, and they are noisy."""
+    if any(value.leave_one_out is None for value in summary.group_values):
+        return None
     (gain, name), *others = sorted((value.leave_one_out or 0, value.group) for value in summary.group_values)
     noise = max(summary.seed_noise.spread if summary.seed_noise else 0, *(abs(other) for other, _ in others))
     if -gain <= 2 * noise:

@@ -13,8 +13,7 @@ TALLEST_SAMPLE_MAP = 8
 
 
 def frame(board: Board | None, progress: Progress, width: int, height: int) -> list[Line]:
-    # The last column and line stay free, since writing there makes some terminals wrap or scroll.
-    width, height = min(width - 1, WIDEST), height - 1
+    width = min(width, WIDEST)
     lines = [_clock_line(progress, width), _bar_line(progress, width)]
     workers = progress.backend.workers
     if board:

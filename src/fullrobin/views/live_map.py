@@ -57,7 +57,8 @@ def map_lines(
     for state, tasks in busy.items():
         for task in tasks[:ALWAYS_MARKED]:
             states[_nearest(shown, task, board.sampled)] = state
-    return [_row(label, states[tasks], 0 if board.sampled else width) for label, tasks in rows] + legend
+    lines = [_row(label, states[tasks], 0 if board.sampled else width) for label, tasks in rows]
+    return [*lines, [], *legend] if len(lines) < height else lines + legend
 
 
 def _nearest(shown: Tasks, task: int, sampled: bool) -> int:

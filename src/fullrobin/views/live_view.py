@@ -14,6 +14,7 @@ from fullrobin.coordinator.progress import Board, Progress
 from fullrobin.views.live_frame import frame
 from fullrobin.views.live_lines import ASCII_STAND_INS, Line
 
+MOST_NOTICE_LINES = 3
 SHORTEST_GAP_SECONDS = 0.15
 LONGEST_GAP_SECONDS = 3.0
 CPU_SHARE = 0.025
@@ -25,31 +26,37 @@ class LiveWatcher:
         self._console = Console(file=sys.stderr, force_terminal=True, force_interactive=True)
         self._live: Live | None = None
         self._board: Board | None = None
+        self._lines: list[Line] = []
+        self._notice_lines = 0
         self._due = 0.0
         self._lock = threading.Lock()
 
     def begin(self, board: Board | None) -> None:
         with self._lock:
-            self._board, self._due = board, 0.0
+            self._board, self._lines, self._due = board, [], 0.0
             self._live = Live(
                 console=self._console, auto_refresh=False, transient=True, redirect_stdout=False
             )
             self._live.start()
 
     def update(self, progress: Progress) -> None:
-        if not self._live or time.monotonic() < self._due:
+        if time.monotonic() < self._due:
             return
         started = time.thread_time()
-        width, height = self._console.size
-        picture = self._segments(frame(self._board, progress, width, height), width - 1)
+        self._lines = frame(self._board, progress, *self._room())
         with self._lock:
-            self._live.update(picture, refresh=True)
+            self._draw()
         gap = (time.thread_time() - started) / CPU_SHARE
         self._due = time.monotonic() + min(max(gap, SHORTEST_GAP_SECONDS), LONGEST_GAP_SECONDS)
 
     def notice(self, text: str) -> None:
+        text = printable(text)
         with self._lock:
-            self._console.print(Segments([Segment(printable(text)), Segment.line()]), crop=False)
+            # The view gives up some lines first, or it would push the notice off the top of the screen.
+            needed = len(text) // self._console.width + 1
+            self._notice_lines = min(self._notice_lines + needed, MOST_NOTICE_LINES)
+            self._draw()
+            self._console.print(Segments([Segment(text), Segment.line()]), crop=False)
 
     def end(self) -> None:
         with self._lock:
@@ -57,11 +64,19 @@ class LiveWatcher:
                 self._live.stop()
                 self._live = None
 
-    def _segments(self, lines: list[Line], width: int) -> Segments:
+    def _room(self) -> tuple[int, int]:
+        # The last column and line stay free, since writing there makes some terminals wrap or scroll.
+        width, height = self._console.size
+        return width - 1, max(height - 1 - self._notice_lines, 1)
+
+    def _draw(self) -> None:
         """Segments go to the screen as they are: no name is read as markup, and no time goes on layout."""
+        if not self._live:
+            return
+        width, height = self._room()
         stand_ins = ASCII_STAND_INS if self._console.options.ascii_only else {}
         segments: list[Segment] = []
-        for line in lines:
+        for line in self._lines[:height]:
             spans = [Segment(text.translate(stand_ins), Style.parse(style)) for text, style in line]
             segments += [*Segment.adjust_line_length(spans, width, pad=False), Segment.line()]
-        return Segments(segments)
+        self._live.update(Segments(segments), refresh=True)

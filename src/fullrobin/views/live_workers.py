@@ -3,20 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from fullrobin.common.text import printable
 from fullrobin.coordinator.backends.base import COORDINATOR, WorkerStatus
 from fullrobin.views.live_lines import ALARM, BLUE, Line
 from fullrobin.views.wording import count, counted, number, shortened
 
 TROUBLES = ("stalled", "silent", "refused")
 PAGE_SECONDS = 3
-NAME_WIDTH = 21
+NAME_WIDTH = 28
 
 
 def worker_lines(workers: Sequence[WorkerStatus], height: int, seconds: float) -> list[Line]:
     """A table in at most `height` lines. If the workers do not all fit, they take turns above a total."""
     if not workers or height < 2:
         return []
-    head = [(_columns("worker", "health", "a second", "trained", "stolen", "flagged"), "dim")]
+    head = [(_columns("worker", "health", "rate", "trained", "stolen", "flagged"), "dim")]
     if len(workers) < height:
         return [head, *map(_worker_line, workers)]
     room = height - 2
@@ -29,15 +30,15 @@ def worker_lines(workers: Sequence[WorkerStatus], height: int, seconds: float) -
 
 
 def _columns(name: str, health: str, *figures: str) -> str:
-    return f"{name:<{NAME_WIDTH}} {health:<10}" + "".join(f"{figure:>10}" for figure in figures)
+    return f"{name:<{NAME_WIDTH}} {health:<10}" + "".join(f" {figure:>9}" for figure in figures)
 
 
 def _worker_line(worker: WorkerStatus) -> Line:
     name = "this machine" if worker.address == COORDINATOR else shortened(worker.address, NAME_WIDTH)
     if worker.note and not worker.trained:
-        figures = [f" {shortened(worker.note, 200)}"]
+        figures = [printable(worker.note)]
     else:
-        figures = [_rate(worker.rate), *map(count, (worker.trained, worker.stolen, worker.flagged))]
+        figures = [f"{_rate(worker.rate)}/s", *map(count, (worker.trained, worker.stolen, worker.flagged))]
     text = _columns(name, worker.health, *figures)
     start, end = NAME_WIDTH + 1, NAME_WIDTH + 1 + len(worker.health)
     return [(text[:start], ""), (worker.health, _style(worker.health)), (text[end:], "")]

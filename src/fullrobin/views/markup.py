@@ -85,7 +85,10 @@ def folded(title: str, *parts: Content) -> Markup:
 
 
 def command_block(command: str) -> Markup:
-    return element("pre", element("code", command))
+    """Each word is kept whole, since a browser would otherwise break lines after an option's dashes."""
+    return element(
+        "pre", element("code", Markup(" ").join(element("span", word) for word in command.split(" ")))
+    )
 
 
 def figure_cell(value: float | None, written: Callable[[float], str], small_print: Content = None) -> Markup:

@@ -1,8 +1,8 @@
 """Progress as plain lines on stderr, for logs and pipes."""
 
 import sys
-import time
 from contextlib import suppress
+from time import monotonic
 
 from fullrobin.common.text import printable
 from fullrobin.coordinator.progress import Board, Progress
@@ -23,7 +23,7 @@ class LineWatcher:
         self._gap, self._due = FIRST_GAP_SECONDS, 0.0
 
     def update(self, progress: Progress) -> None:
-        now = time.monotonic()
+        now = monotonic()
         if now < self._due:
             return
         self._due, self._gap = now + self._gap, min(2 * self._gap, LONGEST_GAP_SECONDS)

@@ -25,7 +25,7 @@ class Remark:
 def remarks_text(headline: str, remarks: Sequence[Remark]) -> str:
     """A line for each, unwrapped, so that a file or `grep` gets whole sentences."""
     indent = _indent(remarks)
-    lines = [printable(f"{remark.label:<{indent}}{remark.text}") for remark in remarks]
+    lines = [printable(f"{remark.label:<{indent}}{remark.text}").rstrip() for remark in remarks]
     return "\n".join([printable(headline), "", *lines])
 
 

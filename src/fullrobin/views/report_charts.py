@@ -38,8 +38,7 @@ def learning_curve(summary: Summary, data: ReportData) -> Markup | None:
     lines = [("line dashed ink", f"Tolerance = b{baseline}" if same else "Tolerance")]
     lines += [] if same else [("line dotted grey", f"B{baseline}")]
     thinned = sum(len(dots.errors) for dots in data.dots) < data.measured
-    chosen = not data.exact and summary.search != "sample"
-    inferred = any(row.inferred for row in summary.by_size)
+    chosen = not data.exact and summary.passed_share_basis != "sampled"
     return section(
         "sizes",
         "How much data is enough?",
@@ -58,7 +57,9 @@ def learning_curve(summary: Summary, data: ReportData) -> Markup | None:
             "Only measured subsets have dots, and they are not a fair sample of the rest. "
             if chosen
             else None,
-            "Hollow bars count verdicts that were not measured. " if inferred else None,
+            "A hollow bar means that not every subset of that size was measured. "
+            if not data.exact or summary.failed
+            else None,
             "Whiskers are 95% intervals."
             if any(row.passed_share_interval for row in summary.by_size)
             else None,
@@ -162,5 +163,5 @@ def chain_map(data: ReportData) -> Markup | None:
         element(
             "p", "Point at a cell, or use the arrow keys, to name its subset.", id="pointed", role="status"
         ),
-        note(extent),
+        note(extent, " The longest come first, and the map wraps like text."),
     )

@@ -82,7 +82,8 @@ def _rounded(errors: Floats) -> list[float]:
 
 
 def _dots(summary: Summary, size: int, errors: Floats) -> Dots:
-    shown = np.sort(errors)[evenly(len(errors), MOST_DOTS // len(summary.groups))]
+    most = MOST_DOTS if summary.trainings <= MOST_DOTS else MOST_DOTS // len(summary.groups)
+    shown = np.sort(errors)[evenly(len(errors), most)]
     return Dots(size, _rounded(shown), int(np.count_nonzero(shown <= summary.tolerance)))
 
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from itertools import accumulate
+from operator import attrgetter
 
 from markupsafe import Markup
 
@@ -11,7 +13,7 @@ from fullrobin.views.wording import count, counted, percent, shortened
 
 MOST_GROUPS_UNFOLDED = 24
 SETS_UNFOLDED, MOST_SETS = 6, 60
-FEW_NAMES, MOST_NAMES_IN_A_SET = 5, 24
+FEW_NAMES, MOST_LETTERS_IN_A_SET = 5, 240
 
 MEASURES = {
     "banzhaf": (
@@ -20,7 +22,7 @@ MEASURES = {
     ),
     "hurts_share": ("Hurts", "the share of subsets whose error rises when the group joins"),
     "shapley": ("Shapley", "the same fall with every size weighted alike, which tiny subsets can sway"),
-    "leave_one_out": ("Added last", "the fall when it joins all the other groups (leave-one-out)"),
+    "leave_one_out": ("Added last", "the fall in error when it joins all the other groups (leave-one-out)"),
 }
 
 
@@ -30,14 +32,18 @@ def group_values(summary: Summary) -> Markup:
     lead = next((name for name in known if name != "hurts_share"), None)
     if not lead:
         why = "A group's value needs measured errors with and without it, and this run has too few of them."
+        if summary.testing == "complement":
+            why = "This run cannot tell, since a group that joins a subset also leaves its test rows."
         return section("groups", title, paragraph(why))
-    ranked = sorted(values, key=lambda value: (getattr(value, lead) is None, -(getattr(value, lead) or 0)))
-    bar = _bar_drawer([getattr(value, lead) or 0 for value in values])
+    ranked = [value for value in values if getattr(value, lead) is not None]
+    ranked.sort(key=attrgetter(lead), reverse=True)
+    unranked = len(values) - len(ranked)
+    bar = _bar_drawer([getattr(value, lead) for value in ranked])
     head = ["Group", "", *(MEASURES[name][0] for name in known), "Rows"]
     rows = [
         [
             element("b" if value.group in summary.harmful_groups else "span", shortened(value.group)),
-            bar(getattr(value, lead) or 0),
+            bar(getattr(value, lead)),
             *cells,
             count(value.rows),
         ]
@@ -60,6 +66,7 @@ def group_values(summary: Summary) -> Markup:
         tables,
         note(
             *(joined([element("b", MEASURES[name][0]), f": {MEASURES[name][1]}. "]) for name in known),
+            f"Too little was measured to value {counted(unranked, 'other group')}. " if unranked else None,
             "Small figures are 95% intervals." if any(value.banzhaf_interval for value in values) else None,
         ),
     )
@@ -103,7 +110,7 @@ def sufficient_sets(summary: Summary) -> Markup:
         caveat = "These lists cover only the sampled subsets. "
     enough = _sets("Just enough", "Each passes, and no part of it does.", summary.minimal_passing, summary)
     lacking = _sets(
-        "Not enough", "Each fails, but not with any groups added.", summary.maximal_failing, summary
+        "Not enough", "Each fails, and nothing that contains it does.", summary.maximal_failing, summary
     )
     return section(
         "sets",
@@ -135,12 +142,14 @@ def subset_chips(names: list[str], groups: list[str]) -> Markup:
     """A subset by its groups or, where that is much shorter, by those that it lacks."""
     members = set(names)
     lacking = [name for name in groups if name not in members]
-    if len(names) <= max(2 * len(lacking), FEW_NAMES):
+    if len(names) <= max(len(lacking) + 2, FEW_NAMES):
         return chips(names)
     return joined(["All but ", chips(lacking)]) if lacking else joined([f"All {len(groups)} groups"])
 
 
 def chips(names: list[str]) -> Markup:
-    shown, rest = names[:MOST_NAMES_IN_A_SET], len(names) - MOST_NAMES_IN_A_SET
-    written = Markup(" ").join(element("span", shortened(name), class_="chip") for name in shown)
-    return joined([written, f" and {rest} more" if rest > 0 else None])
+    shown = [shortened(name) for name in names]
+    ends = accumulate(len(name) + 3 for name in shown)
+    shown = shown[: sum(end <= MOST_LETTERS_IN_A_SET for end in ends)]
+    written = Markup(" ").join(element("span", name, class_="chip") for name in shown)
+    return joined([written, f" and {len(names) - len(shown)} more" if len(shown) < len(names) else None])

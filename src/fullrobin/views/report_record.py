@@ -123,6 +123,7 @@ def reproduction(summary: Summary) -> Markup:
         Remark("Tested on", f"{testing[summary.testing]}."),
         *table_changes(summary),
         Remark("Learner", f"{shortened(summary.learner, 300)}{params}{repeats}."),
+        Remark("Tolerance", f"{summary.tolerance!r}, for the test {summary.metric}."),
         Remark("Search", f"{summary.search}, with the seed {summary.seed}."),
     ]
     how = (

@@ -74,7 +74,6 @@ function drawSizes() {
 
   const known = DATA.sizes.filter((row) => row.passed_share !== null);
   const bar = { x1: (row) => row.size - 0.31, x2: (row) => row.size + 0.31, y1: 0, y2: "passed_share" };
-  const whole = (row) => `${row.passed_share < 1 ? Math.min(Math.round(100 * row.passed_share), 99) : 100}%`;
   drawChart("shares", (width) => ({
     marginLeft,
     marginTop: 44,
@@ -82,14 +81,16 @@ function drawSizes() {
     x: { ...sizeAxis(width), label: "Groups in the subset" },
     y: { ...PERCENT_AXIS, ticks: [0, 0.5, 1], label: "Share that passes", labelArrow: "none" },
     marks: [
-      Plot.rect(known.filter((row) => !row.inferred), { ...bar, fill: COLOUR.blue }),
-      Plot.rect(known.filter((row) => row.inferred), { ...bar, stroke: COLOUR.blue, fill: COLOUR.blue, fillOpacity: 0.1 }),
+      Plot.rect(known.filter((row) => row.measured === row.subsets), { ...bar, fill: COLOUR.blue }),
+      Plot.rect(known.filter((row) => row.measured < row.subsets), { ...bar, stroke: COLOUR.blue, fill: COLOUR.blue, fillOpacity: 0.1 }),
       Plot.ruleX(known.filter((row) => row.passed_share_interval), {
-        x: "size", y1: (row) => row.passed_share_interval[0], y2: (row) => row.passed_share_interval[1], stroke: COLOUR.ink,
+        x: "size", y1: (row) => row.passed_share_interval[0], y2: (row) => row.passed_share_interval[1],
+        stroke: COLOUR.ink, strokeWidth: Math.min(width / GROUPS / 12, 1),
       }),
-      Plot.text(width / GROUPS > 38 ? known : [], {
+      Plot.text(width / GROUPS > 42 ? known : [], {
         x: "size", y: (row) => row.passed_share_interval?.[1] ?? row.passed_share, dy: -9, fill: COLOUR.ink,
-        text: (row) => (row.passed_share > 0 && row.passed_share < 0.005 ? "<1%" : whole(row)),
+        text: (row) => formatPercent(row.passed_share).replace("under ", "<").replace("over ", ">"),
+        fontSize: width / GROUPS > 55 ? 12 : 10,
       }),
       Plot.ruleY([0]),
       Plot.tip(known, Plot.pointerX({ x: "size", y: "passed_share", title: sizeTip, fontSize: 12 })),
@@ -101,18 +102,20 @@ function drawTolerances({ stops, start, logarithmic }) {
   const slider = document.getElementById("slider");
   const domain = [stops[0].tolerance, stops.at(-1).tolerance];
   const share = (stop) => stop.passing / DATA.measured;
-  const estimates = DATA.estimates.filter((row) => row.tolerance >= domain[0] && row.tolerance <= domain[1]);
   const stroke = DATA.exact ? COLOUR.blue : COLOUR.grey;
   const same = DATA.tolerance === DATA.baseline;
 
+  // A labelled upright line. Its label keeps clear of the curve and of the edges.
+  const landmark = (x, text, strokeDasharray, inset) => {
+    const place = stops.findIndex((stop) => stop.tolerance === x);
+    const along = place > stops.length / 2 ? { textAnchor: "end", dx: -6 } : { textAnchor: "start", dx: 6 };
+    const up = share(stops[place]) < 0.5 ? { frameAnchor: "top", dy: inset } : { frameAnchor: "bottom", dy: -inset };
+    const label = Plot.text([x], { x, text: () => text, ...along, ...up, stroke: COLOUR.paper, fill: COLOUR.grey });
+    return [Plot.ruleX([x], { strokeDasharray }), label];
+  };
+
   const redraw = drawChart("curve", (width) => {
     const stop = stops[slider.value];
-    const landmark = (x, text, strokeDasharray, dy) => [
-      Plot.ruleX([x], { strokeDasharray }),
-      Plot.text([x], { x, text: () => text, frameAnchor: "bottom", dy, ...towardsMiddle(x) }),
-    ];
-    const towardsMiddle = (x) =>
-      x > stops[stops.length >> 1].tolerance ? { textAnchor: "end", dx: -5 } : { textAnchor: "start", dx: 5 };
     return {
       height: width < 500 ? 240 : 280,
       x: {
@@ -122,13 +125,13 @@ function drawTolerances({ stops, start, logarithmic }) {
       },
       y: { ...PERCENT_AXIS, ticks: 4, label: `Share${DATA.exact ? " that passes" : ""}`, labelArrow: "none" },
       marks: [
-        Plot.areaY(estimates, {
+        Plot.areaY(DATA.estimates, {
           x: "tolerance", y1: (row) => row.passed_share_interval[0], y2: (row) => row.passed_share_interval[1],
-          fill: COLOUR.blue, fillOpacity: 0.2,
+          fill: COLOUR.blue, fillOpacity: 0.2, clip: true,
         }),
-        Plot.line(estimates, { x: "tolerance", y: "passed_share", stroke: COLOUR.blue, strokeWidth: 2 }),
-        landmark(DATA.tolerance, same ? "this run, the baseline" : "this run", "6,4", -8),
-        same ? null : landmark(DATA.baseline, "baseline", "2,3", -24),
+        Plot.line(DATA.estimates, { x: "tolerance", y: "passed_share", stroke: COLOUR.blue, strokeWidth: 2, clip: true }),
+        landmark(DATA.tolerance, same ? "this run, the baseline" : "this run", "6,4", 8),
+        same ? null : landmark(DATA.baseline, "baseline", "2,3", 24),
         Plot.line(stops, { x: "tolerance", y: share, stroke, strokeWidth: 2 }),
         Plot.ruleX([stop], { x: "tolerance", y1: 0, y2: share, stroke }),
         Plot.dot([stop], { x: "tolerance", y: share, fill: stroke, stroke: COLOUR.paper, r: 6 }),
@@ -149,9 +152,11 @@ function drawTolerances({ stops, start, logarithmic }) {
     write("failing", formatCount(DATA.measured - stop.passing));
     slider.setAttribute("aria-valuetext", stop.label);
   };
+  let nextFrame;
   slider.addEventListener("input", () => {
     read();
-    redraw();
+    cancelAnimationFrame(nextFrame);
+    nextFrame = requestAnimationFrame(redraw);
   });
   read();
 }

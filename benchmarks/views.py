@@ -1,0 +1,82 @@
+"""What the views cost: the live view's share of a core, and the report's time and size. Nothing is trained.
+
+python benchmarks/views.py
+"""
+
+import io
+import math
+import subprocess
+import sys
+import time
+from contextlib import redirect_stderr
+from pathlib import Path
+
+import numpy as np
+
+from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
+from fullrobin.coordinator.progress import Board, Progress
+from fullrobin.coordinator.search.verdicts import PASS, Status, verdicts_of
+from fullrobin.views.live_view import LiveWatcher
+from fullrobin.views.report import report_html
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.fakes import fake_run
+
+WATCH_SECONDS = 8
+IMPORT_TIMER = """
+import time, fullrobin.coordinator.findings.conclude
+start = time.process_time()
+import fullrobin.views.report, fullrobin.views.summary_text, fullrobin.views.watching
+print(time.process_time() - start)
+"""
+
+
+def live_share(groups, workers):
+    """CPU time over wall time, at the driver's ten updates a second."""
+    random = np.random.default_rng(0)
+    done = random.random(1 << groups) < 0.5
+    errors = np.where(done, random.random(1 << groups), math.nan)
+    guesses = random.integers(-1, 2, 1 << groups, np.int8)
+    board = Board(
+        tuple(map(str, range(groups))),
+        "nrmse",
+        0.5,
+        0.5,
+        False,
+        lambda: verdicts_of(errors, done, 0.5, guesses, Status.INFERRED),
+        lambda verdicts: np.count_nonzero(verdicts.passed == PASS) / len(done),
+    )
+    statuses = tuple(WorkerStatus(f"lab-{worker}:7420", "working") for worker in range(workers))
+    backend = BackendStatus(statuses, np.flatnonzero(~done)[1:200])
+    with redirect_stderr(io.StringIO()):
+        watcher = LiveWatcher()
+        watcher.begin(board)
+        wall, cpu = time.monotonic(), time.process_time()
+        while (seconds := time.monotonic() - wall) < WATCH_SECONDS:
+            watcher.update(Progress("training", len(done) // 2, len(done), 0, seconds, 60, backend))
+            time.sleep(0.1)
+        watcher.end()
+    return (time.process_time() - cpu) / seconds
+
+
+def report_cost(groups):
+    weights = np.random.default_rng(0).normal(size=groups) / groups
+    findings = fake_run(groups, lambda members: 0.6 + (groups / 5 + members @ weights) / members.sum(axis=1))
+    start = time.process_time()
+    page = report_html(findings.summary, findings.subsets)
+    return time.process_time() - start, len(page.encode())
+
+
+def main():
+    imports = float(subprocess.check_output([sys.executable, "-c", IMPORT_TIMER]))
+    print(f"Importing the views: {imports:.3f} s of CPU")
+    for groups, workers in ((10, 1), (20, 50)):
+        seconds, size = report_cost(groups)
+        print(f"{groups} groups: report.html takes {seconds:.3f} s of CPU and {size / 1e6:.2f} MB")
+        print(
+            f"{groups} groups, workers: {workers}. The live view takes {live_share(groups, workers):.1%} of a core"
+        )
+
+
+if __name__ == "__main__":
+    main()
