@@ -1,6 +1,7 @@
 """A 200-member committee on the concrete slump table, against scikit-learn's bagged networks.
 
 Both train on one thread and predict the same outer test folds. The whole study is timed last.
+An argument, 1 by default, says how many times to repeat the five folds.
 """
 
 import os
@@ -64,14 +65,13 @@ def seconds_of(work):
     return time.perf_counter() - began
 
 
-def main(repeats=2):
+def main(repeats=1):
     warnings.simplefilter("ignore", ConvergenceWarning)
     data = committee_problem(data_folder() / "scarce/slump_test.data", Reading(), STRENGTH)[0].dataset
     x, y = data.x, data.y
     committee = CommitteeRegressor(members=MEMBERS).fit(x, y)  # Loads the kernel.
-    print(
-        f"{MEMBERS} members and every estimate on {len(y)} rows: {seconds_of(lambda: committee.fit(x, y)):.2f} s"
-    )
+    seconds = seconds_of(lambda: committee.fit(x, y))
+    print(f"{MEMBERS} members and every estimate on {len(y)} rows: {seconds:.2f} s")
 
     error, seconds = outer_test(lambda: CommitteeRegressor(members=MEMBERS, threads=1), x, y, repeats)
     print(f"Over {5 * repeats} outer splits: rmse {error:.3f}, in {seconds:.2f} s")

@@ -14,7 +14,7 @@ from fullrobin.common.packing import pack_workload, unpack_workload
 from fullrobin.common.training.evaluate import check_learner
 from fullrobin.common.training.settings import resolve_settings
 from fullrobin.coordinator.backends.choice import Where
-from fullrobin.coordinator.committee.plans import Layout, draw_plan
+from fullrobin.coordinator.committee.plans import Layout, draw_plan, least_trainings
 from fullrobin.coordinator.committee.recipe import MAX_COMMITTEE_ROWS, MAX_NUMBERS, MAX_NUMBERS_EACH, Recipe
 from fullrobin.coordinator.committee.trained import Trained
 from fullrobin.coordinator.driver import drive
@@ -118,8 +118,9 @@ def _check_size(workload: Workload, recipe: Recipe) -> None:
             f"Each member would keep {each:,} predictions and weights, and the limit is "
             f"{MAX_NUMBERS_EACH:,}. Use fewer rows, hidden units or repeats."
         )
-    if each * recipe.members > MAX_NUMBERS:
+    trainings = least_trainings(workload.dataset.groups, recipe)
+    if each * trainings > MAX_NUMBERS:
         raise InputError(
-            f"The members would keep {each * recipe.members:,} predictions and weights, and the limit is "
-            f"{MAX_NUMBERS:,}. Use at most --members {MAX_NUMBERS // each}."
+            f"The {trainings:,} trainings would keep {each * trainings:,} predictions and weights, and the "
+            f"limit is {MAX_NUMBERS:,}. Use fewer --members or rows, or merge groups with --blocks."
         )

@@ -43,11 +43,21 @@ def draw_plan(groups: int, recipe: Recipe, seed: int, in_time_order: bool) -> tu
     order = np.arange(groups) if in_time_order else random.permutation(groups)
     full_and_split = np.ones((2, groups), np.uint16)
     full_and_split[SPLIT, order[round(TRAINING_SHARE * groups) :]] = 0
-    cv = _folds(np.arange(groups), groups) if groups <= LEAVE_ONE_OUT_UP_TO else _folds(order, FOLDS_BEYOND)
+    cv = _folds(order, _cv_folds(groups))
     group_cv = _folds(order, recipe.folds)
     resamples = _resamples(groups, recipe.members, random)
     plan = np.concatenate([full_and_split, cv, group_cv, resamples])
     return plan, Layout(len(cv), len(group_cv), len(resamples))
+
+
+def least_trainings(groups: int, recipe: Recipe) -> int:
+    """Known without drawing the plan, which could be too large to draw."""
+    assert recipe.folds is not None
+    return Layout(_cv_folds(groups), recipe.folds, recipe.members).trainings
+
+
+def _cv_folds(groups: int) -> int:
+    return groups if groups <= LEAVE_ONE_OUT_UP_TO else FOLDS_BEYOND
 
 
 def _folds(order: Ints, folds: int) -> Counts:

@@ -20,7 +20,7 @@ MAX_OLC_MEMBERS = 500
 MAX_FOLDS = 200
 MAX_NUMBERS_EACH = 250_000
 """A training's predictions and weights travel in one message."""
-MAX_NUMBERS = 50_000_000
+MAX_NUMBERS = 25_000_000
 """Those of all trainings are held in memory."""
 
 

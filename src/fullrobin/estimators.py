@@ -71,7 +71,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         job = CommitteeJob.plan(
             problem, Learner.of(self.learner, self.params), recipe, self.seed, self.repeats
         )
-        where = self._where()
+        where = Where.of(self.threads, self.workers, self.key, self.dask, self.executor)
         where.check(job.workload)
         watcher = _Warner()
         with job.open_store(None, Identity({}, {}), {}) as store:  # In memory, so never resumed.
@@ -83,14 +83,6 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         self.estimates_, self.baseline_error_ = summary.estimates, summary.baseline_error
         self.summary_ = msgspec.to_builtins(summary)
         return self
-
-    def _where(self) -> Where:
-        workers = (
-            self.workers if self.workers is None or isinstance(self.workers, str) else ",".join(self.workers)
-        )
-        return Where(
-            self.threads, workers, None if self.key is None else Path(self.key), self.dask, self.executor
-        )
 
     def _columns(self, X: Any, fitting: bool) -> dict[str, Any]:
         """A frame's columns keep their types, so that text can be a category."""

@@ -85,10 +85,9 @@ def report_committee(store: "Store", folder: Path, as_json: bool) -> int:
 def _present(job: "CommitteeJob", trained: "Trained", store: "Store", folder: Path, as_json: bool) -> int:
     from fullrobin.coordinator.committee.summary import summarise
     from fullrobin.coordinator.store import Effort
-    from fullrobin.views.committee_files import write_report
     from fullrobin.views.committee_report import committee_html
     from fullrobin.views.committee_text import print_committee
-    from fullrobin.views.outputs import summary_json
+    from fullrobin.views.outputs import summary_json, write_report
 
     summary = summarise(job, trained, store.get("effort", Effort), store.get("command", str))
     write_report(folder, summary, committee_html(summary, trained))

@@ -51,8 +51,7 @@ def study(threads: int | None, out: Path | None, as_json: bool, **given: object)
 def report_study(store: "Store", folder: Path, as_json: bool) -> int:
     """Write the outputs, print the verdicts, and give the exit status."""
     from fullrobin.coordinator.committee.study_summary import summarise_study
-    from fullrobin.views.committee_files import write_report
-    from fullrobin.views.outputs import summary_json
+    from fullrobin.views.outputs import summary_json, write_report
     from fullrobin.views.study_report import study_html
     from fullrobin.views.study_text import print_study
 

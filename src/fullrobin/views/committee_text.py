@@ -22,7 +22,7 @@ def headline(summary: CommitteeSummary) -> str:
     if error is None:
         return f"The committee has no error estimate{'' if summary.finished else ' yet'}."
     root = f" (rmse {number(error**0.5, 4)})" if summary.loss == "mse" else ""
-    return f"Quote the committee's held-out {summary.loss}: {number(error, 4)}{root}."
+    return f"Quote the committee's {summary.loss} on rows it never saw: {number(error, 4)}{root}."
 
 
 def estimate_table(summary: CommitteeSummary) -> tuple[list[str], list[list[str]]]:

@@ -31,8 +31,11 @@ def findings(summary: StudySummary) -> list[Remark]:
     fusers = summary.fusers
     plan, more = _by_size(summary.resampling_plan), _by_size(summary.number_of_networks)
     return [
-        Remark("Hypothesis 1", _verdict(summary.hypothesis_1, "A committee's true error")),
-        Remark("Hypothesis 2", _verdict(summary.hypothesis_2, "The error in estimating a committee's error")),
+        Remark("Hypothesis 1", _verdict(summary.hypothesis_1, "a committee lets you predict", "Its error")),
+        Remark(
+            "Hypothesis 2",
+            _verdict(summary.hypothesis_2, "it lets you estimate the error", "The estimate's miss"),
+        ),
         Remark(
             "Resampling plan",
             f"Against the cv committee's error, that of as many bootstrap networks is {plan}.",
@@ -64,17 +67,17 @@ def print_study(summary: StudySummary, folder: Path) -> None:
     print_remarks(headline(summary), [*table, gap, *findings(summary), gap, report])
 
 
-def _verdict(hypothesis: Hypothesis, subject: str) -> str:
+def _verdict(hypothesis: Hypothesis, claim: str, measure: str) -> str:
     return (
-        f"{hypothesis.verdict.capitalize()}. {subject}, against one network's, is "
-        f"{_tally(hypothesis.against_one_network)}. Against train-and-test's, it is "
-        f"{_tally(hypothesis.against_train_and_test)}."
+        f"That {claim} as well as with one network, and better than with train-and-test, is "
+        f"{hypothesis.verdict}. {measure} is {_tally(hypothesis.against_one_network)} against one network, "
+        f"and {_tally(hypothesis.against_train_and_test)} against train-and-test."
     )
 
 
 def _tally(comparisons: Sequence[Comparison]) -> str:
     lower, higher = (sum(each.first_is == way for each in comparisons) for way in ("lower", "higher"))
-    return f"clearly lower in {lower} of {len(comparisons)} comparisons and clearly higher in {higher}"
+    return f"clearly lower in {lower} and higher in {higher} of {len(comparisons)} comparisons"
 
 
 def _by_size(comparisons: Sequence[Comparison]) -> str:

@@ -4,17 +4,20 @@
 const baseline = DATA.estimates.find(({ name }) => name === "baseline");
 const estimates = DATA.estimates.filter((each) => each !== baseline && each.error !== null);
 const estimateColour = ({ name }) => (name === "committee" ? COLOUR.blue : COLOUR.grey);
+// Far below the baseline, the estimates would all crowd at zero.
+const [least, most] = d3.extent(estimates, ({ error }) => error);
+const logarithmic = least > 0 && baseline.error > 5 * most;
+const errorScale = logarithmic ? { type: "log", label: `${DATA.loss} (log scale)` } : { zero: true, label: DATA.loss };
 
 drawChart("estimates-chart", () => ({
   height: 80 + 26 * estimates.length,
   marginTop: 8,
   marginLeft: 96,
   marginRight: 48,
-  x: { label: DATA.loss, zero: true, nice: true, grid: true, ticks: 5, tickFormat: (x) => formatNumber(x, 3) },
+  x: { ...errorScale, nice: true, grid: true, ticks: 4, tickFormat: ",~g" },
   y: { label: null, domain: estimates.map(({ name }) => name), tickSize: 0 },
   marks: [
     Plot.ruleX([baseline.error], { stroke: COLOUR.orange, strokeWidth: 2, strokeDasharray: "5 4" }),
-    Plot.ruleY(estimates, { y: "name", x: "error", stroke: estimateColour }),
     Plot.dot(estimates, { y: "name", x: "error", r: 5, fill: estimateColour }),
     Plot.text(estimates, {
       y: "name",

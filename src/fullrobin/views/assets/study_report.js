@@ -11,7 +11,7 @@ function drawIntervals(id, bars, label) {
       height: 70 + 20 * rows.length,
       marginTop: 26,
       marginBottom: 40,
-      marginLeft: 14 + 6 * d3.max(rows, ({ name }) => name.length),
+      marginLeft: 16 + 6.5 * d3.max(rows, ({ name }) => name.length),
       style: { fontFamily: "inherit", fontSize: "12px", overflow: "visible" },
       x: { label, zero: true, nice: true, grid: true, ticks: width / 160, tickFormat: (x) => formatNumber(x, 3) },
       y: { label: null, domain: rows.map(({ name }) => name), tickSize: 0 },

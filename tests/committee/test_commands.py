@@ -1,0 +1,198 @@
+"""`committee`, `predict`, `study` and `report` as a user runs them."""
+
+import csv
+import io
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from fullrobin import CommitteeRegressor
+
+from support.browser import browser, open_report  # noqa: F401
+from support.commands import fullrobin
+from support.committees import noisy_plane, write_table
+from support.workers import Lab
+
+TARGET = "<script>alert(1)</script>[red]"
+X, Y = noisy_plane(30)
+
+
+def succeed(*arguments, **options):
+    done = fullrobin(*arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def refusal(*arguments, **options):
+    done = fullrobin(*arguments, **options)
+    assert (done.returncode, done.stdout) == (2, "") and "Traceback" not in done.stderr, done.stderr
+    return done.stderr
+
+
+def columns_of(text):
+    names, *rows = csv.reader(io.StringIO(text))
+    return dict(zip(names, zip(*rows, strict=True), strict=True))
+
+
+def summary_of(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    return write_table(tmp_path_factory.mktemp("table") / "t.csv", a=X[:, 0], b=X[:, 1], **{TARGET: Y + 1000})
+
+
+@pytest.fixture(scope="module")
+def command(table):
+    return ["committee", table, "--target", TARGET, "--members", 40, "--fuser", "olc", "--seed", 3]
+
+
+@pytest.fixture(scope="module")
+def stored(table, command):
+    text = succeed(*command, "--out", table.parent / "out")
+    assert text.startswith("Quote the committee's mse") and "beats the training mean" in text
+    return table.parent / "out"
+
+
+def test_the_command_and_the_estimator_agree_and_columns_match_by_name(stored, tmp_path):
+    estimator = CommitteeRegressor(members=40, fuser="olc", seed=3).fit(X, Y + 1000)
+    summary = summary_of(stored)
+    assert summary["estimates"] == pytest.approx(estimator.estimates_)
+    assert summary["baseline_error"] == pytest.approx(Y.var())
+    facts = [summary[key] for key in ("rows", "method", "members", "fuser", "loss")]
+    assert facts == [30, "bootstrap", 40, "olc", "mse"]
+    new = write_table(tmp_path / "new.csv", note=["x"] * 4, B=X[:4, 1], a=X[:4, 0])
+    found = columns_of(succeed("predict", stored, new, "--interval", "90%"))
+    assert list(found) == ["prediction", "lower", "upper"]
+    expected = np.column_stack([estimator.predict(X[:4]), estimator.predict_interval(X[:4])])
+    assert pytest.approx(expected) == np.array(list(found.values()), float).T
+    assert expected[:, 0] == pytest.approx(Y[:4] + 1000, abs=2)
+
+
+def test_workers_train_the_same_committee(stored, table, command, tmp_path):
+    with Lab(tmp_path) as lab:
+        lab.start(2)
+        summary = json.loads(succeed(*command, *lab.options(), "--out", tmp_path / "out", "--json"))
+    assert sum(worker["trained"] for worker in summary["workers"]) == summary["trainings"]
+    assert summary["estimates"] == summary_of(stored)["estimates"]
+    here, there = (succeed("predict", out, table, "--interval", "90%") for out in (stored, tmp_path / "out"))
+    assert here == there
+
+
+def test_an_unfinished_committee_reports_what_it_can_and_resumes(stored, table, command, tmp_path):
+    out = shutil.copytree(stored, tmp_path / "out")
+    with closing(sqlite3.connect(out / "run.sqlite")) as db, db:
+        db.execute("DELETE FROM outcomes WHERE task >= 70")
+    partial = json.loads(succeed("report", out, "--json"))
+    assert (partial["finished"], partial["pending"], partial["estimates"]["committee"]) == (False, 7, None)
+    assert partial["estimates"]["cv"] == summary_of(stored)["estimates"]["cv"]
+    assert "unfinished" in refusal("predict", out, table)
+    assert "70 resumed" in fullrobin(*command, "--out", out).stderr
+    assert summary_of(out)["estimates"] == summary_of(stored)["estimates"]
+
+
+def test_mistakes_are_named_and_harm_nothing(stored, command, tmp_path):
+    before = (stored / "summary.json").read_bytes()
+    assert "no column 'b'" in refusal("predict", stored, write_table(tmp_path / "new.csv", a=[1, 2]))
+    assert "--members was 40 and is now 41" in refusal(*command, "--members", 41, "--out", stored)
+    assert "`fullrobin committee`" in refusal("study", "--out", stored)
+    assert (stored / "summary.json").read_bytes() == before
+
+
+def test_a_95_percent_interval_from_6_rows_is_refused(tmp_path):
+    six = write_table(tmp_path / "six.csv", a=X[:6, 0], y=Y[:6])
+    succeed("committee", six, "--target", "y", "--out", tmp_path / "out")
+    assert "at least 19 rows" in refusal("predict", tmp_path / "out", six, "--interval", "95%")
+
+
+def test_a_dry_run_counts_the_trainings_and_writes_nothing(command, tmp_path):
+    assert "77 trainings" in succeed(*command, "--dry-run", cwd=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_class_names_stay_text_and_the_report_counts_them(tmp_path, open_report):  # noqa: F811
+    names = np.where(X[:, 0] > 0, "=1+1", "<img src=x onerror=alert(1)>")
+    classes = write_table(tmp_path / "classes.csv", a=X[:, 0], kind=names)
+    summary = json.loads(succeed("committee", classes, "--target", "kind", "--out", tmp_path, "--json"))
+    found = columns_of(succeed("predict", tmp_path, classes, "--probabilities"))
+    assert set(found["prediction"]) == {"'=1+1", "<img src=x onerror=alert(1)>"}
+    assert [float(p) > 0.5 for p in found["p(=1+1)"]] == [name == "'=1+1" for name in found["prediction"]]
+    cells = open_report(tmp_path / "report.html").locator("#held-out td").all_inner_texts()
+    assert {cells[0], cells[4]} == set(names)
+    assert (int(cells[2]) + int(cells[5])) / 30 == pytest.approx(summary["estimates"]["committee"])
+
+
+def test_the_report_draws_every_estimate_and_row(stored, open_report):  # noqa: F811
+    page = open_report(stored / "report.html")
+    dots = [page.locator(f"#{name}-chart circle").count() for name in ("estimates", "held-out", "intervals")]
+    assert dots == [8, 30, 30]
+    assert (
+        page.locator("#intervals-chart circle[fill*=orange]").count() == 2
+    )  # ceil(0.9 * 31) = 28 are inside.
+    assert TARGET in page.locator("header").inner_text()
+
+
+def test_a_python_learner_is_refitted_but_only_if_it_is_trusted(table, tmp_path):
+    log, out = tmp_path / "fits.log", tmp_path / "out"
+    learner = [
+        "--learner",
+        "support.learners:Line",
+        "--param",
+        f"log={log}",
+        "--method",
+        "cv",
+        "--members",
+        2,
+    ]
+    succeed("committee", table, "--target", TARGET, *learner, "--threads", 1, "--out", out)
+    own = succeed("predict", out, table)
+    members = [LinearRegression().fit(np.delete(X, row, 0), np.delete(Y, row) + 1000) for row in range(30)]
+    expected = np.mean([member.predict(X) for member in members], axis=0)
+    assert np.array(columns_of(own)["prediction"], float) == pytest.approx(expected)
+
+    log.unlink()
+    stranger = {"XDG_STATE_HOME": str(tmp_path / "elsewhere")}
+    assert "--allow 'support.learners'" in refusal("predict", out, table, **stranger)
+    assert not log.exists()
+    assert succeed("predict", out, table, "--allow", "support", **stranger) == own
+
+
+def test_failed_members_are_left_out_and_said(tmp_path):
+    sites = np.repeat(np.arange(5), [2, 4, 6, 8, 10])
+    table = write_table(tmp_path / "t.csv", a=X[:, 0], b=X[:, 1], site=sites, y=Y + 1000)
+    learner = ["--learner", "support.learners:Line", "--param", "raise_on=32", "--threads", 1]
+    done = fullrobin("committee", table, "--target", "y", "--group", "site", *learner, "--out", tmp_path)
+    summary = summary_of(tmp_path)
+    assert done.returncode == 3 and "told to raise" in done.stdout
+    assert 0 < summary["failed"] == 200 - summary["members"] and summary["estimates"]["committee"] < 1
+    done = fullrobin("predict", tmp_path, table)
+    assert done.returncode == 3 and f"{summary['failed']} of the members failed" in done.stderr
+    assert np.array(columns_of(done.stdout)["prediction"], float) == pytest.approx(Y + 1000, abs=2)
+
+
+def test_a_small_study_shows_the_papers_orderings(tmp_path, open_report):  # noqa: F811
+    small = ["study", "--sizes", "10", "--trials", 30, "--members", 14, "--epochs", 2000, "--out", tmp_path]
+    assert succeed(*small, "--threads", 2).startswith("Hypothesis 1 is")
+    summary = summary_of(tmp_path)
+    [figures] = summary["by_size"]
+    true = {name: error["mean"] for name, error in figures["true_error"].items()}
+    assert min(true.values()) > 0.2**2  # Nothing beats the noise.
+    assert true["train-and-test"] > true["one network"] > 2 * figures["estimates"]["resubstitution"]["mean"]
+    assert all(each["first_is"] != "higher" for each in summary["hypothesis_1"]["against_one_network"])
+    page = open_report(tmp_path / "report.html")
+    assert [page.locator(f"#figure-{number} circle").count() for number in (1, 2)] == [5, 11]
+
+    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as db, db:
+        db.execute("DELETE FROM outcomes WHERE task % 5 = 0")
+    assert json.loads(succeed(*small, "--threads", 1, "--json"))["by_size"] == summary["by_size"]

@@ -1,0 +1,103 @@
+"""The committees as scikit-learn estimators."""
+
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.base import clone
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from fullrobin import CommitteeClassifier, CommitteeRegressor, InputError
+from fullrobin.tables import Reading, Roles, committee_problem
+
+from support.committees import noisy_plane
+
+X, Y = noisy_plane(40)
+
+
+@pytest.mark.parametrize("kind", [CommitteeRegressor, CommitteeClassifier])
+def test_check_estimator(kind):
+    results = check_estimator(kind(members=10, threads=1), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_a_pipeline_passes_groups_on():
+    pipeline = make_pipeline(StandardScaler(), CommitteeRegressor(members=20))
+    assert cross_val_score(pipeline, X, Y, cv=3).min() > 0.7
+    pipeline.fit(X, Y, committeeregressor__groups=list("abcdefgh") * 5)
+    assert (pipeline[-1].summary_["resampled"], pipeline[-1].summary_["resampled_unit"]) == (8, "group")
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_may_hold_text_and_gaps(frame):
+    soil = ["clay", "sand"] * 20
+    table = frame({"id": [None, *X[1:, 0].tolist()], "soil": soil})
+    committee = CommitteeRegressor(members=20).fit(table, X[:, 0] + 10 * (np.array(soil) == "sand"))
+    new = frame({"id": [1.0, -1.0], "soil": ["sand", "clay"]})
+    assert committee.predict(new) == pytest.approx([11, -1], abs=0.7)
+
+
+def test_more_than_ten_classes_keep_their_names():
+    x = np.repeat(np.eye(12), 6, axis=0)
+    names = np.array([f"kind {number}" for number in x.argmax(axis=1)])
+    committee = CommitteeClassifier(members=20, params={"hidden": 16, "decay": 0.01}).fit(x, names)
+    assert committee.classes_.tolist() == sorted(set(names))
+    assert committee.predict(x).tolist() == names.tolist()
+
+
+def test_an_object_trains_on_an_executor_which_clones_share_and_pickles_drop():
+    with ThreadPoolExecutor(1) as executor:
+        committee = clone(
+            CommitteeRegressor(learner=Ridge(), method="group-cv", members=2, executor=executor)
+        )
+        assert committee.executor is executor
+        committee.fit(X, Y)
+    scores = cross_val_score(
+        make_pipeline(StandardScaler(), Ridge()), X, Y, cv=40, scoring="neg_mean_squared_error"
+    )
+    assert committee.estimates_["cv"] == pytest.approx(-scores.mean())
+    assert (pickle.loads(pickle.dumps(committee)).predict(X) == committee.predict(X)).all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        (40, {"method": "boostrap"}, "Did you mean 'bootstrap'"),
+        (40, {"fuser": "vote"}, "not a fuser for regression"),
+        (40, {"loss": "error"}, "Choose from mse, mae"),
+        (40, {"members": 2.5}, "whole number"),
+        (40, {"members": 501, "fuser": "olc"}, "to 500 with the fuser olc"),
+        (40, {"folds": 41}, "from 2 to 40"),
+        (40, {"params": {"hidden": 1000}, "repeats": 100}, "Each member would keep"),
+        (20_000, {"members": 2000}, "fewer --members"),
+        (100_001, {}, "up to 100,000 rows"),
+    ],
+)
+def test_what_cannot_be_built_is_refused(rows, options, message):
+    with pytest.raises(InputError, match=message):
+        CommitteeRegressor(**options).fit(*noisy_plane(rows))
+
+
+def test_without_scikit_learn_only_the_estimators_fail():
+    code = "import sys; sys.modules['sklearn'] = None; import fullrobin as f; print('in'); f.CommitteeRegressor"
+    done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
+    assert done.stdout == "in\n" and "pip install 'fullrobin[sklearn]'" in done.stderr
+
+
+def test_90_percent_intervals_cover_the_slump_table(real_data):
+    roles = Roles("Compressive Strength (28-day)(Mpa)", drop="SLUMP(cm),FLOW(cm)")
+    data = committee_problem(real_data / "scarce/slump_test.data", Reading(), roles)[0].dataset
+    inside = []
+    for train, test in KFold(5, shuffle=True, random_state=0).split(data.x):
+        lower, upper = CommitteeRegressor().fit(data.x[train], data.y[train]).predict_interval(data.x[test]).T
+        inside.extend((lower <= data.y[test]) & (data.y[test] <= upper))
+    assert data.x.shape == (103, 7) and 0.85 <= np.mean(inside) < 1
