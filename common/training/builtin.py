@@ -89,13 +89,13 @@ class BuiltInFitter:
         workspace.run(stop)
 
         places = np.argsort(order)
-        errors = errors[places]
-        failed = np.isinf(errors).any(axis=1) | ~np.isfinite(scalings).all(axis=1)[places] | (sizes == 0)
+        errors, scalings = errors[places], scalings[places]
+        failed = np.isinf(errors).any(axis=1) | ~np.isfinite(scalings).all(axis=1) | (sizes == 0)
         errors[failed] = np.nan
         failures = {task: OVERFLOW if sizes[task] else NO_ROWS for task in np.flatnonzero(failed).tolist()}
         if not keep:
             return Fitted(errors, failures=failures)
-        scalings, networks = scalings[places], networks[places]
+        networks = networks[places]
         return Fitted(
             errors, _predict(workspace, scalings, networks, stop), np.hstack([scalings, networks]), failures
         )

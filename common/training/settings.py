@@ -21,8 +21,8 @@ class Settings:
 
 
 DEFAULTS = {
-    "mlp": Settings(hidden=8, epochs=200, decay=4.0, rate=0.5, momentum=0.875),
-    "backprop": Settings(hidden=8, epochs=100, decay=0.0, rate=0.1, momentum=0.9),
+    "mlp": Settings(hidden=8, epochs=200, decay=1.0, rate=0.5, momentum=0.85),
+    "backprop": Settings(hidden=8, epochs=50, decay=0.0, rate=0.1, momentum=0.9),
 }
 BOUNDS: dict[str, tuple[float, float]] = {
     "hidden": (1, 1_024),

@@ -9,7 +9,6 @@ import ctypes
 import functools
 import hashlib
 import os
-import platform
 import subprocess
 import sys
 import threading
@@ -22,6 +21,7 @@ import platformdirs
 
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.training.kernels.call import METRICS, Call
+from fullrobin.common.training.settings import KERNEL_VERSION
 
 ENTRY = "fullrobin_main"
 DIGEST_SIZE = hashlib.sha256().digest_size
@@ -82,14 +82,19 @@ def _processor() -> tuple[str, str]:
     )
 
 
-def _path(learner: str) -> Path:
-    key = hashlib.sha256(
-        repr((llvmlite.__version__, llvm.get_process_triple(), _processor(), METRICS)).encode()
-    )
+@functools.cache
+def _fingerprint() -> str:
+    """Of all that shapes the machine code, so machines that share a home folder can share a cache."""
+    constants = (KERNEL_VERSION, METRICS, llvmlite.__version__, llvm.get_process_triple(), _processor())
+    key = hashlib.sha256(repr(constants).encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         key.update(source.read_bytes())
+    return key.hexdigest()[:24]
+
+
+def _path(learner: str) -> Path:
     folder = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("fullrobin", appauthor=False)
-    return Path(folder, f"kernels-{platform.node()}", f"{learner}-{key.hexdigest()[:24]}.bin")
+    return Path(folder, "kernels", f"{learner}-{_fingerprint()}.bin")
 
 
 def _read(path: Path) -> bytes | None:

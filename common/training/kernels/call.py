@@ -61,7 +61,7 @@ class Call(ctypes.Structure):
     # The tasks. Each array has a row per task.
     tasks: int
     training: int
-    """Whether to fill `scalings`, `networks` and `errors`, or else to fill `predictions` from the first two."""
+    """Whether to fill `scalings`, `networks` and `errors`, or else `predictions` from the first two."""
     counts: UInt16s
     starts: Int64s
     scalings: Float64s
@@ -93,13 +93,14 @@ class Call(ctypes.Structure):
     slopes: Vectors
 
     # For `mlp` alone.
-    noise_floor: float
-    least_gain: float
-    least_gain_per_row: float
+    patience: float
+    """How long to wait for small gains to add up, in steps."""
     memory: int
     passes: int
     """How often the gradient has been computed."""
     targets: Vectors
+    lane_gradient: Vectors
+    """A vector per weight, summed over its lanes at the end of a pass. All zero between passes."""
     gradient: Vectors
     trial_weights: Vectors
     trial_gradient: Vectors
@@ -113,16 +114,17 @@ class Call(ctypes.Structure):
     # For `backprop` alone, where a lane holds a network.
     lesson_rows: Int64s
     """The row that each network sees at each step of an epoch."""
-    lesson_lengths: Vectors
+    lesson_lengths: WideVectors
     lessons: Vectors
     """The standardised columns of those rows, for a window of steps."""
     window: int
     lane_scalings: WideVectors
-    velocities: Vectors
+    earlier_weights: Vectors
+    """The weights one lesson ago."""
+    resting_weights: Vectors
+    """Both of those for the networks that have finished the epoch."""
 
 
 FIELDS = get_type_hints(Call, include_extras=True)
-Call._fields_ = [
-    (name, {int: ctypes.c_int64, float: ctypes.c_double}.get(kind, ctypes.c_void_p))
-    for name, kind in FIELDS.items()
-]
+_C_TYPES: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
+Call._fields_ = [(name, _C_TYPES.get(kind, ctypes.c_void_p)) for name, kind in FIELDS.items()]

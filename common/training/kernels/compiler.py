@@ -3,6 +3,7 @@
 Its arguments are the module that holds the learner's `main`, the processor's name and its features.
 """
 
+import gc
 import importlib
 import sys
 
@@ -34,4 +35,5 @@ def machine_code(source: str, processor: str, features: str) -> bytes:
 
 
 if __name__ == "__main__":
+    gc.disable()  # Saves a tenth of the time, and the process is short-lived.
     sys.stdout.buffer.write(machine_code(*sys.argv[1:]))

@@ -2,30 +2,31 @@
 
 import math
 
-from fullrobin.common.training.kernels.call import Call
+from fullrobin.common.training.kernels.call import Call, Vectors
 from fullrobin.common.training.kernels.gradient import objective
 from fullrobin.common.training.kernels.layout import LANES
-from fullrobin.common.training.kernels.native import Pointer, inlined, kernel
+from fullrobin.common.training.kernels.native import inlined, kernel
 from fullrobin.common.training.kernels.vectors import fma, total, vector
 
 SUFFICIENT = 1e-4
 """A step must gain this share of what its slope promised."""
 MOST_RETREATS = 12
+WORTHWHILE, WORTHWHILE_PER_ROW = 6.0, 0.08
+"""Training stops once, at its present pace, `call.patience` more steps would gain less than this."""
 FADE = 0.7
 """How much of the running mean of the gains is left after a step."""
 
 
 @inlined
-def dot(a: Pointer, b: Pointer, size: int) -> float:
+def dot(a: Vectors, b: Vectors, size: int) -> float:
     sums = vector(0.0)
     for k in range(size):
         sums = fma(a[k], b[k], sums)
-    product: float = total(sums)
-    return product
+    return total(sums)
 
 
 @inlined
-def combine(result: Pointer, a: Pointer, factor: float, b: Pointer, size: int) -> None:
+def combine(result: Vectors, a: Vectors, factor: float, b: Vectors, size: int) -> None:
     """result = a + factor * b."""
     for k in range(size):
         result[k] = fma(factor, b[k], a[k])
@@ -59,21 +60,11 @@ def choose_direction(call: Call, remembered: int, reach: float) -> None:
 def advance(call: Call, remembered: int) -> float:
     """Move to the trial weights. If the step curved upwards, remember it and return the new reach, else 0."""
     size, slot = call.size // LANES, remembered % call.memory
-    weights, gradient, trial_weights, trial_gradient = (
-        call.weights,
-        call.gradient,
-        call.trial_weights,
-        call.trial_gradient,
-    )
-    call.weights, call.gradient, call.trial_weights, call.trial_gradient = (
-        trial_weights,
-        trial_gradient,
-        weights,
-        gradient,
-    )
-    step, turn = weights, gradient
-    combine(step, trial_weights, -1.0, weights, size)
-    combine(turn, trial_gradient, -1.0, gradient, size)
+    call.weights, call.trial_weights = call.trial_weights, call.weights
+    call.gradient, call.trial_gradient = call.trial_gradient, call.gradient
+    step, turn = call.trial_weights, call.trial_gradient
+    for k in range(size):
+        step[k], turn[k] = call.weights[k] - step[k], call.gradient[k] - turn[k]
     curvature, turned = dot(step, turn, size), dot(turn, turn, size)
     if not curvature > 1e-4 * math.sqrt(turned * dot(step, step, size)) or not turned:
         return 0.0
@@ -89,7 +80,7 @@ def minimise(call: Call, blocks: int, count: float) -> None:
     size, remembered = call.size // LANES, 0
     height = objective(call, call.weights, call.gradient, blocks, count)
     reach = call.rate / math.sqrt(dot(call.gradient, call.gradient, size))
-    least_gain = call.least_gain + call.least_gain_per_row * count
+    least_gain = (WORTHWHILE + WORTHWHILE_PER_ROW * count) / call.patience
     recent_gain = 10 * least_gain
     for _ in range(call.epochs):
         choose_direction(call, remembered, reach)

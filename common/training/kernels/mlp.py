@@ -3,14 +3,13 @@
 from fullrobin.common.training.kernels.call import Call
 from fullrobin.common.training.kernels.lbfgs import minimise
 from fullrobin.common.training.kernels.native import kernel, numbers
-from fullrobin.common.training.kernels.network import make_certain, network_of, start_network
+from fullrobin.common.training.kernels.network import start_network
 from fullrobin.common.training.kernels.preparation import (
     OWN_ROWS,
     count_draws,
     inverse,
     list_rows,
     measure_columns,
-    only_class,
     pack_inputs,
     scaling_of,
     standardise,
@@ -33,13 +32,10 @@ def train(call: Call, task: int) -> None:
     measure_columns(call, scaling_of(call, task), blocks)
     pack_inputs(call, scaling_of(call, task), blocks)
     pack_targets(call, task, blocks)
-    lone = only_class(call, blocks)
     for repeat in range(call.repeats):
-        network = network_of(call, task, repeat)
-        if lone >= 0:
-            make_certain(call, network, lone)
-            continue
-        start_network(call, task, repeat)
+        if call.stopped:
+            return
+        network = start_network(call, task, repeat)
         for k in range(call.size):
             numbers(call.weights)[k] = network[k]
         minimise(call, blocks, count_draws(call, blocks))

@@ -3,9 +3,11 @@
 Kernels use pointers, not arrays, so their machine code needs nothing from numba's runtime.
 """
 
+# mypy: allow-untyped-decorators
+
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast, get_type_hints
 
 from llvmlite import ir
 from numba import njit, types
@@ -22,9 +24,8 @@ from numba.extending import (
 )
 
 from fullrobin.common.training.kernels.call import FIELDS, Call
-from fullrobin.common.training.kernels.vectors import VECTOR, WIDE_VECTOR
+from fullrobin.common.training.kernels.vectors import VECTOR, WIDE_VECTOR, WideVector
 
-Pointer: TypeAlias = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 WORK_BETWEEN_ASKING = 20_000_000
@@ -33,11 +34,14 @@ _OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrappe
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, njit(**_OPTIONS)(function))
+    """Compiles a function, once, for the types in its annotations."""
+    hints = get_type_hints(function, include_extras=True)
+    signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+    return cast(Function, njit(signature, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
-    """A kernel for inner loops, whose vectors must stay in registers."""
+    """A kernel for inner loops, whose vectors must stay in registers. It takes any types."""
     return cast(Function, njit(forceinline=True, **_OPTIONS)(function))
 
 
@@ -47,13 +51,19 @@ class CallType(types.Type):  # type: ignore[misc]
 
 CALL = CallType("Call")
 register_model(CallType)(models.OpaqueModel)
+_PLAIN_TYPES = {
+    int: types.int64,
+    float: types.float64,
+    bool: types.boolean,
+    Call: CALL,
+    WideVector: WIDE_VECTOR,
+}
 
 
-def _field_type(name: str) -> Any:
-    kind = FIELDS[name]
-    if kind in (int, float):
-        return types.int64 if kind is int else types.float64
-    target = kind.__metadata__[0]
+def _numba_type(hint: Any) -> Any:
+    if hint in _PLAIN_TYPES:
+        return _PLAIN_TYPES[hint]
+    target = hint.__metadata__[0]
     return types.CPointer(
         {"vector": VECTOR, "wide vector": WIDE_VECTOR}.get(target) or getattr(types, target)
     )
@@ -61,7 +71,7 @@ def _field_type(name: str) -> Any:
 
 def _field_address(context: Any, builder: Any, call: Any, name: str) -> Any:
     address = builder.gep(call, [ir.IntType(64)(getattr(Call, name).offset)])
-    return builder.bitcast(address, context.get_value_type(_field_type(name)).as_pointer())
+    return builder.bitcast(address, context.get_value_type(_numba_type(FIELDS[name])).as_pointer())
 
 
 @infer_getattr
@@ -69,7 +79,7 @@ class CallFields(AttributeTemplate):  # type: ignore[misc]
     key = CallType
 
     def generic_resolve(self, call: CallType, name: str) -> Any:
-        return _field_type(name)
+        return _numba_type(FIELDS[name])
 
 
 @lower_getattr_generic(CallType)
@@ -79,7 +89,7 @@ def _get_field(context: Any, builder: Any, kind: CallType, call: Any, name: str)
 
 @lower_setattr_generic(CallType)
 def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
-    value = context.cast(builder, values[1], signature.args[1], _field_type(name))
+    value = context.cast(builder, values[1], signature.args[1], _numba_type(FIELDS[name]))
     builder.store(value, _field_address(context, builder, values[0], name))
 
 

@@ -1,9 +1,9 @@
 """A network of one hidden layer: its starting weights, and its predictions for a block of rows."""
 
-from fullrobin.common.training.kernels.call import Call
-from fullrobin.common.training.kernels.functions import exp, logistic, scramble, squash
-from fullrobin.common.training.kernels.layout import UNITS_AT_ONCE
-from fullrobin.common.training.kernels.native import Pointer, inlined, kernel
+from fullrobin.common.training.kernels.call import Call, Float32s, Vectors
+from fullrobin.common.training.kernels.functions import exp_plus, logistic, scramble, squash
+from fullrobin.common.training.kernels.layout import LANES, UNITS_AT_ONCE
+from fullrobin.common.training.kernels.native import inlined, kernel
 from fullrobin.common.training.kernels.preparation import scaling_of, take
 from fullrobin.common.training.kernels.vectors import Vector, fma, if_less, vector, wide
 
@@ -12,12 +12,12 @@ CERTAIN = 100.0
 
 
 @inlined
-def network_of(call: Call, task: int, repeat: int) -> Pointer:
+def network_of(call: Call, task: int, repeat: int) -> Float32s:
     return call.networks + (task * call.repeats + repeat) * call.size
 
 
 @kernel
-def start_network(call: Call, task: int, repeat: int) -> None:
+def start_network(call: Call, task: int, repeat: int) -> Float32s:
     """Draw starting weights, which do not depend on the task's rows. Constant inputs get none."""
     network, scaling = network_of(call, task, repeat), scaling_of(call, task)
     key = scramble(scramble(call.seed, call.starts[task]), repeat)
@@ -27,20 +27,31 @@ def start_network(call: Call, task: int, repeat: int) -> None:
         if scaling[2 * i + 1] == 0:
             for unit in range(call.hidden):
                 network[i * call.hidden_units + unit] = 0
+    return network
 
 
 @kernel
-def make_certain(call: Call, network: Pointer, chosen: int) -> None:
-    """Make a network predict one class whatever it sees."""
-    for k in range(call.size):
-        network[k] = 0
-    biases = network + (call.output_layer + call.hidden_units * call.output_units)
-    for k in range(call.classes):
-        biases[k] = CERTAIN if k == chosen else -CERTAIN
+def settle_lone_class(call: Call, task: int, blocks: int) -> None:
+    """If the listed rows are all of one class, make the task's networks predict it whatever they see."""
+    if not call.classes or not blocks:
+        return
+    lone = call.y[call.listed[0]]
+    for place in range(blocks * LANES):
+        if call.y[call.listed[place]] != lone:
+            return
+    for repeat in range(call.repeats):
+        network = network_of(call, task, repeat)
+        for k in range(call.size):
+            network[k] = 0
+        biases = network + (call.output_layer + call.hidden_units * call.output_units)
+        for k in range(call.classes):
+            biases[k] = CERTAIN if k == lone else -CERTAIN
 
 
 @inlined
-def weigh(weights: Pointer, units: int, values: Pointer, count: int) -> tuple[Vector, Vector, Vector, Vector]:
+def weigh(
+    weights: Float32s, units: int, values: Vectors, count: int
+) -> tuple[Vector, Vector, Vector, Vector]:
     """The weighted sums of four neighbouring units, in a layer of `units` that takes `count` values."""
     biases = weights + count * units
     a, b, c, d = vector(biases[0]), vector(biases[1]), vector(biases[2]), vector(biases[3])
@@ -56,7 +67,7 @@ def weigh(weights: Pointer, units: int, values: Pointer, count: int) -> tuple[Ve
 
 
 @kernel
-def weigh_layer(weights: Pointer, units: int, values: Pointer, count: int, sums: Pointer) -> None:
+def weigh_layer(weights: Float32s, units: int, values: Vectors, count: int, sums: Vectors) -> None:
     if units == 1:
         single = vector(weights[count])
         for i in range(count):
@@ -68,12 +79,12 @@ def weigh_layer(weights: Pointer, units: int, values: Pointer, count: int, sums:
 
 
 @kernel
-def softmax(signals: Pointer, classes: int) -> None:
+def softmax(signals: Vectors, classes: int) -> None:
     highest, whole = signals[0], vector(0.0)
     for k in range(1, classes):
         highest = if_less(highest, signals[k], signals[k], highest)
     for k in range(classes):
-        signals[k] = exp(signals[k] - highest)
+        signals[k] = exp_plus(signals[k] - highest, 0.0)
         whole += signals[k]
     share = 1.0 / whole
     for k in range(classes):
@@ -81,7 +92,7 @@ def softmax(signals: Pointer, classes: int) -> None:
 
 
 @kernel
-def run_network(call: Call, network: Pointer, block: int) -> None:
+def run_network(call: Call, network: Float32s, block: int) -> None:
     """Fill `call.signals` with one network's outputs for a packed block."""
     hidden, units, signals = call.activations, call.hidden_units, call.signals
     weigh_layer(network, units, call.blocks + block * call.input_span, call.inputs, hidden)

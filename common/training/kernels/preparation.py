@@ -3,11 +3,21 @@
 import math
 
 from fullrobin.common.dataset import TEST
-from fullrobin.common.training.kernels.call import Call
+from fullrobin.common.training.kernels.call import Call, Float64s, Int64s
 from fullrobin.common.training.kernels.functions import clamp
 from fullrobin.common.training.kernels.layout import LANES
-from fullrobin.common.training.kernels.native import Pointer, inlined, interrupted, kernel, numbers
-from fullrobin.common.training.kernels.vectors import Vector, fma, gather, if_equal, load, total, vector, wide
+from fullrobin.common.training.kernels.native import inlined, interrupted, kernel, numbers
+from fullrobin.common.training.kernels.vectors import (
+    Vector,
+    WideVector,
+    fma,
+    gather,
+    if_equal,
+    load,
+    total,
+    vector,
+    wide,
+)
 
 OWN_ROWS, TEST_ROWS, ALL_ROWS = range(3)
 ROUNDING = 1e-15
@@ -37,7 +47,7 @@ def list_rows(call: Call, task: int, which: int) -> int:
 
 
 @inlined
-def take(column: Pointer, listed: Pointer, block: int) -> Vector:
+def take(column: Float64s, listed: Int64s, block: int) -> WideVector:
     """A block's values from a column."""
     rows = listed + block * LANES
     if rows[LANES - 1] - rows[0] == LANES - 1:
@@ -46,7 +56,7 @@ def take(column: Pointer, listed: Pointer, block: int) -> Vector:
 
 
 @inlined
-def scaling_of(call: Call, task: int) -> Pointer:
+def scaling_of(call: Call, task: int) -> Float64s:
     return call.scalings + task * 2 * (call.inputs + 1)
 
 
@@ -55,12 +65,11 @@ def count_draws(call: Call, blocks: int) -> float:
     draws = wide(0.0)
     for block in range(blocks):
         draws += call.draws[block]
-    count: float = total(draws)
-    return count
+    return total(draws)
 
 
 @kernel
-def measure_columns(call: Call, scaling: Pointer, blocks: int) -> None:
+def measure_columns(call: Call, scaling: Float64s, blocks: int) -> None:
     """Each column's mean and standard deviation over the listed rows, with gaps counted as the mean."""
     listed, draws, count = call.listed, call.draws, count_draws(call, blocks)
     for i in range(call.inputs + 1):
@@ -87,7 +96,7 @@ def measure_columns(call: Call, scaling: Pointer, blocks: int) -> None:
 
 
 @inlined
-def standardise(values: Vector, centre: Vector, factor: Vector) -> Vector:
+def standardise(values: WideVector, centre: WideVector, factor: WideVector) -> Vector:
     scaled = vector((values - centre) * factor)
     return clamp(if_equal(scaled, scaled, scaled, 0.0), FARTHEST)
 
@@ -98,7 +107,7 @@ def inverse(spread: float) -> float:
 
 
 @kernel
-def pack_inputs(call: Call, scaling: Pointer, blocks: int) -> None:
+def pack_inputs(call: Call, scaling: Float64s, blocks: int) -> None:
     """Fill `call.blocks` from the listed rows."""
     listed, packed, span = call.listed, call.blocks, call.input_span
     for i in range(call.inputs):
@@ -106,15 +115,3 @@ def pack_inputs(call: Call, scaling: Pointer, blocks: int) -> None:
         for block in range(blocks):
             packed[block * span + i] = standardise(take(column, listed, block), centre, factor)
         interrupted(call, blocks // call.inputs)
-
-
-@kernel
-def only_class(call: Call, blocks: int) -> int:
-    """The class of all the listed rows, or -1 if there is no such class."""
-    if not call.classes or not blocks:
-        return -1
-    first = call.y[call.listed[0]]
-    for place in range(blocks * LANES):
-        if call.y[call.listed[place]] != first:
-            return -1
-    return int(first)

@@ -7,7 +7,7 @@ from fullrobin.common.training.kernels.call import METRICS, Call
 from fullrobin.common.training.kernels.functions import log
 from fullrobin.common.training.kernels.layout import LANES
 from fullrobin.common.training.kernels.native import interrupted, kernel, numbers
-from fullrobin.common.training.kernels.network import predict_block
+from fullrobin.common.training.kernels.network import predict_block, settle_lone_class
 from fullrobin.common.training.kernels.preparation import (
     ALL_ROWS,
     TEST_ROWS,
@@ -17,7 +17,7 @@ from fullrobin.common.training.kernels.preparation import (
     scaling_of,
     take,
 )
-from fullrobin.common.training.kernels.vectors import Vector, fma, if_equal, if_less, total, wide
+from fullrobin.common.training.kernels.vectors import WideVector, fma, if_equal, if_less, total, wide
 
 NRMSE, RMSE, MAE, PAPER, BALANCED_ERROR, LOG_LOSS = map(
     METRICS.index, ("nrmse", "rmse", "mae", "paper", "balanced-error", "log-loss")
@@ -25,7 +25,7 @@ NRMSE, RMSE, MAE, PAPER, BALANCED_ERROR, LOG_LOSS = map(
 
 
 @kernel
-def row_losses(call: Call, y: Vector) -> Vector:
+def row_losses(call: Call, y: WideVector) -> WideVector:
     predicted = call.predicted
     if not call.classes:
         miss = predicted[0] - y
@@ -37,7 +37,7 @@ def row_losses(call: Call, y: Vector) -> Vector:
         chosen = if_less(highest, predicted[k], k, chosen)
         highest = if_less(highest, predicted[k], predicted[k], highest)
     if call.metric == LOG_LOSS:
-        return 0.0 - log(if_less(truth, LEAST_PROBABILITY, LEAST_PROBABILITY, truth))
+        return -log(if_less(truth, LEAST_PROBABILITY, LEAST_PROBABILITY, truth))
     return if_equal(chosen, y, 0.0, 1.0)
 
 
@@ -70,9 +70,7 @@ def error(call: Call, task: int, blocks: int) -> float:
         for k in range(call.classes if metric == BALANCED_ERROR else 0):
             tallies[2 * k] += if_equal(y, k, draws, 0.0)
             tallies[2 * k + 1] += if_equal(y, k, loss, 0.0)
-    whole: float = total(losses)
-    size: float = total(sizes)
-    count = count_draws(call, blocks)
+    whole, size, count = total(losses), total(sizes), count_draws(call, blocks)
     if not math.isfinite(whole):
         return math.inf
     if metric == BALANCED_ERROR:
@@ -87,6 +85,7 @@ def error(call: Call, task: int, blocks: int) -> float:
 @kernel
 def score(call: Call, task: int, blocks: int) -> None:
     """Record a task's two errors. Its own rows must be listed and packed."""
+    settle_lone_class(call, task, blocks)
     call.errors[2 * task] = error(call, task, blocks)
     blocks = list_rows(call, task, TEST_ROWS)
     pack_inputs(call, scaling_of(call, task), blocks)

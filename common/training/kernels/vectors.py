@@ -4,11 +4,13 @@ Every operation here is exactly rounded and every sum has a fixed order, so all 
 bits. Vectors hold float32 and wide vectors float64. A plain number beside a vector is spread over its lanes.
 """
 
+# mypy: allow-untyped-decorators
+
 import operator
 from collections.abc import Callable
 from inspect import Parameter, Signature
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -18,6 +20,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from fullrobin.common.training.kernels.layout import LANES
 
 Vector: TypeAlias = Any
+WideVector: TypeAlias = Annotated[Any, "wide"]
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -89,6 +92,7 @@ def _integers(bits: int, value: int) -> Any:
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _prefix in ("", "i"):
         _lane_wise(getattr(operator, _prefix + _name), 2, getattr(ir.IRBuilder, _instruction))
+_lane_wise(operator.neg, 1, ir.IRBuilder.fneg)
 _lane_wise(abs, 1, lambda builder, x: _llvm(builder, "fabs", x))
 
 
@@ -143,19 +147,16 @@ def exponent(builder: Any, x: Any) -> Any:
     return builder.sitofp(builder.sub(builder.trunc(field, bias.type), bias), x.type)
 
 
-def _fold(builder: Any, x: Any) -> Any:
-    half = x.type.count // 2
-    return builder.fadd(_pick(builder, x, list(range(half))), _pick(builder, x, list(range(half, 2 * half))))
-
-
 @intrinsic
-def total(typing: Any, x: Any) -> Any:
+def _total(typing: Any, x: Any) -> Any:
     """The sum of the lanes, as a float64."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         folded = values[0]
         while folded.type.count > 1:
-            folded = _fold(builder, folded)
+            lanes = list(range(folded.type.count))
+            half = len(lanes) // 2
+            folded = builder.fadd(_pick(builder, folded, lanes[:half]), _pick(builder, folded, lanes[half:]))
         return context.cast(
             builder, builder.extract_element(folded, ir.IntType(32)(0)), x.element, types.float64
         )
@@ -163,19 +164,26 @@ def total(typing: Any, x: Any) -> Any:
     return types.float64(x), lower
 
 
+total: Callable[[Vector], float] = _total
+
+
 @intrinsic
-def add_totals(typing: Any, pointer: Any, a: Any, b: Any) -> Any:
-    """Add the sums of two vectors' lanes to two neighbouring numbers, in fewer steps than two `total`s."""
+def collect(typing: Any, pointer: Any) -> Any:
+    """The sums of the lanes of 16 neighbouring vectors, as one vector."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first, second = _fold(builder, values[1]), _fold(builder, values[2])
-        low, high = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
-        mixed = builder.fadd(_pick(builder, first, low, second), _pick(builder, first, high, second))
-        sums = _fold(builder, _fold(builder, mixed))
-        pair = builder.bitcast(values[0], sums.type.as_pointer())
-        builder.store(builder.fadd(builder.load(pair, align=4), sums), pair, align=4)
+        parts = [builder.load(builder.gep(values[0], [ir.IntType(32)(k)])) for k in range(LANES)]
+        # Each round halves the vectors: lanes with a bit clear take sums from one, and the rest from another.
+        for bit in (8, 4, 2, 1):
+            stay = [lane + (LANES if lane & bit else 0) for lane in range(LANES)]
+            cross = [lane ^ bit for lane in stay]
+            parts = [
+                builder.fadd(_pick(builder, a, stay, b), _pick(builder, a, cross, b))
+                for a, b in zip(parts[:bit], parts[bit:], strict=True)
+            ]
+        return parts[0]
 
-    return types.void(pointer, a, b), lower
+    return VECTOR(pointer), lower
 
 
 @intrinsic

@@ -64,20 +64,22 @@ class Workspace:
         self.set(epochs=settings.epochs, rate=settings.rate, momentum=settings.momentum)
         self._allocate("class_tallies", 2 * layout.outputs, kind=np.float64)
         self._allocate("slopes", CHUNK, layout.hidden_units)
-        limits = layout.parts(self._allocate("start_limits", vectors).ravel())
+        start_limits = layout.parts(self._allocate("start_limits", vectors).ravel())
         decays = layout.parts(self._allocate("decays", vectors).ravel())
-        decays[0][:] = decays[2][:] = settings.decay
-        limits[0][:] = limits[1][:] = math.sqrt(3 / (layout.inputs + 1))
-        limits[2][:] = math.sqrt(1 / layout.hidden)
+        prior = priors(self.learner, layout)
+        for limits, decay, (limit, weight) in zip(start_limits, decays, prior, strict=True):
+            limits[:], decay[:] = limit, settings.decay * weight
         if self.learner == "backprop":
             self._allocate("weights", layout.size)
-            self._allocate("velocities", layout.size)
-            self._allocate("lesson_lengths", 1)
+            self._allocate("earlier_weights", layout.size)
+            self._allocate("resting_weights", 2, layout.size)
+            self._allocate("lesson_lengths", 1, kind=np.float64)
             self._allocate("lane_scalings", 2 * (layout.inputs + 1), kind=np.float64)
             return
         memory = min(round(1 / (1 - settings.momentum)), MOST_MEMORY)
-        self.set(memory=memory, noise_floor=0.02, least_gain=0.02, least_gain_per_row=5e-5)
+        self.set(memory=memory, patience=settings.epochs)
         self._allocate("targets", self.blocks)
+        self._allocate("lane_gradient", layout.size)
         for name in ("weights", "gradient", "trial_weights", "trial_gradient", "direction"):
             self._allocate(name, vectors)
         for name in ("past_steps", "past_turns"):
@@ -89,7 +91,7 @@ class Workspace:
             width = self.layout.inputs + 2
             self.set(window=min(longest + 1, MOST_LESSON_VECTORS // width))
             self._allocate("lesson_rows", longest + 1, kind=np.int64)
-            self._allocate("lessons", self.call.window, width)
+            self._allocate("lessons", self.call.window + 1, width)
 
     def run(self, stop: Event) -> None:
         raised: list[BaseException] = []
@@ -109,6 +111,17 @@ class Workspace:
         start = -memory.ctypes.data % ALIGNMENT
         self.set(**{name: memory[start : start + size].view(kind).reshape(*shape, LANES)})
         return self.arrays[name]
+
+
+def priors(learner: str, layout: Layout) -> list[tuple[float, float]]:
+    """For each of `Layout.parts`: how far from 0 its weights may start, and their multiple of the decay."""
+    # A unit with very few inputs starts steep, or it would never learn to bend.
+    limits = [max(3 / layout.inputs, math.sqrt(3 / layout.inputs)), 1, math.sqrt(1 / layout.hidden), 0]
+    if learner == "backprop":
+        return list(zip(limits, [1, 0, 1, 0], strict=True))
+    # More inputs offer more ways to fit noise. Log odds need a wider range than a standardised target.
+    share = 1 if layout.outputs == 1 else 1 / 3
+    return list(zip(limits, [share * layout.inputs, share * 0.3, share * 8, 0], strict=True))
 
 
 def _watch(stop: Event, raised: list[BaseException]) -> Iterator[bool]:
