@@ -15,7 +15,15 @@ from fullrobin.tables.encoding import Encoding
 from fullrobin.tables.names import tidy
 from fullrobin.tables.new_rows import NewRows, encode_source
 from fullrobin.tables.options import Reading, Roles
-from fullrobin.tables.source import Cells, Source, cells_of, check_size, numbered_names, spelled
+from fullrobin.tables.source import (
+    LARGEST_EXACT,
+    Cells,
+    Source,
+    cells_of,
+    check_size,
+    numbered_names,
+    spelled,
+)
 from fullrobin.tables.table import Table
 
 _READING = ("missing", "date_order", "decimal")
@@ -24,9 +32,9 @@ _READING = ("missing", "date_order", "decimal")
 def problem_from_arrays(
     X: Any, y: Any, groups: Any = None, *, test_data: Any = None, **options: Any
 ) -> Problem:
-    """`y` and `groups` are columns, or the names of columns of X. `options` are the fields of Roles and Reading.
+    """`y` and `groups` are columns, or the names of columns of X. `test_data` is a pair, (X, y).
 
-    Lists may be real lists, and `test_data` is a pair (X, y).
+    `options` are the fields of Roles and Reading. `time` and `series` may be columns too.
     """
     source, reading, roles = _arguments(X, y, groups, options)
     check_roles(roles, committee=False, test_source=test_data is not None)
@@ -140,9 +148,7 @@ def _source(title: str, frame: _Frame, extra: dict[str, Any]) -> Source:
         raise InputError(f"{title} has no columns.")
     for name, column in zip(names, columns, strict=True):
         if len(column) != len(columns[0]):
-            raise InputError(
-                f"{names[0]!r} has {len(columns[0]):,} rows, but {name!r} has {len(column):,}. They must match."
-            )
+            raise InputError(f"{names[0]!r} has {len(columns[0]):,} rows, but {name!r} has {len(column):,}.")
     return Source(title, names, columns, np.arange(len(columns[0])))
 
 
@@ -155,7 +161,7 @@ def _cells(name: str, column: Any) -> Cells:
     if np.ma.isMaskedArray(column):
         return cells_of(column.tolist())
     if array.dtype.kind == "f" or (
-        array.dtype.kind in "iu" and (np.abs(array.astype(np.float64)) < 2**53).all()
+        array.dtype.kind in "iu" and (np.abs(array.astype(np.float64)) <= LARGEST_EXACT).all()
     ):
         return array.astype(np.float64, copy=False)
     if hasattr(column, "to_list"):  # numpy would drop a time zone.

@@ -68,7 +68,8 @@ def find_columns(table: Table, roles: Roles) -> Columns:
     else:
         taken = (group, timing.series, *timing.time)
         candidates = [] if roles.lags else [name for name in table.main.names if name not in taken]
-    return Columns(target, group, timing, [name for name in candidates if name not in {target, *dropped}])
+    excluded = {target, *dropped}
+    return Columns(target, group, timing, [name for name in candidates if name not in excluded])
 
 
 def _timing(table: Table, roles: Roles, group: str | None, excluded: list[str]) -> Timing:
@@ -85,7 +86,7 @@ def _timing(table: Table, roles: Roles, group: str | None, excluded: list[str]) 
 
 
 def _date_column(table: Table, excluded: list[str]) -> list[str]:
-    """The table's own dates, if it has any: to trust its order instead would run a newest-first file backwards."""
+    """The table's own dates, if it has any. By its order alone, a newest-first file would run backwards."""
     dates = [name for name in table.main.names if name not in excluded and table.kind(name) == "date"]
     if len(dates) > 1:
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.tables.date_spellings import CLOCK, Written, read_clock, read_date
 from fullrobin.tables.missing import is_missing
-from fullrobin.tables.source import BadCell
+from fullrobin.tables.source import BadCell, only_rows, refuse
 from fullrobin.tables.text import Text
 
 DAY = 86_400
@@ -33,10 +33,8 @@ def read_dates(text: Text, markers: Sequence[str], order: str | None, usual: str
     """`order` is the user's word. `usual` is what related rows showed, and only settles a doubt."""
     text = text.trimmed()
     rows = ~is_missing(text, markers)
-    try:
+    with only_rows(rows):
         dates = _present_dates(text.where(rows), order, usual)
-    except BadCell as bad:
-        raise BadCell(np.flatnonzero(rows)[bad.row], bad.complaint) from None
     days, seconds = np.full((2, len(text)), np.nan)
     days[rows], seconds[rows] = dates.days, dates.seconds
     return Dates(days, seconds, dates.unit, dates.order)
@@ -46,7 +44,7 @@ def read_clocks(text: Text, markers: Sequence[str]) -> Floats:
     """Seconds since midnight, NaN where missing."""
     text = text.trimmed()
     seconds = _clock_seconds(text)
-    _refuse(np.isnan(seconds) & ~is_missing(text, markers), "which is not a time of day. Write it as 18:30.")
+    refuse(np.isnan(seconds) & ~is_missing(text, markers), "which is not a time of day. Write it as 18:30.")
     return seconds
 
 
@@ -62,11 +60,6 @@ def is_date(trimmed: Text) -> Bools:
     written = [read_date(spelling) for spelling in spellings]
     fits: Bools = np.any([_is_valid(_fields(written, order)) for order in _YEAR_MONTH_DAY], axis=0)
     return fits[codes]
-
-
-def _refuse(bad: Bools, complaint: str) -> None:
-    if bad.any():
-        raise BadCell(int(bad.argmax()), complaint)
 
 
 def _clock_seconds(text: Text) -> Floats:
@@ -88,7 +81,7 @@ def _split(text: Text) -> tuple[Text, Floats | float]:
 
 def _present_dates(text: Text, order: str | None, usual: str | None) -> Dates:
     text, clock = _split(text)
-    _refuse(np.isnan(np.atleast_1d(clock)), "whose time of day is impossible. Correct it.")
+    refuse(np.isnan(np.atleast_1d(clock)), "whose time of day is impossible. Correct it.")
     days = text.as_days()
     if days is not None:
         return Dates(days, days * DAY + clock)
@@ -149,7 +142,7 @@ def _days(fields: Ints) -> Floats:
     while {first % 100, (first - 1) % 100} <= short:
         first -= 1
     year = np.where(year < 100, 1900 + first + (year - first) % 100, year)
-    return (_month_start(year, month) + day - 1).astype(np.float64)
+    return np.asarray(_month_start(year, month) + day - 1, np.float64)
 
 
 def _find_order(written: list[Written], usual: str | None, example: int) -> str:

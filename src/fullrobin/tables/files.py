@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Collection
 from pathlib import Path
 
-
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.common.limits import MAX_FILE_BYTES
 from fullrobin.tables.delimited import read_delimited

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.dataset import TEST, Dataset
 from fullrobin.common.limits import MAX_CATEGORIES
 from fullrobin.tables.inputs import Input
@@ -14,33 +14,39 @@ _ROWS = 1000
 _EXACT = 1e-6
 """The share of the target's variance that rounding may leave unexplained."""
 _MOST_PARTS = 30
-_CONVINCING_BITS = 20
-"""A match must be rarer by chance than one in 2 to this power."""
+_CONVINCING_BITS = 12
+"""A table should show a match by chance less often than once in 2 to this power."""
+_RANKS = 50
+"""Fewer values than this can be in the same order merely because they are closely related."""
 
 
 def find_giveaways(dataset: Dataset, inputs: Sequence[Input], lags: int) -> tuple[str, ...]:
     """Judged on a sample of the training rows."""
     rows = spread(np.flatnonzero(dataset.group != TEST), _ROWS)
     x, y = dataset.x[rows], dataset.y[rows]
-    owners = np.repeat(np.arange(len(inputs)), [len(one.names) * max(lags, 1) for one in inputs])
+    widths = [len(one.names) * max(lags, 1) for one in inputs]
+    owners = np.repeat(np.arange(len(inputs)), widths)
     if dataset.latest is not None:
-        # A smooth series is close to a sum of its own lags, and that is no leak. A copy of the future is.
-        differs = y != dataset.latest[rows]
-        copies = (x == y[:, None]) | np.isnan(x)
-        found = set(
-            owners[copies.all(axis=0) & ((~np.isnan(x[differs])).sum(axis=0) >= _CONVINCING_BITS)]
-        ) - {0}
+        found = set(owners[_copies(x, y, dataset.latest[rows])]) - {0}
     else:
-        columns = [_as_one(x[:, owners == position]) for position in range(len(inputs))]
+        columns = map(_as_one, np.split(x, np.cumsum(widths)[:-1], axis=1))
         found = {
             position
             for position, column in enumerate(columns)
-            if _relabels(column, y, dataset.group[rows]) or (not dataset.classes and _keeps_order(column, y))
+            if _relabelling_bits(column, y, dataset.group[rows]) >= _CONVINCING_BITS + np.log2(len(inputs))
+            or _keeps_order(column, y)
         }
-        rest = ~np.isin(owners, list(found))
         if not dataset.classes:
+            rest = ~np.isin(owners, list(found))
             found |= set(owners[rest][_parts_of(x[:, rest], y)])
     return tuple(inputs[position].column for position in sorted(found))
+
+
+def _copies(x: Floats, y: Floats, latest: Floats) -> Bools:
+    """The lags that hold the future itself. That a smooth series is nearly a sum of its lags is no leak."""
+    equal = x == y[:, None]
+    copies: Bools = (equal | np.isnan(x)).all(axis=0) & (equal[y != latest].sum(axis=0) >= _CONVINCING_BITS)
+    return copies
 
 
 def _as_one(block: Floats) -> Floats:
@@ -48,27 +54,30 @@ def _as_one(block: Floats) -> Floats:
     return block[:, 0] if block.shape[1] == 1 else block @ np.arange(block.shape[1], dtype=np.float64)
 
 
-def _relabels(column: Floats, y: Floats, group: Ints) -> bool:
-    """Whether each of a column's values goes with one target, more often than chance could explain."""
+def _relabelling_bits(column: Floats, y: Floats, group: Ints) -> float:
+    """If each of a column's values goes with one target, how surprising that is. Otherwise 0."""
     present = ~np.isnan(column)
     values, first, codes = np.unique(column[present], return_index=True, return_inverse=True)
     y, group = y[present], group[present]
     if not 2 <= len(values) <= min(MAX_CATEGORIES, len(y) / 2) or (y != y[first][codes]).any():
-        return False
-    # Rows of one subject may be alike in everything, so a value counts once in each group.
-    _, witnesses = np.unique(group * len(values) + codes, return_index=True)
-    _, targets, counts = np.unique(y[witnesses], return_inverse=True, return_counts=True)
-    surprise = -np.log2(counts / len(witnesses))[targets]
-    repeated = np.ones(len(witnesses), np.bool_)
-    repeated[np.unique(codes[witnesses], return_index=True)[1]] = False
-    return bool(surprise[repeated].sum() >= _CONVINCING_BITS)
+        return 0
+    _, leaders, members = np.unique(group, return_index=True, return_inverse=True)
+    if (codes == codes[leaders][members]).all():  # A subject's trait counts once, however many its rows.
+        y, codes = y[leaders], codes[leaders]
+    _, targets, counts = np.unique(y, return_inverse=True, return_counts=True)
+    bits = -np.log2(counts / len(y))[targets]
+    return float(bits.sum() - bits[np.unique(codes, return_index=True)[1]].sum())
 
 
 def _keeps_order(column: Floats, y: Floats) -> bool:
     """Whether a column ranks the rows as the target does, as its logarithm would. Two trends do not count."""
     present = ~np.isnan(column)
     column, y = column[present], y[present]
-    if len(np.unique(column)) < max(15, len(np.unique(y)) / 2) or len(np.unique(y)) < 15 or _is_monotone(y):
+    if (
+        len(np.unique(column)) < max(_RANKS, len(np.unique(y)) / 2)
+        or len(np.unique(y)) < _RANKS
+        or _is_monotone(y)
+    ):
         return False
     return any(_is_monotone(column[np.lexsort((sign * column, y))]) for sign in (1, -1))
 
@@ -92,7 +101,7 @@ def _parts_of(x: Floats, y: Floats) -> Ints:
     if chosen:
         weights = np.linalg.lstsq(x[:, chosen], y)[0]
         chosen = [part for part, weight in zip(chosen, weights, strict=True) if weight**2 > _EXACT]
-    return usable[chosen]
+    return np.asarray(usable[chosen], np.int64)
 
 
 def _standardised(values: Floats) -> Floats:
@@ -104,7 +113,7 @@ def _standardised(values: Floats) -> Floats:
 
 
 def _exact_fit(x: Floats, y: Floats, most: int) -> list[int]:
-    """Takes the input that explains most of what is left, again and again. Empty if that never explains all."""
+    """Takes the input that explains most of what is left, until nothing is. Empty if that never happens."""
     chosen: list[int] = []
     for _ in range(min(most, x.shape[1])):
         lengths = np.einsum("ij,ij->j", x, x)

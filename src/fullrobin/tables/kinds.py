@@ -6,36 +6,40 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fullrobin.common.arrays import Ints
-from fullrobin.tables.categories import FLAGS
 from fullrobin.tables.dates import is_clock, is_date
 from fullrobin.tables.missing import is_missing, without_marked
-from fullrobin.tables.names import fold
-from fullrobin.tables.numbers import SAMPLE_ROWS, is_number
+from fullrobin.tables.numbers import SAMPLE_ROWS, is_number, shared_unit
 from fullrobin.tables.source import Cells, as_text
 from fullrobin.tables.text import Text
 
-Kind: TypeAlias = Literal["number", "flag", "date", "clock", "text", "empty"]
+Kind: TypeAlias = Literal["number", "date", "clock", "text", "empty"]
 
 
-def kind_of(cells: Cells, rows: Ints, markers: Sequence[str]) -> Kind:
-    sample = _present(cells, spread(rows, SAMPLE_ROWS), markers)
-    if len(sample) < SAMPLE_ROWS / 10 and len(rows) > SAMPLE_ROWS:
-        sample = _present(cells, rows, markers).head(SAMPLE_ROWS)
+def kind_of(sample: Text) -> Kind:
     if not len(sample):
         return "empty"
     spellings, codes = sample.distinct()
     distinct = Text.of(spellings)
     numbers = is_number(distinct)
     if numbers.all():
-        return "date" if distinct.matches(r"^(19|20)\d{6}$").all() and is_date(distinct).all() else "number"
+        compact_dates = all(len(spelling) == 8 and spelling[:2] in ("19", "20") for spelling in spellings)
+        return "date" if compact_dates and is_date(distinct).all() else "number"
     # By the second test, a column of measurements is not taken for text because most were "not done".
     if numbers[codes].mean() > 0.5 or numbers.sum() > 2 * (~numbers).sum():
         return "number"
-    if all(fold(spelling) in FLAGS for spelling in spellings):
-        return "flag"
     if is_date(distinct)[codes].mean() > 0.5:
         return "date"
-    return "clock" if is_clock(distinct)[codes].mean() > 0.5 else "text"
+    if is_clock(distinct)[codes].mean() > 0.5:
+        return "clock"
+    return "number" if shared_unit(distinct) else "text"
+
+
+def sample_of(cells: Cells, rows: Ints, markers: Sequence[str]) -> Text:
+    """Some of the cells in these rows that are not missing."""
+    sample = _present(cells, spread(rows, SAMPLE_ROWS), markers)
+    if len(sample) < SAMPLE_ROWS / 10 and len(rows) > SAMPLE_ROWS:
+        return _present(cells, rows, markers).head(SAMPLE_ROWS)
+    return sample
 
 
 def spread(rows: Ints, count: int) -> Ints:

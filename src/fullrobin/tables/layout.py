@@ -21,6 +21,8 @@ HEAD_ROWS = 300
 _FOOT_ROWS = 20
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\b[ :]*", re.IGNORECASE)
 
+_REMARK = re.compile(r"#(\s|#|$)")
+
 Row = Sequence[str]
 
 
@@ -33,12 +35,12 @@ class Layout:
 
 
 def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def reach(row: Row) -> int:
     """How many fields there are up to the last that is not blank."""
-    return max((position for position, cell in enumerate(row, 1) if cell.strip()), default=0)
+    return next((count for count in range(len(row), 0, -1) if row[count - 1].strip()), 0)
 
 
 def _holds_values(cells: Row) -> Bools:
@@ -48,39 +50,53 @@ def _holds_values(cells: Row) -> Bools:
 
 
 def is_note(row: Row) -> bool:
-    """Whether a row is words alone: a title, a comment or a footnote."""
-    words = [cell for cell in row if cell.strip()]
-    if not words:
-        return True
-    marked = words[0].lstrip().startswith(("#", "//")) and not is_missing(Text.of(words[:1]), ())[0]
-    return (marked or len(words) == 1) and not _holds_values(words).any()
+    """Whether a row is one cell of words: a title, a comment or a footnote."""
+    return filled(row) == 1 and not _holds_values(row).any()
 
 
 def is_comment(row: Row) -> bool:
-    return bool(row) and row[0].lstrip().startswith(("#", "//", "%"))
+    return row[0].lstrip().startswith(("#", "//", "%"))
+
+
+def is_footnote(row: Row, labels: Text) -> bool:
+    """Whether a row below the data starts as a sentence or a total does, and unlike any row of the data."""
+    opening = row[0].strip()
+    wordy = _TOTAL.fullmatch(opening) or re.search("[ :]", opening)
+    return bool(wordy) and not _holds_values([opening]).any() and not labels.among([row[0]]).any()
 
 
 def find_layout(title: str, head: Sequence[Row], wanted: Collection[str], no_header: bool) -> Layout:
     """The header is the first row about as full as the data that names one of the `wanted` columns."""
-    rows = [position for position, row in enumerate(head) if filled(row)]
-    if not rows:
+    counts = {position: count for position, row in enumerate(head) if (count := filled(row))}
+    if not counts:
         raise InputError(f"{title} is empty.")
+    rows = list(counts)
     if no_header:
         start = next(
-            (row for row in rows if not is_note(head[row]) and not head[row][0].startswith("# ")), rows[0]
+            (row for row in rows if not is_note(head[row]) and not _REMARK.match(head[row][0])), rows[0]
         )
-        return Layout(numbered_names(max(len(head[row]) for row in rows[rows.index(start) :][:1])), start)
-    usual = median_high(filled(head[row]) for row in rows[len(rows) // 2 :])
+        return Layout(numbered_names(len(head[start])), start)
+    usual = median_high(counts[row] for row in rows[len(rows) // 2 :])
     # A header may well leave its first cell blank, over the row labels.
-    full = [row for row in rows if filled(head[row]) + (not head[row][0].strip()) > 0.7 * usual]
+    full = [row for row in rows if counts[row] + (not head[row][0].strip()) > 0.7 * usual]
     names = {squeeze(name) for name in wanted}
-    named = (row for row in [*full, *rows] if names & {squeeze(cell) for cell in _header(head[row])})
-    top = next(named, full[0])
+    top = next((row for row in [*full, *rows] if _is_header(head, row, names, row == full[0])), full[0])
     return _below_header(_header(head[top]), head, top + 1)
 
 
+def _is_header(head: Sequence[Row], position: int, names: set[str], first: bool) -> bool:
+    """Only the `first` full row is taken on trust: further down, a wanted name could be a value."""
+    row = head[position]
+    if not first and 2 * sum(cell.lstrip(" -")[:1].isdigit() for cell in row) >= filled(row):
+        return False
+    column = next((column for column, cell in enumerate(row) if squeeze(cell) in names), None)
+    if column is None or first:
+        return column is not None
+    return not any(other[column : column + 1] == [row[column]] and other != row for other in head[position:])
+
+
 def _header(row: Row) -> list[str]:
-    return [tidy(re.sub(r"^# +(?!of )(?=\S)", "", row[0])), *map(tidy, row[1:])]
+    return [tidy(cell) for cell in row]
 
 
 def _below_header(header: list[str], head: Sequence[Row], start: int) -> Layout:
@@ -156,10 +172,12 @@ def _comments(header: list[str], columns: Sequence[Cells]) -> Bools:
     if isinstance(first, Text) and len(columns) > 1:
         suspects = first.among(header[:1]) if header[0] else found
         if first.may_hold("#"):
-            suspects = suspects | first.matches(r"^#\s*\pL+\s")
+            suspects = suspects | first.matches(f"^{_REMARK.pattern}")
         for position in np.flatnonzero(suspects)[:10_000]:
             row = _row(columns, position)
-            found[position] = _header(row) == header or (row[0].startswith("#") and is_note(row))
+            found[position] = _header(row) == header or (
+                row[0].startswith("#") and not _holds_values(row).any()
+            )
     return found
 
 

@@ -21,18 +21,25 @@ def fold(name: str) -> str:
 
 
 def squeeze(name: str) -> str:
-    """The same for `heart_disease`, `Heart Disease` and `HeartDisease`."""
-    return fold(name).replace(" ", "").replace("_", "")
+    """The same for `heart_disease`, `Heart Disease` and `# HeartDisease`."""
+    return fold(name).removeprefix("#").replace(" ", "").replace("_", "") or name
 
 
-def find_name(wanted: str, known: Sequence[str]) -> str | None:
-    """The one known name that is meant, by the strictest comparison that finds any."""
-    for form in (tidy, fold, squeeze):
-        sought = form(wanted)
-        matches = [name for name in known if form(name) == sought]
-        if matches:
-            return matches[0] if len(matches) == 1 else None
-    return None
+_FORMS = (tidy, fold, squeeze)
+
+
+class Names:
+    """Known names, to be looked up however the user spelled them."""
+
+    def __init__(self, known: Sequence[str]) -> None:
+        self._positions: dict[tuple[object, str], list[int]] = {}
+        for position, name in enumerate(known):
+            for form in _FORMS:
+                self._positions.setdefault((form, form(name)), []).append(position)
+
+    def matching(self, wanted: str) -> list[int]:
+        """The positions of those that match, by the strictest comparison that finds any."""
+        return next(filter(None, (self._positions.get((form, form(wanted))) for form in _FORMS)), [])
 
 
 def natural_key(name: str) -> tuple[list[str | tuple[int, str]], str]:

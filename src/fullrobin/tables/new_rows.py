@@ -9,7 +9,7 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.tables.encoding import Encoding
 from fullrobin.tables.files import read_file
-from fullrobin.tables.inputs import category_numbers, check_inputs, encode, to_changes
+from fullrobin.tables.matrix import category_numbers, check_inputs, encode, input_matrix
 from fullrobin.tables.options import Reading
 from fullrobin.tables.rows import Rows
 from fullrobin.tables.source import Source, as_text, numbered_names
@@ -74,14 +74,9 @@ def _forecasts(table: Table, encoding: Encoding) -> NewRows:
             f"A forecast needs {timing.lags} rows of history, and {table.main.title} has too few."
         )
     rows = Rows(timeline, timing, positions[ready] + timing.horizon)
-    check_inputs(encoding.inputs, timing, len(rows.positions))
-    x = encode(table, encoding.inputs, list(rows.reads()))
-    if timing.changes:
-        to_changes(table, x[:, : timing.lags], y, rows.latest)
+    x, latest = input_matrix(table, encoding.inputs, rows, y)
     nearest = np.minimum(rows.positions, ends[ready])
-    return NewRows(
-        x, y[rows.latest], _labels(table, encoding, timeline.rows[nearest], rows.positions - nearest)
-    )
+    return NewRows(x, latest, _labels(table, encoding, timeline.rows[nearest], rows.positions - nearest))
 
 
 def _labels(table: Table, encoding: Encoding, rows: Ints, beyond: Ints) -> dict[str, list[str]]:

@@ -3,13 +3,15 @@
 Every spelling is rewritten as plain digits before one conversion, so all give the very same float.
 """
 
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence, Set
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats
 from fullrobin.tables.missing import is_missing
-from fullrobin.tables.source import BadCell
+from fullrobin.tables.source import BadCell, only_rows
 from fullrobin.tables.text import Text
 
 SAMPLE_ROWS = 500
@@ -32,12 +34,13 @@ _REWRITES = (
 """Characters without which a rewrite can be skipped, its pattern, and what replaces that."""
 
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
+_WITH_UNIT = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]*\d\s*([^-+.,:/\\\d\s][^\\\d]{0,11}[23]?)")
 _OTHER = {".": ",", ",": "."}
 
 
 def _pattern(mark: str) -> str:
     spacer = f"[{_OTHER[mark]}{_SPACERS}]"
-    whole = rf"\d+|[1-9]\d{{0,2}}({spacer}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
+    whole = rf"\d+|[1-9]\d{{0,2}}({spacer}\d{{3}})+|[1-9]\d?({spacer}\d\d)+[{_OTHER[mark]}]\d{{3}}"
     return rf"^[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
 
 
@@ -58,6 +61,18 @@ def is_number(trimmed: Text) -> Bools:
     return _undecorated(trimmed).matches(f"{_pattern('.')}|{_pattern(',')}")
 
 
+def shared_unit(sample: Text) -> str | None:
+    """The unit, such as kg, that follows the number in most of the different cells."""
+    spellings = sample.distinct()[0]
+    others = Text.of(spellings).where(~is_number(Text.of(spellings))).tolist()
+    units = Counter(match[1] for match in map(_WITH_UNIT.fullmatch, others) if match)
+    return next((unit for unit, count in units.most_common(1) if count >= 0.8 * len(spellings)), None)
+
+
+def without_unit(text: Text, unit: str | None) -> Text:
+    return text if unit is None else text.substitute(rf"(\d)\pZ*\Q{unit}\E\s*$", r"\1")
+
+
 def proven_mark(text: Text) -> str | None:
     """The decimal mark, if some cell can be read with that one alone, as 0.125 and 12,5 can."""
     if not text.may_hold(".,"):
@@ -67,35 +82,32 @@ def proven_mark(text: Text) -> str | None:
     return None if points == commas else "." if points > commas else ","
 
 
-def decimal_mark(text: Text, elsewhere: Callable[[], str | None], separator: str | None) -> str | None:
-    """A column's decimal mark, by its own cells or else by the rest of its table. None if it needs none."""
+def decimal_mark(text: Text, elsewhere: Callable[[], Set[str]], separator: str | None) -> str | None:
+    """A column's decimal mark, by its own cells or else by those seen `elsewhere`. None if it needs none."""
     mark = proven_mark(text.head(SAMPLE_ROWS)) or proven_mark(text)
     if mark or not text.may_hold(".,"):
         return mark
     text = _undecorated(text)
     doubtful = text.matches(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$")
     if not doubtful.any():
-        return "." if text.matches(_pattern(".")).all() else None
-    mark = elsewhere()
-    if mark is None and separator in (",", None) and _plainly_decimal(text, doubtful):
-        mark = "."
-    if mark is None:
-        row = int(doubtful.argmax())
-        seen = "." if "." in text[row] else ","
-        raise BadCell(
-            row,
-            f"which could be a fraction or thousands. Say which: --decimal '{seen}' for a fraction, "
-            f"--decimal '{_OTHER[seen]}' for thousands.",
-        )
-    return mark
-
-
-def _plainly_decimal(text: Text, doubtful: Bools) -> bool:
-    """Whether 12.345 and its like, in a file that commas divide, give no sign of being thousands."""
-    padded = text.matches(r"\.\d\d0$")
-    beside_whole_numbers = text.matches(r"^[-+]?\d+$").any()
-    looks_grouped = padded.any() if beside_whole_numbers else padded[doubtful].all()
-    return not (looks_grouped or text.matches(",").any())
+        return None
+    row = int(doubtful.argmax())
+    seen = "." if "." in text[row] else ","
+    padded = text.where(doubtful).matches("0$")
+    # No format writes 950 without decimals and 1.200 with spare ones.
+    like_thousands = padded.any() and text.matches(r"^[-+]?[1-9]\d\d?$").any()
+    others = elsewhere()
+    if others == {_OTHER[seen]} or (others == {seen} and not like_thousands):
+        return next(iter(others))
+    # Workbooks and files divided by commas nearly always have a decimal point.
+    suits_a_point = like_thousands if seen == "," else not (like_thousands or padded.all())
+    if not others and separator in (",", None) and suits_a_point:
+        return "."
+    raise BadCell(
+        row,
+        f"which could be a fraction or thousands. Say which: --decimal '{seen}' for a fraction, "
+        f"--decimal '{_OTHER[seen]}' for thousands.",
+    )
 
 
 def read_numbers(text: Text, mark: str, markers: Sequence[str]) -> Floats:
@@ -105,12 +117,11 @@ def read_numbers(text: Text, mark: str, markers: Sequence[str]) -> Floats:
         return values
     text = text.trimmed()
     rows = ~is_missing(text, markers)
-    present = _plain(text.where(rows), mark)
-    values = np.full(len(text), np.nan)
-    try:
-        values[rows] = _formatted(text.where(rows), mark) if present is None else present
-    except BadCell as bad:
-        raise BadCell(np.flatnonzero(rows)[bad.row], bad.complaint) from None
+    text = text.where(rows)
+    present = _plain(text, mark)
+    values = np.full(len(rows), np.nan)
+    with only_rows(rows):
+        values[rows] = _formatted(text, mark) if present is None else present
     return values
 
 

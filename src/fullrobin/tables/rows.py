@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -20,7 +21,7 @@ class Rows:
     timing: Timing
     positions: Ints
 
-    @property
+    @cached_property
     def own(self) -> Ints:
         return self.timeline.rows[self.positions]
 
@@ -43,7 +44,7 @@ class Rows:
         return np.flatnonzero(read)
 
     def where(self, keep: Bools) -> "Rows":
-        return Rows(self.timeline, self.timing, self.positions[keep])
+        return self if keep.all() else Rows(self.timeline, self.timing, self.positions[keep])
 
 
 def usable_rows(timeline: Timeline, timing: Timing, y: Floats) -> tuple[Rows, dict[str, Ints]]:
@@ -51,7 +52,7 @@ def usable_rows(timeline: Timeline, timing: Timing, y: Floats) -> tuple[Rows, di
     order = np.argsort(timeline.moment[timeline.rows], kind="stable")
     rows = Rows(timeline, timing, order)
     lacking = np.isnan(y[rows.own])
-    dropped = {"no time or series": np.flatnonzero(timeline.unplaced), "no target": rows.own[lacking]}
+    dropped = {**timeline.dropped, "no target": rows.own[lacking]}
     rows = rows.where(~lacking)
     if timing.lags:
         ready = timeline.depth[rows.positions] >= timing.steps_back[-1]

@@ -1,22 +1,24 @@
 """A table as it was read: named columns whose cells have not been given a meaning yet."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.common.limits import MAX_COLUMNS, MAX_ROWS
-from fullrobin.tables.names import find_name, listing, shown
+from fullrobin.tables.names import Names, listing, shown
 from fullrobin.tables.text import Text
 
 Cells: TypeAlias = Floats | Text
 """Numbers, with NaN for a blank, where the source stores numbers. Otherwise text."""
 
-_LARGEST_EXACT = 2**53
+LARGEST_EXACT = 2**53 - 1
+"""Longer whole numbers are kept as text: they are identifiers, and would merge if they were rounded."""
 
 
 class BadCell(Exception):
@@ -25,6 +27,20 @@ class BadCell(Exception):
     def __init__(self, row: int, complaint: str) -> None:
         self.row = int(row)
         self.complaint = complaint
+
+
+def refuse(bad: Bools, complaint: str) -> None:
+    if bad.any():
+        raise BadCell(int(bad.argmax()), complaint)
+
+
+@contextmanager
+def only_rows(keep: Bools) -> Iterator[None]:
+    """For work on a part of a column: a BadCell raised meanwhile gets its place in the whole."""
+    try:
+        yield
+    except BadCell as bad:
+        raise BadCell(np.flatnonzero(keep)[bad.row], bad.complaint) from None
 
 
 @dataclass(eq=False)
@@ -52,20 +68,22 @@ class Source:
             for position, name in enumerate(self.header, 1)
         ]
         self._positions = {name: position for position, name in enumerate(self.names)}
+        self._header = Names(self.header)
+
+    def has(self, wanted: str) -> bool:
+        return wanted in self._positions or bool(self._header.matching(wanted))
 
     def position(self, wanted: str) -> int:
         """Where the column is that the user means by this name."""
-        name = wanted if wanted in self._positions else find_name(wanted, self.names)
-        if name is not None:
-            return self._positions[name]
-        twins = [
-            name for name, given in zip(self.names, self.header, strict=True) if find_name(wanted, [given])
-        ]
-        if len(twins) > 1:
+        found = [self._positions[wanted]] if wanted in self._positions else self._header.matching(wanted)
+        if not found:
+            raise InputError(f"{self.title} has no column {shown(wanted)}.{self._advice(wanted)}")
+        if len(found) > 1:
+            twins = listing(self.names[position] for position in found)
             raise InputError(
-                f"{self.title} has several columns called {shown(wanted)}. Choose among {listing(twins)}."
+                f"{self.title} has several columns called {shown(wanted)}. Choose among {twins}."
             )
-        raise InputError(f"{self.title} has no column {shown(wanted)}.{self._advice(wanted)}")
+        return found[0]
 
     def _advice(self, wanted: str) -> str:
         if len(self.names) == 1 and wanted.casefold() in self.names[0].casefold():
@@ -73,7 +91,9 @@ class Source:
                 f" It was read as one column, {shown(self.names[0])}: say what divides it with --separator."
             )
         if 2 * sum(name.lstrip("+-.")[:1].isdigit() for name in self.names) > len(self.names):
-            return f" Its first row is {listing(self.names)}: if that is data, add --no-header."
+            return f" Its first row is {listing(self.header, 5)}: if that is data, add --no-header."
+        if not wanted.isascii() and self.separator and not "".join(self.names).isascii():
+            return f" Its columns are {listing(self.names)}: if those are garbled, give --encoding."
         return did_you_mean(wanted, self.names) or f" Its columns are {listing(self.names)}."
 
 
@@ -96,12 +116,18 @@ def cells_of(values: Sequence[object]) -> Cells:
     """A column from Python values, as a spreadsheet or a data frame holds them."""
     if all(_is_number(value) or value is None or (isinstance(value, str) and not value) for value in values):
         return np.array([value if _is_number(value) else np.nan for value in values], np.float64)
-    return Text.of(map(spelled, values))
+    return Text.of(map(_unmistakable, values))
+
+
+def _unmistakable(value: object) -> str:
+    """A stored 15.125 gets a fourth decimal, or among text it could be taken for thousands."""
+    text = spelled(value)
+    return f"{text}0" if text[-4:-3] == "." and text[-3:].isdigit() and _is_number(value) else text
 
 
 def _is_number(value: object) -> bool:
-    if isinstance(value, int | np.integer):  # Long identifiers would merge if they were rounded.
-        return not isinstance(value, bool) and -_LARGEST_EXACT <= value <= _LARGEST_EXACT
+    if isinstance(value, int | np.integer):
+        return not isinstance(value, bool) and abs(int(value)) <= LARGEST_EXACT
     return isinstance(value, float | np.floating)
 
 

@@ -4,11 +4,11 @@ import io
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from fullrobin.common.errors import InputError
 from fullrobin.tables.layout import HEAD_ROWS, filled, find_layout, trim
-from fullrobin.tables.names import find_name, listing, shown, squeeze
+from fullrobin.tables.names import Names, listing, shown, squeeze
 from fullrobin.tables.options import Reading
 from fullrobin.tables.source import Source, cells_of, check_size, spelled
 
@@ -18,7 +18,7 @@ def read_spreadsheet(title: str, data: bytes, reading: Reading, wanted: Collecti
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheet = book.get_sheet_by_name(_sheet_name(title, book, reading, wanted))
         check_size(title, sheet.height, sheet.width)
-        rows = sheet.to_python()
+        rows = _unmerged(sheet)
     except CalamineError:
         raise InputError(
             f"{title} is not a workbook that can be read. If it is an archive, unpack it; "
@@ -31,6 +31,17 @@ def read_spreadsheet(title: str, data: bytes, reading: Reading, wanted: Collecti
     return trim(title, layout, columns, np.arange(len(body)) + first_row, None, 0)
 
 
+def _unmerged(sheet: CalamineSheet) -> Sequence[Sequence[object]]:
+    """The rows. A cell merged down a column, as a site's name often is, gives its value to each of them."""
+    rows = sheet.to_python()
+    first_row, first_column = sheet.start or (0, 0)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and top >= first_row and 0 <= left - first_column < sheet.width:
+            for row in rows[top - first_row + 1 : bottom - first_row + 1]:
+                row[left - first_column] = rows[top - first_row][left - first_column]
+    return rows
+
+
 def _head(rows: Sequence[Sequence[object]]) -> list[list[str]]:
     return [[spelled(cell) for cell in row] for row in rows[:HEAD_ROWS]]
 
@@ -39,11 +50,11 @@ def _sheet_name(title: str, book: CalamineWorkbook, reading: Reading, wanted: Co
     """The sheet that was asked for, or else the only one that could be meant."""
     names = book.sheet_names
     if reading.sheet is not None:
-        by_number = {str(number): name for number, name in enumerate(names, 1)}
-        name = find_name(reading.sheet, names) or by_number.get(reading.sheet.strip())
-        if name is None:
+        numbers = [str(number) for number in range(1, len(names) + 1)]
+        found = Names(names).matching(reading.sheet) or Names(numbers).matching(reading.sheet)
+        if not found:
             raise InputError(f"{title} has no sheet {shown(reading.sheet)}. Its sheets are {listing(names)}.")
-        return name
+        return names[found[0]]
     if len(names) == 1:
         return names[0]
     heads = {name: _head(book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS)) for name in names}

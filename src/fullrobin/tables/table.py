@@ -10,12 +10,19 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.tables.categories import Categories, categorise, label_key
 from fullrobin.tables.dates import Dates, read_clocks, read_dates
-from fullrobin.tables.kinds import Kind, kind_of
+from fullrobin.tables.kinds import Kind, kind_of, sample_of
 from fullrobin.tables.missing import without_marked
-from fullrobin.tables.names import shown, split_list, squeeze
-from fullrobin.tables.numbers import SAMPLE_ROWS, decimal_mark, proven_mark, read_numbers
+from fullrobin.tables.names import shown, split_list
+from fullrobin.tables.numbers import (
+    SAMPLE_ROWS,
+    decimal_mark,
+    proven_mark,
+    read_numbers,
+    shared_unit,
+    without_unit,
+)
 from fullrobin.tables.options import Reading
-from fullrobin.tables.source import BadCell, Cells, Source, as_text, spelled
+from fullrobin.tables.source import BadCell, Cells, Source, as_text, refuse, spelled
 from fullrobin.tables.text import Text
 
 _LARGEST = 1e100
@@ -37,6 +44,7 @@ class Table:
         self.date_order: str | None = None
         self._numbers: dict[str, Floats] = {}
         self._dates: dict[str, Dates] = {}
+        self._categories: dict[tuple[str, object], Categories] = {}
         self._proven_in = cache(_proven_in)
 
     def __len__(self) -> int:
@@ -50,8 +58,7 @@ class Table:
         return self.main.names[self.main.position(wanted)]
 
     def find_all(self, typed: str | Sequence[str]) -> list[str]:
-        known = {squeeze(name) for name in self.main.names}
-        return list(dict.fromkeys(map(self.find, split_list(typed, lambda name: squeeze(name) in known))))
+        return list(dict.fromkeys(map(self.find, split_list(typed, self.main.has))))
 
     def place(self, row: int) -> str:
         """Where the user will find a row."""
@@ -68,29 +75,36 @@ class Table:
     def kind(self, name: str, rows: Ints | None = None) -> Kind:
         """Judged on these rows of the main source, or on all of it."""
         rows = np.flatnonzero(self.in_main) if rows is None else rows
-        return kind_of(self.cells(name), rows, self.reading.missing)
+        return kind_of(sample_of(self.cells(name), rows, self.reading.missing))
 
     def numbers(self, name: str) -> Floats:
         if name not in self._numbers:
-            self._numbers[name] = np.concatenate([self._numbers_in(source, name) for source in self.sources])
+            values = np.concatenate([self._numbers_in(source, name) for source in self.sources])
+            values += 0.0  # This turns -0 into 0.
+            self._numbers[name] = values
         return self._numbers[name]
 
     def _numbers_in(self, source: Source, name: str) -> Floats:
+        markers = self.reading.missing
         with _cells_of(source, name) as cells:
             if isinstance(cells, Text):
-                mark = self.reading.decimal or decimal_mark(
-                    cells, lambda: self._proven_in(source) or self.decimal, source.separator
-                )
+                if cells.head(SAMPLE_ROWS).as_floats() is None:
+                    # Under a name such as "Change %", the sign only repeats the unit.
+                    unit = shared_unit(sample_of(cells, np.arange(len(cells)), markers))
+                    cells = without_unit(cells, unit or ("%" if "%" in name else None))
+                mark = self._decimal_mark(cells, source)
                 self.decimal = mark or self.decimal
-                cells = read_numbers(cells, mark or ".", self.reading.missing)
-            values = without_marked(cells, self.reading.missing) + 0.0  # Adding turns -0 into 0.
-            huge = np.abs(values) > _LARGEST
-            if huge.any():
-                raise BadCell(
-                    int(huge.argmax()),
-                    "which is too large to learn from. Correct it, or give it with --missing.",
-                )
+                cells = read_numbers(cells, mark or ".", markers)
+            values = without_marked(cells, markers)
+            huge = (values > _LARGEST) | (values < -_LARGEST)
+            refuse(huge, "which is too large to learn from. Correct it, or give it with --missing.")
             return values
+
+    def _decimal_mark(self, text: Text, source: Source) -> str | None:
+        def elsewhere() -> set[str]:
+            return self._proven_in(source) or set(self.decimal or "")
+
+        return self.reading.decimal or decimal_mark(text, elsewhere, source.separator)
 
     def dates(self, name: str) -> Dates:
         if name not in self._dates:
@@ -115,35 +129,32 @@ class Table:
         return np.concatenate(parts)
 
     def categories(self, name: str, key: Callable[[str], str] = label_key) -> Categories:
-        spellings: list[str] = []
-        codes = []
-        for source in self.sources:
-            labels, positions = self._labels_in(source, name)
-            codes.append(positions + len(spellings))
-            spellings += labels
-        return categorise(spellings, np.concatenate(codes), self.reading.missing, key)
+        """Labels with the same `key` are one category."""
+        if (name, key) not in self._categories:
+            spellings: list[str] = []
+            codes = []
+            for source in self.sources:
+                labels, positions = as_text(source.columns[source.position(name)]).distinct()
+                codes.append(positions + len(spellings))
+                spellings += self._respelled(Text.of(labels).trimmed(), source)
+            self._categories[name, key] = categorise(
+                spellings, np.concatenate(codes), self.reading.missing, key
+            )
+        return self._categories[name, key]
 
-    def _labels_in(self, source: Source, name: str) -> tuple[list[str], Ints]:
-        """Numbers get one spelling, so that 1990.0 is 1990, unless that would spoil codes such as 007 or 1.10."""
-        text = as_text(source.columns[source.position(name)]).trimmed()
-        labels, codes = text.distinct()
-        distinct = Text.of(labels)
-        if distinct.matches(r"^0\d|^\d{16}").any():
-            return labels, codes
+    def _respelled(self, labels: Text, source: Source) -> list[str]:
+        """Numbers get one spelling, so 1990.0 is 1990, unless that would spoil codes like 007 or 1.10."""
         try:
-            mark = self.reading.decimal or decimal_mark(
-                distinct, lambda: self._proven_in(source), source.separator
-            )
-            values = without_marked(
-                read_numbers(distinct, mark or ".", self.reading.missing), self.reading.missing
-            )
+            values = read_numbers(labels, self._decimal_mark(labels, source) or ".", self.reading.missing)
         except BadCell:
-            return labels, codes
+            return labels.tolist()
         fractions = values[np.isfinite(values) & (values != np.round(values))]
-        decorated = distinct.where(~np.isnan(values)).matches(r"[^-+.,\deE]").any()
-        if decorated or np.isnan(values).all() or len(np.unique(fractions)) < len(fractions):
-            return labels, codes
-        return [spelled(value) for value in values.tolist()], codes
+        are_codes = labels.where(~np.isnan(values)).matches(r"^0\d|^\d{16}|[^-+.,\deE]").any()
+        if are_codes or len(np.unique(fractions)) < len(fractions):
+            return labels.tolist()
+        marked = without_marked(values, self.reading.missing)
+        cells = zip(labels.tolist(), np.isnan(values).tolist(), marked.tolist(), strict=True)
+        return [label if is_word else spelled(value) for label, is_word, value in cells]
 
 
 @contextmanager
@@ -160,9 +171,7 @@ def _cells_of(source: Source, name: str) -> Iterator[Cells]:
         ) from None
 
 
-def _proven_in(source: Source) -> str | None:
-    """The decimal mark on which all of a source's columns that prove one agree."""
-    marks = {proven_mark(cells.head(SAMPLE_ROWS)) for cells in source.columns if isinstance(cells, Text)} - {
-        None
-    }
-    return marks.pop() if len(marks) == 1 else None
+def _proven_in(source: Source) -> set[str]:
+    """The decimal marks that a source's columns prove."""
+    marks = (proven_mark(cells.head(SAMPLE_ROWS)) for cells in source.columns if isinstance(cells, Text))
+    return {mark for mark in marks if mark}

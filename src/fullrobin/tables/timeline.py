@@ -1,6 +1,7 @@
 """The order of rows in time, series by series, and which earlier rows each one's lags come from."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -42,19 +43,26 @@ class Timeline:
     """For each of those, the last position up to it in that stretch whose target is known, or -1."""
     moment: Ints
     """For each row of the table, the rank of its time."""
-    unplaced: Bools
-    """The rows of the table that lack a time or a series."""
+    dropped: dict[str, Ints]
+    """The rows of the table that could not take part, by reason."""
 
 
 def build_timeline(table: Table, timing: Timing, known: Floats) -> Timeline:
     """`known` is the target, NaN where missing."""
     times = [_time_values(table, name, timing.dated and name == timing.time[0]) for name in timing.time]
     series = table.categories(timing.series, fold).codes if timing.series else np.zeros(len(table), np.int64)
-    unplaced = np.isnan([*times, np.where(series < 0, np.nan, 0)]).any(axis=0)
+    unplaced = reduce(np.logical_or, map(np.isnan, times), series < 0)
     moment = _ranks(times) if times else np.arange(len(table))
     rows = np.flatnonzero(~unplaced)
+    dropped = {"no time or series": np.flatnonzero(unplaced)}
     if len(table.sources) > 1 and (timing.lags or timing.every):
-        rows, series = _join_test_file(table, timing, rows, series, moment, known)
+        copies = (
+            _copies_of_test_rows(table.in_main, rows, series * len(table) + moment, known) if times else None
+        )
+        if copies is None:
+            series = 2 * series + ~table.in_main
+        else:
+            rows, dropped["also in the test file"] = np.setdiff1d(rows, copies), copies
     rows = rows[np.lexsort((moment[rows], series[rows]))]
     if timing.lags or timing.every:
         _refuse_repeats(table, timing, rows, series, moment)
@@ -62,12 +70,12 @@ def build_timeline(table: Table, timing: Timing, known: Floats) -> Timeline:
         period = periods(table.dates(timing.time[0]).days, timing.every).codes
         rows = _last_of_each(rows, _starts(series[rows]) | _starts(period[rows]), known)
     starts = _starts(series[rows])
-    if timing.dated and timing.lags:
-        starts |= _after_gaps(times[0][rows], starts, table.in_main[rows])
+    if times and timing.lags:
+        starts |= _after_gaps(times[0][rows], starts, _starts(table.in_main[rows]), timing.dated)
     positions = np.arange(len(rows))
     first = np.maximum.accumulate(np.where(starts, positions, 0))
     last_known = np.maximum.accumulate(np.where(np.isnan(known[rows]), -1, positions))
-    return Timeline(rows, positions - first, np.where(last_known >= first, last_known, -1), moment, unplaced)
+    return Timeline(rows, positions - first, np.where(last_known >= first, last_known, -1), moment, dropped)
 
 
 def _time_values(table: Table, name: str, dated: bool) -> Floats:
@@ -77,7 +85,7 @@ def _time_values(table: Table, name: str, dated: bool) -> Floats:
     return table.clocks(name) if kind == "clock" else table.dates(name).seconds
 
 
-def _starts(values: Ints | Floats) -> Bools:
+def _starts(values: Ints | Floats | Bools) -> Bools:
     """Where a value differs from the one before."""
     starts = np.ones(len(values), np.bool_)
     starts[1:] = values[1:] != values[:-1]
@@ -91,22 +99,15 @@ def _ranks(keys: list[Floats]) -> Ints:
     return ranks
 
 
-def _join_test_file(
-    table: Table, timing: Timing, rows: Ints, series: Ints, moment: Ints, known: Floats
-) -> tuple[Ints, Ints]:
-    """A test file continues the training file's series, unless it has other values for the same times.
+def _copies_of_test_rows(in_main: Bools, rows: Ints, slots: Ints, known: Floats) -> Ints | None:
+    """The training file's rows at the same series and time as a test row. None if their targets differ.
 
-    Where it repeats training rows, the test file's copies stand, so that those are never trained on.
+    Then the test file is a series of its own. Otherwise it is a part of the training file's series.
     """
-    main, test = rows[table.in_main[rows]], rows[~table.in_main[rows]]
-    slots = series * len(table) + moment
-    _, in_main, in_test = np.intersect1d(slots[main], slots[test], return_indices=True)
-    differences = np.abs(known[main[in_main]] - known[test[in_test]])
-    if not timing.dated and timing.time and not len(in_main):
-        return rows, series
-    if not timing.time or (differences > 0).any():
-        return rows, 2 * series + ~table.in_main
-    return np.setdiff1d(rows, main[in_main]), series
+    main, test = rows[in_main[rows]], rows[~in_main[rows]]
+    _, ours, theirs = np.intersect1d(slots[main], slots[test], return_indices=True)
+    copies: Ints = main[ours]
+    return None if (np.abs(known[copies] - known[test[theirs]]) > 0).any() else copies
 
 
 def _refuse_repeats(table: Table, timing: Timing, rows: Ints, series: Ints, moment: Ints) -> None:
@@ -114,8 +115,9 @@ def _refuse_repeats(table: Table, timing: Timing, rows: Ints, series: Ints, mome
     if len(repeats):
         first, second = rows[repeats[0] - 1 : repeats[0] + 1]
         raise InputError(
-            f"The time in {listing(timing.time)} is the same in {table.place(first)} and {table.place(second)}. "
-            "Name the column that tells series apart with --series, or a finer time, as in --time Date,Hour."
+            f"The time in {listing(timing.time)} is the same in {table.place(first)} and "
+            f"{table.place(second)}. Name the column that tells series apart with --series, "
+            "or a finer time, as in --time Date,Hour."
         )
 
 
@@ -128,13 +130,12 @@ def _last_of_each(rows: Ints, starts: Bools, known: Floats) -> Ints:
     return rows[np.where(last_known < 0, np.append(firsts[1:], len(rows)) - 1, last_known)]
 
 
-def _after_gaps(seconds: Floats, starts: Bools, in_main: Bools) -> Bools:
-    """Where lags must not reach back: over missing years, or to another file that ended too long before."""
-    steps = np.diff(seconds, prepend=seconds[:1])
-    seams = _starts(in_main.astype(np.int64))
+def _after_gaps(times: Floats, starts: Bools, seams: Bools, dated: bool) -> Bools:
+    """Where lags must not reach back: over missing years, or to the other file if it does not adjoin."""
+    steps = np.diff(times, prepend=times[:1])
     inside = steps[~starts & ~seams]
     if not len(inside):
         return starts
-    gaps = steps > max(10 * float(np.median(inside)), 366 * DAY)
-    after: Bools = gaps | (seams & (steps > 2 * steps[~starts & ~seams & ~gaps].max()))
+    longest = max(10 * np.sort(inside)[len(inside) // 2], 366 * DAY) if dated else np.inf
+    after: Bools = (steps > longest) | (seams & (steps > 1.5 * inside[inside <= longest].max()))
     return after

@@ -1,0 +1,131 @@
+"""Which rows train in which group, which test, and which are dropped."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.dataset import TEST
+from fullrobin.common.errors import InputError
+from fullrobin.common.limits import MAX_SAMPLED_GROUPS
+from fullrobin.tables.categories import Categories
+from fullrobin.tables.columns import Columns
+from fullrobin.tables.groups import UNUSED, Split, column_groups, merge_groups, row_blocks, split_groups
+from fullrobin.tables.inputs import Input
+from fullrobin.tables.matrix import check_inputs
+from fullrobin.tables.names import listing, shown
+from fullrobin.tables.options import Roles
+from fullrobin.tables.rows import Rows, reads_held_out, usable_rows
+from fullrobin.tables.table import Table
+from fullrobin.tables.timeline import build_timeline
+
+
+@dataclass(frozen=True)
+class Partition:
+    rows: Rows
+    split: Split
+    dropped: dict[str, int]
+    """How many rows of the chosen groups were dropped, by reason."""
+
+    @cached_property
+    def group(self) -> Ints:
+        return self.split.owner[self.rows.own]
+
+
+def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee: bool) -> Partition:
+    rows, dropped = usable_rows(build_timeline(table, columns.timing, y), columns.timing, y)
+    if not table.in_main[rows.own].any():
+        counts = {reason: len(lost) for reason, lost in dropped.items()}
+        raise InputError(f"No row of {table.main.title} can be used{_reasons(counts)}.")
+    split, unselected = _split(table, roles, columns, rows, committee)
+    unused = split.owner[rows.own] == UNUSED
+    rows, dropped["no group"] = rows.where(~unused), rows.own[unused]
+    check_inputs([Input(columns.target)], columns.timing, len(rows.own))  # Before each lag is gone through.
+    if roles.lags and not committee:
+        complement = roles.test == "complement"
+        leaks = reads_held_out(rows, split.owner, complement)
+        reason = "lags read another group" if complement else "lags read the test rows"
+        rows, dropped[reason] = rows.where(~leaks), rows.own[leaks]
+    counts = {"units, notes or totals": sum(source.skipped_rows for source in table.sources)}
+    counts |= {reason: int((~unselected[lost]).sum()) for reason, lost in dropped.items()}
+    found = Partition(rows, _without_emptied(split, rows.own), {why: n for why, n in counts.items() if n})
+    _check(table, roles, found, committee)
+    return found
+
+
+def _reasons(dropped: dict[str, int]) -> str:
+    counts = "; ".join(f"{count:,} dropped: {reason}" for reason, count in dropped.items() if count)
+    return f" ({counts})" if counts else ""
+
+
+def _split(table: Table, roles: Roles, columns: Columns, rows: Rows, committee: bool) -> tuple[Split, Bools]:
+    """Every row's part, and which rows are in groups that the user passed over."""
+    own = rows.own[table.in_main[rows.own]]
+    groups = _groups(table, roles, columns, rows, own)
+    usable = own[groups.codes[own] >= 0]
+    if not len(usable):
+        raise InputError(f"No row of {table.main.title} has both a target and a group.")
+    hold_out = not committee and len(table.sources) == 1 and roles.test != "complement"
+    split = split_groups(groups, usable, roles.train, roles.test if hold_out else None, hold_out)
+    if roles.blocks and columns.group:
+        split = merge_groups(split, roles.blocks)
+    tested = len(table) - len(split.owner)
+    unselected = (split.owner == UNUSED) & (groups.codes >= 0)
+    if roles.train is None:  # Then a group is unused only because all its rows were dropped.
+        unselected[:] = False
+    return replace(split, owner=np.append(split.owner, np.full(tested, TEST))), np.pad(
+        unselected, (0, tested)
+    )
+
+
+def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints) -> Categories:
+    size, moment = len(table.main.row_numbers), rows.timeline.moment
+    if columns.group:
+        groups = column_groups(table, columns.group, roles.period)
+        if roles.lags and not columns.timing.time:
+            _refuse_newest_first(columns.group, groups)
+        return groups
+    if roles.blocks:
+        return row_blocks(own, moment, roles.blocks, size)
+    if (
+        roles.lags
+    ):  # Long enough that few rows have lags in another block, and at least five if there is room.
+        moments = len(np.unique(moment[own]))
+        length = max(math.isqrt(moments), columns.timing.steps_back.stop)
+        return row_blocks(own, moment, min(moments, max(5, moments // length)), size)
+    codes = np.full(size, -1)
+    codes[own] = np.arange(len(own))
+    return Categories([f"row {number}" for number in table.main.row_numbers[own].tolist()], codes)
+
+
+def _refuse_newest_first(name: str, groups: Categories) -> None:
+    steps = np.diff(groups.codes[groups.codes >= 0])
+    if (steps <= 0).all() and steps.any() and all(label[:1].isdigit() for label in groups.names):
+        raise InputError(
+            f"Column {shown(name)} runs backwards, so the rows may be newest first. Give --time."
+        )
+
+
+def _without_emptied(split: Split, rows: Ints) -> Split:
+    kept = Categories(split.groups, split.owner.clip(-1)).seen_in(rows)
+    return replace(split, owner=np.where(split.owner >= 0, kept.codes, split.owner), groups=kept.names)
+
+
+def _check(table: Table, roles: Roles, found: Partition, committee: bool) -> None:
+    groups, tests = found.split.groups, found.split.test_groups
+    if len(groups) < 2:
+        have = f"only one group, {listing(groups)}," if groups else "no group"
+        tested = f" with {listing(tests, 4)} kept for testing" if tests else ""
+        raise InputError(
+            f"There is {have} to train on{tested}{_reasons(found.dropped)}, and at least two groups "
+            "are needed. Check --group, --train and --test, or cut the rows into groups with --blocks."
+        )
+    if len(groups) > MAX_SAMPLED_GROUPS and not committee:
+        raise InputError(
+            f"There are {len(groups):,} training groups, and the limit is {MAX_SAMPLED_GROUPS}. "
+            f"Make fewer with {'a longer ' if roles.period else ''}--period (for dates) or --blocks."
+        )
+    if len(table.sources) > 1 and TEST not in found.group:
+        raise InputError(f"No row of {table.sources[1].title} can be tested on{_reasons(found.dropped)}.")
