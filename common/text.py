@@ -1,8 +1,9 @@
 """Keeping users' text as text, wherever it ends up."""
 
+import re
 import unicodedata
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def printable(text: str) -> str:
@@ -13,5 +14,8 @@ def printable(text: str) -> str:
 
 
 def spreadsheet_text(text: str) -> str:
-    """With an apostrophe before what a spreadsheet would run as a formula."""
-    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+    """Printable, and with an apostrophe before what a spreadsheet would run as a formula."""
+    text = printable(text)
+    # A name such as -1 is no formula, and has to match the user's own column.
+    is_formula = text.lstrip().startswith(_FORMULA_STARTS) and not re.fullmatch(r"[-+]?[\d.]+", text)
+    return f"'{text}" if is_formula else text

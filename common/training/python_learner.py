@@ -47,9 +47,8 @@ def load_factory(learner: Learner) -> Callable[..., Any]:
         ) from error
     factory: Callable[..., Any] | None = getattr(module, name, None)
     if factory is None or not callable(factory):
-        raise InputError(
-            f"The module {module_name!r} has no callable {name!r}.{did_you_mean(name, dir(module))}"
-        )
+        nearest = did_you_mean(name, (known for known, value in vars(module).items() if callable(value)))
+        raise InputError(f"The module {module_name!r} has no callable {name!r}.{nearest}")
     try:
         inspect.signature(factory).bind(**learner.params)
     except TypeError as error:

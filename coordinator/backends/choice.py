@@ -1,5 +1,6 @@
 """From what the user asked for to a back end. Each is imported only if it is chosen."""
 
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -21,6 +22,18 @@ class Where:
     key: Path | None = None
     dask: str | None = None
     executor: Executor | None = None
+
+    @staticmethod
+    def of(
+        threads: int | None,
+        workers: str | Iterable[str] | None,
+        key: str | Path | None,
+        dask: str | None,
+        executor: Executor | None,
+    ) -> "Where":
+        """From the Python API's arguments."""
+        listed = workers if workers is None or isinstance(workers, str) else ",".join(workers)
+        return Where(threads, listed, None if key is None else Path(key), dask, executor)
 
     def check(self, workload: Workload) -> None:
         """Raise InputError now for what `open` would refuse, so that no output folder is made."""

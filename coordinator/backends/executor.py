@@ -4,6 +4,8 @@ import uuid
 from concurrent.futures import Executor, Future
 from functools import partial
 
+import numpy as np
+
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.job import Workload
@@ -27,40 +29,59 @@ class ExecutorBackend(SlicedBackend[Future[Reply]]):
         self._executor = executor
         self._futures: dict[int, Future[Reply]] = {}
         self._threads_seen: set[tuple[str, int]] = set()
+        self._carrying: set[int] = set()
+        self._suspects: list[Tasks] = []
+        self._on_trial = False
 
     def start(self, number: int, tasks: Tasks, parcel: Parcel | None = None) -> None:
         try:
             future = self._futures[number] = self._executor.submit(train_slice, self.run, tasks, parcel)
         except RuntimeError as error:
             raise _gave_up(error) from error
+        if parcel is not None:
+            self._carrying.add(number)
         future.add_done_callback(partial(self.ended, number))
+
+    def room(self) -> int:
+        return 0 if self._suspects or self._on_trial else super().room()
+
+    def collect(self, timeout: float) -> list[Delivery]:
+        if self._suspects and not self._futures:
+            self._on_trial = True
+            self.launch(self._suspects.pop(), self.start)
+        return super().collect(timeout)
 
     def settle(self, number: int, tasks: Tasks, end: Future[Reply]) -> Finished | None:
         del self._futures[number]
+        self._carrying.discard(number)
         try:
             reply = end.result()
         except FullrobinError:
             raise
         except Exception as error:
-            # Dask's word for a task that killed one worker after another. By name, since Dask is optional.
+            # Dask's word for a task whose workers kept dying. By name, since Dask is optional.
             if type(error).__name__ != "KilledWorker":
                 raise _gave_up(error) from error
-            return self._isolate_killer(tasks)
+            return self._suspect(tasks)
         # An executor does not say how many threads it has, so they are counted as they answer.
         self._threads_seen.add((reply.process, reply.thread))
         self.slots = max(self.slots, len(self._threads_seen))
         if reply.outcomes is None:
-            self.launch(tasks, partial(self.start, parcel=self.parcel))
+            # No call can be aimed at one process, so a parcel for each slot is sent to find those that lack it.
+            parcel = self.parcel if len(self._carrying) < self.slots else None
+            self.launch(tasks, partial(self.start, parcel=parcel))
             return None
+        self._on_trial = False
         return Finished(Delivery(reply.process, reply.outcomes), reply.seconds)
 
-    def _isolate_killer(self, tasks: Tasks) -> Finished | None:
-        if len(tasks) == 1:
+    def _suspect(self, tasks: Tasks) -> Finished | None:
+        """Dask blames all that was queued on a dying worker. We blame only a task that kills when alone."""
+        was_alone, self._on_trial = self._on_trial, False
+        if was_alone and len(tasks) == 1:
             return Finished(
-                Delivery(COORDINATOR, Outcomes.failed(tasks, "it crashed the workers that tried it")), 0.0
+                Delivery(COORDINATOR, Outcomes.failed(tasks, "it crashed every worker that tried it")), 0.0
             )
-        for task in tasks.reshape(-1, 1):
-            self.launch(task, self.start)
+        self._suspects += np.array_split(tasks, min(len(tasks), 2))
         return None
 
     def close(self) -> None:

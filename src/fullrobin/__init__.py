@@ -6,20 +6,15 @@ from typing import TYPE_CHECKING, Any
 from fullrobin.common.version import VERSION
 
 __version__ = VERSION
-__all__ = [
-    "CommitteeClassifier",
-    "CommitteeRegressor",
-    "InputError",
-    "Result",
-    "hansel_chains",
-    "round_robin",
-]
+# The committee estimators are left out, since `import *` must work without scikit-learn.
+__all__ = ["InputError", "Result", "hansel_chains", "round_robin"]
 
 if TYPE_CHECKING:
     from fullrobin.api import round_robin
     from fullrobin.common.errors import InputError
     from fullrobin.coordinator.search.chains import hansel_chains
-    from fullrobin.estimators import CommitteeClassifier, CommitteeRegressor
+    from fullrobin.estimators import CommitteeClassifier as CommitteeClassifier
+    from fullrobin.estimators import CommitteeRegressor as CommitteeRegressor
     from fullrobin.result import Result
 
 # Each name is imported on first use, so that the command starts quickly and the extras stay optional.

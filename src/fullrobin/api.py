@@ -20,7 +20,7 @@ from fullrobin.views.watching import make_watcher
 def round_robin(
     X: Any,
     y: Any,
-    groups: Any,
+    groups: Any = None,
     *,
     test: Any = None,
     train: Any = None,
@@ -42,14 +42,15 @@ def round_robin(
     executor: Executor | None = None,
     out: str | Path | None = None,
     progress: bool = False,
+    **table: Any,
 ) -> Result:
     """Train on every subset of the groups, and say how many pass.
 
     Arguments named as options of `fullrobin run` mean the same. The others:
 
     X: an array, or a pandas or polars frame. Text columns are categories, and NaN is a missing cell.
-    y: each row's target. Text means classification.
-    groups: each row's group.
+    y: each row's target, or the name of that column of X. Text means classification.
+    groups: each row's group, or the name of that column.
     test, train: lists of groups, or text such as "1990..1992". `test` may also be "complement".
     test_data: test rows from elsewhere, as (X, y).
     learner: "mlp", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
@@ -57,14 +58,16 @@ def round_robin(
     executor: any `concurrent.futures.Executor` to train on.
     out: a folder to store outcomes in as they come, so that the same call resumes. Default: memory.
     progress: whether to show progress on stderr.
+    table: further options about the table, such as `period`, `blocks`, `lags`, `changes` or `drop`.
 
     Raises InputError, a ValueError, for anything that cannot be used as given.
     """
-    problem = problem_from_arrays(X, y, groups, test=test, train=train, task=task, test_data=test_data)
+    problem = problem_from_arrays(
+        X, y, groups, test=test, train=train, task=task, test_data=test_data, **table
+    )
     question = Question(Learner.of(learner, params), metric, tolerance, search, audit, budget, seed, repeats)
     job = RoundRobin(problem, question)
-    listed = workers if workers is None or isinstance(workers, str) else ",".join(workers)
-    where = Where(threads, listed, None if key is None else Path(key), dask, executor)
+    where = Where.of(threads, workers, key, dask, executor)
     where.check(job.workload)
     folder = None if out is None else Path(out)
     with nullcontext() if folder is None else claimed(folder), job.open_store(folder) as store:

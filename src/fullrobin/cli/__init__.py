@@ -3,14 +3,15 @@
 import importlib
 import io
 import os
+import signal
 import sys
 from typing import NoReturn
 
 import click
 
-from fullrobin import __version__
 from fullrobin.cli.exits import BAD_INPUT, INTERRUPTED, complain
 from fullrobin.common.errors import FullrobinError
+from fullrobin.common.version import VERSION
 
 COMMANDS = ("demo", "run", "report", "committee", "predict", "study", "worker", "keygen", "status")
 
@@ -31,7 +32,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
-@click.version_option(__version__, message="fullrobin %(version)s")
+@click.version_option(VERSION, message="fullrobin %(version)s")
 def cli() -> None:
     """Is your model's result real, or an accident of the years, sites or subjects that you trained on?
 
@@ -45,6 +46,8 @@ def main() -> NoReturn:
             stream.reconfigure(errors="replace")  # A group's name may be beyond the terminal's encoding.
     # fullrobin trains on threads of its own, and BLAS would only start idle ones to compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Being told to stop is like Ctrl-C: what has been trained is stored first.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(cli.main(prog_name="fullrobin", standalone_mode=False))
     except click.ClickException as error:

@@ -52,8 +52,14 @@ reading_options = together(
     ),
     click.option("--no-header", is_flag=True, help="The file has no names: its columns are c1, c2, ..."),
     click.option("--sheet", metavar="NAME", help="Which sheet of a workbook to read."),
-    click.option("--date-order", type=choice("dmy", "mdy"), help="Whether 01/02/2020 is day or month first."),
+    click.option(
+        "--date-order", type=choice("dmy", "mdy", "ymd"), help="Whether 01/02/2020 is day or month first."
+    ),
     click.option("--decimal", type=choice(".", ","), help="The decimal mark."),
+    click.option(
+        "--separator", metavar="CHAR", help="What stands between fields: a character, tab or space."
+    ),
+    click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1252."),
 )
 
 role_options = together(

@@ -1,4 +1,4 @@
-"""The files that are derived from a round robin's store."""
+"""The files that are derived from a store."""
 
 from pathlib import Path
 
@@ -14,11 +14,14 @@ def summary_json(summary: object) -> str:
     return msgspec.json.format(msgspec.json.encode(summary), indent=1).decode() + "\n"
 
 
+def write_report(folder: Path, summary: object, html: str) -> None:
+    for name, text in {"summary.json": summary_json(summary), "report.html": html}.items():
+        with replacing(folder / name) as file:
+            file.write(text)
+
+
 def write_outputs(findings: Findings, folder: Path) -> None:
     summary, subsets = findings.summary, findings.subsets
     with replacing(folder / "subsets.csv") as file:
         write_subsets(file, subsets, summary.groups)
-    with replacing(folder / "summary.json") as file:
-        file.write(summary_json(summary))
-    with replacing(folder / "report.html") as file:
-        file.write(report_html(summary, subsets))
+    write_report(folder, summary, report_html(summary, subsets))

@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from fullrobin.common.text import printable, spreadsheet_text
+from fullrobin.common.text import spreadsheet_text
 from fullrobin.coordinator.findings.subsets import Subsets
 from fullrobin.coordinator.search.verdicts import FAIL, PASS, UNKNOWN, Status
 
@@ -34,10 +34,12 @@ def subset_columns(subsets: Subsets, names: list[str], rows: slice = slice(None)
 
 def write_subsets(file: TextIO, subsets: Subsets, names: list[str]) -> None:
     """A piece at a time, so that a million rows never stand in memory as text. Errors keep every digit."""
-    safe_names = [spreadsheet_text(printable(name)) for name in names]
+    safe_names = [spreadsheet_text(name) for name in names]
     writer = csv.writer(file, lineterminator="\n")
     for first in range(0, len(subsets), CHUNK):
         columns = subset_columns(subsets, safe_names, slice(first, first + CHUNK))
+        if any(name.startswith(("-", "+")) for name in safe_names):  # A number alone, but not in a list.
+            columns["groups"] = list(map(spreadsheet_text, columns["groups"]))
         if not first:
             writer.writerow(columns)
         writer.writerows(zip(*columns.values(), strict=True))

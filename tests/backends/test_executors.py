@@ -1,0 +1,72 @@
+import multiprocessing
+import subprocess
+from concurrent.futures import ProcessPoolExecutor
+
+import psutil
+import pytest
+
+import fullrobin
+from fullrobin.common.errors import FullrobinError
+
+from support import commands
+from support.sites import read_subsets, sites, write_sites
+from support.workers import unused_address, wait_until
+
+LINE = "support.learners:Line"
+
+
+class CountingPool(ProcessPoolExecutor):
+    calls = parcels = 0
+
+    def submit(self, function, run, tasks, parcel):
+        self.calls += 1
+        self.parcels += parcel is not None
+        return super().submit(function, run, tasks, parcel)
+
+
+def test_the_data_go_to_a_process_once_and_tasks_go_in_batches():
+    with CountingPool(1, multiprocessing.get_context("spawn")) as pool:
+        fullrobin.round_robin(*sites(10), test=[11], learner=LINE, executor=pool, threads=1)
+    assert pool.parcels == 1 and pool.calls < 1023 / 5
+
+
+def test_a_broken_pool_is_explained():
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+        pytest.raises(FullrobinError, match="stopped"),
+    ):
+        fullrobin.round_robin(*sites(), learner=LINE, params={"crash_on": "all"}, executor=pool)
+
+
+def test_a_killed_dask_worker_changes_nothing(dask_client, tmp_path):
+    log = tmp_path / "log"
+    job = [
+        "run",
+        *write_sites(tmp_path / "t.csv", groups=6),
+        "--learner",
+        LINE,
+        "--param=sleep=0.05",
+        f"--param=log={log}",
+    ]
+    victim = next(iter(dask_client.run(lambda: psutil.Process().pid).values()))
+    words = [*commands.COMMAND, *job, "--dask", dask_client.scheduler.address, "--out", tmp_path / "dask"]
+    with subprocess.Popen(words, env=commands.environment()) as run:
+        wait_until(lambda: log.exists() and len(log.read_text().splitlines()) > 10)
+        psutil.Process(victim).kill()
+    assert run.returncode == 0
+    commands.fullrobin(*job, "--out", tmp_path / "local", LEARNER_SLOWNESS="0")
+    assert read_subsets(tmp_path / "dask") == read_subsets(tmp_path / "local")
+    dask_client.wait_for_workers(2)
+
+
+def test_a_subset_that_kills_dask_workers_fails_alone(dask_client):
+    address = dask_client.scheduler.address
+    result = fullrobin.round_robin(*sites(3), test=[4], learner=LINE, params={"crash_on": 13}, dask=address)
+    assert result.to_pandas().query("status != 'measured'").vector.tolist() == ["100"]
+    dask_client.wait_for_workers(2)
+
+
+def test_an_absent_scheduler_is_explained(monkeypatch):
+    monkeypatch.setattr("fullrobin.coordinator.backends.dask.CONNECT_SECONDS", 0.3)
+    with pytest.raises(FullrobinError, match="No Dask scheduler"):
+        fullrobin.round_robin(*sites(), dask=f"tcp://{unused_address()}")
