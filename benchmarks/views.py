@@ -73,9 +73,7 @@ def main():
     for groups, workers in ((10, 1), (20, 50)):
         seconds, size = report_cost(groups)
         print(f"{groups} groups: report.html takes {seconds:.3f} s of CPU and {size / 1e6:.2f} MB")
-        print(
-            f"{groups} groups, workers: {workers}. The live view takes {live_share(groups, workers):.1%} of a core"
-        )
+        print(f"  The live view (workers: {workers}) takes {live_share(groups, workers):.1%} of a core")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def browser():
 
 @pytest.fixture
 def open_report(browser):
-    """`open_report(path)` gives the page. The test fails if it complains, opens a dialog or asks for anything."""
+    """`open_report(path)` gives the page. A complaint, a dialog or a request from it fails the test."""
     context = browser.new_context(offline=True)
     problems = []
 

@@ -1,5 +1,6 @@
 """The live view's frames, and what reaches terminals and logs."""
 
+import io
 import os
 import re
 import subprocess
@@ -17,6 +18,7 @@ from fullrobin.coordinator.search.verdicts import Status, Verdicts
 from fullrobin.views import progress_lines
 from fullrobin.views.live_frame import frame
 from fullrobin.views.live_map import LABEL_WIDTH
+from fullrobin.views.live_view import LiveWatcher
 
 from support.commands import environment
 
@@ -50,7 +52,7 @@ def progress_of(workers=1, seconds=5.0, **backend):
     )
 
 
-def screen(board, progress, width=79, height=23):
+def screen(board, progress, width=77, height=23):
     return ["".join(text for text, _ in line) for line in frame(board, progress, width, height)]
 
 
@@ -59,7 +61,7 @@ def screen(board, progress, width=79, height=23):
 def test_a_frame_fits_80_by_24_with_nothing_cut_off(groups, sampled, workers):
     lines = screen(measured_board(groups, sampled), progress_of(workers))
     assert len(lines) <= 23
-    assert max(len(line.rstrip()) for line in lines) <= 79
+    assert max(len(line.rstrip()) for line in lines) <= 77
     text = "\n".join(lines)
     assert "Provisional answer: 67% pass" in text
     assert "about 1 h 6 min left" in text
@@ -133,7 +135,25 @@ def test_plain_lines_come_at_once_and_then_sparsely(monkeypatch, capsys):
     assert max(np.diff(times)) == 60
 
 
-SESSION = """
+@pytest.mark.parametrize("make", [LiveWatcher, progress_lines.LineWatcher])
+def test_losing_the_screen_does_not_end_the_run(make, monkeypatch):
+    class Closed(io.StringIO):
+        attempts = 0
+
+        def write(self, text):
+            Closed.attempts += 1
+            raise OSError("the terminal was closed")
+
+    monkeypatch.setattr(sys, "stderr", Closed())
+    watcher = make()
+    watcher.begin(measured_board(4))
+    watcher.update(progress_of())
+    watcher.notice("a worker left")
+    watcher.end()
+    assert Closed.attempts
+
+
+SCRIPT = """
 import sys, threading
 import numpy as np
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
@@ -142,7 +162,7 @@ from fullrobin.coordinator.search.verdicts import Verdicts
 from fullrobin.views.remarks import Remark, print_remarks
 from fullrobin.views.watching import make_watcher
 
-verdicts = Verdicts(np.array([0, 1, 1, 2, 2, 0, 0, 0], np.uint8), np.array([-1, 1, 0, 1, 0, -1, -1, -1], np.int8))
+verdicts = Verdicts(np.uint8([0, 1, 1, 2, 2, 0, 0, 0]), np.int8([-1, 1, 0, 1, 0, -1, -1, -1]))
 progress = Progress("training", 2, 7, 0, 1.0, 2.0, BackendStatus((WorkerStatus("[red]:1", "working"),)))
 watcher = make_watcher()
 watcher.notice("before [red]\\x1b]0;title\\x07")
@@ -169,7 +189,7 @@ def on_a_terminal(**env):
         "PYTHONIOENCODING": "utf-8",
     }
     written = b""
-    command = [sys.executable, "-c", SESSION]
+    command = [sys.executable, "-c", SCRIPT]
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment(**usual | env)) as child:
         os.close(theirs)
         with suppress(OSError):

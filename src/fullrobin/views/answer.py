@@ -112,7 +112,7 @@ def _basis(summary: Summary) -> Remark | None:
 def _baseline(summary: Summary) -> Remark:
     model, baseline = summary.full_model, summary.baseline
     if not model:
-        why = "leave nothing to test on" if summary.testing == "complement" else "have no measured model"
+        why = "leave nothing to test on" if summary.testing == "complement" else "were not measured"
         error = f"{summary.metric} {number(summary.baseline_error)}"
         return Remark("Baseline", f"Predicting {baseline} gives {error}. All groups together {why}.")
     errors = "{} {} against {}".format(
@@ -184,6 +184,8 @@ def _group(name: str) -> str:
 def _noise(summary: Summary) -> Remark | None:
     if not (noise := summary.seed_noise):
         return None
+    if not noise.spread:
+        return Remark("Seed noise", "Other seeds gave the same errors.")
     verdict = "verdict" if summary.borders_measured else "measured verdict"
     close = counted(noise.verdicts_within, verdict) if noise.verdicts_within else f"no {verdict}"
     spread = number(noise.spread, 2)

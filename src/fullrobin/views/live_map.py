@@ -78,26 +78,22 @@ def _row(label: str, states: NDArray[np.uint8], centred_in: int) -> Line:
 
 def _legend(states: NDArray[np.uint8]) -> list[Line]:
     counts = {state: int(np.count_nonzero(states == int(state))) for state in LOOKS}
-    guessed = (State.INFERRED_PASS, State.INFERRED_FAIL)
-    if counts[State.PREDICTED_PASS] or counts[State.PREDICTED_FAIL]:
-        guessed = (State.PREDICTED_PASS, State.PREDICTED_FAIL)
-    trouble = (State.FLAGGED, State.CRASHED)
-    lines: list[Line] = [[], []]
-    for column in ((State.PASSED, State.FAILED), guessed, (State.TRAINING, State.WAITING), trouble):
-        words = [f" {LOOKS[state][2]} {count(counts[state])}" for state in column]
-        # As wide as the column can come to be, so that the next one stands still.
-        most = (
-            0
-            if column == trouble
-            else max(len(LOOKS[state][2]) for state in column) + len(str(len(states))) + 5
-        )
-        for line, state, text in zip(lines, column, words, strict=True):
-            glyph, style, _ = LOOKS[state]
-            line += (
-                [(glyph, style), (text.ljust(most), "")]
-                if counts[state]
-                else [(glyph + text.ljust(most), "dim")]
-            )
+    guessed = (State.PREDICTED_PASS, State.PREDICTED_FAIL)
+    if not any(counts[state] for state in guessed):
+        guessed = (State.INFERRED_PASS, State.INFERRED_FAIL)
+    columns = [
+        (State.PASSED, State.FAILED),
+        guessed,
+        (State.TRAINING, State.WAITING),
+        (State.FLAGGED, State.CRASHED),
+    ]
+    lines: list[Line] = [[] for _ in range(LEGEND_LINES)]
+    for column in columns:
+        for line, state in zip(lines, column, strict=True):
+            glyph, style, meaning = LOOKS[state]
+            amount = count(counts[state]) if counts[state] < 100_000 else f"{counts[state] // 1000}k"
+            text = f" {meaning} {amount}".ljust(len(LOOKS[column[0]][2]) + len("  99,999  "))
+            line += [(glyph, style), (text, "")] if counts[state] else [(glyph + text, "dim")]
     return lines
 
 

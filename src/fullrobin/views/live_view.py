@@ -3,16 +3,18 @@
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.live import Live
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from fullrobin.common.text import printable
 from fullrobin.coordinator.progress import Board, Progress
 from fullrobin.views.live_frame import frame
 from fullrobin.views.live_lines import ASCII_STAND_INS, Line
+from fullrobin.views.terminal import wrapped
 
 MOST_NOTICE_LINES = 3
 SHORTEST_GAP_SECONDS = 0.15
@@ -32,42 +34,49 @@ class LiveWatcher:
         self._lock = threading.Lock()
 
     def begin(self, board: Board | None) -> None:
-        with self._lock:
+        with self._screen():
             self._board, self._lines, self._due = board, [], 0.0
-            self._live = Live(
-                console=self._console, auto_refresh=False, transient=True, redirect_stdout=False
-            )
-            self._live.start()
+            live = Live(console=self._console, auto_refresh=False, transient=True, redirect_stdout=False)
+            live.start()
+            self._live = live
 
     def update(self, progress: Progress) -> None:
         if time.monotonic() < self._due:
             return
         started = time.thread_time()
         self._lines = frame(self._board, progress, *self._room())
-        with self._lock:
+        with self._screen():
             self._draw()
         gap = (time.thread_time() - started) / CPU_SHARE
         self._due = time.monotonic() + min(max(gap, SHORTEST_GAP_SECONDS), LONGEST_GAP_SECONDS)
 
     def notice(self, text: str) -> None:
-        text = printable(text)
-        with self._lock:
+        lines = wrapped(text, self._console.width - 1)
+        with self._screen():
             # The view gives up some lines first, or it would push the notice off the top of the screen.
-            needed = len(text) // self._console.width + 1
-            self._notice_lines = min(self._notice_lines + needed, MOST_NOTICE_LINES)
+            self._notice_lines = min(self._notice_lines + len(lines), MOST_NOTICE_LINES)
             self._draw()
-            self._console.print(Segments([Segment(text), Segment.line()]), crop=False)
+            self._console.print(Segments([Segment(f"{line}\n") for line in lines]), crop=False)
 
     def end(self) -> None:
-        with self._lock:
+        with self._screen():
             if self._live:
                 self._live.stop()
                 self._live = None
 
+    @contextmanager
+    def _screen(self) -> Iterator[None]:
+        """One thread writes at a time. A terminal that was closed must not end a long run."""
+        with self._lock:
+            try:
+                yield
+            except OSError:
+                self._console.quiet = True
+
     def _room(self) -> tuple[int, int]:
-        # The last column and line stay free, since writing there makes some terminals wrap or scroll.
+        # The margins leave room for an echoed "^C" and a last line break, which would shift the view.
         width, height = self._console.size
-        return width - 1, max(height - 1 - self._notice_lines, 1)
+        return max(width - 3, 1), max(height - 1 - self._notice_lines, 1)
 
     def _draw(self) -> None:
         """Segments go to the screen as they are: no name is read as markup, and no time goes on layout."""

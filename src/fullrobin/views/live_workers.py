@@ -10,7 +10,7 @@ from fullrobin.views.wording import count, counted, number, shortened
 
 TROUBLES = ("stalled", "silent", "refused")
 PAGE_SECONDS = 3
-NAME_WIDTH = 28
+NAME_WIDTH = 26
 
 
 def worker_lines(workers: Sequence[WorkerStatus], height: int, seconds: float) -> list[Line]:

@@ -10,7 +10,6 @@ from fullrobin.coordinator.findings.subsets import Subsets
 from fullrobin.coordinator.findings.summary import SizeRow, Summary
 from fullrobin.views.answer import findings, headline, pass_rule, table_changes
 from fullrobin.views.markup import element
-from fullrobin.views.remarks import Remark
 from fullrobin.views.wording import counted, percent
 
 BLUE, ORANGE, RULE = "#2f80c8", "#d9680f", "#8884"
@@ -21,14 +20,16 @@ def notebook_html(summary: Summary, subsets: Subsets) -> str:
     parts = [
         element("div", headline(summary), style="font-size:1.3em;font-weight:600"),
         element("div", pass_rule(summary), style="margin:.2em 0 .6em"),
-        *map(_remark, [*findings(summary), *table_changes(summary)]),
+        *(_row(each.label, each.text, each.warns) for each in [*findings(summary), *table_changes(summary)]),
         _row("Share passing by number of groups", _bars(summary.by_size)),
         _row(
             "More",
             f".to_pandas() lists {counted(len(subsets), 'subset')}. .save(folder) writes the full report.",
         ),
     ]
-    return str(element("div", *parts, style="max-width:56em;line-height:1.4;overflow-wrap:anywhere"))
+    # Without these classes, whatever stands between two dollar signs in a name would be set as a formula.
+    looks = "max-width:56em;line-height:1.4;overflow-wrap:anywhere"
+    return str(element("div", *parts, class_="tex2jax_ignore mathjax_ignore", style=looks))
 
 
 def _row(label: str, content: str, warns: bool = False) -> Markup:
@@ -39,12 +40,6 @@ def _row(label: str, content: str, warns: bool = False) -> Markup:
         element("div", content, style="flex:1;min-width:0"),
         style=f"display:flex;padding:.3em 0;border-top:1px solid {RULE}",
     )
-
-
-def _remark(remark: Remark) -> Markup:
-    # MathJax would set whatever stands between two dollar signs in a name as a formula.
-    text = element("span", remark.text, class_="tex2jax_ignore mathjax_ignore")
-    return _row(remark.label, text, remark.warns)
 
 
 def _bars(rows: list[SizeRow]) -> Markup:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from markupsafe import Markup
 
-from fullrobin import __version__
+from fullrobin.common.version import VERSION
 from fullrobin.views.markup import element
 
 SHARED_SCRIPTS = ("d3.min.js", "plot.umd.min.js", "page.js")
@@ -55,7 +55,7 @@ def page_html(
         title=element("title", title),
         styles="".join(map(asset, ("page.css", *styles))),
         body=body,
-        version=__version__,
+        version=VERSION,
         # Without a "<", no name can close the element or open a comment.
         data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
         scripts="\n".join(f"<script>{source}</script>" for source in sources),

@@ -2,14 +2,13 @@
 
 import shutil
 import sys
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import click
 
 from fullrobin.common.text import printable
-from fullrobin.views.terminal import has_colour, is_terminal
+from fullrobin.views.terminal import has_colour, is_terminal, wrapped
 
 WIDEST = 100
 
@@ -35,18 +34,13 @@ def print_remarks(headline: str, remarks: Sequence[Remark]) -> None:
         print(remarks_text(headline, remarks))
         return
     width, indent = min(shutil.get_terminal_size().columns, WIDEST) - 1, _indent(remarks)
-    lines = [*(click.style(line, bold=True) for line in _wrapped(headline, width)), ""]
+    lines = [*(click.style(line, bold=True) for line in wrapped(headline, width)), ""]
     for remark in remarks:
         label = f"{remark.label:<{indent}}"
         label = click.style(label, fg="yellow", bold=True) if remark.warns else click.style(label, dim=True)
-        lines.append(label + f"\n{' ' * indent}".join(_wrapped(remark.text, width - indent)))
+        lines.append(label + f"\n{' ' * indent}".join(wrapped(remark.text, width - indent)))
     click.echo("\n".join(lines), color=has_colour())
 
 
 def _indent(remarks: Sequence[Remark]) -> int:
     return max((len(remark.label) for remark in remarks), default=0) + 2
-
-
-def _wrapped(text: str, width: int) -> list[str]:
-    # A path or a name that is split over two lines cannot be copied.
-    return textwrap.wrap(printable(text), max(width, 20), break_long_words=False, break_on_hyphens=False)

@@ -78,7 +78,7 @@ def report_data(summary: Summary, subsets: Subsets) -> ReportData:
 
 
 def _rounded(errors: Floats) -> list[float]:
-    return [float(f"{error:.6g}") for error in errors.tolist()]
+    return [float(f"{error:.9g}") for error in errors.tolist()]
 
 
 def _dots(summary: Summary, size: int, errors: Floats) -> Dots:

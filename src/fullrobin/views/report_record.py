@@ -67,7 +67,8 @@ def pruning(summary: Summary) -> Markup | None:
         ),
         paragraph(
             f"The assumption broke in {count(steps.violations)} of the ",
-            f"{counted(steps.steps, 'measured step')} that add one group ({percent(steps.violations / steps.steps)}).",
+            f"{counted(steps.steps, 'measured step')} that add one group ",
+            f"({percent(steps.violations / steps.steps)}).",
             " The worst:" if rows else None,
         )
         if steps.steps

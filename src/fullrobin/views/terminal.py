@@ -1,7 +1,10 @@
 """What the terminal, if there is one, can show."""
 
 import os
+import textwrap
 from typing import TextIO
+
+from fullrobin.common.text import printable
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -11,3 +14,8 @@ def is_terminal(stream: TextIO) -> bool:
 
 def has_colour() -> bool:
     return not os.environ.get("NO_COLOR")
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    # A path or a name that is split over two lines cannot be copied.
+    return textwrap.wrap(printable(text), max(width, 20), break_long_words=False, break_on_hyphens=False)

@@ -3,6 +3,7 @@
 
 const GROUPS = DATA.groups.length;
 const PERCENT_AXIS = { domain: [0, 1], tickFormat: ".0%", grid: true, tickSize: 0 };
+const SIZE_TIP = { title: sizeTip, fontSize: 12, lineHeight: 1.3 };
 
 function sizeAxis(width) {
   const ticks = d3.ticks(1, GROUPS, Math.min(GROUPS - 1, width / 40)).filter(Number.isInteger);
@@ -68,7 +69,7 @@ function drawSizes() {
       Plot.ruleY([DATA.baseline].filter((line) => line !== DATA.tolerance), { strokeDasharray: "2,3", strokeWidth: 2 }),
       Plot.ruleY([DATA.tolerance], { stroke: COLOUR.ink, strokeDasharray: "6,4", strokeWidth: 1.25 }),
       Plot.line(measured, { x: "size", y: "median_error", stroke: COLOUR.ink, strokeWidth: 1.75 }),
-      Plot.tip(measured, Plot.pointerX({ x: "size", y: "median_error", title: sizeTip, fontSize: 12 })),
+      Plot.tip(measured, Plot.pointerX({ x: "size", y: "median_error", ...SIZE_TIP })),
     ],
   }));
 
@@ -93,7 +94,7 @@ function drawSizes() {
         fontSize: width / GROUPS > 55 ? 12 : 10,
       }),
       Plot.ruleY([0]),
-      Plot.tip(known, Plot.pointerX({ x: "size", y: "passed_share", title: sizeTip, fontSize: 12 })),
+      Plot.tip(known, Plot.pointerX({ x: "size", y: "passed_share", ...SIZE_TIP })),
     ],
   }));
 }
