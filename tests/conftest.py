@@ -10,3 +10,12 @@ def real_data():
     if "FULLROBIN_DATA" not in os.environ:
         pytest.skip("FULLROBIN_DATA is not set")
     return Path(os.environ["FULLROBIN_DATA"]).resolve()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skip means that something was not installed. Only namespaces are beyond installing."""
+    report = yield
+    if report.skipped and os.environ.get("FULLROBIN_NO_SKIPS") and "namespace" not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"Skipped: {report.longrepr}"
+    return report

@@ -1,7 +1,6 @@
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
-import dask
 import pytest
 from distributed import Client, LocalCluster
 
@@ -10,11 +9,10 @@ from fullrobin.coordinator.backends.choice import Where
 from support.workers import Lab
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def dask_client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

@@ -1,9 +1,11 @@
 import multiprocessing
 import subprocess
-from concurrent.futures import ProcessPoolExecutor
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import psutil
 import pytest
+from distributed import KilledWorker
 
 import fullrobin
 from fullrobin.common.errors import FullrobinError
@@ -56,14 +58,37 @@ def test_a_killed_dask_worker_changes_nothing(dask_client, tmp_path):
     assert run.returncode == 0
     commands.fullrobin(*job, "--out", tmp_path / "local", LEARNER_SLOWNESS="0")
     assert read_subsets(tmp_path / "dask") == read_subsets(tmp_path / "local")
-    dask_client.wait_for_workers(2)
 
 
-def test_a_subset_that_kills_dask_workers_fails_alone(dask_client):
-    address = dask_client.scheduler.address
-    result = fullrobin.round_robin(*sites(3), test=[4], learner=LINE, params={"crash_on": 13}, dask=address)
-    assert result.to_pandas().query("status != 'measured'").vector.tolist() == ["100"]
-    dask_client.wait_for_workers(2)
+class DyingPool(ThreadPoolExecutor):
+    """As Dask does, it blames whatever was queued together with the vector that kills."""
+
+    def __init__(self):
+        super().__init__(1)
+        self.queued, self.doomed = set(), set()
+
+    def submit(self, function, run, tasks, parcel):
+        call = object()
+        self.queued.add(call)
+
+        def train():
+            time.sleep(0.01)
+            try:
+                if 5 in tasks:
+                    self.doomed |= set(self.queued)
+                if call in self.doomed:
+                    raise KilledWorker("slice", None, 3)
+                return function(run, tasks, parcel)
+            finally:
+                self.queued.remove(call)
+
+        return super().submit(train)
+
+
+def test_only_the_subset_that_kills_dask_workers_is_blamed():
+    with DyingPool() as pool:
+        result = fullrobin.round_robin(*sites(), test=[6], learner=LINE, executor=pool)
+    assert result.to_pandas().query("status != 'measured'").vector.tolist() == ["00101"]
 
 
 def test_an_absent_scheduler_is_explained(monkeypatch):
