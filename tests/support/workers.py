@@ -95,13 +95,15 @@ class Lab:
         """Further keywords are environment variables, such as LEARNER_SLOWNESS="10"."""
         options = ["--listen", listen, *(["--threads", str(threads)] if threads else [])]
         options += [f"--allow={module}" for module in allow]
-        env = environment(**{"FULLROBIN_KEY": str(self.key), **env})
-        for _ in range(count):
-            log = self.folder / f"worker-{len(self.workers)}.log"
-            self.workers.append(Worker([*command, "worker", *options], log, env))
-        for worker in self.workers[-count:]:
+        started = [self.launch([*command, "worker", *options], **env) for _ in range(count)]
+        for worker in started:
             worker.wait_for_address()
-        return self.workers[-count:]
+        return started
+
+    def launch(self, command, **env):
+        log = self.folder / f"worker-{len(self.workers)}.log"
+        self.workers.append(Worker(command, log, environment(**{"FULLROBIN_KEY": str(self.key), **env})))
+        return self.workers[-1]
 
     def addresses(self, workers=None):
         return ",".join(worker.address for worker in workers or self.workers)

@@ -11,9 +11,12 @@ from fullrobin.coordinator.backends.cluster.roster import SILENCE_SECONDS, Roste
 WAIT_FOR_DIALLING = 1.5
 WAIT_FOR_LOADING = 5.0
 """How long those that are ready wait for the others, so that all start together."""
+EXPLAIN_WAIT_SECONDS = 3.0
 STALL_SECONDS = 5.0
 HOPELESS_SECONDS = 60.0
 """A stalled worker is waited for at least this long, since it may only be in a long training."""
+
+_WAITING = "Waiting for workers to answer and load the run. A worker's first run compiles its learner."
 
 
 class Attendance:
@@ -23,12 +26,16 @@ class Attendance:
         """Whether no worker answers."""
         self.longest_slice = 0.0
         self._roster, self._instruct, self._began = roster, instruct, now
+        self._explained_wait = False
 
     def tick(self, now: float) -> None:
         members = [member for member in self._roster.members.values() if not member.is_alias]
         for member in members:
             self._watch_for_stall(member, now)
         self.started = self.started or self._may_start(members, now)
+        if not self.started and not self._explained_wait and now > self._began + EXPLAIN_WAIT_SECONDS:
+            self._explained_wait = True
+            self._instruct(Notice(_WAITING))
         deserted = self.started and not any(self._answers(member, now) for member in members)
         if deserted and not self.deserted:
             self._instruct(Notice(f"{self.excuse()} This machine is training until a worker joins."))

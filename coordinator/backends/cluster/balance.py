@@ -8,7 +8,7 @@ from fullrobin.coordinator.backends.cluster.ledger import Ledger
 from fullrobin.coordinator.backends.cluster.member import Member
 
 HINT_SECONDS = 0.25
-"""Between two hints to a worker for which the first did nothing."""
+"""How long a steal may take before something else is tried."""
 RELAY_SECONDS = 1.0
 """A worker that is still idle after this long cannot reach its peers."""
 LEAST_LATENESS = 0.25
@@ -20,7 +20,7 @@ def victims_for(idle: list[Member], ready: list[Member], now: float) -> Iterator
     victims = sorted((member for member in ready if len(member.unstarted)), key=_backlog_seconds)
     spare = {victim: len(victim.unstarted) for victim in victims}
     for thief in idle:
-        if not victims or now - thief.hinted < HINT_SECONDS:
+        if not victims or (thief.hints and now - thief.hints[-1] < HINT_SECONDS):
             continue
         victim = victims[-1]
         if _slice_seconds(thief) < max(_backlog_seconds(victim), now - victim.progressed):
@@ -34,8 +34,12 @@ def victims_for(idle: list[Member], ready: list[Member], now: float) -> Iterator
 def must_relay(thief: Member, victim: Member, now: float) -> bool:
     """Whether tasks have to go between the two by way of the coordinator."""
     means_itself = is_loopback(victim.endpoint) and not is_loopback(thief.endpoint)
-    has_tried = thief.hinted > thief.progressed and now - thief.progressed > RELAY_SECONDS
-    return means_itself or has_tried
+    return means_itself or (bool(thief.hints) and now - thief.hints[0] > RELAY_SECONDS)
+
+
+def is_stealing(member: Member, now: float) -> bool:
+    """A steal wastes no work, so it gets its chance before anything is copied."""
+    return bool(member.hints) and now - member.hints[0] < HINT_SECONDS
 
 
 def copies_for(
@@ -43,7 +47,7 @@ def copies_for(
 ) -> Iterator[tuple[Member, Tasks]]:
     """Overdue tasks, each with another worker to try it. The caller gives them out as it goes."""
     late = [holder for holder in holders if len(holder.held) and now - holder.progressed > LEAST_LATENESS]
-    if not late:
+    if not late or not takers:
         return
     takers = sorted(takers, key=lambda taker: _slice_seconds(taker) or UNKNOWN_LATENESS, reverse=True)
     fastest = min((_slice_seconds(holder) for holder in holders if holder.pace.per_task), default=0.0)

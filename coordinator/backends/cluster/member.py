@@ -1,6 +1,5 @@
 """What a coordinator knows of one trainer."""
 
-import math
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -47,7 +46,8 @@ class Member:
     """How many tasks one of its threads takes at a time."""
     progressed: float = 0.0
     """When it last finished something, or was given something to start on."""
-    hinted: float = -math.inf
+    hints: list[float] = field(default_factory=list)
+    """When it was told to steal, since then."""
     stalled: bool = False
 
     trained: int = 0
@@ -57,7 +57,10 @@ class Member:
     def record(self, tasks: int, seconds: float, now: float) -> None:
         self.pace.record(tasks, seconds)
         self.slice = self.pace.tasks_in(SLICE_SECONDS, self.grain)
-        self.progressed, self.hinted, self.stalled = now, -math.inf, False
+        self.progress(now)
+
+    def progress(self, now: float) -> None:
+        self.progressed, self.hints, self.stalled = now, [], False
 
     @property
     def window(self) -> int:

@@ -108,7 +108,8 @@ class Roster:
         if member.trouble:
             self._instruct(Notice(f"Worker {member.name} has joined."))
             self._said = {said for said in self._said if said[0] != member.name}
-        member.stage, member.trouble, member.progressed, member.stalled = Stage.READY, None, now, False
+        member.stage, member.trouble = Stage.READY, None
+        member.progress(now)
 
     def refuse(self, member: Member, trouble: Trouble, now: float) -> None:
         """Have no more to do with it until it restarts."""

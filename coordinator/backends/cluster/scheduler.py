@@ -1,7 +1,5 @@
 """The coordinator's logic: events and the time in, instructions out. No sockets, threads or clocks."""
 
-import math
-
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
@@ -10,8 +8,9 @@ from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.codec import Malformed
 from fullrobin.common.wire.outcomes import check_tasks, unpack_outcomes
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery, WorkerStatus
-from fullrobin.coordinator.backends.cluster import balance, troubles
+from fullrobin.coordinator.backends.cluster import troubles
 from fullrobin.coordinator.backends.cluster.attendance import Attendance
+from fullrobin.coordinator.backends.cluster.dispatch import Dispatch
 from fullrobin.coordinator.backends.cluster.instructions import Instruction, Notice
 from fullrobin.coordinator.backends.cluster.ledger import Ledger
 from fullrobin.coordinator.backends.cluster.member import Member, Stage
@@ -31,6 +30,7 @@ class Scheduler:
         self.roster = Roster(offer, self.ledger, self._instruct)
         self.roster.unfound = dict.fromkeys(names)
         self.attendance = Attendance(self.roster, self._instruct, now)
+        self._dispatch = Dispatch(self.ledger, self.roster)
         self.here = Member("", COORDINATOR, offer.grain, now)
         """This process, as a holder of leftovers."""
         self.capacity = 0
@@ -46,7 +46,7 @@ class Scheduler:
         all_were_fed = bool(self.ledger.queue)
         self.ledger.add(tasks)
         if not all_were_fed:
-            self._share_out(self._ready(), now)
+            self._dispatch.share_out(self._ready(), now)
 
     def receive(self, endpoint: str, reply: m.Reply, now: float) -> None:
         member = self.roster.members[endpoint]
@@ -76,8 +76,8 @@ class Scheduler:
         self.attendance.tick(now)
         self.ledger.expire(now)
         ready = self._ready()
-        self._share_out(ready, now)
-        self._even_out(ready, now)
+        self._dispatch.share_out(ready, now)
+        self._dispatch.even_out(ready, self.here, now)
         self.capacity = 2 * sum(member.window for member in ready)
 
     def leftovers(self, most: int, now: float) -> Tasks:
@@ -136,7 +136,7 @@ class Scheduler:
         elif is_news:
             self._read_news(member, report, now)
         if member.stage is Stage.READY and self.ledger.queue:
-            self._top_up(member, member.window, now)
+            self._dispatch.top_up(member, member.window, now)
 
     def _read_news(self, member: Member, report: m.Report, now: float) -> None:
         match report:
@@ -160,8 +160,8 @@ class Scheduler:
         for _, batch in member.unconfirmed:
             held = np.concatenate([held, self.ledger.divide(batch, held)[1]])
         self.ledger.exchange(member.held, held, now)
-        if holding.stolen or not len(member.held):
-            member.progressed = now if len(held) else member.progressed
+        if holding.stolen or (len(held) and not len(member.held)):
+            member.progress(now)
         member.held = held
         member.stolen += holding.stolen
         self._cancel_finished(member, holding.tasks[holding.started :])
@@ -190,43 +190,3 @@ class Scheduler:
 
     def _ready(self) -> list[Member]:
         return [member for member in self.roster.members.values() if member.stage is Stage.READY]
-
-    def _share_out(self, ready: list[Member], now: float) -> None:
-        """Fill the emptiest first, and all to one level, so that a small round is spread over everyone."""
-        if self.ledger.queue and ready:
-            tasks = sum(map(len, self.ledger.queue)) + sum(len(member.held) for member in ready)
-            level = tasks / sum(member.threads for member in ready)
-            for member in sorted(ready, key=lambda member: len(member.held) / member.threads):
-                self._top_up(member, min(math.ceil(level * member.threads), member.window), now)
-
-    def _top_up(self, member: Member, level: int, now: float) -> None:
-        wanted = level - len(member.held)
-        is_worth_a_message = member.is_idle or (wanted >= level // 4 and not member.stalled)
-        if is_worth_a_message and len(tasks := self.ledger.take(wanted)):
-            self._give(member, tasks, now)
-
-    def _give(self, member: Member, tasks: Tasks, now: float) -> None:
-        if member.is_idle:
-            member.progressed, member.stalled = now, False
-        member.held = np.concatenate([member.held, tasks])
-        member.unconfirmed.append((self.roster.order(member, m.Batch, tasks), tasks))
-
-    def _even_out(self, ready: list[Member], now: float) -> None:
-        for thief, victim in balance.victims_for([member for member in ready if member.is_idle], ready, now):
-            if not balance.must_relay(thief, victim, now):
-                self.roster.order(thief, m.Hint, victim.endpoint, victim.boot)
-            else:
-                spare = self.ledger.still_open(victim.unstarted[len(victim.unstarted) // 2 :])
-                if len(spare := self.ledger.divide(spare, thief.held)[1][: thief.window]):
-                    self.roster.order(victim, m.Drop, spare)
-                    self._copy(thief, spare, now)
-            thief.hinted = now
-        # A stalled worker's tasks do not wait for somebody to be idle, since a round may be waiting for them.
-        idle, healthy = [w for w in ready if w.is_idle], [w for w in ready if not w.stalled]
-        for takers, holders in ((idle, [*ready, self.here]), (healthy, [w for w in ready if w.stalled])):
-            for taker, tasks in balance.copies_for(takers, holders, self.ledger, now) if takers else ():
-                self._copy(taker, tasks, now)
-
-    def _copy(self, taker: Member, tasks: Tasks, now: float) -> None:
-        self.ledger.hold(tasks)
-        self._give(taker, tasks, now)
