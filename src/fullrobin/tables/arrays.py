@@ -10,7 +10,7 @@ import numpy as np
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import InputError
 from fullrobin.tables.building import build_problem
-from fullrobin.tables.columns import check_roles
+from fullrobin.tables.columns import check_options
 from fullrobin.tables.encoding import Encoding
 from fullrobin.tables.names import tidy
 from fullrobin.tables.new_rows import NewRows, encode_source
@@ -37,7 +37,7 @@ def problem_from_arrays(
     `options` are the fields of Roles and Reading. `time` and `series` may be columns too.
     """
     source, reading, roles = _arguments(X, y, groups, options)
-    check_roles(roles, committee=False, test_source=test_data is not None)
+    check_options(reading, roles, committee=False, test_source=test_data is not None)
     sources = [source]
     if test_data is not None:
         if not isinstance(test_data, tuple | list) or len(test_data) != 2:
@@ -49,7 +49,7 @@ def problem_from_arrays(
 
 def committee_from_arrays(X: Any, y: Any, groups: Any = None, **options: Any) -> tuple[Problem, Encoding]:
     source, reading, roles = _arguments(X, y, groups, options)
-    check_roles(roles, committee=True, test_source=False)
+    check_options(reading, roles, committee=True, test_source=False)
     return build_problem(Table([source], reading), roles, committee=True)
 
 

@@ -31,7 +31,7 @@ class Categories:
 def label_key(label: str) -> str:
     """The same for two spellings of one category. Case counts in the shortest, like genotypes Aa and aa."""
     folded = fold(label)
-    if len(folded) <= 2 and folded not in FLAGS:
+    if len(folded) <= 2 and folded.isalpha() and folded not in FLAGS:
         return tidy(label)
     return folded.removesuffix(".")
 

@@ -1,6 +1,7 @@
 """The user's options checked against each other and the table: which column plays which part."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_CLASSES, MAX_INPUTS, MAX_ROWS
 from fullrobin.tables.categories import Categories
 from fullrobin.tables.names import listing, shown
-from fullrobin.tables.options import Roles
+from fullrobin.tables.options import Reading, Roles
 from fullrobin.tables.table import Table
 from fullrobin.tables.timeline import Timing
 
@@ -17,6 +18,8 @@ _CHOICES = {
     "task": ("regression", "classification"),
     "period": ("year", "half", "quarter", "month", "week"),
     "every": ("week", "month"),
+    "date_order": ("dmy", "mdy", "ymd"),
+    "decimal": (".", ","),
 }
 _RANGES = {"lags": (1, MAX_INPUTS), "horizon": (1, MAX_ROWS), "blocks": (2, MAX_ROWS)}
 _NEEDS = {"period": "group", "horizon": "lags", "changes": "lags"}
@@ -31,7 +34,7 @@ class Columns:
     """The columns that may become inputs, besides the target's own lags."""
 
 
-def check_roles(roles: Roles, *, committee: bool, test_source: bool) -> None:
+def check_options(reading: Reading, roles: Roles, *, committee: bool, test_source: bool) -> None:
     """What can be refused before any reading."""
     if committee and (test_source or roles.test is not None):
         raise InputError(
@@ -41,14 +44,21 @@ def check_roles(roles: Roles, *, committee: bool, test_source: bool) -> None:
         raise InputError("--test and --test-file both say what to test on. Give one of them.")
     if not (committee or roles.group or roles.blocks):
         raise InputError("Say what the groups are: a column with --group, or a number of --blocks of rows.")
+    given = vars(reading) | vars(roles)
     for option, choices in _CHOICES.items():
-        if getattr(roles, option) not in (None, *choices):
-            raise InputError(f"--{option} must be one of {listing(choices)}, not {getattr(roles, option)!r}.")
+        if given[option] not in (None, *choices):
+            raise InputError(
+                f"--{option.replace('_', '-')} must be one of {listing(choices)}, not {given[option]!r}."
+            )
     for option, (low, high) in _RANGES.items():
-        if getattr(roles, option) is not None and not low <= getattr(roles, option) <= high:
-            raise InputError(f"--{option} must be from {low} to {high:,}, not {getattr(roles, option)}.")
+        if given[option] is not None and not (
+            isinstance(given[option], Integral) and low <= given[option] <= high
+        ):
+            raise InputError(
+                f"--{option} must be a whole number from {low} to {high:,}, not {given[option]}."
+            )
     for option, needed in _NEEDS.items():
-        if getattr(roles, option) and not getattr(roles, needed):
+        if given[option] and not given[needed]:
             raise InputError(f"--{option} works only with --{needed}. Add that, or leave --{option} out.")
 
 

@@ -18,6 +18,7 @@ from fullrobin.tables.layout import (
     HEAD_ROWS,
     Layout,
     Row,
+    blank_rows,
     filled,
     find_layout,
     is_comment,
@@ -132,7 +133,8 @@ def _refuse_open_quote(title: str, fields: Fields, start: int) -> None:
 def _assemble(title: str, layout: Layout, fields: Fields, separator: str) -> Source:
     """Puts back the odd rows that differ only by blank fields at the end. The rest must be notes."""
     columns, positions, width = fields.columns, fields.positions, len(fields.columns)
-    last, named = positions.max(initial=0), reach(layout.header)
+    named = reach(layout.header)
+    last = positions[~blank_rows(columns[1:] or columns)].max(initial=0) if fields.odd_rows else 0
     mended: dict[int, Row] = {}
     notes = 0
     for position, text in fields.odd_rows.items():
@@ -142,9 +144,11 @@ def _assemble(title: str, layout: Layout, fields: Fields, separator: str) -> Sou
         elif is_comment(row) or is_note(row) or (position > last and is_footnote(row, columns[0])):
             notes += 1
         else:
+            advice = (
+                f"Look there for a missing or stray {shown(separator)}" if width > 1 else "Give --separator"
+            )
             raise InputError(
-                f"Row {layout.start + position + 1} of {title} has {len(row)} fields where {width} are "
-                f"expected. Look there for a missing or stray {shown(separator)}."
+                f"Row {layout.start + position + 1} of {title} has {len(row)} fields, and most rows have {width}. {advice}."
             )
     if mended:
         positions = np.append(positions, list(mended))

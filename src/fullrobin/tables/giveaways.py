@@ -27,7 +27,8 @@ def find_giveaways(dataset: Dataset, inputs: Sequence[Input], lags: int) -> tupl
     widths = [len(one.names) * max(lags, 1) for one in inputs]
     owners = np.repeat(np.arange(len(inputs)), widths)
     if dataset.latest is not None:
-        found = set(owners[_copies(x, y, dataset.latest[rows])]) - {0}
+        found = set(owners[_copies(x, y, dataset.latest[rows])])
+        found = set() if 0 in found else found  # If the target's own lag holds it, it merely repeats.
     else:
         columns = map(_as_one, np.split(x, np.cumsum(widths)[:-1], axis=1))
         found = {

@@ -92,7 +92,8 @@ def _is_header(head: Sequence[Row], position: int, names: set[str], first: bool)
     column = next((column for column, cell in enumerate(row) if squeeze(cell) in names), None)
     if column is None or first:
         return column is not None
-    return not any(other[column : column + 1] == [row[column]] and other != row for other in head[position:])
+    alike = [other for other in head if other[column : column + 1] == [row[column]] and filled(other) > 1]
+    return all(other == row for other in alike) and row not in head[:position]
 
 
 def _header(row: Row) -> list[str]:
@@ -129,14 +130,14 @@ def trim(
     title: str, layout: Layout, columns: list[Cells], row_numbers: Ints, separator: str | None, notes: int
 ) -> Source:
     """The table without the rows and columns that hold no data. `notes` were taken out already."""
-    blank = _blank_rows(columns)
+    blank = blank_rows(columns)
     if sum(map(bool, layout.header)) == 1:  # In a lone series, a blank line is a step with no value.
         blank = np.logical_and.accumulate(blank) | np.logical_and.accumulate(blank[::-1])[::-1]
     aside = _comments(layout.header, columns) | _footer(columns, ~blank)
     keep = ~(blank | aside)
     columns = [cells.where(keep) if isinstance(cells, Text) else cells[keep] for cells in columns]
     used = [
-        bool(name) or not _blank_rows([cells]).all()
+        bool(name) or not blank_rows([cells]).all()
         for name, cells in zip(layout.header, columns, strict=True)
     ]
     return Source(
@@ -149,7 +150,7 @@ def trim(
     )
 
 
-def _blank_rows(columns: Sequence[Cells]) -> Bools:
+def blank_rows(columns: Sequence[Cells]) -> Bools:
     blank = np.ones(len(columns[0]), np.bool_)
     for cells in columns:
         if blank.any():
@@ -188,10 +189,11 @@ def _footer(columns: Sequence[Cells], has_content: Bools) -> Bools:
         row = _row(columns, position)
         label = next(column for column, cell in enumerate(row) if cell.strip())
         cells = columns[label]
-        is_total = _TOTAL.fullmatch(row[label].strip())
-        if not (isinstance(cells, Text) and (is_total or (label == 0 and is_note(row)))):
+        # Below a column of labels, one word alone may be a label too.
+        noted = label == 0 and is_note(row) and (" " in row[0] or _holds_values([spelled(cells[0])])[0])
+        if not isinstance(cells, Text) or not (noted or _TOTAL.fullmatch(row[label].strip())):
             break
-        if cells.among([row[label]]).sum() > 1 or is_missing(Text.of([row[label].strip()]), ())[0]:
+        if cells.among([row[label]]).sum() > 1:
             break
         found[position] = True
     return found

@@ -4,7 +4,7 @@ import io
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from fullrobin.common.errors import InputError
 from fullrobin.tables.layout import HEAD_ROWS, filled, find_layout, trim
@@ -16,7 +16,7 @@ from fullrobin.tables.source import Source, cells_of, check_size, spelled
 def read_spreadsheet(title: str, data: bytes, reading: Reading, wanted: Collection[str]) -> Source:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheet = book.get_sheet_by_name(_sheet_name(title, book, reading, wanted))
+        sheet = _load(book, _sheet_name(title, book, reading, wanted))
         check_size(title, sheet.height, sheet.width)
         rows = _unmerged(sheet)
     except CalamineError:
@@ -29,6 +29,13 @@ def read_spreadsheet(title: str, data: bytes, reading: Reading, wanted: Collecti
     columns = [cells_of([row[position] for row in body]) for position in range(len(layout.header))]
     first_row = layout.start + 1 + (sheet.start or (0, 0))[0]
     return trim(title, layout, columns, np.arange(len(body)) + first_row, None, 0)
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # As in ods.
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _unmerged(sheet: CalamineSheet) -> Sequence[Sequence[object]]:
@@ -57,7 +64,7 @@ def _sheet_name(title: str, book: CalamineWorkbook, reading: Reading, wanted: Co
         return names[found[0]]
     if len(names) == 1:
         return names[0]
-    heads = {name: _head(book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS)) for name in names}
+    heads = {name: _head(_load(book, name).to_python(nrows=HEAD_ROWS)) for name in names}
     used = [name for name in names if any(map(filled, heads[name]))]
     sought = set(map(squeeze, wanted))
     fitting = [name for name in used if any(sought <= set(map(squeeze, row)) for row in heads[name])]
