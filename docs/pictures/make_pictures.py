@@ -24,8 +24,8 @@ HERE = Path(__file__).parent
 SHARE_DONE = 0.55
 """The moment of the run that the terminal's picture shows."""
 THEME = TerminalTheme((20, 23, 27), (232, 235, 239), [(213, 140, 190)] * 8)
-SCREEN = """<pre style="width:max-content;margin:0;padding:20px 24px;
-background:{background};color:{foreground};font:14px/1.3 'DejaVu Sans Mono',Menlo,monospace">{code}</pre>"""
+SCREEN = """<body style="background:{background}"><pre style="width:max-content;padding:20px 24px;
+color:{foreground};font:14px/1.3 'DejaVu Sans Mono',Menlo,monospace">{code}</pre>"""
 
 
 def run_demo(folder: Path) -> str:

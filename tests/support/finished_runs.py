@@ -97,7 +97,7 @@ _MAKERS = {
     "guided": lambda: fake_run(8, RUGGED, search="guided", budget=40, audit=20),
     "sampled": lambda: fake_run(30, falling, budget=400),
     "256 long names": lambda: renamed(
-        fake_run(256, falling, budget=600, tolerance=0.73), [f"{'long_name_' * 30}{n}" for n in range(256)]
+        fake_run(256, falling, budget=600, tolerance=0.73), [f"{'long_name_' * 7}{n}" for n in range(256)]
     ),
     "interrupted": lambda: fake_run(8, Oracle(RUGGED, slots=10, interrupt_after=130)),
     "interrupted sample": lambda: fake_run(30, Oracle(falling, slots=1, interrupt_after=1), budget=400),

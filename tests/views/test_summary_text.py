@@ -61,7 +61,7 @@ def test_any_other_share_opens_with_its_basis(kind, opening):
         ("interrupted", "Unfinished .* provisional"),
         ("some failed", "56 trainings failed and gave no verdict. The reason: made to fail"),
         ("unaudited", "No inference was checked"),
-        ("complement", "nothing to test on"),
+        ("complement", r"the median model gives 0\.\d+\.\n"),
     ],
 )
 def test_remarks(kind, words):
@@ -84,6 +84,10 @@ def test_only_a_real_win_beats_the_baseline(verdict):
     assert ("beats the last value" in text) == (verdict == "better")
     assert ("no better than the last value" in text.splitlines()[0]) == (verdict != "better")
     assert ("could be chance" in text) == (verdict == "within chance")
+
+
+def test_a_complement_run_also_says_when_the_baseline_wins():
+    assert "no better than the training mean" in text_of("complement", baseline_error=0.1)
 
 
 def test_columns_rows_and_workers_are_named():

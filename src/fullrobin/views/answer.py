@@ -31,7 +31,7 @@ def _share_sentence(summary: Summary) -> str:
     subsets = count(summary.subsets)
     if share is None:
         return f"There is no answer{'' if summary.finished else ' yet'} for the {subsets} subsets."
-    if basis == "measured":
+    if basis == "measured" and not summary.failed:
         if share in (0, 1):
             return f"{'All' if share else 'None of the'} {subsets} subsets pass ({percent(share)})."
         return f"{percent(share)} of the subsets pass ({count(round(share * summary.subsets))} of {subsets})."
@@ -112,9 +112,7 @@ def _basis(summary: Summary) -> Remark | None:
 def _baseline(summary: Summary) -> Remark:
     model, baseline = summary.full_model, summary.baseline
     if not model:
-        why = "leave nothing to test on" if summary.testing == "complement" else "were not measured"
-        error = f"{summary.metric} {number(summary.baseline_error)}"
-        return Remark("Baseline", f"Predicting {baseline} gives {error}. All groups together {why}.")
+        return _baseline_without_full_model(summary)
     errors = "{} {} against {}".format(
         summary.metric, *distinct_numbers(model.test_error, summary.baseline_error)
     )
@@ -125,7 +123,20 @@ def _baseline(summary: Summary) -> Remark:
     return Remark("Baseline", text, warns=True)
 
 
-def _reliability(summary: Summary) -> Remark | None:
+def _baseline_without_full_model(summary: Summary) -> Remark:
+    text = f"Predicting {summary.baseline} gives {summary.metric} {number(summary.baseline_error)}."
+    largest = summary.by_size[-1]
+    if summary.testing != "complement" or largest.median_error is None:
+        return Remark("Baseline", f"{text} No model on all groups was measured.")
+    text += (
+        f" Tested on one group and trained on the rest, the median model gives {number(largest.median_error)}"
+    )
+    if largest.median_error < summary.baseline_error:
+        return Remark("Baseline", f"{text}.")
+    return Remark("Baseline", f"{text}, which is no better than {summary.baseline}.", warns=True)
+
+
+def _reliability(summary: Summary) -> Remark:
     least, largest = summary.reliable_from, summary.by_size[-1]
     rows = summary.by_size[least - 1 :] if least else [largest]
     hedge = ""

@@ -5,7 +5,7 @@ const DATA = JSON.parse(document.getElementById("data").textContent);
 
 // The colours are set in page.css, so that charts follow the page into dark mode and print.
 const COLOUR = Object.fromEntries(
-  ["blue", "orange", "green", "purple", "grey", "ink", "paper", "rule"].map((name) => [name, `var(--${name})`]),
+  ["blue", "orange", "grey", "ink", "paper", "rule"].map((name) => [name, `var(--${name})`]),
 );
 
 const formatCount = d3.format(",");
