@@ -21,7 +21,7 @@ class Settings:
 
 
 DEFAULTS = {
-    "mlp": Settings(hidden=8, epochs=200, decay=1.0, rate=0.5, momentum=0.85),
+    "mlp": Settings(hidden=8, epochs=300, decay=1.0, rate=0.5, momentum=0.85),
     "backprop": Settings(hidden=8, epochs=50, decay=0.0, rate=0.1, momentum=0.9),
 }
 BOUNDS: dict[str, tuple[float, float]] = {

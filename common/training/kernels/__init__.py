@@ -1,5 +1,5 @@
 """The built-in learners' compiled code.
 
-`layout`, `call`, `workspace` and `cache` are ordinary Python. The rest is numba source, which only
+`layout`, `priors`, `call`, `workspace` and `cache` are ordinary Python. The rest is numba source, which only
 `compiler` imports, in a process of its own: a run with a warm cache never imports numba.
 """

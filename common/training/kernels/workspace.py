@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.training.fitted import Abandoned
+from fullrobin.common.training.kernels import priors
 from fullrobin.common.training.kernels.cache import load
 from fullrobin.common.training.kernels.call import Call
 from fullrobin.common.training.kernels.layout import CHUNK, LANES, Layout, round_up
@@ -64,11 +65,12 @@ class Workspace:
         self.set(epochs=settings.epochs, rate=settings.rate, momentum=settings.momentum)
         self._allocate("class_tallies", 2 * layout.outputs, kind=np.float64)
         self._allocate("slopes", CHUNK, layout.hidden_units)
-        start_limits = layout.parts(self._allocate("start_limits", vectors).ravel())
+        limits = layout.parts(self._allocate("start_limits", vectors).ravel())
         decays = layout.parts(self._allocate("decays", vectors).ravel())
-        prior = priors(self.learner, layout)
-        for limits, decay, (limit, weight) in zip(start_limits, decays, prior, strict=True):
-            limits[:], decay[:] = limit, settings.decay * weight
+        for part, limit in zip(limits, priors.start_limits(layout), strict=True):
+            part[:] = limit
+        for part, multiple in zip(decays, priors.decay_multiples(self.learner, layout), strict=True):
+            part[:] = settings.decay * multiple
         if self.learner == "backprop":
             self._allocate("weights", layout.size)
             self._allocate("earlier_weights", layout.size)
@@ -111,17 +113,6 @@ class Workspace:
         start = -memory.ctypes.data % ALIGNMENT
         self.set(**{name: memory[start : start + size].view(kind).reshape(*shape, LANES)})
         return self.arrays[name]
-
-
-def priors(learner: str, layout: Layout) -> list[tuple[float, float]]:
-    """For each of `Layout.parts`: how far from 0 its weights may start, and their multiple of the decay."""
-    # A unit with very few inputs starts steep, or it would never learn to bend.
-    limits = [max(3 / layout.inputs, math.sqrt(3 / layout.inputs)), 1, math.sqrt(1 / layout.hidden), 0]
-    if learner == "backprop":
-        return list(zip(limits, [1, 0, 1, 0], strict=True))
-    # More inputs offer more ways to fit noise. Log odds need a wider range than a standardised target.
-    share = 1 if layout.outputs == 1 else 1 / 3
-    return list(zip(limits, [share * layout.inputs, share * 0.3, share * 8, 0], strict=True))
 
 
 def _watch(stop: Event, raised: list[BaseException]) -> Iterator[bool]:

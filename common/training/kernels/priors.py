@@ -1,0 +1,20 @@
+"""How large weights start, and how hard they are pulled towards zero, for each of `Layout.parts`."""
+
+import math
+
+from fullrobin.common.training.kernels.layout import Layout
+
+
+def start_limits(layout: Layout) -> list[float]:
+    # A unit with very few inputs starts steep, or it would never learn to bend.
+    return [max(4 / layout.inputs, math.sqrt(5 / layout.inputs)), 1, math.sqrt(1 / layout.hidden), 0]
+
+
+def decay_multiples(learner: str, layout: Layout) -> list[float]:
+    """What the parameter `decay` is multiplied by."""
+    if learner == "backprop":
+        return [1, 0, 1, 0]
+    # More inputs offer more ways to fit noise. Log odds need a wider range than a standardised target.
+    if layout.outputs > 1:
+        return [layout.inputs / 3, 0.1, 3, 0]
+    return [layout.inputs * min(max(layout.inputs / 10, 0.3), 3), 0.1, 10, 0]
