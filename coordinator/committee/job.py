@@ -9,13 +9,20 @@ import numpy as np
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.dataset import Labels, Problem
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import Job, Learner, Workload
+from fullrobin.common.job import MAX_SEED, Job, Learner, Workload
+from fullrobin.common.limits import MAX_REPEATS
 from fullrobin.common.packing import pack_workload, unpack_workload
 from fullrobin.common.training.evaluate import check_learner
 from fullrobin.common.training.settings import resolve_settings
 from fullrobin.coordinator.backends.choice import Where
 from fullrobin.coordinator.committee.plans import Layout, draw_plan, least_trainings
-from fullrobin.coordinator.committee.recipe import MAX_COMMITTEE_ROWS, MAX_NUMBERS, MAX_NUMBERS_EACH, Recipe
+from fullrobin.coordinator.committee.recipe import (
+    MAX_COMMITTEE_ROWS,
+    MAX_NUMBERS,
+    MAX_NUMBERS_EACH,
+    Recipe,
+    whole_number,
+)
 from fullrobin.coordinator.committee.trained import Trained
 from fullrobin.coordinator.driver import drive
 from fullrobin.coordinator.identity import Identity, identify
@@ -43,6 +50,8 @@ class CommitteeJob:
                 f"A committee takes up to {MAX_COMMITTEE_ROWS:,} rows, and the table has {len(data.y):,}. "
                 "With so many, plain test rows give a good estimate: see `fullrobin run`."
             )
+        seed = whole_number("The seed", seed, 0, MAX_SEED)
+        repeats = whole_number("Repeats", repeats, 1, MAX_REPEATS)
         check_learner(learner)
         if learner.built_in:
             # Spelt out, so that stored weights keep their meaning when a default changes.

@@ -45,11 +45,12 @@ class Recipe:
         _check_name(f"fuser for {task}", self.fuser, FUSERS if classes else FUSERS[:-1])
         _check_name(f"loss for {task}", loss, losses)
         if self.fuser == "olc" and self.method == "bootstrap":
-            _check_count("Members", self.members, 1, MAX_OLC_MEMBERS, " with the fuser olc")
-        _check_count("Members", self.members, 1, MAX_MEMBERS)
+            members = whole_number("Members", self.members, 1, MAX_OLC_MEMBERS, " with the fuser olc")
+        else:
+            members = whole_number("Members", self.members, 1, MAX_MEMBERS)
         why = f", as there are {groups} rows or groups to leave out" if groups < MAX_FOLDS else ""
-        _check_count("Folds", folds, 2, min(groups, MAX_FOLDS), why)
-        return Recipe(self.method, int(self.members), int(folds), self.fuser, loss)
+        folds = whole_number("Folds", folds, 2, min(groups, MAX_FOLDS), why)
+        return Recipe(self.method, members, folds, self.fuser, loss)
 
 
 def _check_name(what: str, name: str, known: tuple[str, ...]) -> None:
@@ -59,6 +60,8 @@ def _check_name(what: str, name: str, known: tuple[str, ...]) -> None:
         )
 
 
-def _check_count(what: str, count: object, least: int, most: int, why: str = "") -> None:
+def whole_number(what: str, count: object, least: int, most: int, why: str = "") -> int:
+    """As a plain int, whichever kind of integer it came as."""
     if not isinstance(count, Integral) or not least <= int(count) <= most:
         raise InputError(f"{what} must be a whole number from {least} to {most:,}{why}, not {count!r}.")
+    return int(count)

@@ -32,8 +32,9 @@ def judge(data: Dataset, loss: str, held_out: Floats) -> Skill:
     rival = min(gains, key=lambda name: gains[name].mean())
     # Rows of one group err together, so each group counts as one piece of evidence.
     gain = Mean.of(np.bincount(data.group, gains[rival]) * data.groups / len(data.y))
+    wins = gain.mean > 0 and np.ptp(data.y) > 0  # On a constant target, only rounding can win.
     return Skill(
-        "better" if gain.low > 0 else "within chance" if gain.mean > 0 else "no better",
+        "no better" if not wins else "better" if gain.low > 0 else "within chance",
         rival,
         float(row_losses(loss, data.y, rivals[rival]).mean()),
         (gain.low, gain.high),

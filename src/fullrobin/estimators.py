@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Floats
+from fullrobin.common.errors import InputError
 from fullrobin.common.job import Learner
 from fullrobin.coordinator.backends.choice import Where
 from fullrobin.coordinator.committee.intervals import parse_level
@@ -150,6 +151,8 @@ class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
         y = _target(y)
         check_classification_targets(y)
         classes, numbers = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(f"y has only one class, {str(classes[0])!r}, so there is nothing to learn.")
         self._fit(X, numbers, groups)
         self.classes_ = classes[[int(number) for number in self._encoding.classes]]
         self.summary_["classes"] = [str(name) for name in self.classes_]

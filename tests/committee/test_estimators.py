@@ -31,7 +31,7 @@ def test_check_estimator(kind):
 
 
 def test_a_pipeline_passes_groups_on():
-    pipeline = make_pipeline(StandardScaler(), CommitteeRegressor(members=20))
+    pipeline = make_pipeline(StandardScaler(), CommitteeRegressor(members=np.int64(20), seed=np.int64(1)))
     assert cross_val_score(pipeline, X, Y, cv=3).min() > 0.7
     pipeline.fit(X, Y, committeeregressor__groups=list("abcdefgh") * 5)
     assert (pipeline[-1].summary_["resampled"], pipeline[-1].summary_["resampled_unit"]) == (8, "group")
@@ -76,6 +76,7 @@ def test_an_object_trains_on_an_executor_which_clones_share_and_pickles_drop():
         (40, {"loss": "error"}, "Choose from mse, mae"),
         (40, {"members": 2.5}, "whole number"),
         (40, {"members": 501, "fuser": "olc"}, "to 500 with the fuser olc"),
+        (40, {"seed": None}, "seed must be a whole number"),
         (40, {"folds": 41}, "from 2 to 40"),
         (40, {"params": {"hidden": 1000}, "repeats": 100}, "Each member would keep"),
         (20_000, {"members": 2000}, "fewer --members"),
@@ -88,7 +89,9 @@ def test_what_cannot_be_built_is_refused(rows, options, message):
 
 
 def test_without_scikit_learn_only_the_estimators_fail():
-    code = "import sys; sys.modules['sklearn'] = None; import fullrobin as f; print('in'); f.CommitteeRegressor"
+    code = (
+        "import sys; sys.modules['sklearn'] = None; import fullrobin as f; print('in'); f.CommitteeRegressor"
+    )
     done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
     assert done.stdout == "in\n" and "pip install 'fullrobin[sklearn]'" in done.stderr
 

@@ -117,6 +117,13 @@ def test_jackknife_plus_after_bootstrap_matches_mapie(fuser, monkeypatch):
     assert found == pytest.approx(oracle.predict_interval(NEW)[1][:, :, 0])
 
 
+def test_a_learner_that_no_longer_gives_the_stored_members_is_reported(monkeypatch):
+    trained, notices = trained_here(*noisy_plane(12), members=5), []
+    monkeypatch.setattr("support.learners.Line.predict", lambda _, x: np.full(len(x), 7.0))
+    assert Predictor(trained, notices.append).predict(NEW) == pytest.approx(7)
+    assert len(notices) == 1 and "learner has changed" in notices[0]
+
+
 def test_a_95_percent_interval_needs_19_rows():
     with pytest.raises(InputError, match="at least 19 rows"):
         predictor_of(*noisy_plane(18), members=5).bounds(parse_level("95%"), NEW)

@@ -66,3 +66,9 @@ def test_beating_a_baseline_that_a_constant_beats_is_no_skill():
     assert (forecast.verdict, forecast.rival) == ("no better", "the training mean")
     skewed = judge(Dataset(x, y[1:], np.arange(2000)), "mae", np.full((2000, 1), 1.1))
     assert (skewed.verdict, skewed.rival) == ("no better", "the training median")
+
+
+def test_a_constant_target_shows_no_skill():
+    y = np.full(30, 0.1)
+    assert y.mean() != 0.1
+    assert judge(Dataset(np.zeros((30, 1)), y, np.arange(30)), "mse", y[:, None]).verdict == "no better"
