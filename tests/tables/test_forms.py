@@ -195,6 +195,10 @@ REFUSALS = [
     (inserted("2021-02-02,clay,1,5,0.5", 8), "Row 9 .* 5 fields, and most rows have 4"),
     (inserted("2021-02-02,clay,0.5", 3), "Row 4 .* 3 fields, and most rows have 4"),
     (inserted("2021-02-02;clay;0.5", 9, saved(delimiter=";")), "Give --separator"),
+    (inserted("2021-02-02,clay,1,5,0.5,", 3, CLEAN.replace("\n", ",\n")), "Row 4 .* 6 fields"),
+    (inserted("2021-02-02,clay,0.5,", 3, CLEAN.replace("\n", ",\n")), "Row 4 .* 4 fields"),
+    (inserted("2021-02-02,clay,1,5,", 3, CLEAN + "2021-06-02,clay,1,\n"), "Row 4 .* 5 fields"),
+    (CLEAN + "2021-06-02;clay;1;2\n", "Row 16 .* 1 fields"),
     (CLEAN + "2021-06-02,cl", "Row 16 .* 2 fields"),
     (inserted('2021-02-02,"clay,1,0.5', 5), "Row 6 .* quote"),
     (

@@ -107,6 +107,8 @@ def test_a_test_file_is_matched_by_name_and_read_the_same_way(tmp_path):
         ("abc", {"group": "y"}, "is the target"),
         ("abc", {"period": "year"}, "'a' in row 2 .* not a date"),
         ("abc", {"test": "a", "test_file": "other.csv"}, "Give one"),
+        (["a", "Total", "b", "Total"], {}, "'Total' seems to add up"),
+        (range(5000), {}, "thousands of training groups"),
         (range(400), {}, "320 training groups, and the limit is 256.*--period.*--blocks"),
     ],
 )

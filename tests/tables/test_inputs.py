@@ -119,6 +119,7 @@ def test_limits(tmp_path, monkeypatch):
     for content, given, message in [
         (long, {"features": "zip"}, "more than 200 categories"),
         (long, {"target": "zip"}, "201 classes .* limit is 100"),
+        (long, {"task": "classification"}, "thousands of classes"),
         (long, {"lags": 1001, "features": "a"}, "2,002 inputs, and the limit is 2,000"),
         (wide, {}, "5,001 columns, and the limit is 5,000"),
         ("y\n" + "1\n" * 110_000, {"lags": 2000}, "limit of 200,000,000 cells"),

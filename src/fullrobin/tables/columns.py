@@ -22,6 +22,7 @@ _CHOICES = {
     "decimal": (".", ","),
 }
 _RANGES = {"lags": (1, MAX_INPUTS), "horizon": (1, MAX_ROWS), "blocks": (2, MAX_ROWS)}
+_AS_QUANTITY = "If it is a quantity, write it as plain numbers and use --task regression."
 _NEEDS = {"period": "group", "horizon": "lags", "changes": "lags"}
 
 
@@ -117,6 +118,11 @@ def read_target(table: Table, name: str, roles: Roles) -> Floats | Categories:
         )
     if roles.changes:
         raise InputError(f"--changes needs a target of numbers, and {shown(name)} holds classes.")
+    if table.has_countless_labels(name):
+        raise InputError(
+            f"The target {shown(name)} has thousands of classes, and the limit is {MAX_CLASSES}. "
+            + _AS_QUANTITY
+        )
     return table.categories(name)
 
 
@@ -134,5 +140,5 @@ def check_classes(name: str, classes: list[str], rows: int) -> None:
         limit = f"the limit is {MAX_CLASSES}" if len(classes) > MAX_CLASSES else f"there are only {rows} rows"
         raise InputError(
             f"The target {shown(name)} has {len(classes):,} classes ({listing(classes, 3)}), and {limit}. "
-            "If it is a quantity, write it as plain numbers and use --task regression."
+            + _AS_QUANTITY
         )

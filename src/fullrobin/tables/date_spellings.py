@@ -77,7 +77,7 @@ def _shape(spelling: str) -> tuple[str, list[int]]:
         spelling = f"{spelling[:4]} {spelling[4:6]} {spelling[6:]}"
     shape, numbers = "", []
     for token in _TOKEN.findall(spelling):
-        if token.isascii() and token.isdigit() and len(token) in (1, 2, 4):
+        if token.isascii() and token.isdigit() and (len(token) <= 2 or (len(token) == 4 and token[0] != "0")):
             shape += "Y" if len(token) == 4 else "n"
             numbers.append(int(token))
         elif token in MONTH_NUMBERS:

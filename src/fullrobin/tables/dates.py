@@ -16,6 +16,8 @@ _UNITS = ("day", "week", "month", "quarter", "half", "year")
 _WITH_CLOCK = rf"(?i)^(.*\d)(?:T|,? +)({CLOCK})$"
 _YEAR_MONTH_DAY = {"dmy": [2, 1, 0], "mdy": [2, 0, 1], "ymd": [0, 1, 2]}
 _FIRST_YEAR_OF_1900S = 40
+_YEAR_1000 = -354_285
+"""In days. Earlier dates, such as 0001-01-01, are placeholders."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def _present_dates(text: Text, order: str | None, usual: str | None) -> Dates:
     text, clock = _split(text)
     refuse(np.isnan(np.atleast_1d(clock)), "whose time of day is impossible. Correct it.")
     days = text.as_days()
-    if days is not None:
+    if days is not None and days.min(initial=0) >= _YEAR_1000:
         return Dates(days, days * DAY + clock)
     spellings, codes = text.distinct()
     written = [read_date(spelling) for spelling in spellings]

@@ -1,7 +1,6 @@
 """A path to a Source: the bytes, and which reader they go to."""
 
 import importlib
-import io
 import lzma
 import zlib
 from collections.abc import Collection
@@ -42,15 +41,16 @@ def _content(path: Path) -> bytes:
     too_large = InputError(
         f"{path} holds more than {MAX_FILE_BYTES / 1e9:g} GB, which is the limit. Use a part of it."
     )
-    content = io.BytesIO()
+    blocks: list[bytes] = []
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        size = path.stat().st_size
+        if size > MAX_FILE_BYTES:
             raise too_large
         with importlib.import_module(_COMPRESSORS.get(path.suffix.lower(), "io")).open(path, "rb") as file:
-            while block := file.read(1 << 22):
-                content.write(block)
-                if content.tell() > MAX_FILE_BYTES:
+            while block := file.read(max(size, 1 << 22)):
+                blocks.append(block)
+                if sum(map(len, blocks)) > MAX_FILE_BYTES:
                     raise too_large
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
-    return content.getvalue()
+    return b"".join(blocks)

@@ -13,7 +13,6 @@ from fullrobin.common.limits import MAX_CATEGORIES
 from fullrobin.tables.categories import FLAGS, Categories, label_key
 from fullrobin.tables.kinds import Kind, spread
 from fullrobin.tables.names import shown
-from fullrobin.tables.source import as_text
 from fullrobin.tables.table import Table
 
 _LEFT_OUT: dict[Kind, str] = {
@@ -69,9 +68,7 @@ def categorical(table: Table, name: str, rows: Ints) -> Input:
 
 
 def _seen_categories(table: Table, name: str, rows: Ints) -> Categories | None:
-    """None if a sample shows so many labels that it would be slow, and useless, to go through them all."""
-    sample = as_text(table.cells(name)).take(spread(rows, 20 * MAX_CATEGORIES))
-    return table.categories(name).seen_in(rows) if len(sample.distinct()[0]) < 10 * MAX_CATEGORIES else None
+    return None if table.has_countless_labels(name, rows) else table.categories(name).seen_in(rows)
 
 
 def _unfit(table: Table, name: str, kind: Kind, rows: Ints) -> str | None:

@@ -128,7 +128,7 @@ def read_numbers(text: Text, mark: str, markers: Sequence[str]) -> Floats:
 def _plain(text: Text, mark: str) -> Floats | None:
     if mark == ".":
         return text.as_floats()
-    return None if text.may_hold(".") else text.replace(",", ".").as_floats()
+    return None if text.may_hold(".") else text.swap(b",", b".").as_floats()
 
 
 def _formatted(text: Text, mark: str) -> Floats:
@@ -142,9 +142,7 @@ def _formatted(text: Text, mark: str) -> Floats:
             row,
             "which is not a number. Correct it, or give it with --missing if it stands for a missing value.",
         )
-    for spacer in _OTHER[mark] + _SPACERS:
-        bare = bare.replace(spacer, "") if bare.may_hold(spacer) else bare
-    values = bare.replace(mark, ".").as_floats()
+    values = _plain(bare.substitute(f"[{_OTHER[mark]}{_SPACERS}]", ""), mark)
     assert values is not None
     if text.may_hold("%"):
         percent = text.matches("%")

@@ -62,6 +62,9 @@ def _reasons(dropped: dict[str, int]) -> str:
 
 def _split(table: Table, roles: Roles, columns: Columns, rows: Rows, committee: bool) -> tuple[Split, Bools]:
     """Every row's part, and which rows are in groups that the user passed over."""
+    as_they_are = not (committee or roles.period or roles.blocks or roles.train)
+    if columns.group and as_they_are and table.has_countless_labels(columns.group):
+        raise _too_many("thousands of", roles)
     own = rows.own[table.in_main[rows.own]]
     groups = _groups(table, roles, columns, rows, own)
     usable = own[groups.codes[own] >= 0]
@@ -113,6 +116,13 @@ def _without_emptied(split: Split, rows: Ints) -> Split:
     return replace(split, owner=np.where(split.owner >= 0, kept.codes, split.owner), groups=kept.names)
 
 
+def _too_many(count: str, roles: Roles) -> InputError:
+    return InputError(
+        f"There are {count} training groups, and the limit is {MAX_SAMPLED_GROUPS}. "
+        f"Make fewer with {'a longer ' if roles.period else ''}--period (for dates) or --blocks."
+    )
+
+
 def _check(table: Table, roles: Roles, found: Partition, committee: bool) -> None:
     groups, tests = found.split.groups, found.split.test_groups
     if len(groups) < 2:
@@ -123,9 +133,13 @@ def _check(table: Table, roles: Roles, found: Partition, committee: bool) -> Non
             "are needed. Check --group, --train and --test, or cut the rows into groups with --blocks."
         )
     if len(groups) > MAX_SAMPLED_GROUPS and not committee:
-        raise InputError(
-            f"There are {len(groups):,} training groups, and the limit is {MAX_SAMPLED_GROUPS}. "
-            f"Make fewer with {'a longer ' if roles.period else ''}--period (for dates) or --blocks."
-        )
+        raise _too_many(f"{len(groups):,}", roles)
+    by_default = [*(groups if roles.train is None else ()), *(tests if roles.test is None else ())]
+    for name in by_default:
+        if name.casefold() in ("total", "subtotal", "grand total"):
+            raise InputError(
+                f"The group {shown(name)} seems to add up the others. Remove its rows, "
+                "or choose the groups with --train and --test."
+            )
     if len(table.sources) > 1 and TEST not in found.group:
         raise InputError(f"No row of {table.sources[1].title} can be tested on{_reasons(found.dropped)}.")

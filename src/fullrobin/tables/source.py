@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -69,6 +70,10 @@ class Source:
         ]
         self._positions = {name: position for position, name in enumerate(self.names)}
         self._header = Names(self.header)
+
+    @cached_property
+    def every_row(self) -> Ints:
+        return np.arange(len(self.row_numbers))
 
     def has(self, wanted: str) -> bool:
         return wanted in self._positions or bool(self._header.matching(wanted))

@@ -10,7 +10,7 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.tables.categories import Categories, categorise, label_key
 from fullrobin.tables.dates import Dates, read_clocks, read_dates
-from fullrobin.tables.kinds import Kind, kind_of, sample_of
+from fullrobin.tables.kinds import Kind, kind_of, sample_of, spread
 from fullrobin.tables.missing import without_marked
 from fullrobin.tables.names import shown, split_list
 from fullrobin.tables.numbers import (
@@ -25,6 +25,7 @@ from fullrobin.tables.options import Reading
 from fullrobin.tables.source import BadCell, Cells, Source, as_text, refuse, spelled
 from fullrobin.tables.text import Text
 
+_COUNTLESS = 2_000
 _LARGEST = 1e100
 """Squares and sums of squares must not overflow."""
 
@@ -74,14 +75,13 @@ class Table:
 
     def kind(self, name: str, rows: Ints | None = None) -> Kind:
         """Judged on these rows of the main source, or on all of it."""
-        rows = np.flatnonzero(self.in_main) if rows is None else rows
+        rows = self.main.every_row if rows is None else rows
         return kind_of(sample_of(self.cells(name), rows, self.reading.missing))
 
     def numbers(self, name: str) -> Floats:
         if name not in self._numbers:
-            values = np.concatenate([self._numbers_in(source, name) for source in self.sources])
-            values += 0.0  # This turns -0 into 0.
-            self._numbers[name] = values
+            parts = [self._numbers_in(source, name) for source in self.sources]
+            self._numbers[name] = np.concatenate(parts) if len(parts) > 1 else parts[0]
         return self._numbers[name]
 
     def _numbers_in(self, source: Source, name: str) -> Floats:
@@ -90,12 +90,15 @@ class Table:
             if isinstance(cells, Text):
                 if cells.head(SAMPLE_ROWS).as_floats() is None:
                     # Under a name such as "Change %", the sign only repeats the unit.
-                    unit = shared_unit(sample_of(cells, np.arange(len(cells)), markers))
+                    unit = shared_unit(sample_of(cells, source.every_row, markers))
                     cells = without_unit(cells, unit or ("%" if "%" in name else None))
                 mark = self._decimal_mark(cells, source)
                 self.decimal = mark or self.decimal
-                cells = read_numbers(cells, mark or ".", markers)
-            values = without_marked(cells, markers)
+                values = read_numbers(cells, mark or ".", markers)
+            else:
+                values = cells.copy()  # It may be the user's own array.
+            values += 0.0  # This turns -0 into 0.
+            values = without_marked(values, markers)
             huge = (values > _LARGEST) | (values < -_LARGEST)
             refuse(huge, "which is too large to learn from. Correct it, or give it with --missing.")
             return values
@@ -127,6 +130,12 @@ class Table:
             with _cells_of(source, name) as cells:
                 parts.append(read_clocks(as_text(cells), self.reading.missing))
         return np.concatenate(parts)
+
+    def has_countless_labels(self, name: str, rows: Ints | None = None) -> bool:
+        """Whether a sample shows far more than any limit. To sort and merge them all would be slow."""
+        cells, rows = self.cells(name), spread(self.main.every_row if rows is None else rows, 2 * _COUNTLESS)
+        sample = cells.take(rows) if isinstance(cells, Text) else as_text(cells[rows])
+        return len(sample.distinct()[0]) > _COUNTLESS
 
     def categories(self, name: str, key: Callable[[str], str] = label_key) -> Categories:
         """Labels with the same `key` are one category."""

@@ -5,6 +5,7 @@ than reading most tables. So values cross that border here, as buffers.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -54,29 +55,41 @@ class Text:
         return Text(self._strings.filter(pa.Array.from_buffers(pa.bool_(), len(keep), [None, bits])))
 
     def trimmed(self) -> "Text":
+        # As signed bytes, spaces and all that is not ASCII lie below "!".
+        if all(np.frombuffer(store, np.int8).min(initial=127) >= ord("!") for store in self._stores()):
+            return self
         return Text(pc.utf8_trim_whitespace(self._strings))
 
     def normalised(self) -> "Text":
         """With full-width digits, no-break spaces and the like as their plain forms."""
         return Text(pc.utf8_normalize(self._strings, "NFKC"))
 
-    def replace(self, old: str, new: str) -> "Text":
-        return Text(pc.replace_substring(self._strings, old, new))
+    def swap(self, old: bytes, new: bytes) -> "Text":
+        """With one ASCII character for another."""
+        chunks = []
+        for chunk in self._strings.chunks:
+            _, ends, store = chunk.buffers()
+            swapped = pa.py_buffer(store.to_pybytes().translate(bytes.maketrans(old, new)))
+            chunks.append(pa.StringArray.from_buffers(len(chunk), ends, swapped, offset=chunk.offset))
+        return Text(pa.chunked_array(chunks, pa.string()))
 
     def substitute(self, pattern: str, new: str) -> "Text":
         return Text(pc.replace_substring_regex(self._strings, pattern, new))
 
     def may_hold(self, characters: str) -> bool:
         """A quick test that lets slow ones be skipped: False only if no cell has any of these."""
-        stores = (chunk.buffers()[2] for chunk in self._strings.chunks)
-        contents = (store.to_pybytes() for store in stores if store is not None)
+        contents = (store.to_pybytes() for store in self._stores())
         return any(character.encode() in content for content in contents for character in characters)
+
+    def _stores(self) -> list[pa.Buffer]:
+        """The bytes of the cells, and perhaps of their neighbours."""
+        return [store for chunk in self._strings.chunks if (store := chunk.buffers()[2]) is not None]
 
     def matches(self, pattern: str) -> Bools:
         return _flags(pc.match_substring_regex(self._strings, pattern))
 
     def among(self, strings: Sequence[str]) -> Bools:
-        return _flags(pc.is_in(self._strings, value_set=Text.of(strings)._strings))
+        return _flags(pc.is_in(self._strings, value_set=_value_set(tuple(strings))))
 
     def distinct(self) -> tuple[list[str], Ints]:
         """The different strings in order of appearance, and which of them each cell is."""
@@ -96,6 +109,11 @@ class Text:
             return _values(self._strings.cast(pa.date32()).cast(pa.int32()), np.float64)
         except pa.ArrowInvalid:
             return None
+
+
+@lru_cache(maxsize=16)
+def _value_set(strings: tuple[str, ...]) -> pa.ChunkedArray:
+    return Text.of(strings)._strings
 
 
 def _values(array: pa.ChunkedArray, dtype: type[np.generic]) -> NDArray[Any]:
