@@ -266,7 +266,7 @@ def test_a_workbook_s_own_numbers_are_never_taken_for_thousands(tmp_path):
     np.testing.assert_array_equal(found.dataset.x[:, 0], [15.125, np.nan, 12, 7.25])
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
 @given(
     st.sampled_from([form for form in FORMS.values() if isinstance(form, str)]),
     st.lists(

@@ -103,25 +103,14 @@ def _arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tuple[So
         raise InputError("y is needed: the values to predict.")
     frame = _frame(X)
     options = {name: value for name, value in options.items() if value is not None}
+    given = {"target": y, "group": groups, "time": options.get("time"), "series": options.get("series")}
     extra: dict[str, Any] = {}
-    # A column that is passed by itself joins the table, under a name of its own.
-    for role, column in {
-        "target": y,
-        "group": groups,
-        "time": options.get("time"),
-        "series": options.get("series"),
-    }.items():
-        if isinstance(column, str) or (
-            role == "time" and isinstance(column, list | tuple) and set(column) <= {*frame.names}
-        ):
+    for role, column in given.items():
+        if column is None or _is_by_name(role, column, frame):
             options[role] = column
-        elif column is not None:
-            name = tidy(spelled(getattr(column, "name", None))) or {"target": "y", "group": "groups"}.get(
-                role, role
-            )
-            while name in frame.names or name in extra:
-                name += "*"
-            extra[name], options[role] = column, name
+        else:  # A column that is passed by itself joins the table.
+            options[role] = _unused_name(role, column, [*frame.names, *extra])
+            extra[options[role]] = column
     for name in ("train", "test", "features", "drop", "missing"):
         if name in options and not isinstance(options[name], str):
             options[name] = _labels(options[name])
@@ -131,6 +120,18 @@ def _arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tuple[So
     if isinstance(reading.get("missing"), str):
         reading["missing"] = (reading["missing"],)
     return _source("the data", frame, extra), Reading(**reading), Roles(**options)
+
+
+def _is_by_name(role: str, column: Any, frame: _Frame) -> bool:
+    several = role == "time" and isinstance(column, list | tuple)
+    return isinstance(column, str) or (several and set(column) <= set(frame.names))
+
+
+def _unused_name(role: str, column: Any, taken: list[str]) -> str:
+    name = tidy(spelled(getattr(column, "name", None))) or {"target": "y", "group": "groups"}.get(role, role)
+    while name in taken:
+        name += "*"
+    return name
 
 
 def _labels(values: Any) -> tuple[str, ...]:

@@ -19,8 +19,8 @@ from fullrobin.tables.text import Text
 HEAD_ROWS = 300
 """How far down the header is looked for."""
 _FOOT_ROWS = 20
+_MOST_COMMENTS = 10_000
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\b[ :]*", re.IGNORECASE)
-
 _REMARK = re.compile(r"#(\s|#|$)")
 
 Row = Sequence[str]
@@ -135,7 +135,7 @@ def trim(
         blank = np.logical_and.accumulate(blank) | np.logical_and.accumulate(blank[::-1])[::-1]
     aside = _comments(layout.header, columns) | _footer(columns, ~blank)
     keep = ~(blank | aside)
-    columns = [cells.where(keep) if isinstance(cells, Text) else cells[keep] for cells in columns]
+    columns = [_where(cells, keep) for cells in columns]
     used = [
         bool(name) or not blank_rows([cells]).all()
         for name, cells in zip(layout.header, columns, strict=True)
@@ -150,15 +150,16 @@ def trim(
     )
 
 
+def _where(cells: Cells, keep: Bools) -> Cells:
+    return cells.where(keep) if isinstance(cells, Text) else cells[keep]
+
+
 def blank_rows(columns: Sequence[Cells]) -> Bools:
     blank = np.ones(len(columns[0]), np.bool_)
     for cells in columns:
         if blank.any():
-            blank[blank] = (
-                cells.where(blank).trimmed().among([""])
-                if isinstance(cells, Text)
-                else np.isnan(cells[blank])
-            )
+            rest = _where(cells, blank)
+            blank[blank] = rest.trimmed().among([""]) if isinstance(rest, Text) else np.isnan(rest)
     return blank
 
 
@@ -174,11 +175,10 @@ def _comments(header: list[str], columns: Sequence[Cells]) -> Bools:
         suspects = first.among(header[:1]) if header[0] else found
         if first.may_hold("#"):
             suspects = suspects | first.matches(f"^{_REMARK.pattern}")
-        for position in np.flatnonzero(suspects)[:10_000]:
+        for position in np.flatnonzero(suspects)[:_MOST_COMMENTS]:
             row = _row(columns, position)
-            found[position] = _header(row) == header or (
-                row[0].startswith("#") and not _holds_values(row).any()
-            )
+            is_remark = row[0].startswith("#") and not _holds_values(row).any()
+            found[position] = is_remark or _header(row) == header
     return found
 
 

@@ -78,9 +78,8 @@ def _split(table: Table, roles: Roles, columns: Columns, rows: Rows, committee: 
     unselected = (split.owner == UNUSED) & (groups.codes >= 0)
     if roles.train is None:  # Then a group is unused only because all its rows were dropped.
         unselected[:] = False
-    return replace(split, owner=np.append(split.owner, np.full(tested, TEST))), np.pad(
-        unselected, (0, tested)
-    )
+    owner = np.pad(split.owner, (0, tested), constant_values=TEST)
+    return replace(split, owner=owner), np.pad(unselected, (0, tested))
 
 
 def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints) -> Categories:
@@ -92,9 +91,8 @@ def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints)
         return groups
     if roles.blocks:
         return row_blocks(own, moment, roles.blocks, size)
-    if (
-        roles.lags
-    ):  # Long enough that few rows have lags in another block, and at least five if there is room.
+    if roles.lags:
+        # Long enough that few rows have lags in another block, and at least five if there is room.
         moments = len(np.unique(moment[own]))
         length = max(math.isqrt(moments), columns.timing.steps_back.stop)
         return row_blocks(own, moment, min(moments, max(5, moments // length)), size)

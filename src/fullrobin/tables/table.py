@@ -37,9 +37,7 @@ class Table:
         self.sources = sources
         self.reading = reading
         self.main = sources[0]
-        self.in_main = np.arange(sum(len(source.row_numbers) for source in sources)) < len(
-            self.main.row_numbers
-        )
+        self.in_main = np.concatenate([np.full(len(one.row_numbers), one is self.main) for one in sources])
         self.decimal: str | None = None
         """The decimal mark last seen. Like `date_order`, it settles doubts in the sources that come after."""
         self.date_order: str | None = None
@@ -63,11 +61,8 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where the user will find a row."""
-        if self.in_main[row]:
-            return f"row {self.main.row_numbers[row]} of {self.main.title}"
-        return (
-            f"row {self.sources[1].row_numbers[row - len(self.main.row_numbers)]} of {self.sources[1].title}"
-        )
+        number = np.concatenate([source.row_numbers for source in self.sources])[row]
+        return f"row {number} of {self.sources[0 if self.in_main[row] else 1].title}"
 
     def cells(self, name: str) -> Cells:
         """A column of the main source, untyped."""
