@@ -6,6 +6,8 @@ ones, so the amplitudes and the noise each scale with a power of the size.
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
@@ -13,12 +15,15 @@ from fullrobin.common.arrays import Bools, Floats, Ints
 
 VIEWS = 2
 JITTER = 1e-4
+STRIDE = 0.25
+PRIOR_VARIANCE = 4.0
+VARIANCE_AMONG_GROUPS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     views: Floats
-    """Views by subsets by features: which groups it has, and each group's share of its rows. Both end with its size."""
+    """Views by subsets by features: its groups, and their shares of its rows. Both end with its size."""
     size: Floats
     """The log of its rows over half of all rows."""
 
@@ -31,17 +36,19 @@ class Features:
 
 
 class Covariance:
-    """Its parameters are logs or powers, in one array for the optimiser."""
+    """Its parameters are one array, for the optimiser: each view's log weights, the views' log amplitudes,
+    their powers, and the noise's log and power.
+    """
 
     def __init__(self, groups: int) -> None:
         self._width = groups + 1
         weights = np.full((VIEWS, self._width), np.log(0.5 / groups))
         weights[:, -1] = np.log(0.5)
         self._prior = np.concatenate([weights.ravel(), np.zeros(VIEWS), np.full(VIEWS, -0.3), [-1.5, -0.7]])
-        self._values = self._prior.copy()
+        self.values = self._prior.copy()
 
     def between(self, some: Features, others: Features) -> Floats:
-        total: Floats = sum(self._by_view(some, others))
+        total: Floats = reduce(iadd, self._by_view(some, others))
         return total
 
     def variance(self, features: Features) -> Floats:
@@ -49,19 +56,19 @@ class Covariance:
         return total
 
     def noise(self, features: Features) -> Floats:
-        level, power = self._values[-2:]
+        level, power = self.values[-2:]
         variance: Floats = np.exp(2 * (level + power * features.size)) + JITTER
         return variance
 
     def learn(self, features: Features, margins: Floats, steps: int) -> None:
         """Climb the posterior density with Adam, from where the last call ended."""
-        first, second = np.zeros((2, len(self._values)))
+        first, second = np.zeros((2, len(self.values)))
         for step in range(1, steps + 1):
             slope = self.likelihood_slope(features, margins) + self._prior_slope()
             first += 0.3 * (slope - first)
             second += 0.1 * (slope**2 - second)
             stride = STRIDE * (1 - step / (steps + 1))
-            self._values += stride * first / (1 - 0.7**step) / (np.sqrt(second / (1 - 0.9**step)) + 1e-8)
+            self.values += stride * first / (1 - 0.7**step) / (np.sqrt(second / (1 - 0.9**step)) + 1e-8)
 
     def likelihood_slope(self, features: Features, margins: Floats) -> Floats:
         parts, noise = self._by_view(features, features), self.noise(features)
@@ -72,7 +79,7 @@ class Covariance:
         for part, scaled in zip(parts, self._scaled(features), strict=True):
             weighted = pull * part
             by_row = weighted.sum(axis=1)
-            weights.append(((weighted @ scaled) * scaled).sum(axis=0) - by_row @ scaled**2)
+            weights.append((((weighted @ scaled) * scaled).sum(axis=0) - by_row @ scaled**2) / 2)
             amplitudes.append(by_row.sum())
             powers.append(by_row @ features.size)
         on_noise = np.diag(pull) * (noise - JITTER)
@@ -80,14 +87,12 @@ class Covariance:
 
     def _prior_slope(self) -> Floats:
         """Groups' weights are drawn towards one another far more than towards their starting value."""
-        offsets = self._values - self._prior
-        slope = -offsets / 4
-        shape = (VIEWS, self._width)
-        of_groups = offsets[: VIEWS * self._width].reshape(shape)[:, :-1]
+        offsets = self.values - self._prior
+        slope = -offsets / PRIOR_VARIANCE
+        of_groups = self._log_weights(offsets)[:, :-1]
         common = of_groups.mean(axis=1, keepdims=True)
-        slope[: VIEWS * self._width].reshape(shape)[:, :-1] = (
-            -(of_groups - common) * TIE - common / 4 / shape[1]
-        )
+        apart = (of_groups - common) / VARIANCE_AMONG_GROUPS
+        self._log_weights(slope)[:, :-1] = -apart - common / PRIOR_VARIANCE / self._width
         return slope
 
     def _by_view(self, some: Features, others: Features) -> list[Floats]:
@@ -104,16 +109,13 @@ class Covariance:
         return np.concatenate([scaled, own[..., None], np.ones_like(own)[..., None]], axis=2)
 
     def _scaled(self, features: Features) -> Floats:
-        scaled: Floats = features.views * np.exp(self._values[: VIEWS * self._width] / 2).reshape(
-            VIEWS, 1, -1
-        )
+        scaled: Floats = features.views * np.exp(self._log_weights(self.values) / 2)[:, None]
         return scaled
 
+    def _log_weights(self, values: Floats) -> Floats:
+        return values[: VIEWS * self._width].reshape(VIEWS, self._width)
+
     def _amplitudes(self, features: Features) -> Floats:
-        levels, powers = self._values[VIEWS * self._width : -2].reshape(2, VIEWS, 1)
+        levels, powers = self.values[VIEWS * self._width : -2].reshape(2, VIEWS, 1)
         amplitudes: Floats = np.exp(levels + powers * features.size)
         return amplitudes
-
-
-STRIDE = 0.25
-TIE = 1.0

@@ -12,7 +12,8 @@ LEAST_ROUND = 16
 GROWTH = 0.06
 """A round's size as a share of all trainings before it, so that large budgets need few fits."""
 LEAST_CANDIDATES = 4096
-FIRST = 0.15
+FIRST_ROUND = 0.1
+"""The share of the budget that is drawn at random, to start the model."""
 
 
 class Guide:
@@ -29,7 +30,7 @@ class Guide:
         self._errors: Floats = np.empty(0)
 
     def rounds(self) -> Rounds:
-        vectors = self._at_random(min(max(int(FIRST * self.planned), LEAST_ROUND), self.planned))
+        vectors = self._at_random(min(max(int(FIRST_ROUND * self.planned), LEAST_ROUND), self.planned))
         while len(vectors):
             self._learn(vectors, (yield vectors))
             spent = len(self._vectors)
@@ -56,6 +57,4 @@ class Guide:
         if not count or not self._fitted:
             return self._at_random(count)
         candidates = self._at_random(max(LEAST_CANDIDATES, 16 * count))
-        chunks = np.array_split(candidates, len(candidates) // 2048 + 1)
-        sureness = np.concatenate([self._surrogate.sureness(chunk) for chunk in chunks])
-        return candidates[np.argsort(sureness, kind="stable")[:count]]
+        return candidates[np.argsort(self._surrogate.sureness(candidates), kind="stable")[:count]]

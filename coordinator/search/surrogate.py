@@ -8,9 +8,9 @@ from fullrobin.coordinator.search.lattice import members
 
 MOST_ANCHORS = 1000
 MOST_LEARNT_FROM = 500
-CHUNK = 1024
-SOFT = 1.0
-STEPS = 20
+CHUNK = 512
+LEARNING_STEPS = 25
+RELEARN_AT_GROWTH = 1.25
 
 
 def margins_of(errors: Floats, tolerance: float) -> Floats:
@@ -19,7 +19,7 @@ def margins_of(errors: Floats, tolerance: float) -> Floats:
     # Class errors come in steps and may equal the tolerance, so the border is put between two steps.
     border = (passes.max() + fails.min()) / 2 if len(passes) and len(fails) else tolerance
     scatter = np.abs(errors - np.median(errors))
-    return np.arcsinh((errors - border) / (SOFT * (np.median(scatter) or scatter.mean() or 1.0)))
+    return np.arcsinh((errors - border) / (np.median(scatter) or scatter.mean() or 1.0))
 
 
 class Surrogate:
@@ -33,36 +33,38 @@ class Surrogate:
     def fit(self, vectors: Tasks, margins: Floats) -> None:
         self._centre, self._spread = margins.mean(), margins.std() or 1.0
         standard = (margins - self._centre) / self._spread
-        if len(vectors) >= 1.25 * self._learnt_at:
+        if len(vectors) >= RELEARN_AT_GROWTH * self._learnt_at:
             some = _spread_over(len(vectors), MOST_LEARNT_FROM)
-            self._covariance.learn(self._features(vectors[some]), standard[some], STEPS)
+            self._covariance.learn(self._features(vectors[some]), standard[some], LEARNING_STEPS)
             self._learnt_at = len(vectors)
         self._anchors = self._features(vectors[_spread_over(len(vectors), MOST_ANCHORS)])
         among_anchors = self._covariance.between(self._anchors, self._anchors)
         identity = np.eye(len(among_anchors))
         self._whiten = np.linalg.inv(np.linalg.cholesky(among_anchors + JITTER * identity)).T
         precision, pulled = identity, np.zeros(len(identity))
-        for first in range(0, len(vectors), CHUNK):
-            basis, unexplained = self._basis(vectors[first : first + CHUNK])
+        for rows in _chunks(len(vectors)):
+            basis, unexplained = self._basis(vectors[rows])
             precision = precision + (basis.T / unexplained) @ basis
-            pulled += (basis.T / unexplained) @ standard[first : first + CHUNK]
+            pulled += (basis.T / unexplained) @ standard[rows]
         self._posterior = np.linalg.inv(np.linalg.cholesky(precision)).T
         self._weights = self._posterior @ (pulled @ self._posterior)
 
     def predict(self, vectors: Tasks) -> Floats:
         on_anchors = self._whiten @ self._weights
-        chunks = np.array_split(vectors, len(vectors) // 256 + 1)
         standard = [
-            self._covariance.between(self._features(chunk), self._anchors) @ on_anchors for chunk in chunks
+            self._covariance.between(self._features(vectors[rows]), self._anchors) @ on_anchors
+            for rows in _chunks(len(vectors))
         ]
-        margins: Floats = self._centre + self._spread * np.concatenate(standard)
+        margins: Floats = self._centre + self._spread * np.concatenate([np.empty(0), *standard])
         return margins
 
     def sureness(self, vectors: Tasks) -> Floats:
         """How many standard deviations lie between each predicted margin and the other verdict."""
-        basis, unexplained = self._basis(vectors)
-        deviation = np.sqrt(((basis @ self._posterior) ** 2).sum(axis=1) + unexplained)
-        sureness: Floats = np.abs(self._centre / self._spread + basis @ self._weights) / deviation
+        sureness = np.empty(len(vectors))
+        for rows in _chunks(len(vectors)):
+            basis, unexplained = self._basis(vectors[rows])
+            deviation = np.sqrt(((basis @ self._posterior) ** 2).sum(axis=1) + unexplained)
+            sureness[rows] = np.abs(self._centre / self._spread + basis @ self._weights) / deviation
         return sureness
 
     def _basis(self, vectors: Tasks) -> tuple[Floats, Floats]:
@@ -74,6 +76,10 @@ class Surrogate:
 
     def _features(self, vectors: Tasks) -> Features:
         return Features.of(members(vectors, len(self._group_rows)), self._group_rows)
+
+
+def _chunks(count: int) -> list[slice]:
+    return [slice(first, first + CHUNK) for first in range(0, count, CHUNK)]
 
 
 def _spread_over(count: int, most: int) -> Ints:

@@ -1,0 +1,58 @@
+"""Wrong verdicts of `guided` against those of `hansel --audit 0`, given the same number of trainings.
+
+    python benchmarks/guided.py
+
+Each ten-group job is measured whole, and then asked at the tolerances where 11%, 67% and 82% pass.
+"""
+
+import numpy as np
+from jobs import JOBS
+
+from fullrobin.common.job import Job, Learner
+from fullrobin.common.training.evaluate import evaluate
+from fullrobin.coordinator.search.guided import Guide
+from fullrobin.coordinator.search.hansel import HanselPass
+from fullrobin.coordinator.search.searches import AuditedSearch, trainable_vectors
+from fullrobin.coordinator.search.verdicts import UNKNOWN
+
+SHARES = (0.11, 0.67, 0.82)
+TRAINABLE = trainable_vectors(10, complement=False)
+
+
+def all_errors(dataset):
+    outcomes = evaluate(dataset, Job(Learner(), "nrmse"), np.flatnonzero(TRAINABLE))
+    errors = np.full(len(TRAINABLE), np.nan)
+    errors[outcomes.tasks] = outcomes.errors[:, 1]
+    return errors
+
+
+def wrong_verdicts(guesser, errors, tolerance):
+    search = AuditedSearch(guesser, TRAINABLE, audit=0, seed=0)
+    while len(vectors := search.ask()):
+        search.tell(errors[vectors])
+    return int(((search.guesses != UNKNOWN) & (search.guesses != (errors <= tolerance))).sum())
+
+
+def main():
+    print(f"{'Job':<14}{'Passing':>8}{'Trainings':>11}{'Hansel wrong':>14}{'Guided wrong':>14}")
+    totals = np.zeros(2, int)
+    for name, job in JOBS.items():
+        dataset = job.problem().dataset
+        if dataset.groups != 10:
+            continue
+        errors = all_errors(dataset)
+        for share in SHARES:
+            tolerance = np.nanquantile(errors, share)
+            hansel = HanselPass(TRAINABLE, tolerance)
+            by_hansel = wrong_verdicts(hansel, errors, tolerance)
+            guide = Guide(dataset.group_rows, tolerance, hansel.trainings, seed=0)
+            by_guided = wrong_verdicts(guide, errors, tolerance)
+            totals += by_hansel, by_guided
+            print(f"{name:<14}{share:>8.0%}{hansel.trainings:>11}{by_hansel:>14}{by_guided:>14}")
+    print(
+        f"{'All':<33}{totals[0]:>14}{totals[1]:>14}\nRatio: {totals[1] / totals[0]:.3f} (at most 0.2 is wanted)"
+    )
+
+
+if __name__ == "__main__":
+    main()
