@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fullrobin.common.arrays import Counts, Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.job import Learner, Workload
+from fullrobin.common.limits import MAX_ROWS
 from fullrobin.common.training.fitted import Fitted
 from fullrobin.common.training.kernels import cache
 from fullrobin.common.training.kernels.call import METRICS
@@ -21,6 +22,8 @@ from fullrobin.common.training.settings import resolve_settings
 
 MAX_WEIGHTS = 10_000_000
 """In all the networks of one model."""
+MAX_DRAWS = 2 * MAX_ROWS
+"""A resample of whole groups can hold more rows than the table."""
 NO_ROWS = "it has no rows to train on"
 OVERFLOW = "its numbers overflowed: divide the columns that hold values beyond 1e150 by a power of ten"
 
@@ -70,10 +73,13 @@ class BuiltInFitter:
                 f"Counts of shape {counts.shape} and starts of {starts.shape} do not fit the data."
             )
         sizes = counts @ dataset.group_rows
+        longest = int(sizes.max(initial=0))
+        if longest > MAX_DRAWS:
+            raise InputError(f"A training draws {longest:,} rows, and the limit is {MAX_DRAWS:,}.")
         # Networks that share a vector wait for the one with most rows, so like goes with like.
         order = np.argsort(sizes, kind="stable")
         if self._job.learner.name == "backprop":
-            workspace.make_room_for_lessons(int(sizes.max(initial=0)))
+            workspace.make_room_for_lessons(longest)
         scalings = np.empty((tasks, _scaling_width(self._layout)))
         networks = np.empty((tasks, self._job.repeats * self._layout.size), np.float32)
         errors = np.empty((tasks, 2))

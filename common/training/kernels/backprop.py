@@ -7,7 +7,7 @@ the others have finished the epoch, so its result does not depend on its neighbo
 from fullrobin.common.training.kernels.call import Call
 from fullrobin.common.training.kernels.layout import LANES
 from fullrobin.common.training.kernels.lessons import pack_lessons, plan_lessons
-from fullrobin.common.training.kernels.native import interrupted, kernel, numbers
+from fullrobin.common.training.kernels.native import WORK_BETWEEN_ASKING, interrupted, kernel, numbers
 from fullrobin.common.training.kernels.network import network_of, start_network
 from fullrobin.common.training.kernels.online import learn
 from fullrobin.common.training.kernels.preparation import (
@@ -18,9 +18,6 @@ from fullrobin.common.training.kernels.preparation import (
 )
 from fullrobin.common.training.kernels.scoring import predict_all, score
 from fullrobin.common.training.kernels.vectors import if_equal, vector, wide
-
-STEPS_AT_ONCE = 256
-"""Between chances to stop."""
 
 
 @kernel
@@ -42,7 +39,7 @@ def run_epoch(call: Call, lanes: int, packed: bool) -> None:
             place = step % call.window
             if place == 0 and not packed:
                 pack_lessons(call, step, min(call.window, int(lengths[lanes - 1]) - step))
-            steps = min(end - step, call.window - place, STEPS_AT_ONCE)
+            steps = min(end - step, call.window - place, 1 + WORK_BETWEEN_ASKING // (16 * call.size))
             if interrupted(call, 2 * steps):
                 return
             learn(call, call.lessons + place * (call.inputs + 2), steps)

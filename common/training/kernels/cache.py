@@ -40,7 +40,7 @@ def load(learner: str) -> Kernel:
     """A built-in learner's kernel, compiled first if need be. Calling it releases the GIL."""
     with _loading:
         if learner not in _loaded:
-            _loaded[learner] = link(_read(_path(learner)) or _compile_and_keep(learner))
+            _loaded[learner] = _link(_read(_path(learner)) or _compile_and_keep(learner))
         return _loaded[learner]
 
 
@@ -51,7 +51,7 @@ def target_machine(processor: str, features: str) -> llvm.TargetMachine:
     return target.create_target_machine(processor, features, opt=3, codemodel="jitdefault", jit=True)
 
 
-def link(code: bytes) -> Kernel:
+def _link(code: bytes) -> Kernel:
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine(*_processor()))
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
@@ -60,12 +60,12 @@ def link(code: bytes) -> Kernel:
     return ctypes.CFUNCTYPE(None, ctypes.POINTER(Call))(address)
 
 
-def compile_module(source: str) -> bytes:
+def compile_kernel(learner: str) -> bytes:
     """In another process, so that this one stays responsive and numba's settings here play no part."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     # The compiler optimises once, at the end, where numba would do so again for every caller.
     environment |= {"NUMBA_OPT": "0", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    command = [sys.executable, "-P", "-m", f"{__package__}.compiler", source, *_processor()]
+    command = [sys.executable, "-P", "-m", f"{__package__}.compiler", learner, *_processor()]
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         raise FullrobinError(f"numba could not compile the learner:\n{done.stderr.decode(errors='replace')}")
@@ -118,7 +118,7 @@ def _compile_and_keep(learner: str) -> bytes:
             stack.enter_context(FileLock(path.with_suffix(".lock"), timeout=120))
         code = _read(path)
         if code is None:
-            code = compile_module(f"{__package__}.{learner}")
+            code = compile_kernel(learner)
             with contextlib.suppress(OSError):
                 path.write_bytes(hashlib.sha256(code).digest() + code)
         return code

@@ -1,6 +1,6 @@
 """Compiles one learner to machine code on standard output. `cache` runs this as a program.
 
-Its arguments are the module that holds the learner's `main`, the processor's name and its features.
+Its arguments are the learner, whose module here holds a `main`, and the processor's name and features.
 """
 
 import gc
@@ -14,8 +14,10 @@ from fullrobin.common.training.kernels.cache import ENTRY, target_machine
 from fullrobin.common.training.kernels.native import CALL
 
 
-def machine_code(source: str, processor: str, features: str) -> bytes:
-    main = cfunc(types.void(CALL), error_model="numpy")(importlib.import_module(source).main)
+def machine_code(learner: str, processor: str, features: str) -> bytes:
+    main = cfunc(types.void(CALL), error_model="numpy")(
+        importlib.import_module(f"{__package__}.{learner}").main
+    )
     module = llvm.parse_assembly(main.inspect_llvm())
     # With one public function, the optimiser drops numba's wrappers and their calls into Python.
     for symbol in (*module.functions, *module.global_variables):
@@ -25,7 +27,7 @@ def machine_code(source: str, processor: str, features: str) -> bytes:
             symbol.linkage = "internal"
     machine = target_machine(processor, features)
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-    tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
+    tuning.loop_vectorization = tuning.slp_vectorization = False
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
     if any(function.name.startswith(("numba_", "NRT_")) for function in module.functions):

@@ -11,6 +11,8 @@ from fullrobin.common.training.kernels.vectors import fma, total, vector
 SUFFICIENT = 1e-4
 """A step must gain this share of what its slope promised."""
 MOST_RETREATS = 12
+SHORTEST_FIRST_STEP = 1e-3
+"""The gain from a much shorter one would be lost in rounding."""
 WORTHWHILE, WORTHWHILE_PER_ROW = 6.0, 0.08
 """Training stops once, at its present pace, `call.patience` more steps would gain less than this."""
 FADE = 0.7
@@ -75,33 +77,43 @@ def advance(call: Call, remembered: int) -> float:
 
 
 @kernel
+def search_line(call: Call, height: float, blocks: int, count: float) -> float:
+    """Find trial weights against `call.direction` that lie below `height`. Returns their height, or NaN."""
+    size, length = call.size // LANES, 1.0
+    slope = dot(call.gradient, call.direction, size)
+    for _ in range(MOST_RETREATS):
+        if not 0 < slope < math.inf or call.stopped:
+            break
+        combine(call.trial_weights, call.weights, -length, call.direction, size)
+        trial_height = objective(call, call.trial_weights, call.trial_gradient, blocks, count)
+        gain, promised = height - trial_height, length * slope
+        if gain > SUFFICIENT * promised:
+            return trial_height
+        # The lowest point of the parabola through what is known.
+        shrink = 0.5 * promised / (promised - gain)
+        length *= shrink if shrink > 0.1 else 0.1
+    return math.nan
+
+
+@kernel
 def minimise(call: Call, blocks: int, count: float) -> None:
     """Improve `call.weights` until the gains die away, or for `call.epochs` steps."""
-    size, remembered = call.size // LANES, 0
-    height = objective(call, call.weights, call.gradient, blocks, count)
-    reach = call.rate / math.sqrt(dot(call.gradient, call.gradient, size))
+    height, remembered = objective(call, call.weights, call.gradient, blocks, count), 0
+    steepness = math.sqrt(dot(call.gradient, call.gradient, call.size // LANES))
+    reach = max(call.rate, SHORTEST_FIRST_STEP) / steepness
     least_gain = (WORTHWHILE + WORTHWHILE_PER_ROW * count) / call.patience
     recent_gain = 10 * least_gain
     for _ in range(call.epochs):
         choose_direction(call, remembered, reach)
-        slope, length, gain = dot(call.gradient, call.direction, size), 1.0, 0.0
-        for retreats in range(MOST_RETREATS + 1):
-            if retreats == MOST_RETREATS or not 0 < slope < math.inf or call.stopped:
-                return
-            combine(call.trial_weights, call.weights, -length, call.direction, size)
-            trial_height = objective(call, call.trial_weights, call.trial_gradient, blocks, count)
-            gain = height - trial_height
-            if gain > SUFFICIENT * length * slope:
-                break
-            # The lowest point of the parabola through what is known.
-            shrink = 0.5 * length * slope / (length * slope - gain)
-            length *= shrink if shrink > 0.1 else 0.1
-        height = trial_height
-        new_reach = advance(call, remembered)
+        lower = search_line(call, height, blocks, count)
+        if math.isnan(lower):
+            return
+        # The cap stops the first steps' huge gains from lingering in the mean.
+        recent_gain = FADE * recent_gain + (1 - FADE) * min(height - lower, 30 * least_gain)
+        height, new_reach = lower, advance(call, remembered)
         if new_reach:
             reach, remembered = new_reach, remembered + 1
         else:
             reach *= 3
-        recent_gain = FADE * recent_gain + (1 - FADE) * min(gain, 30 * least_gain)
         if recent_gain < least_gain:
             return

@@ -30,6 +30,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 WORK_BETWEEN_ASKING = 20_000_000
 """A few hundredths of a second."""
+WORK_PER_BLOCK = 300
+"""What a block costs besides its weights."""
 _OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
@@ -123,7 +125,7 @@ def _ask(typing: Any, address: Any) -> Any:
 @kernel
 def interrupted(call: Call, blocks: int) -> bool:
     """Count some blocks as done, and say whether to give up. Python is asked only now and then."""
-    call.work += blocks * call.size
+    call.work += blocks * (call.size + WORK_PER_BLOCK)
     if call.work > WORK_BETWEEN_ASKING and not call.stopped:
         call.work = 0
         call.stopped = _ask(call.should_stop)

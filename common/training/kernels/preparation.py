@@ -43,6 +43,7 @@ def list_rows(call: Call, task: int, which: int) -> int:
     while length % LANES:
         listed[length], draws[length] = listed[0], 0
         length += 1
+    interrupted(call, call.rows // call.size)
     return length // LANES
 
 
@@ -92,7 +93,8 @@ def measure_columns(call: Call, scaling: Float64s, blocks: int) -> None:
         spread = math.sqrt(abs(total(squares) - shift * total(sums)) / count)
         scaling[2 * i] = pivot + shift
         scaling[2 * i + 1] = 0.0 if spread <= ROUNDING * abs(pivot) else spread
-        interrupted(call, blocks // call.inputs)
+        if interrupted(call, blocks // call.inputs):
+            return
 
 
 @inlined
@@ -114,4 +116,5 @@ def pack_inputs(call: Call, scaling: Float64s, blocks: int) -> None:
         column, centre, factor = call.columns + i * call.rows, scaling[2 * i], inverse(scaling[2 * i + 1])
         for block in range(blocks):
             packed[block * span + i] = standardise(take(column, listed, block), centre, factor)
-        interrupted(call, blocks // call.inputs)
+        if interrupted(call, blocks // call.inputs):
+            return

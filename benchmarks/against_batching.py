@@ -1,0 +1,101 @@
+"""`mlp` against the same algorithm batched in JAX and PyTorch, from the same weights, on the weekly S&P job.
+
+Each peer runs in two ways. Masked is the usual one: every network sees all the rows, and ignores some.
+Packed is the fastest that we found: subsets are sorted by size and gathered beforehand, outside the timing.
+Both get their best batch size. Times are processor time on one core, and leave out compiling.
+"""
+
+import os
+from functools import partial
+
+import batched_mlp
+import numpy as np
+import psutil
+from jobs import JOBS
+from measuring import Row, error_on_test, fit, fitter_for, random_subsets, rate_and_error, timed
+
+SUBSETS = 512
+ROW_STEP = 128
+"""Packed batches are padded to a multiple of this many rows, which keeps JAX's compilations few."""
+
+
+def jax_trainer(*constants):
+    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
+    import jax
+
+    repeat = partial(jax.lax.while_loop, lambda search: search.going[0])
+    train = partial(batched_mlp.train_and_predict, jax.numpy, repeat, *constants)
+    return jax.numpy.asarray, jax.jit(jax.vmap(train))
+
+
+def torch_trainer(*constants):
+    import torch
+
+    def repeat(step, search):
+        while search.going.any():
+            search = step(search)
+        return search
+
+    torch.set_num_threads(1)
+    train = partial(batched_mlp.train_and_predict, torch, repeat, *map(torch.asarray, constants))
+    return torch.asarray, torch.inference_mode()(train)
+
+
+PEERS = {"JAX jit(vmap)": (jax_trainer, (4, 16)), "batched PyTorch": (torch_trainer, (64, 128))}
+
+
+def start_and_decays(dataset, subsets):
+    """The kernel's, in `batched_mlp`'s layout."""
+    fitter = fitter_for(dataset, subsets)
+    fitter.workspace.set(epochs=0)
+    fit(fitter, subsets[:1])
+    for name in ("networks", "decays"):
+        first, biases, second, bias = fitter.workspace.layout.parts(fitter.workspace.arrays[name].ravel())
+        yield np.concatenate([np.vstack([first, biases]).T.ravel(), second.ravel(), bias])
+
+
+def masked(columns, draws):
+    return np.tile(columns, (len(draws), 1, 1)), draws
+
+
+def packed(columns, draws):
+    width = -(-int(draws.sum(axis=1).max()) // ROW_STEP) * ROW_STEP
+    own_first = np.argsort(-draws, kind="stable")[:, :width]
+    return np.array([columns[:, rows] for rows in own_first]), np.take_along_axis(draws, own_first, axis=1)
+
+
+def time_peer(convert, train, batches):
+    batches = [[convert(np.ascontiguousarray(part)) for part in batch] for batch in batches]
+    return timed(lambda: np.vstack([np.asarray(train(*batch)) for batch in batches]), rounds=3)
+
+
+def race():
+    dataset = JOBS["weekly S&P"].problem().dataset
+    subsets, test = random_subsets(dataset, SUBSETS), dataset.is_test
+    subsets = subsets[np.argsort(subsets @ dataset.group_rows)]
+    columns = np.vstack([dataset.x.T, dataset.taught]).astype(np.float32)
+    draws = subsets[:, dataset.group[~test]].astype(np.float32)
+    fitter = fitter_for(dataset, subsets)
+    for name, (trainer, sizes) in PEERS.items():
+        peer = trainer(*start_and_decays(dataset, subsets), np.ascontiguousarray(columns[:, test]))
+        for batch in (masked, packed):
+            splits = (np.split(draws, SUBSETS // size) for size in sizes)
+            runs = [time_peer(*peer, [batch(columns[:, ~test], some) for some in split]) for split in splits]
+            seconds, predictions = min(runs, key=lambda run: run[0])
+            errors = [error_on_test(dataset, each) for each in predictions]
+            ours = timed(lambda: fit(fitter, subsets).errors[:, 1], rounds=3)
+            sides = rate_and_error(*ours), rate_and_error(seconds, errors)
+            yield Row(f"Speed against {name}, {batch.__name__}", *sides, seconds / ours[0], 10, 25)
+
+
+def rows():
+    # JAX sizes its pool of threads by the cores that it may use, and idle threads would count against it.
+    process = psutil.Process()
+    if not hasattr(process, "cpu_affinity"):
+        return list(race())
+    cores = process.cpu_affinity()
+    process.cpu_affinity(cores[:1])
+    try:
+        return list(race())
+    finally:
+        process.cpu_affinity(cores)

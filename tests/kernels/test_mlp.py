@@ -1,0 +1,113 @@
+"""What `mlp` computes, against plain numpy, finite differences and scipy, and what it can learn."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from fullrobin.common.dataset import TEST, Dataset
+from fullrobin.common.metrics import baseline_error
+
+from support.networks import drawn_rows, fit, fitter_for, standardised, table, trained, weights_of
+
+COUNTS = [2, 0, 1, 1]
+
+
+class Reference:
+    """The objective as docs/learners.md gives it, and its gradient by the chain rule."""
+
+    def __init__(self, dataset, layout):
+        rows, inputs = drawn_rows(dataset, COUNTS), layout.inputs
+        self.layout, self.classes = layout, dataset.classes
+        self.x = standardised(dataset.x, rows)[rows]
+        if dataset.classes:
+            self.y, multiples = np.eye(dataset.classes)[dataset.y[rows].astype(int)], [inputs / 3, 0.1, 3, 0]
+        else:
+            self.y = standardised(dataset.y[:, None], rows)[rows]
+            multiples = [inputs * np.clip(inputs / 10, 0.3, 3), 0.1, 10, 0]
+        self.decays = np.zeros(layout.size)
+        for part, multiple in zip(layout.parts(self.decays), multiples, strict=True):
+            part[:] = multiple
+
+    def __call__(self, weights):
+        first, first_biases, second, second_biases = self.layout.parts(weights)
+        z = np.clip(self.x @ first + first_biases, -3, 3)
+        hidden = z * (27 + z**2) / (27 + 9 * z**2)
+        outputs = hidden @ second + second_biases
+        if self.classes:
+            logs = log_softmax(outputs, axis=1)
+            loss, errors = -(self.y * logs).sum(), np.exp(logs) - self.y
+        else:
+            noise = (((outputs - self.y) ** 2).sum() + 1) / len(z) + 0.04
+            loss, errors = len(z) / 2 * np.log(noise), (outputs - self.y) / noise
+        blame = errors @ second.T * ((9 - z**2) / (9 + 3 * z**2)) ** 2
+        gradient = self.decays * weights
+        terms = [self.x.T @ blame, blame.sum(0), hidden.T @ errors, errors.sum(0)]
+        for part, term in zip(self.layout.parts(gradient), terms, strict=True):
+            part += term
+        return loss + self.decays @ weights**2 / 2, gradient
+
+
+def last_gradient(workspace):
+    """The kernel swaps two buffers, and its `gradient` field says which is current."""
+    buffers = (workspace.arrays[name] for name in ("gradient", "trial_gradient"))
+    return next(buffer for buffer in buffers if buffer.ctypes.data == workspace.call.gradient).ravel()
+
+
+@pytest.mark.parametrize("classes", [0, 2, 11])
+@pytest.mark.parametrize(
+    ("rows", "inputs", "hidden"), [(30, 1, 1), (700, 10, 8), (90, 2, 3), (333, 6, 13), (60, 100, 64)]
+)
+def test_gradient_matches_numpy_and_finite_differences(rows, inputs, hidden, classes):
+    dataset = table(rows, inputs, classes)
+    fitter = fitter_for(dataset, "mlp", hidden=hidden, epochs=2)
+    weights = weights_of(fitter, fit(fitter, [COUNTS]).models[0])
+    gradient, reference = last_gradient(fitter.workspace), Reference(dataset, fitter.workspace.layout)
+    slack = 1e-4 * float(np.abs(gradient).max())
+    assert slack > 1e-6
+    np.testing.assert_allclose(gradient, reference(weights)[1], atol=slack)
+    for k in np.random.default_rng(0).permutation(np.flatnonzero(weights))[:40]:
+        nudge = 1e-6 * (np.arange(len(weights)) == k)
+        difference = (reference(weights + nudge)[0] - reference(weights - nudge)[0]) / 2e-6
+        assert gradient[k] == pytest.approx(difference, abs=slack)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_patient_training_ends_where_scipy_can_gain_no_more(classes):
+    dataset = table(classes=classes)
+    fitter = fitter_for(dataset, "mlp", epochs=1_000_000)
+    weights = weights_of(fitter, fit(fitter, [COUNTS]).models[0])
+    reference = Reference(dataset, fitter.workspace.layout)
+    assert reference(weights)[0] - minimize(reference, weights, jac=True, method="L-BFGS-B").fun < 0.05
+
+
+def holding_out(x, y, rows, classes=0):
+    return Dataset(x, y.astype(float), np.where(np.arange(len(y)) < rows, 0, TEST), classes)
+
+
+def error_of_defaults(dataset, metric):
+    return trained(dataset, "mlp", [[1]], metric=metric).errors[0, 1]
+
+
+def test_defaults_learn_bends_and_interactions():
+    random = np.random.default_rng(0)
+    x, noise = random.uniform(-1, 1, (1200, 4)), random.normal(0, 0.1, 1200)
+    assert error_of_defaults(holding_out(x[:, :1], np.sin(6 * x[:, 0]) + noise, 200), "rmse") < 0.15
+    assert error_of_defaults(holding_out(x, 2 * x[:, 0] * x[:, 1] + noise, 400), "rmse") < 0.15
+    assert error_of_defaults(holding_out(x, x[:, 0] * x[:, 1] > 0, 400, classes=2), "error") < 0.1
+
+
+@pytest.mark.parametrize(("rows", "inputs"), [(40, 10), (300, 10), (100, 20)])
+def test_defaults_do_not_fit_noise(rows, inputs):
+    noise = np.random.default_rng(0).normal(size=(1000, inputs + 1))
+    dataset = holding_out(noise[:, 1:], noise[:, 0], rows)
+    assert error_of_defaults(dataset, "rmse") < 1.06 * baseline_error(dataset, "rmse")
+
+
+@pytest.mark.parametrize(
+    "params", [{"rate": 1000}, {"rate": 1e-9}, {"momentum": 0}, {"momentum": 0.999}, {"decay": 0}]
+)
+def test_extreme_settings_still_learn(params):
+    dataset = table(400)
+    errors = trained(dataset, "mlp", [[1, 1, 1, 1]], metric="rmse", **params).errors
+    assert errors[0, 0] < 0.5 * dataset.y.std()

@@ -1,0 +1,59 @@
+"""Small tables for the built-in learners, and their networks in plain float64 numpy."""
+
+from threading import Event
+
+import numpy as np
+
+from fullrobin.common.dataset import TEST, Dataset
+from fullrobin.common.job import Job, Learner, Workload
+from fullrobin.common.metrics import metrics_for
+from fullrobin.common.training.builtin import BuiltInFitter
+
+GROUPS = 4
+SUBSETS = np.array([[1, 1, 1, 1], [1, 0, 0, 0], [0, 2, 0, 1], [3, 0, 1, 1]], np.uint16)
+
+
+def table(rows=150, inputs=5, classes=0, test=True, gaps=0.05):
+    """A bent, noisy target. Half of the rows lie in runs of one group, and the rest are scattered."""
+    random = np.random.default_rng(rows + inputs)
+    x = random.normal(size=(rows, inputs))
+    y = 10 + x[:, 0] + np.abs(x[:, -1]) + random.normal(0, 0.2, rows)
+    if classes:
+        y = np.floor(y.argsort().argsort() * classes / rows)
+    x[random.random(x.shape) < gaps] = np.nan
+    group = np.arange(rows) % (GROUPS + test) + (TEST if test else 0)
+    group[: rows // 2].sort()
+    return Dataset(x, y, group, classes)
+
+
+def fitter_for(dataset, learner, metric=None, seed=0, repeats=1, **params):
+    plan = np.ones((1, dataset.groups), np.uint16)
+    job = Job(Learner(learner, params), metric or metrics_for(dataset)[0], seed, repeats, plan)
+    return BuiltInFitter(Workload(dataset, job))
+
+
+def fit(fitter, counts=SUBSETS, start=0, stop=None):
+    return fitter.fit(np.array(counts, np.uint16), np.full(len(counts), start), True, stop or Event())
+
+
+def trained(dataset, learner, counts=SUBSETS, **settings):
+    return fit(fitter_for(dataset, learner, **settings), counts)
+
+
+def drawn_rows(dataset, counts):
+    """A training's rows, each as often as it was drawn."""
+    return np.repeat(np.arange(len(dataset.y)), np.where(dataset.is_test, 0, np.array(counts)[dataset.group]))
+
+
+def standardised(values, rows):
+    filled = np.where(np.isnan(values), np.nanmean(values[rows], axis=0), values)
+    return (filled - filled[rows].mean(axis=0)) / filled[rows].std(axis=0)
+
+
+def weights_of(fitter, model):
+    """A one-network model's weights, in the kernel's layout."""
+    return model[-fitter.workspace.layout.size :].copy()
+
+
+def logistic(z):
+    return 1 / (1 + np.exp(-z))
