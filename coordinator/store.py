@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import groupby, repeat
+from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, TypeVar, cast
@@ -127,11 +127,17 @@ class Store:
     def add(self, delivery: Delivery) -> None:
         outcomes = delivery.outcomes
         tasks = outcomes.tasks.tolist()
-        details = {task: detail.astype("<f8").tobytes() for task, detail in outcomes.details.items()}
-        notes = map(outcomes.failures.get, tasks), map(details.get, tasks)
-        rows = zip(tasks, *outcomes.errors.T.tolist(), repeat(delivery.trainer), *notes, strict=False)
+        columns = {"task": tasks, "trainer": [delivery.trainer] * len(tasks)}
+        columns["train_error"], columns["test_error"] = outcomes.errors.T.tolist()
+        # Binding a None costs more than all the rest of a row, so empty columns are not named.
+        if outcomes.failures:
+            columns["failure"] = list(map(outcomes.failures.get, tasks))
+        if outcomes.details:
+            details = {task: detail.astype("<f8").tobytes() for task, detail in outcomes.details.items()}
+            columns["detail"] = list(map(details.get, tasks))
+        insert = f"INSERT INTO outcomes ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
         with self._explained():
-            self._db.executemany("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", rows)
+            self._db.executemany(insert, zip(*columns.values(), strict=True))
 
     def commit(self) -> None:
         with self._explained():

@@ -10,8 +10,8 @@ from fullrobin.coordinator.backends.sliced import Finished, SlicedBackend
 
 
 class LocalBackend(SlicedBackend[Finished]):
-    slice_seconds = 0.03
-    slices_ahead = 6
+    slice_seconds = 0.1
+    slices_ahead = 4
 
     def __init__(self, workload: Workload, notify: Notify, threads: int | None = None) -> None:
         super().__init__(threads or usable_cores(), workload.grain)

@@ -63,14 +63,20 @@ class SlicedBackend(Generic[End]):
         size = self._pace.tasks_in(self.slice_seconds, self._grain)
         # A slow learner gets only one slice in reserve, so that a new round does not wait long for a slot.
         ahead = 2 if size == self._grain else self.slices_ahead
-        missing = self.slots * ahead * size - sum(map(len, self._out.values()))
-        return max(missing // size, 0) * size
+        return max((self.slots * ahead * size - self._outstanding) // size, 0) * size
 
     def submit(self, tasks: Tasks) -> None:
-        fair_share = math.ceil(len(tasks) / self.slots / self._grain) * self._grain
-        size = max(min(self._pace.tasks_in(self.slice_seconds, self._grain), fair_share), 1)
+        # With little in hand, slices shrink so that each slot gets several and all finish together.
+        even = math.ceil(
+            (self._outstanding + len(tasks)) / (self.slots * (self.slices_ahead - 1)) / self._grain
+        )
+        size = min(self._pace.tasks_in(self.slice_seconds, self._grain), max(even, 1) * self._grain)
         for first in range(0, len(tasks), size):
             self.launch(tasks[first : first + size], self.start)
+
+    @property
+    def _outstanding(self) -> int:
+        return sum(map(len, self._out.values()))
 
     def collect(self, timeout: float) -> list[Delivery]:
         deliveries: list[Delivery] = []

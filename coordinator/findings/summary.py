@@ -174,7 +174,7 @@ class Summary:
     group_values: list[GroupValue]
     """In vector order."""
     harmful_groups: list[str]
-    """Groups with a negative value that raise the error of most subsets that they join, the worst first."""
+    """Groups that raise the error of most subsets that they join, the worst first."""
     seed_noise: SeedNoise | None
     workers: list[WorkerTally]
     coordinator_trained: int

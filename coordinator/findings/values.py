@@ -53,12 +53,13 @@ def group_values(
 
 def harmful_groups(values: list[GroupValue]) -> list[str]:
     def harms(value: GroupValue) -> bool:
-        if value.banzhaf is None or value.banzhaf >= 0:
+        if value.banzhaf is None:
             return False
         if value.banzhaf_interval is not None:
             # Among many groups, some 95% interval would fall below 0 by chance. This allows for that.
             return value.banzhaf + (value.banzhaf_interval[1] - value.banzhaf) * _many(len(values)) / Z < 0
-        return value.hurts_share is not None and value.hurts_share > 0.5
+        # A few tiny subsets with huge errors can swamp a mean, so hurting nearly all the rest is enough.
+        return (value.hurts_share or 0) > (0.5 if value.banzhaf < 0 else 0.8)
 
     return [value.group for value in sorted(filter(harms, values), key=lambda value: value.banzhaf or 0.0)]
 

@@ -167,3 +167,10 @@ def test_the_sign_flip_test_matches_scipy():
     excess = np.random.default_rng(0).normal(-0.5, size=11)
     oracle = stats.permutation_test([excess], np.sum, permutation_type="samples", alternative="less")
     assert chance_of_such_a_win(excess) == pytest.approx(oracle.pvalue)
+
+
+def test_huge_errors_of_single_groups_do_not_hide_a_harmful_one():
+    def error_of(members):
+        return np.where(members.sum(axis=1) == 1, 1e30, 1 + members[:, 2] / 2 - members.mean(axis=1))
+
+    assert fake_run(8, error_of).summary.harmful_groups == ["g2"]

@@ -64,6 +64,7 @@ def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
     at_most = "at most " if record.strategy.audit is not None else ""
     print_remarks(
         f"Dry run: the {record.strategy.search} search would take {at_most}"
-        f"{counted(job.most_trainings, 'training')} for {count(record.subsets)} subsets. Nothing was written.",
+        f"{counted(job.most_trainings, 'training')} for {count(record.subsets)} subsets. "
+        "Nothing was written.",
         remarks,
     )

@@ -1,45 +1,64 @@
 """subsets.csv. It holds no times or host names, so it is the same on every back end."""
 
-import csv
-from itertools import compress
+from itertools import compress, product
 from typing import Any, TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fullrobin.common.text import spreadsheet_text
 from fullrobin.coordinator.findings.subsets import Subsets
-from fullrobin.coordinator.search.verdicts import FAIL, PASS, UNKNOWN, Status
+from fullrobin.coordinator.search.verdicts import Status
 
-CHUNK = 16_384
+CHUNK = 32_768
+BETWEEN_NAMES = " | "
 
-_STATUS_TEXT = {status.value: status.name.lower() for status in Status}
-_PASSED = {PASS: 1, FAIL: 0, UNKNOWN: None}
+_STATUSES = np.array([status.name.lower() for status in Status], object)
 
 
-def subset_columns(subsets: Subsets, names: list[str], rows: slice = slice(None)) -> dict[str, list[Any]]:
-    """Those rows by column, with None for an empty cell."""
+def subset_columns(
+    subsets: Subsets, names: list[str], rows: slice = slice(None), empty: Any = None
+) -> dict[str, list[Any]]:
     members = subsets.members(rows)
     digits = members.view(np.uint8) + np.uint8(ord("0"))
     errors = {"train_error": subsets.train_error[rows], "test_error": subsets.test_error[rows]}
     return {
         "vector": digits.view(f"S{len(names)}").ravel().astype(str).tolist(),
-        "groups": [" | ".join(compress(names, row)) for row in members.tolist()],
+        "groups": _listed(subsets.packed[rows], names),
         "size": subsets.sizes[rows].tolist(),
         "rows": (members @ subsets.group_rows).tolist(),
-        "status": list(map(_STATUS_TEXT.get, subsets.status[rows].tolist())),
-        "passed": list(map(_PASSED.get, subsets.passed[rows].tolist())),
-        **{name: np.where(np.isnan(column), None, column).tolist() for name, column in errors.items()},  # type: ignore[call-overload]
+        "status": _STATUSES[subsets.status[rows]].tolist(),
+        "passed": np.array([0, 1, empty], object)[subsets.passed[rows]].tolist(),
+        **{
+            name: np.where(np.isnan(column), empty, column.astype(object)).tolist()
+            for name, column in errors.items()
+        },
     }
 
 
 def write_subsets(file: TextIO, subsets: Subsets, names: list[str]) -> None:
-    """A piece at a time, so that a million rows never stand in memory as text. Errors keep every digit."""
-    safe_names = [spreadsheet_text(name) for name in names]
-    writer = csv.writer(file, lineterminator="\n")
+    """A piece at a time, so that a million rows never stand in memory as text. Errors keep every digit.
+
+    The csv module would take longer than all the rest of a large run's overhead, and only names need quoting.
+    """
+    safe_names = [spreadsheet_text(name).replace('"', '""') for name in names]
+    quote = '"' if any(mark in name for name in names for mark in ',";') else ""
+    line = f"%s,{quote}%s{quote},%d,%d,%s,%s,%s,%s\n"
     for first in range(0, len(subsets), CHUNK):
-        columns = subset_columns(subsets, safe_names, slice(first, first + CHUNK))
+        columns = subset_columns(subsets, safe_names, slice(first, first + CHUNK), empty="")
         if any(name.startswith(("-", "+")) for name in safe_names):  # A number alone, but not in a list.
             columns["groups"] = list(map(spreadsheet_text, columns["groups"]))
         if not first:
-            writer.writerow(columns)
-        writer.writerows(zip(*columns.values(), strict=True))
+            file.write(",".join(columns) + "\n")
+        file.write("".join([line % row for row in zip(*columns.values(), strict=True)]))
+
+
+def _listed(packed: NDArray[np.uint8], names: list[str]) -> list[str]:
+    """Each subset's names, looked up eight groups at a time."""
+    lists = np.full(len(packed), "", object)
+    for position, byte in enumerate(packed.T):
+        eight = [BETWEEN_NAMES + name for name in names[8 * position : 8 * position + 8]]
+        lists += np.array(["".join(compress(eight, bits)) for bits in product((0, 1), repeat=8)], object)[
+            byte
+        ]
+    return [listed.removeprefix(BETWEEN_NAMES) for listed in lists.tolist()]
