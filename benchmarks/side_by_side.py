@@ -19,6 +19,8 @@ COMPARISONS = [
     "share_of_peak",
     "growth",
     "cold_compile",
+    "against_dask",
+    "whole_command",
 ]
 
 

@@ -23,7 +23,7 @@ from fullrobin.common.wire.keys import key_path, load_keys
 # These run on the host. The files carry its name, since lab machines often share one home folder.
 COMMON = """
 folder=$HOME/.local/state/fullrobin; files=$folder/$(uname -n)-$1; listen=$2; shift 2
-running() { ps -ww -o args= -p "$(cat "$files.pid" 2>/dev/null)" 2>/dev/null | grep -qF -e "--key $files.key"; }
+running() { [ -s "$files.pid" ] && ps -ww -o args= -p "$(cat "$files.pid")" | grep -qF -e "$files.key"; }
 """
 START = """
 if running; then

@@ -1,11 +1,13 @@
 """The tasks that a worker holds for one run: its queue, and the slices that are training."""
 
+import math
+
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.training.pace import Pace
-from fullrobin.common.wire.messages import SLICE_SECONDS
 from fullrobin.common.wire.outcomes import check_tasks
+from fullrobin.common.wire.slices import slice_size
 
 
 class Backlog:
@@ -45,9 +47,9 @@ class Backlog:
         return given
 
     def start(self, ticket: int, threads: int) -> Tasks:
-        """The next slice: long enough to hide the handing over, and short enough to leave others some."""
-        fair_share = -(-len(self.queue) // (threads * self._grain)) * self._grain
-        size = min(self._pace.tasks_in(SLICE_SECONDS, self._grain), fair_share)
+        """Slices shrink as the queue runs out, so that other threads and thieves can share the end."""
+        half_a_share = math.ceil(len(self.queue) / (2 * threads * self._grain)) * self._grain
+        size = min(slice_size(self._pace, self._grain), half_a_share)
         self.training[ticket], self.queue = self.queue[:size], self.queue[size:]
         return self.training[ticket]
 

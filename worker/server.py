@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import psutil
 
-from fullrobin import __version__
+from fullrobin.common.version import VERSION
 from fullrobin.common.wire.codec import Malformed, decode_reply, decode_request, encode, sendable
 from fullrobin.common.wire.keys import Keys
 from fullrobin.common.wire.messages import MAX_REQUEST_BYTES, Loot, Objection
@@ -68,7 +68,7 @@ class Server:
                 raise Malformed(f"it is larger than {MAX_REQUEST_BYTES:,} bytes")
             self._state.receive(route, decode_request(raw), time.monotonic())
         except Malformed as error:
-            reason = sendable(f"fullrobin {__version__} cannot read the message: {error}")
+            reason = sendable(f"fullrobin {VERSION} cannot read the message: {error}")
             self._listener.send(route, encode(Objection(reason)))
 
     def _on_reply(self, _endpoint: str, raw: bytes) -> None:

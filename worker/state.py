@@ -2,9 +2,9 @@
 
 from itertools import count
 
-from fullrobin import __version__
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.training.settings import KERNEL_VERSION
+from fullrobin.common.version import VERSION
 from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.addresses import is_endpoint
 from fullrobin.common.wire.codec import Malformed, sendable
@@ -15,6 +15,8 @@ from fullrobin.worker.instructions import Answer, AskPeer, HangUp, Instruction, 
 from fullrobin.worker.run import Run, Shelf
 
 MAX_RUNS = 8
+MOST_PEERS = 16
+"""Connections that a run keeps open for later steals."""
 PATIENCE_SECONDS = 30.0
 """For a coordinator that is connected but says nothing."""
 GRACE_SECONDS = 3.0
@@ -111,7 +113,7 @@ class WorkerState:
 
     def _introduce(self, route: bytes) -> None:
         load = (self._busy, len(self.runs), self._trained)
-        about = m.About(self.boot, __version__, KERNEL_VERSION, self.threads, *load, self.allowed)
+        about = m.About(self.boot, VERSION, KERNEL_VERSION, self.threads, *load, self.allowed)
         self._instructions.append(Answer(route, about))
 
     def _open(self, route: bytes, order: m.Open, now: float) -> None:
@@ -173,6 +175,9 @@ class WorkerState:
     def _steal(self, run: Run, hint: m.Hint) -> None:
         if not is_endpoint(hint.endpoint):
             raise Malformed("a peer's address is not numeric")
+        if len(run.peers) >= MOST_PEERS:
+            self._instructions += map(HangUp, sorted(run.peers))
+            run.peers.clear()
         if self._leave_by is None:
             run.peers.add(hint.endpoint)
             self._instructions.append(AskPeer(hint.endpoint, m.Steal(run.number, hint.peer_boot)))

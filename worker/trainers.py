@@ -80,13 +80,19 @@ class Trainers:
                 if order.slot not in self._slots:
                     return
                 self._slots[order.slot] = trainer
-            with ThreadPoolExecutor(self._threads, "warming") as warming:
-                list(warming.map(Trainer.warm, [trainer] * self._threads))
+            self._warm(trainer)
         except Exception as error:  # Whatever it is, the coordinator hears of it and the worker lives.
             reason = str(error) if isinstance(error, FullrobinError) else describe_failure(error)
             self._tell(LoadFailed(order.slot, f"it cannot load the run. {reason}"))
         else:
             self._tell(Loaded(order.slot, trainer.workload.task_count, trainer.workload.grain))
+
+    def _warm(self, trainer: Trainer) -> None:
+        if trainer.workload.job.learner.built_in:
+            trainer.warm()  # On this daemon thread, so that leaving never waits for a compiler.
+        else:
+            with ThreadPoolExecutor(self._threads, "warming") as warming:
+                list(warming.map(Trainer.warm, [trainer] * self._threads))
 
     def _trainer_for(self, order: Load) -> Trainer:
         if content_hash(order.blob) != order.digest:

@@ -13,8 +13,6 @@ PROTOCOL = 1
 """Raise this whenever a message changes its form or its meaning."""
 
 BEAT_SECONDS = 1.0
-SLICE_SECONDS = 0.05
-"""How much training a worker hands to a thread at once, and so reports at once."""
 CHUNK_BYTES = 512 * 1024
 MAX_WORKLOAD_BYTES = 2 * 1024**3
 MAX_HELD = 65_536

@@ -30,7 +30,7 @@ class Cluster:
 
     def finish(self):
         """Returns the run's seconds."""
-        self.world.run(lambda: self.coordinator.ended, self.world.now + 1000)
+        self.world.run(lambda: self.coordinator.ended, self.world.now + 2000)
         assert self.job.stored == set(range(self.job.tasks))
         return self.coordinator.ended - self.coordinator.began
 
@@ -100,6 +100,25 @@ def test_the_coordinator_steps_in_when_its_only_worker_stalls_for_good():
     assert not cluster.coordinator.trained[COORDINATOR]
     cluster.finish()
     assert cluster.said("No worker is making progress")
+
+
+@pytest.mark.parametrize("seconds", [0.01, 20.0])
+def test_a_machine_on_which_everything_fails_is_refused_and_spoils_nothing(seconds):
+    cluster = Cluster(Job(0, 60, seconds), [0.001, 0.001, 1])
+    cluster.job.poison = {30}
+    cluster.workers[0].is_broken = cluster.workers[1].is_broken = True
+    cluster.finish()
+    assert cluster.coordinator.failures == {30: "poison"} and cluster.said("the learner fails there")
+    assert cluster.coordinator.trained == {cluster.hosts[2]: 60}
+
+
+@pytest.mark.parametrize("poison", [{0}, {3}, set(range(40))])
+def test_failures_that_are_the_tasks_own_are_believed(poison):
+    cluster = Cluster(Job(0, 40, 0.3), [1, 1])
+    cluster.job.poison = poison
+    cluster.finish()
+    assert set(cluster.coordinator.failures) == poison
+    assert cluster.job.trainings <= 41 and not cluster.coordinator.notices
 
 
 def test_a_suspended_coordinator_does_not_blame_its_workers():

@@ -49,7 +49,7 @@ class Attendance:
         refusals = Counter(trouble for trouble in found if trouble and trouble.health == "refused")
         if not refusals:
             return "No worker answers."
-        who = "Every worker was" if refusals.total() == len(found) else "No worker answers but to be"
+        who = "Every worker was" if refusals.total() == len(found) else "Every worker that answers was"
         return f"{who} refused: {refusals.most_common(1)[0][0].cause}."
 
     def _may_start(self, members: list[Member], now: float) -> bool:

@@ -107,9 +107,10 @@ class ClusterBackend:
         self._thread.join()
         if self._local:
             self._local.close()
-            if not any(member.trained for member in self._scheduler.roster.members.values()):
+            members, attendance = self._scheduler.roster.members.values(), self._scheduler.attendance
+            if attendance.deserted and not any(member.trained for member in members):
                 # Said again at the end, where it will be read: the run did not go as the user asked.
-                self._notify(f"This machine did all the training. {self._scheduler.attendance.excuse()}")
+                self._notify(f"This machine did all the training. {attendance.excuse()}")
 
     # The rest runs on the sockets' thread.
 

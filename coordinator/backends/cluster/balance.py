@@ -23,7 +23,7 @@ def victims_for(idle: list[Member], ready: list[Member], now: float) -> Iterator
         if not victims or (thief.hints and now - thief.hints[-1] < HINT_SECONDS):
             continue
         victim = victims[-1]
-        if _slice_seconds(thief) < max(_backlog_seconds(victim), now - victim.progressed):
+        if _least_seconds(thief) < max(_backlog_seconds(victim), now - victim.progressed):
             victims.pop()
             spare[victim] //= 2
             if spare[victim]:
@@ -49,12 +49,12 @@ def copies_for(
     late = [holder for holder in holders if len(holder.held) and now - holder.progressed > LEAST_LATENESS]
     if not late or not takers:
         return
-    takers = sorted(takers, key=lambda taker: _slice_seconds(taker) or UNKNOWN_LATENESS, reverse=True)
-    fastest = min((_slice_seconds(holder) for holder in holders if holder.pace.per_task), default=0.0)
+    takers = sorted(takers, key=lambda taker: _least_seconds(taker) or UNKNOWN_LATENESS, reverse=True)
+    timed = [holder for holder in holders if holder.pace.per_task]
+    usual_patience = min(map(_patience, timed), default=UNKNOWN_LATENESS)
     for holder in sorted(late, key=lambda holder: holder.progressed):
         for taker in reversed(takers):
-            expected = _slice_seconds(taker) or fastest
-            patience = max(3 * expected, LEAST_LATENESS) if expected else UNKNOWN_LATENESS
+            patience = _patience(taker) if taker.pace.per_task else usual_patience
             if now - holder.progressed < patience:
                 break
             tasks = ledger.still_open(holder.held)
@@ -69,7 +69,12 @@ def copies_for(
                 break
 
 
-def _slice_seconds(member: Member) -> float:
+def _patience(member: Member) -> float:
+    """How long it would take itself for a slice and two trainings more. Whoever takes longer is late."""
+    return max((member.slice + 2 * member.grain) * (member.pace.per_task or 0.0), LEAST_LATENESS)
+
+
+def _least_seconds(member: Member) -> float:
     """The least time in which it can finish anything, or 0 if that is not known yet."""
     return (member.pace.per_task or 0.0) * member.grain
 

@@ -26,7 +26,7 @@ class Dispatch:
 
     def top_up(self, member: Member, level: int, now: float) -> None:
         wanted = level - len(member.held)
-        is_worth_a_message = member.is_idle or (wanted >= level // 4 and not member.stalled)
+        is_worth_a_message = member.is_idle or (wanted >= level // 4 and member.is_fit)
         if is_worth_a_message and len(tasks := self._ledger.take(wanted)):
             self._give(member, tasks, now)
 
@@ -38,7 +38,13 @@ class Dispatch:
             self._copy_overdue(takers, [*ready, here], now)
         # These do not wait for somebody to be idle, since a round may be waiting for them.
         if stalled := [member for member in ready if member.stalled]:
-            self._copy_overdue([member for member in ready if not member.stalled], stalled, now)
+            self._copy_overdue([member for member in ready if member.is_fit], stalled, now)
+
+    def copy(self, member: Member, tasks: Tasks, now: float) -> None:
+        """Give it these, whoever else may hold them."""
+        if len(tasks := self._ledger.divide(tasks, member.held)[1]):
+            self._ledger.hold(tasks)
+            self._give(member, tasks, now)
 
     def _arrange_steal(self, thief: Member, victim: Member, now: float) -> None:
         thief.hints.append(now)
@@ -48,13 +54,11 @@ class Dispatch:
         spare = self._ledger.divide(self._ledger.still_open(victim.unstarted), thief.held)[1]
         if len(spare := spare[len(spare) // 2 :][: thief.window]):
             self._order(victim, Drop, spare)
-            self._ledger.hold(spare)
-            self._give(thief, spare, now)
+            self.copy(thief, spare, now)
 
     def _copy_overdue(self, takers: list[Member], holders: list[Member], now: float) -> None:
         for taker, tasks in balance.copies_for(takers, holders, self._ledger, now):
-            self._ledger.hold(tasks)
-            self._give(taker, tasks, now)
+            self.copy(taker, tasks, now)
 
     def _give(self, member: Member, tasks: Tasks, now: float) -> None:
         if member.is_idle:

@@ -5,7 +5,8 @@ from enum import Enum, auto
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.training.pace import Pace
-from fullrobin.common.wire.messages import MAX_HELD, SLICE_SECONDS
+from fullrobin.common.wire.messages import MAX_HELD
+from fullrobin.common.wire.slices import slice_size
 from fullrobin.coordinator.backends.base import Health, WorkerStatus
 from fullrobin.coordinator.backends.cluster.troubles import Trouble
 
@@ -50,13 +51,18 @@ class Member:
     """When it was told to steal, since then."""
     stalled: bool = False
 
+    has_succeeded: bool = False
+    has_failed: bool = False
+    is_benched: bool = False
+    """Whether it gets no work until it is known if its failures are its own fault."""
+
     trained: int = 0
     stolen: int = 0
     flagged: int = 0
 
     def record(self, tasks: int, seconds: float, now: float) -> None:
         self.pace.record(tasks, seconds)
-        self.slice = self.pace.tasks_in(SLICE_SECONDS, self.grain)
+        self.slice = slice_size(self.pace, self.grain)
         self.progress(now)
 
     def progress(self, now: float) -> None:
@@ -65,18 +71,23 @@ class Member:
     @property
     def window(self) -> int:
         """How many tasks it should hold: enough to go on with while more are on their way."""
-        slices = 6 if self.slice > self.grain else 3
+        slices = 6 if 0 < self.slice * (self.pace.per_task or 0) < 0.1 else 3
         return min(self.threads * slices * max(self.slice, self.grain), MAX_HELD)
 
     @property
     def is_idle(self) -> bool:
-        """Whether a thread of its has nothing to do."""
-        return len(self.held) < self.threads
+        """Whether a thread of its is waiting for work."""
+        return len(self.held) < self.threads and not self.is_benched
+
+    @property
+    def is_fit(self) -> bool:
+        return not self.stalled and not self.is_benched
 
     @property
     def unstarted(self) -> Tasks:
         """A guess, since heartbeats are too rare to say."""
-        return self.held[self.threads * max(self.slice, self.grain) :]
+        started = min(self.threads * self.slice, len(self.held) // 2)
+        return self.held[max(started, self.threads * self.grain) :]
 
     def status(self) -> WorkerStatus:
         working = self.stage is Stage.READY and len(self.held) and not self.stalled

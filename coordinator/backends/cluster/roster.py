@@ -92,7 +92,7 @@ class Roster:
             self.lose(member, trouble, now)
             return
         member.stage, member.boot, member.threads = Stage.LOADING, about.boot, about.threads
-        member.serial, member.progressed = 0, now
+        member.serial, member.progressed, member.has_succeeded, member.has_failed = 0, now, False, False
         offer = self._offer
         member.awaited = self.order(member, m.Open, offer.digest, len(offer.blob), offer.learner)
 
@@ -127,7 +127,7 @@ class Roster:
         unfinished = self._ledger.still_open(member.held)
         self._ledger.reassign(member.held)
         member.held, member.unconfirmed = NO_TASKS, []
-        if not len(unfinished):
+        if not len(unfinished) or trouble.health == "refused":
             self.explain(member.name, trouble)
         elif trouble is troubles.LEFT:
             self._instruct(Notice(f"Worker {member.name} has left, and handed its work back."))

@@ -14,6 +14,7 @@ from fullrobin.coordinator.backends.cluster.dispatch import Dispatch
 from fullrobin.coordinator.backends.cluster.instructions import Instruction, Notice
 from fullrobin.coordinator.backends.cluster.ledger import Ledger
 from fullrobin.coordinator.backends.cluster.member import Member, Stage
+from fullrobin.coordinator.backends.cluster.probation import Probation
 from fullrobin.coordinator.backends.cluster.roster import Offer, Roster
 from fullrobin.coordinator.backends.cluster.troubles import Trouble
 
@@ -31,6 +32,7 @@ class Scheduler:
         self.roster.unfound = dict.fromkeys(names)
         self.attendance = Attendance(self.roster, self._instruct, now)
         self._dispatch = Dispatch(self.ledger, self.roster)
+        self._probation = Probation(self.roster, self._dispatch)
         self.here = Member("", COORDINATOR, offer.grain, now)
         """This process, as a holder of leftovers."""
         self.capacity = 0
@@ -76,6 +78,8 @@ class Scheduler:
         self.attendance.tick(now)
         self.ledger.expire(now)
         ready = self._ready()
+        for member, failures in self._probation.review([*ready, self.here], now):
+            self._settle(member, failures)
         self._dispatch.share_out(ready, now)
         self._dispatch.even_out(ready, self.here, now)
         self.capacity = 2 * sum(member.window for member in ready)
@@ -98,7 +102,7 @@ class Scheduler:
 
     def trained_here(self, outcomes: Outcomes, now: float) -> None:
         self.here.progressed = now
-        self._settle(self.here, outcomes, now)
+        self._take_in(self.here, outcomes, now)
 
     def close(self) -> None:
         for member in self.roster.members.values():
@@ -128,8 +132,9 @@ class Scheduler:
             outcomes = unpack_outcomes(report, self._offer.task_count, self._offer.least_detail)
             if is_news:
                 member.record(len(outcomes), report.seconds, now)
+            if not outcomes.failures:  # A failure can be quick where a training is long.
                 self.attendance.longest_slice = max(self.attendance.longest_slice, report.seconds)
-            self._settle(member, outcomes, now)
+            self._take_in(member, outcomes, now)
         elif isinstance(report, m.Forgotten):
             if member.stage is not Stage.DIALLING and report.echo >= member.awaited:
                 self.roster.lose(member, troubles.FORGOT, now)
@@ -166,10 +171,16 @@ class Scheduler:
         member.stolen += holding.stolen
         self._cancel_finished(member, holding.tasks[holding.started :])
 
-    def _settle(self, member: Member, outcomes: Outcomes, now: float) -> None:
-        first, differing = self.ledger.settle(outcomes)
+    def _take_in(self, member: Member, outcomes: Outcomes, now: float) -> None:
         finished, member.held = self.ledger.divide(member.held, outcomes.tasks)
-        self.ledger.holders[finished] -= 1
+        if self._probation.admits(member, outcomes, now) or member is self.here:
+            self.ledger.holders[finished] -= 1
+            self._settle(member, outcomes)
+        else:
+            self.ledger.exchange(finished, NO_TASKS, now)
+
+    def _settle(self, member: Member, outcomes: Outcomes) -> None:
+        first, differing = self.ledger.settle(outcomes)
         if len(first):
             member.trained += len(first)
             self._instruct(Delivery(member.name, first))
@@ -185,7 +196,8 @@ class Scheduler:
             self._instruct(Notice(text))
 
     def _cancel_finished(self, member: Member, tasks: Tasks) -> None:
-        if len(finished := tasks[~self.ledger.open[tasks]]):
+        is_on_trial = member.has_failed and not member.has_succeeded  # By a task that is finished.
+        if not is_on_trial and len(finished := tasks[~self.ledger.open[tasks]]):
             self.roster.order(member, m.Drop, finished[: m.MAX_HELD])
 
     def _ready(self) -> list[Member]:

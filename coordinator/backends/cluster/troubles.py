@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from fullrobin import __version__
 from fullrobin.common.text import printable
 from fullrobin.common.training.settings import KERNEL_VERSION
+from fullrobin.common.version import VERSION
 from fullrobin.common.wire.addresses import is_loopback, parse_address
 from fullrobin.common.wire.codec import Malformed, OtherProtocol
 from fullrobin.common.wire.messages import About
 from fullrobin.common.wire.sockets import Break
 from fullrobin.coordinator.backends.base import Health
 
-_SAME_RELEASE = f"Install the same version of fullrobin on every machine: this one has {__version__}."
+_SAME_RELEASE = f"Install the same version of fullrobin on every machine: this one has {VERSION}."
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,12 @@ def of_kernel(about: About) -> Trouble | None:
     return refused(
         f"its kernel is version {about.kernel}, not {KERNEL_VERSION}, so its results would differ. "
         f"It has fullrobin {about.release}. {_SAME_RELEASE}"
+    )
+
+
+def of_failure(reason: str) -> Trouble:
+    return refused(
+        f"the learner fails there, though not elsewhere. Mend that and restart it. It said: {reason}"
     )
 
 

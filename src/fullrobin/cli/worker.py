@@ -8,10 +8,10 @@ from pathlib import Path
 
 import click
 
-from fullrobin import __version__
 from fullrobin.cli.options import key_option, threads_option
 from fullrobin.common.errors import InputError
 from fullrobin.common.text import printable
+from fullrobin.common.version import VERSION
 
 
 @click.command()
@@ -46,7 +46,7 @@ def worker(listen: str, threads: int | None, key: Path | None, allow: tuple[str,
             signal.signal(getattr(signal, name), lambda *_: server.leave())
     learners = ", ".join(["the built-in ones", *allowed])
     click.echo(f"Listening on {server.endpoint}")
-    _log(f"fullrobin {__version__}. Threads: {threads}. Key: {keys.fingerprint}. Learners: {learners}.")
+    _log(f"fullrobin {VERSION}. Threads: {threads}. Key: {keys.fingerprint}. Learners: {learners}.")
     if is_loopback(server.endpoint):
         port = parse_address(server.endpoint).port
         _log(f"That is loopback, which only this machine can reach. For others: --listen 0.0.0.0:{port}")

@@ -1,4 +1,4 @@
-"""Stand-ins for the socket loops and the training threads, with the invariants that must hold at each step."""
+"""Stand-ins for the socket loops and the training threads, with the invariants of each step."""
 
 from collections import Counter
 
@@ -26,11 +26,14 @@ class Job:
         self.errors = np.column_stack([np.arange(tasks), np.full(tasks, name)]).astype(float)
         self.stored = set()
         """What the driver has been given, by this coordinator or by one before it."""
+        self.poison = set()
+        """The tasks that fail everywhere."""
         self.trainings = 0
 
-    def train(self, tasks):
+    def train(self, tasks, broken=False):
         self.trainings += len(tasks)
-        return Outcomes(tasks, self.errors[tasks])
+        failed = [task for task in tasks.tolist() if broken or task in self.poison]
+        return Outcomes(tasks, self.errors[tasks], dict.fromkeys(failed, "broken" if broken else "poison"))
 
 
 class FakeWorker(Machine):
@@ -40,6 +43,8 @@ class FakeWorker(Machine):
         self.jobs, self.slowness = jobs, slowness
         self.will_stall = 0
         """How many of its next slices never end."""
+        self.is_broken = False
+        """Whether everything fails here."""
         self.slots, self.training = {}, {}
         world.listeners[host] = self
         world.after(tick * world.random.random(), self, self.keep_ticking, tick)
@@ -96,7 +101,9 @@ class FakeWorker(Machine):
         job = order and self.slots.get(order.slot)
         if order and (seconds or not job):
             del self.training[ticket]
-            self.state.finished(order.slot, ticket, job and job.train(order.tasks), seconds or 0.0)
+            self.state.finished(
+                order.slot, ticket, job and job.train(order.tasks, self.is_broken), seconds or 0.0
+            )
 
     def _check(self):
         assert len(self.training) <= self.state.threads, "more slices than threads"
@@ -119,7 +126,7 @@ class FakeCoordinator(Machine):
         self.rounds = [tasks for tasks in np.array_split(missing, rounds) if len(tasks)]
         self.unsent, self.outstanding = missing[:0], set()
         self.began = self.ended = None
-        self.notices, self.trained = [], Counter()
+        self.notices, self.trained, self.failures = [], Counter(), {}
         self._busy_here = False
         world.after(0, self, self.keep_ticking, tick)
 
@@ -169,6 +176,7 @@ class FakeCoordinator(Machine):
         )
         self.outstanding.difference_update(tasks)
         self.job.stored.update(tasks)
+        self.failures |= delivery.outcomes.failures
         self.trained[delivery.trainer] += len(tasks)
         self.world.seen["leftovers"] += len(tasks) * (delivery.trainer == COORDINATOR)
         if not self.outstanding:
@@ -193,6 +201,7 @@ class FakeCoordinator(Machine):
     def _check(self):
         ledger, holders = self.scheduler.ledger, [0] * self.job.tasks
         for member in (self.scheduler.here, *self.scheduler.roster.members.values()):
+            assert not (member.stalled and member.stage is Stage.LOADING), "a data set is stuck on its way"
             for task in member.held.tolist():
                 holders[task] += 1
         assert holders == ledger.holders.tolist(), "the ledger miscounts a task's holders"

@@ -31,9 +31,11 @@ class Scenario:
         self.calm = world.chance(0.1)
         self.endpoints = endpoints(pick([1, 2, 2, 3, 3, 4]))
         self.jobs = [self._job(name) for name in range(2 if world.chance(0.15) and not self.calm else 1)]
-        self.coordinators = {}
+        self.coordinators, self._has_loot = {}, False
         world.latency, world.encodes = pick([0.001, 0.01, 0.05]), world.chance(0.1)
-        if not self.calm:
+        if self.calm:
+            world.on_send = self._expect_no_strays
+        else:
             world.loss, world.repetition, world.disorder = (pick([0, 0, 0.03, 0.15]) for _ in range(3))
             world.on_send = self._ambush if world.chance(0.5) else None
 
@@ -69,14 +71,18 @@ class Scenario:
 
     def _job(self, name):
         pick = self.random.choice
-        blob = THREE_CHUNKS if self.world.chance(0.05) else b"data"
+        blob = THREE_CHUNKS if self.world.chance(0.1) else b"data"
         seconds = pick([0.3, 0.6] if self.calm else [0.01, 0.3, 0.3, 0.6])
-        return Job(name, self.random.randint(1, 32), seconds, blob, 1 if self.calm else pick([1, 1, 1, 4]))
+        job = Job(name, self.random.randint(1, 32), seconds, blob, 1 if self.calm else pick([1, 1, 1, 4]))
+        share = 0 if self.calm else pick([0, 0, 0, 0, 0.1, 0.9])
+        job.poison = {task for task in range(job.tasks) if self.world.chance(share)}
+        return job
 
     def _start_worker(self, endpoint):
         if endpoint not in self.world.listeners or not self.world.listeners[endpoint].alive:
             slowness = 1 if self.calm else self.random.choice([1, 1, 3, 8])
-            FakeWorker(self.world, endpoint, self.jobs, self.random.choice([1, 1, 2]), slowness, tick=1.0)
+            worker = FakeWorker(self.world, endpoint, self.jobs, self.random.choice([1, 1, 2]), slowness, 1.0)
+            worker.is_broken = not self.calm and self.world.chance(0.04)
 
     def _start_coordinator(self, job):
         rounds = self.random.randint(1, 3)
@@ -130,6 +136,11 @@ class Scenario:
             self.world.seen["coordinators killed"] += 1
             self.coordinators[job].crash(noticed=self.world.chance(0.7))
             self._start_coordinator(job)
+
+    def _expect_no_strays(self, sender, receiver, message):
+        self._has_loot |= isinstance(message, Loot)
+        in_limbo = any(coordinator.scheduler.ledger.limbo for coordinator in self.coordinators.values())
+        assert self._has_loot or not in_limbo, "a task has no holder, with no fault and no steal"
 
     def _ambush(self, sender, receiver, message):
         """Steals are brief, so faults at random times would seldom land in one."""
