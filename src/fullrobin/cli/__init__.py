@@ -13,7 +13,7 @@ from fullrobin.cli.exits import BAD_INPUT, INTERRUPTED, complain
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.version import VERSION
 
-COMMANDS = ("demo", "run", "report", "committee", "predict", "study", "worker", "keygen", "status")
+COMMANDS = ("demo", "run", "report", "committee", "predict", "study", "paper", "worker", "keygen", "status")
 
 
 class _Commands(click.Group):
