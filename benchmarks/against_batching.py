@@ -1,8 +1,8 @@
 """`mlp` against the same algorithm batched in JAX and PyTorch, from the same weights, on the weekly S&P job.
 
-Each peer runs in two ways. Masked is the usual one: every network sees all the rows, and ignores some.
-Packed is the fastest that we found: subsets are sorted by size and gathered beforehand, outside the timing.
-Both get their best batch size. Times are processor time on one core, and leave out compiling.
+Each peer runs in two ways. The usual one is a single batch in which every network sees all the rows, and masks
+some. The fastest that we found sorts the subsets by size and gathers each one's rows, outside the timing, into
+small batches. Times are processor time on one core, and leave out compiling.
 """
 
 import os
@@ -76,16 +76,16 @@ def race():
     columns = np.vstack([dataset.x.T, dataset.taught]).astype(np.float32)
     draws = subsets[:, dataset.group[~test]].astype(np.float32)
     fitter = fitter_for(dataset, subsets)
-    for name, (trainer, sizes) in PEERS.items():
+    for name, (trainer, best_sizes) in PEERS.items():
         peer = trainer(*start_and_decays(dataset, subsets), np.ascontiguousarray(columns[:, test]))
-        for batch in (masked, packed):
+        for way, batch, sizes in ("all at once", masked, [SUBSETS]), ("hand-tuned", packed, best_sizes):
             splits = (np.split(draws, SUBSETS // size) for size in sizes)
             runs = [time_peer(*peer, [batch(columns[:, ~test], some) for some in split]) for split in splits]
             seconds, predictions = min(runs, key=lambda run: run[0])
             errors = [error_on_test(dataset, each) for each in predictions]
             ours = timed(lambda: fit(fitter, subsets).errors[:, 1], rounds=3)
             sides = rate_and_error(*ours), rate_and_error(seconds, errors)
-            yield Row(f"Speed against {name}, {batch.__name__}", *sides, seconds / ours[0], 10, 25)
+            yield Row(f"Speed against {name}, {way}", *sides, seconds / ours[0], 10, 25)
 
 
 def rows():

@@ -1,11 +1,13 @@
 """`mlp`'s training for regression, in array operations that JAX and PyTorch both have.
 
-`xp` is the library. Any leading axes are a batch of networks. A network's numbers have a last axis of length 1.
+`xp` is the library. Any leading axes are a batch of networks, whose single numbers have a last axis of 1.
 Weights are flat: the hidden layer with its biases, then the output layer with its bias.
 """
 
 from typing import Any, NamedTuple
 
+from fullrobin.common.training.kernels.layout import Layout
+from fullrobin.common.training.kernels.priors import noise_floor
 from fullrobin.common.training.settings import DEFAULTS
 
 SETTINGS = DEFAULTS["mlp"]
@@ -49,7 +51,7 @@ def forward(xp, weights, x):
 def objective(xp, weights, rows, decays):
     output, hidden, bump, second = forward(xp, weights, rows.x)
     errors, count = (output - rows.y) * rows.draws, dot(rows.draws, rows.draws)
-    noise = (dot(errors, errors) + 1) / count + 0.04
+    noise = (dot(errors, errors) + 1) / count + noise_floor(Layout(rows.x.shape[-2] - 1, SETTINGS.hidden, 1))
     first = 2.25 * second * (((bump - 2 / 9) ** 2 * errors[..., None, :]) @ rows.x.mT)
     parts = [
         first.reshape(*weights.shape[:-1], -1),
@@ -112,7 +114,7 @@ def try_step(xp, search, rows, decays):
 
 
 def prepare(xp, columns, draws, test):
-    """Training `Rows` from raw inputs and targets by rows, the test inputs, and the target's centre and spread."""
+    """From raw inputs and targets by rows: `Rows`, the test inputs, and the target's centre and spread."""
     weights = draws[..., None, :] / draws.sum(-1)[..., None, None]
     centre = dot(columns, weights)
     spread = xp.sqrt(dot((columns - centre) ** 2, weights))

@@ -24,7 +24,7 @@ class Shape:
 
     @property
     def products(self):
-        """Multiplications by weights, forwards and backwards, in one pass over the rows. Biases do not count."""
+        """Multiplications by weights, forwards and backwards, in one pass over the rows."""
         return self.rows * self.hidden * (2 * self.inputs + 3 * self.outputs)
 
     def dataset(self):
@@ -39,7 +39,7 @@ class Shape:
 
 
 def pass_timer(shape, learner, epochs):
-    """A function that trains for all the epochs, and returns the seconds per network and pass over the rows."""
+    """A function that trains without stopping early, and returns the seconds per network and pass."""
     subsets = np.ones((16 if learner == "backprop" else 1, 1), np.uint16)
     fitter = fitter_for(shape.dataset(), subsets, learner, hidden=shape.hidden, epochs=epochs, decay=0.001)
 

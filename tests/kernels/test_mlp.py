@@ -25,7 +25,7 @@ class Reference:
         else:
             self.y = standardised(dataset.y[:, None], rows)[rows]
             multiples = [inputs * np.clip(inputs / 10, 0.3, 3), 0.1, 10, 0]
-        self.decays = np.zeros(layout.size)
+        self.floor, self.decays = np.clip(inputs**2 / 16_000, 0.001, 0.05), np.zeros(layout.size)
         for part, multiple in zip(layout.parts(self.decays), multiples, strict=True):
             part[:] = multiple
 
@@ -38,7 +38,7 @@ class Reference:
             logs = log_softmax(outputs, axis=1)
             loss, errors = -(self.y * logs).sum(), np.exp(logs) - self.y
         else:
-            noise = (((outputs - self.y) ** 2).sum() + 1) / len(z) + 0.04
+            noise = (((outputs - self.y) ** 2).sum() + 1) / len(z) + self.floor
             loss, errors = len(z) / 2 * np.log(noise), (outputs - self.y) / noise
         blame = errors @ second.T * ((9 - z**2) / (9 + 3 * z**2)) ** 2
         gradient = self.decays * weights
@@ -95,6 +95,12 @@ def test_defaults_learn_bends_and_interactions():
     assert error_of_defaults(holding_out(x[:, :1], np.sin(6 * x[:, 0]) + noise, 200), "rmse") < 0.15
     assert error_of_defaults(holding_out(x, 2 * x[:, 0] * x[:, 1] + noise, 400), "rmse") < 0.15
     assert error_of_defaults(holding_out(x, x[:, 0] * x[:, 1] > 0, 400, classes=2), "error") < 0.1
+
+
+def test_defaults_follow_clean_data_closely():
+    x = np.random.default_rng(0).uniform(-1, 1, (1200, 3))
+    y = x[:, 0] + np.sin(2 * x[:, 1]) + x[:, 2] ** 2
+    assert error_of_defaults(holding_out(x, y, 200), "rmse") < 0.052 * y.std()
 
 
 @pytest.mark.parametrize(("rows", "inputs"), [(40, 10), (300, 10), (100, 20)])

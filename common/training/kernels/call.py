@@ -96,6 +96,7 @@ class Call(ctypes.Structure):
     patience: float
     """How long to wait for small gains to add up, in steps."""
     memory: int
+    noise_floor: float
     passes: int
     """How often the gradient has been computed."""
     targets: Vectors

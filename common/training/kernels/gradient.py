@@ -13,9 +13,6 @@ from fullrobin.common.training.kernels.native import interrupted, kernel, number
 from fullrobin.common.training.kernels.network import softmax, weigh, weigh_layer
 from fullrobin.common.training.kernels.vectors import collect, fma, if_equal, total, vector, wide
 
-NOISE_FLOOR = 0.04
-"""With one row's worth of made-up noise, this stops a network from trusting an exact fit to a few rows."""
-
 
 @kernel
 def weigh_inputs(call: Call, weights: Float32s, packed: Vectors, blocks: int) -> None:
@@ -155,9 +152,10 @@ def objective(call: Call, weights: Vectors, gradient: Vectors, blocks: int, coun
     call.passes += 1
 
     # Regression's noise is estimated along with the weights, so the decay bites harder on noisier data.
+    # One made-up row of noise stops a network from trusting an exact fit to a few rows.
     precision, penalty = 1.0, vector(0.0)
     if call.outputs == 1:
-        noise = (loss + 1) / count + NOISE_FLOOR
+        noise = (loss + 1) / count + call.noise_floor
         loss, precision = 0.5 * count * total(log(wide(noise))) / LANES, 1 / noise
     for k in range(call.size // LANES):
         pull = call.decays[k] * weights[k]

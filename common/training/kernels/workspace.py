@@ -79,7 +79,7 @@ class Workspace:
             self._allocate("lane_scalings", 2 * (layout.inputs + 1), kind=np.float64)
             return
         memory = min(round(1 / (1 - settings.momentum)), MOST_MEMORY)
-        self.set(memory=memory, patience=settings.epochs)
+        self.set(memory=memory, patience=settings.epochs, noise_floor=priors.noise_floor(layout))
         self._allocate("targets", self.blocks)
         self._allocate("lane_gradient", layout.size)
         for name in ("weights", "gradient", "trial_weights", "trial_gradient", "direction"):
