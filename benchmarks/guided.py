@@ -49,9 +49,8 @@ def main():
             by_guided = wrong_verdicts(guide, errors, tolerance)
             totals += by_hansel, by_guided
             print(f"{name:<14}{share:>8.0%}{hansel.trainings:>11}{by_hansel:>14}{by_guided:>14}")
-    print(
-        f"{'All':<33}{totals[0]:>14}{totals[1]:>14}\nRatio: {totals[1] / totals[0]:.3f} (at most 0.2 is wanted)"
-    )
+    print(f"{'All':<33}{totals[0]:>14}{totals[1]:>14}")
+    print(f"Ratio: {totals[1] / totals[0]:.3f} (at most 0.2 is wanted)")
 
 
 if __name__ == "__main__":

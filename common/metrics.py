@@ -41,20 +41,17 @@ def check_metric(metric: str, dataset: Dataset) -> None:
 
 def row_losses(metric: str, y: Floats, predictions: Floats) -> Floats:
     """Each row's loss. A metric rises and falls with their mean."""
-    losses: Floats
     if metric in REGRESSION_METRICS:
         misses = predictions[:, 0] - y
-        losses = np.abs(misses) if metric == "mae" else misses**2
-        return losses
+        return np.abs(misses) if metric == "mae" else misses**2
     classes = y.astype(np.int64)
     if metric == "log-loss":
-        losses = -np.log(np.maximum(predictions[np.arange(len(y)), classes], LEAST_PROBABILITY))
-        return losses
+        return np.asarray(-np.log(np.maximum(predictions[np.arange(len(y)), classes], LEAST_PROBABILITY)))
     losses = (predictions.argmax(axis=1) != classes).astype(np.float64)
     if metric == "balanced-error":
         sizes = np.bincount(classes)
         losses *= len(y) / (np.count_nonzero(sizes) * sizes[classes])
-    return losses
+    return np.asarray(losses)
 
 
 def score(metric: str, y: Floats, predictions: Floats) -> float:

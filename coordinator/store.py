@@ -57,7 +57,7 @@ class Store:
             self._db = sqlite3.connect(path or ":memory:", timeout=30, check_same_thread=False)
 
     @classmethod
-    def for_job(cls, folder: Path | None, kind: Kind, identity: Identity, entries: dict[str, Any]) -> Self:
+    def for_job(cls, folder: Path | None, kind: Kind, identity: Identity, entries: dict[str, Any]) -> "Store":
         """The job's store, new or to resume. With no folder it lives in memory.
 
         `entries` describe the job to later readers: bytes as they are, anything else as JSON.
@@ -87,7 +87,7 @@ class Store:
         return store
 
     @classmethod
-    def existing(cls, folder: Path) -> Self:
+    def existing(cls, folder: Path) -> "Store":
         if not (folder / STORE_NAME).is_file():
             raise InputError(f"There is no stored run in {folder}: it has no {STORE_NAME}.")
         with ExitStack() as on_error:

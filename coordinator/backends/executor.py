@@ -67,7 +67,7 @@ class ExecutorBackend(SlicedBackend[Future[Reply]]):
         self._threads_seen.add((reply.process, reply.thread))
         self.slots = max(self.slots, len(self._threads_seen))
         if reply.outcomes is None:
-            # No call can be aimed at one process, so a parcel for each slot is sent to find those that lack it.
+            # No call can be aimed at one process, so up to a parcel a slot goes out to find those without.
             parcel = self.parcel if len(self._carrying) < self.slots else None
             self.launch(tasks, partial(self.start, parcel=parcel))
             return None

@@ -40,7 +40,7 @@ class HanselPass:
         seen = np.cumsum(self._unknown[chains], axis=1)
         unsettled = np.flatnonzero(seen[:, -1])
         middle = (2 * seen[unsettled] >= seen[unsettled, -1:]).argmax(axis=1)
-        return chains[unsettled, middle].astype(np.int64)
+        return np.array(chains[unsettled, middle], np.int64)
 
     def _settle(self, vectors: Tasks, errors: Floats) -> None:
         self.trainings += len(vectors)

@@ -9,6 +9,7 @@ from fullrobin.common.job import Learner
 
 from support.browser import browser, open_report  # noqa: F401
 from support.commands import fullrobin
+from support.sites import read_subsets
 
 
 def write_prices(path, first_year):
@@ -25,11 +26,8 @@ def test_the_tables_agree_with_the_runs_own_rows(tmp_path, monkeypatch, open_rep
     runs = json.loads((tmp_path / "paper.json").read_text())
     assert len(runs) == 4
     for run in runs:
-        rows = pd.read_csv(
-            tmp_path / run["name"].replace(", ", "-") / "subsets.csv",
-            dtype={"vector": str},
-            float_precision="round_trip",
-        )
+        rows = pd.DataFrame(read_subsets(tmp_path / run["name"].replace(", ", "-")))
+        rows = rows.astype({"train_error": float, "test_error": float})
         for at in [*run["as_printed"].values(), *run["matched"].values()]:
             assert (
                 at["counts"]["both_pass"]

@@ -11,8 +11,8 @@ from support.sites import contents, read_subsets
 PRICES = "prices/sp500_daily.csv --target Close --group Date --period year --lags 10 --changes"
 WEEKLY = f"{PRICES} --every week --train 1980..1989 --test 1990..1992"
 BIKES = (
-    "--target cnt --group dteday --period month --train 2011-01..2011-10 --test 2011-11..2011-12 --metric rmse "
-    "--features workingday,weathersit,temp,hum,windspeed"
+    "--target cnt --group dteday --period month --train 2011-01..2011-10 --test 2011-11..2011-12 "
+    "--metric rmse --features workingday,weathersit,temp,hum,windspeed"
 )
 JOBS = {
     WEEKLY: {"train_rows": 522, "test_rows": 157, "baseline_error": 0.017382, "trainings": 1023},

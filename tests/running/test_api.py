@@ -84,7 +84,8 @@ class Mean:
 
 X = numpy.random.default_rng(0).normal(size=(60, 2))
 for learner in ("mlp", Mean()):
-    print(fullrobin.round_robin(X, X[:, 0] ** 2, numpy.arange(60) % 4, learner=learner).summary["trainings"], common.MINE)
+    result = fullrobin.round_robin(X, X[:, 0] ** 2, numpy.arange(60) % 4, learner=learner)
+    print(result.summary["trainings"], common.MINE)
 """
     )
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)

@@ -1,4 +1,4 @@
-"""Round robins on errors that a test makes up, so that searches and findings can be tested without training."""
+"""Round robins on errors that a test makes up, to test searches and findings without training."""
 
 import numpy as np
 

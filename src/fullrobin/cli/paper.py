@@ -48,6 +48,5 @@ def paper(prices: Path, time: str, target: str, threads: int | None, out: Path, 
         for name, text in zip(OUTPUTS, (paper_html(runs, tables, command), summary_json(runs)), strict=True):
             with replacing(out / name) as file:
                 file.write(text)
-    click.echo(
-        f"{paper_text(runs, tables)}\n\nThese tables and Figure 4 are in {click.format_filename(out / OUTPUTS[0])}."
-    )
+    click.echo(f"{paper_text(runs, tables)}\n")
+    click.echo(f"These tables and Figure 4 are in {click.format_filename(out / OUTPUTS[0])}.")

@@ -23,8 +23,8 @@ def headline(runs: list[Measurements]) -> str:
     steps = [run.matched[published.TOLERANCE].monotonicity for run in runs]
     least, most = min(step.violations for step in steps), max(step.violations for step in steps)
     return (
-        f"Where 67% of the subsets pass, {count(least)} to {count(most)} of the {count(steps[0].steps)} steps "
-        "break monotonicity. The paper found none."
+        f"Where 67% of the subsets pass, {count(least)} to {count(most)} of the "
+        f"{count(steps[0].steps)} steps break monotonicity. The paper found none."
     )
 
 
