@@ -5,6 +5,7 @@ A model is a row of numbers: each column's centre and spread, then the weights o
 
 import threading
 from threading import Event
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,44 +68,37 @@ class BuiltInFitter:
         return workspace
 
     def fit(self, counts: Counts, starts: Ints, keep: bool, stop: Event) -> Fitted:
-        dataset, workspace, tasks = self._dataset, self.workspace, len(counts)
-        if counts.shape[1:] != (dataset.groups,) or starts.shape != (tasks,):
-            raise ValueError(
-                f"Counts of shape {counts.shape} and starts of {starts.shape} do not fit the data."
-            )
-        sizes = counts @ dataset.group_rows
-        longest = int(sizes.max(initial=0))
-        if longest > MAX_DRAWS:
-            raise InputError(f"A training draws {longest:,} rows, and the limit is {MAX_DRAWS:,}.")
+        if counts.shape[1:] != (self._dataset.groups,) or starts.shape != (len(counts),):
+            raise ValueError(f"Counts of shape {counts.shape} and starts of {starts.shape} do not fit.")
+        sizes = counts @ self._dataset.group_rows
         # Networks that share a vector wait for the one with most rows, so like goes with like.
         order = np.argsort(sizes, kind="stable")
-        if self._job.learner.name == "backprop":
-            workspace.make_room_for_lessons(longest)
-        scalings = np.empty((tasks, _scaling_width(self._layout)))
-        networks = np.empty((tasks, self._job.repeats * self._layout.size), np.float32)
-        errors = np.empty((tasks, 2))
-        workspace.set(
-            training=True,
-            tasks=tasks,
-            counts=np.ascontiguousarray(counts[order], np.uint16),
-            starts=np.ascontiguousarray(starts[order], np.int64),
-            scalings=scalings,
-            networks=networks,
-            errors=errors,
-        )
-        workspace.run(stop)
-
+        trained = self._train(counts[order], starts[order], int(sizes.max(initial=0)), stop)
         places = np.argsort(order)
-        errors, scalings = errors[places], scalings[places]
+        errors, scalings, networks = (array[places] for array in trained)
+
         failed = np.isinf(errors).any(axis=1) | ~np.isfinite(scalings).all(axis=1) | (sizes == 0)
         errors[failed] = np.nan
         failures = {task: OVERFLOW if sizes[task] else NO_ROWS for task in np.flatnonzero(failed).tolist()}
         if not keep:
             return Fitted(errors, failures=failures)
-        networks = networks[places]
-        return Fitted(
-            errors, _predict(workspace, scalings, networks, stop), np.hstack([scalings, networks]), failures
-        )
+        predictions = _predict(self.workspace, scalings, networks, stop)
+        return Fitted(errors, predictions, np.hstack([scalings, networks]), failures)
+
+    def _train(self, counts: Counts, starts: Ints, most_rows: int, stop: Event) -> list[NDArray[Any]]:
+        """The errors, scalings and networks of trainings that are sorted by their number of rows."""
+        if most_rows > MAX_DRAWS:
+            raise InputError(f"A training draws {most_rows:,} rows, and the limit is {MAX_DRAWS:,}.")
+        workspace, tasks = self.workspace, len(counts)
+        if self._job.learner.name == "backprop":
+            workspace.make_room_for_lessons(most_rows)
+        errors, scalings = np.empty((tasks, 2)), np.empty((tasks, _scaling_width(self._layout)))
+        networks = np.empty((tasks, self._job.repeats * self._layout.size), np.float32)
+        counts, starts = np.ascontiguousarray(counts, np.uint16), np.ascontiguousarray(starts, np.int64)
+        workspace.set(training=True, tasks=tasks, counts=counts, starts=starts)
+        workspace.set(errors=errors, scalings=scalings, networks=networks)
+        workspace.run(stop)
+        return [errors, scalings, networks]
 
     def _new_workspace(self) -> Workspace:
         dataset, job = self._dataset, self._job

@@ -10,12 +10,7 @@ from fullrobin.common.training.kernels.lessons import pack_lessons, plan_lessons
 from fullrobin.common.training.kernels.native import WORK_BETWEEN_ASKING, interrupted, kernel, numbers
 from fullrobin.common.training.kernels.network import network_of, start_network
 from fullrobin.common.training.kernels.online import learn
-from fullrobin.common.training.kernels.preparation import (
-    OWN_ROWS,
-    list_rows,
-    pack_inputs,
-    scaling_of,
-)
+from fullrobin.common.training.kernels.preparation import OWN_ROWS, list_rows, pack_inputs, scaling_of
 from fullrobin.common.training.kernels.scoring import predict_all, score
 from fullrobin.common.training.kernels.vectors import if_equal, vector, wide
 

@@ -20,6 +20,8 @@ WideVectors: TypeAlias = Annotated[Any, "wide vector"]
 
 
 class Call(ctypes.Structure):
+    """`Workspace` fills these in. The C fields are made from the annotations, below."""
+
     # The rows.
     rows: int
     columns: Float64s

@@ -15,9 +15,8 @@ from fullrobin.common.training.kernels.native import CALL
 
 
 def machine_code(learner: str, processor: str, features: str) -> bytes:
-    main = cfunc(types.void(CALL), error_model="numpy")(
-        importlib.import_module(f"{__package__}.{learner}").main
-    )
+    source = importlib.import_module(f"{__package__}.{learner}")
+    main = cfunc(types.void(CALL), error_model="numpy")(source.main)
     module = llvm.parse_assembly(main.inspect_llvm())
     # With one public function, the optimiser drops numba's wrappers and their calls into Python.
     for symbol in (*module.functions, *module.global_variables):
@@ -37,5 +36,5 @@ def machine_code(learner: str, processor: str, features: str) -> bytes:
 
 
 if __name__ == "__main__":
-    gc.disable()  # Saves a tenth of the time, and the process is short-lived.
+    gc.disable()  # numba makes millions of objects, and this process is short-lived.
     sys.stdout.buffer.write(machine_code(*sys.argv[1:]))

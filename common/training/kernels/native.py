@@ -53,6 +53,7 @@ class CallType(types.Type):  # type: ignore[misc]
 
 CALL = CallType("Call")
 register_model(CallType)(models.OpaqueModel)
+_VECTOR_TYPES = {"vector": VECTOR, "wide vector": WIDE_VECTOR}
 _PLAIN_TYPES = {
     int: types.int64,
     float: types.float64,
@@ -66,9 +67,7 @@ def _numba_type(hint: Any) -> Any:
     if hint in _PLAIN_TYPES:
         return _PLAIN_TYPES[hint]
     target = hint.__metadata__[0]
-    return types.CPointer(
-        {"vector": VECTOR, "wide vector": WIDE_VECTOR}.get(target) or getattr(types, target)
-    )
+    return types.CPointer(_VECTOR_TYPES.get(target) or getattr(types, target))
 
 
 def _field_address(context: Any, builder: Any, call: Any, name: str) -> Any:
@@ -109,9 +108,11 @@ def _advance(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def numbers(typing: Any, vectors: Any) -> Any:
     """The same memory, lane by lane."""
     pointer = types.CPointer(vectors.dtype.element)
-    return pointer(vectors), lambda context, builder, _, values: builder.bitcast(
-        values[0], context.get_value_type(pointer)
-    )
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(pointer))
+
+    return pointer(vectors), lower
 
 
 @intrinsic

@@ -72,12 +72,19 @@ class Workspace:
         for part, multiple in zip(decays, priors.decay_multiples(self.learner, layout), strict=True):
             part[:] = settings.decay * multiple
         if self.learner == "backprop":
-            self._allocate("weights", layout.size)
-            self._allocate("earlier_weights", layout.size)
-            self._allocate("resting_weights", 2, layout.size)
-            self._allocate("lesson_lengths", 1, kind=np.float64)
-            self._allocate("lane_scalings", 2 * (layout.inputs + 1), kind=np.float64)
-            return
+            self._prepare_backprop()
+        else:
+            self._prepare_mlp(settings)
+
+    def _prepare_backprop(self) -> None:
+        self._allocate("weights", self.layout.size)
+        self._allocate("earlier_weights", self.layout.size)
+        self._allocate("resting_weights", 2, self.layout.size)
+        self._allocate("lesson_lengths", 1, kind=np.float64)
+        self._allocate("lane_scalings", 2 * (self.layout.inputs + 1), kind=np.float64)
+
+    def _prepare_mlp(self, settings: Settings) -> None:
+        layout, vectors = self.layout, self.layout.size // LANES
         memory = min(round(1 / (1 - settings.momentum)), MOST_MEMORY)
         self.set(memory=memory, patience=settings.epochs, noise_floor=priors.noise_floor(layout))
         self._allocate("targets", self.blocks)
@@ -96,11 +103,12 @@ class Workspace:
             self._allocate("lessons", self.call.window + 1, width)
 
     def run(self, stop: Event) -> None:
+        """Call the kernel, which asks now and then whether `stop` is set."""
         raised: list[BaseException] = []
         answers = _watch(stop, raised)
         if not next(answers):
             should_stop = ShouldStop(answers.__next__)
-            self.set(should_stop=ctypes.cast(should_stop, ctypes.c_void_p).value, stopped=0)
+            self.set(should_stop=ctypes.c_void_p.from_buffer(should_stop).value, stopped=0)
             self.kernel(self.call)
             if not self.call.stopped:
                 return
