@@ -15,7 +15,6 @@ from fullrobin.common.wire.codec import decode_reply, encode
 from fullrobin.common.wire.keys import load_keys
 from fullrobin.common.wire.messages import Hello
 from fullrobin.common.wire.sockets import Dialler, Switchboard
-from fullrobin.coordinator.backends.cluster.backend import tick_seconds
 
 from support.simulation.machines import FakeCoordinator, FakeWorker, Job
 from support.simulation.scenario import endpoints
@@ -63,7 +62,7 @@ def simulate(task_seconds, tasks):
     world, job, hosts = World(0), Job(0, tasks, task_seconds), endpoints(WORKERS)
     for host in hosts:
         FakeWorker(world, host, [job], tick=1.0)
-    coordinator = FakeCoordinator(world, "desk", job, hosts, tick=tick_seconds(WORKERS), checks=False)
+    coordinator = FakeCoordinator(world, "desk", job, hosts, tick=None, checks=False)
     coordinator.scheduler = meter = Metered(coordinator.scheduler)
     world.run(lambda: coordinator.ended, 1000)
     assert len(job.stored) == tasks

@@ -44,11 +44,6 @@ def offer_of(workload: Workload) -> Offer:
     )
 
 
-def tick_seconds(workers: int) -> float:
-    """A tick looks at every worker, so a larger cluster gets fewer."""
-    return max(0.01, workers / 5000)
-
-
 class ClusterBackend:
     def __init__(
         self, workload: Workload, notify: Notify, workers: str, key: Path | None, threads: int | None = None
@@ -70,7 +65,9 @@ class ClusterBackend:
         self._thread.start()
 
     def room(self) -> int:
-        return max(self._capacity - self._outstanding, 0)
+        capacity = self._capacity
+        room = capacity - self._outstanding
+        return room if room > capacity // 8 else 0  # A few large submissions cost less than many small ones.
 
     def submit(self, tasks: Tasks) -> None:
         self._outstanding += len(tasks)
@@ -122,8 +119,8 @@ class ClusterBackend:
                 with self._lock:
                     self._board.read(ready)
                     if (now := time.monotonic()) >= next_tick:
-                        next_tick = now + tick_seconds(len(members))
                         self._tick(now)
+                        next_tick = now + self._scheduler.tick_seconds
                 self._carry_out()
             self._scheduler.close()
             self._carry_out()

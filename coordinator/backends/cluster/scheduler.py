@@ -38,6 +38,12 @@ class Scheduler:
         self.capacity = 0
         """How many open tasks keep the workers busy: what they should hold, and as much again."""
 
+    @property
+    def tick_seconds(self) -> float:
+        """A tick looks at every worker. It is urgent only while somebody may run out of work."""
+        is_steady = self.ledger.queue and not self.attendance.deserted
+        return max(0.05 if is_steady else 0.01, len(self.roster.members) / 5000)
+
     def instructions(self) -> list[Instruction]:
         """What is to be done, since the last call."""
         instructions = self._instructions.copy()

@@ -128,7 +128,7 @@ class FakeCoordinator(Machine):
         self.began = self.ended = None
         self.notices, self.trained, self.failures = [], Counter(), {}
         self._busy_here = False
-        world.after(0, self, self.keep_ticking, tick)
+        world.after(0, self, self.keep_ticking, tick or self.scheduler.tick_seconds)
 
     def tick(self):
         scheduler, now = self.scheduler, self.world.now
