@@ -97,6 +97,7 @@ FORMS = {
     "header again": inserted(",".join(HEADER), 8),
     "total": CLEAN + "Total,,1234.5,7.1\n",
     "total and notes": CLEAN + ",Mean,1,2\n\nSource: the farm, 2021\nAll rights reserved,,,\n",
+    "statistics": CLEAN + "Mean,,1,2\nSD,,1,1\nMax,,5,3\n",
     "empty columns at the end": CLEAN.replace("\n", ",,\n"),
     "a separator after each row but the header": CLEAN.replace("\n", ",\n").replace("yield,", "yield"),
     "a separator after the header only": CLEAN.replace("yield", "yield,"),
@@ -179,6 +180,18 @@ def test_a_label_that_looks_like_a_total_is_data_if_it_recurs(tmp_path):
     assert len(found.dataset.y) == 6
 
 
+@pytest.mark.parametrize("last", ["average,a,1", "SD,,1", "Max,c,1"])
+def test_a_last_row_that_only_looks_like_a_summary_is_data(tmp_path, last):
+    content = "kind,g,y\n" + "low,a,1\nhigh,b,2\n" * 3 + last
+    assert len(problem(tmp_path, content, blocks=3, test="complement").dataset.y) == 7
+
+
+@pytest.mark.parametrize("mark", ";|\t")
+def test_another_separator_in_every_row_s_text_is_text(tmp_path, mark):
+    found = problem(tmp_path, {"tags": [f"a{mark}b", f"a{mark}c"] * 5, "y": range(10)}, blocks=3)
+    assert (len(found.labels.inputs), found.dataset.y.tolist()) == (2, list(range(10)))
+
+
 def test_the_only_accent_may_come_late(tmp_path):
     rows = [[row % 3, "clay", row] for row in range(50_000)] + [[0, "löss", 1]]
     for encoding in ("utf-8", "cp1252"):
@@ -194,7 +207,8 @@ REFUSALS = [
     (saved([*HEADER, "more"]), "5 names, but its rows have 4 fields"),
     (inserted("2021-02-02,clay,1,5,0.5", 8), "Row 9 .* 5 fields, and most rows have 4"),
     (inserted("2021-02-02,clay,0.5", 3), "Row 4 .* 3 fields, and most rows have 4"),
-    (inserted("2021-02-02;clay;0.5", 9, saved(delimiter=";")), "Give --separator"),
+    (inserted("2021-02-02;clay;0.5", 9, saved(delimiter=";")), "Row 10 .* 3 fields, and most rows have 4"),
+    (inserted("2021-02-02\tclay\t0.5", 9, saved(delimiter="\t")), "Row 10 .* 3 fields, and most"),
     (inserted("2021-02-02,clay,1,5,0.5,", 3, CLEAN.replace("\n", ",\n")), "Row 4 .* 6 fields"),
     (inserted("2021-02-02,clay,0.5,", 3, CLEAN.replace("\n", ",\n")), "Row 4 .* 4 fields"),
     (inserted("2021-02-02,clay,1,5,", 3, CLEAN + "2021-06-02,clay,1,\n"), "Row 4 .* 5 fields"),

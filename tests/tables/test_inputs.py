@@ -47,6 +47,21 @@ def test_ordinary_columns_are_kept(tmp_path):
     assert with_columns(tmp_path, columns).labels.inputs == ("a", "year", "grid", "same")
 
 
+def test_measurements_that_look_like_numbering_are_kept(tmp_path):
+    columns = {"depth": range(10, 40), "NO": np.arange(ROWS) ** 2, "ID": [2.5, 3] * 15}
+    assert with_columns(tmp_path, columns).labels.inputs == ("a", "depth", "NO", "ID")
+
+
+@pytest.mark.parametrize("labels", [("1", "2", "3+"), ("2", "4", "5more"), ("1A", "2A", "3A")])
+def test_grades_are_labels(tmp_path, labels):
+    assert with_columns(tmp_path, {"y": labels * 10}).labels.classes == labels
+
+
+@pytest.mark.parametrize("labels", [("2010-11", "2011-12", "2012-13"), ("1-1-1", "1-2-1", "2-1-1")])
+def test_seasons_and_plots_are_not_dates(tmp_path, labels):
+    assert with_columns(tmp_path, {"g": labels * 10}, test="complement").labels.groups == labels
+
+
 def test_what_is_asked_for_is_used(tmp_path):
     columns = {"id": range(ROWS), "on": ["1970-01-03"] * ROWS, "at": ["6:30"] * ROWS, '"b, c"': [4] * ROWS}
     found = with_columns(tmp_path, columns, features="ID, on,at,B, C")
@@ -115,12 +130,13 @@ def test_refusals(tmp_path, columns, given, message):
 def test_limits(tmp_path, monkeypatch):
     long = {"zip": [f"z{row % 201}" for row in range(3000)], "a": [0.5] * 3000, "y": range(3000)}
     assert problem(tmp_path, long, blocks=5).labels.left_out == {"zip": "more than 200 categories"}
-    wide = {f"v{column}": [0.5, 1.5] for column in range(5001)}
+    wide = {f"v{column}": [0.5] * 5 for column in range(5001)}
     for content, given, message in [
         (long, {"features": "zip"}, "more than 200 categories"),
         (long, {"target": "zip"}, "201 classes .* limit is 100"),
         (long, {"task": "classification"}, "thousands of classes"),
         (long, {"lags": 1001, "features": "a"}, "2,002 inputs, and the limit is 2,000"),
+        (dict(list(wide.items())[:2001]) | {"y": range(5)}, {}, "2,001 columns would be inputs"),
         (wide, {}, "5,001 columns, and the limit is 5,000"),
         ("y\n" + "1\n" * 110_000, {"lags": 2000}, "limit of 200,000,000 cells"),
         ("y\n" + "1\n" * 10_001_000, {}, "more than 10,000,000 rows"),

@@ -87,6 +87,24 @@ def test_newest_first_is_sorted_even_without_a_time_option(tmp_path):
     assert_same(forecast(tmp_path, series()[::-1], **job), forecast(tmp_path, series(), time="day", **job))
 
 
+@pytest.mark.parametrize(
+    ("order", "series", "row"),
+    [
+        ({"Year": range(2012, 2000, -1)}, None, 3),
+        ({"year": [*range(2001, 2007)] * 2}, None, 8),
+        ({"step": [*range(6, 0, -1)] * 2}, "shop", 3),
+    ],
+)
+def test_a_file_that_shows_it_is_out_of_order_needs_a_time(tmp_path, order, series, row):
+    with pytest.raises(InputError, match=f"runs backwards in row {row} .* --time"):
+        problem(tmp_path, order | {"shop": "aaaaaabbbbbb", "y": range(12)}, lags=1, blocks=3, series=series)
+
+
+def test_months_may_start_again_in_a_file_that_is_in_order(tmp_path):
+    columns = {"year": [2001] * 3 + [2002] * 3, "month": [10, 11, 12, 1, 2, 3], "y": range(6)}
+    assert problem(tmp_path, columns, lags=1, blocks=3).dataset.x[:, 0].tolist() == [0, 1, 2, 3, 4]
+
+
 def test_a_time_in_two_columns(tmp_path):
     frame = series(rows=100, step="7h")
     frame = frame.assign(hour=frame["day"].dt.strftime("%I:%M %p"), day=frame["day"].dt.date)

@@ -126,13 +126,21 @@ def test_plain_lines_come_at_once_and_then_sparsely(monkeypatch, capsys):
     watcher.begin(measured_board(4))
     for tenth in range(6000):
         monkeypatch.setattr(progress_lines, "monotonic", lambda now=tenth / 10: now)
-        watcher.update(progress_of())
+        watcher.update(replace(progress_of(), done=1000 + tenth))
         if line := capsys.readouterr().err:
             times.append(tenth / 10)
             assert line.endswith("(1,000 resumed), about 1 h 6 min left. Provisionally, 67% pass.\n")
     assert times[:5] == [0, 1, 3, 7, 15]
     assert len(times) < 20
     assert max(np.diff(times)) == 60
+
+
+def test_plain_lines_neither_repeat_nor_give_a_first_phase_all_the_work(monkeypatch, capsys):
+    watcher = progress_lines.LineWatcher()
+    for second, done in enumerate([0] * 20 + [7]):
+        monkeypatch.setattr(progress_lines, "monotonic", lambda now=second: now)
+        watcher.update(Progress("Hansel pass", done, 7, 0, second, None, progress_of().backend))
+    assert capsys.readouterr().err == "Hansel pass: 0 of 7.\nTrained: 7 of 7.\n"
 
 
 @pytest.mark.parametrize("make", [LiveWatcher, progress_lines.LineWatcher])

@@ -57,6 +57,8 @@ NOT_A_DATE = Written((0, 0, 0), "day", "")
 def read_date(spelling: str) -> Written:
     spelling = spelling.lower() if spelling.isascii() and "'" not in spelling else fold(spelling)
     shape, numbers = _shape(spelling)
+    if shape == "nnn" and re.fullmatch(r"\d\D\d+\D\d", spelling):  # Plot 1-2-3 has no year in it.
+        return NOT_A_DATE
     if shape in ("nnY", "nnn"):
         return Written((numbers[0], numbers[1], numbers[2]), "day", shape)
     if shape not in _SHAPES or (shape in ("Yn", "nY") and re.search("[.,]", spelling)):  # 2020.5 is no month.

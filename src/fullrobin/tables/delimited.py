@@ -6,7 +6,6 @@ from itertools import islice
 from statistics import mode
 
 import pyarrow as pa
-import pyarrow.csv
 
 from fullrobin.common.errors import InputError
 from fullrobin.tables.dialect import as_utf8, find_separator, lines_of, without_padding
@@ -19,7 +18,7 @@ from fullrobin.tables.source import Source, check_size, numbered_names
 def read_delimited(title: str, data: bytes, reading: Reading, wanted: Collection[str]) -> Source:
     data = as_utf8(title, data, reading.encoding)
     check_size(title, data.count(b"\n" if b"\n" in data else b"\r") - HEAD_ROWS, 0)
-    separator = find_separator(data, reading.separator)
+    separator = find_separator(data, reading.separator, wanted)
     data = without_padding(data, separator)
     try:
         return _read(title, data, separator, reading, wanted)

@@ -5,13 +5,14 @@ import csv
 import io
 import math
 import re
+from collections.abc import Collection
 from itertools import islice
 
 import charset_normalizer
 
 from fullrobin.common.errors import InputError
 from fullrobin.tables.layout import HEAD_ROWS
-from fullrobin.tables.names import shown
+from fullrobin.tables.names import shown, squeeze
 
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 """The first that fits is taken. A table has too few words to choose among more without garbling these."""
@@ -49,23 +50,35 @@ def lines_of(data: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
 
 
-def find_separator(data: bytes, given: str | None) -> str:
+def find_separator(data: bytes, given: str | None, wanted: Collection[str]) -> str:
     if given is not None:
         given = _SPOKEN_SEPARATORS.get(given, given)
         if len(given.encode()) != 1 or given in '"\r\n\0':
             raise InputError(f"--separator takes one character, or tab or space, not {shown(given)}.")
         return given
+    head = "".join(islice(lines_of(data), HEAD_ROWS))
+    marks = _marks_around(wanted, head) or _SEPARATORS
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     try:
-        return sniffer.sniff(_typical_lines(data), _SEPARATORS).delimiter
-    except csv.Error:  # Nothing recurs evenly, as in a single column.
-        return ","
+        return sniffer.sniff(_typical_lines(head), marks).delimiter
+    except csv.Error:  # Nothing recurs evenly: there is a single column, or a row that is named later.
+        return "," if "," in marks else marks[0]
 
 
-def _typical_lines(data: bytes) -> str:
+def _marks_around(wanted: Collection[str], head: str) -> str:
+    """The separators that would make one of the `wanted` names a field of its own."""
+    names = set(map(squeeze, wanted))
+    lines = {line: squeeze(line) for line in head.replace('"', "").splitlines()}
+    naming = [line for line in lines if any(name in lines[line] for name in names)]
+    return "".join(
+        mark for mark in _SEPARATORS if any(names & set(map(squeeze, line.split(mark))) for line in naming)
+    )
+
+
+def _typical_lines(head: str) -> str:
     """Some lines without the titles, footnotes, quoted text and alignment that would mislead a count."""
-    head = re.sub(r'"[^"]*"', "x", "".join(islice(lines_of(data), HEAD_ROWS))).replace("'", "")
+    head = re.sub(r'"[^"]*"', "x", head).replace("'", "")
     lines = [re.sub(" +", " ", line).strip(" ") for line in head.splitlines()]
     lines = [line for line in lines if line.strip() and not line.startswith("# ")]
     return "\n".join(lines[len(lines) // 2 : len(lines) - len(lines) // 5][:40])

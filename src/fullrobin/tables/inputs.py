@@ -9,9 +9,9 @@ import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
-from fullrobin.common.limits import MAX_CATEGORIES
+from fullrobin.common.limits import MAX_CATEGORIES, MAX_INPUTS
 from fullrobin.tables.categories import FLAGS, Categories, label_key
-from fullrobin.tables.kinds import Kind, spread
+from fullrobin.tables.kinds import Kind, sample_of, spread
 from fullrobin.tables.names import shown
 from fullrobin.tables.table import Table
 
@@ -21,9 +21,12 @@ _LEFT_OUT: dict[Kind, str] = {
     "clock": "a time of day",
 }
 _IDENTIFIER = re.compile(r"(?i:id|.*[ _.-]id|id[ _].*)|.*[a-z](Id|ID)")
-_ROW_NUMBER = re.compile(r"(?i)#|%?(no|nr)\.?|index|idx|row[ _]?(names?|number|num|no)?|unnamed: 0|\.\.\.1")
+_ROW_NUMBER = re.compile(r"%?[Nn][or]\.?|(?i:#|index|idx|row[ _]?(names?|number|num|no)?|unnamed: 0|\.\.\.1)")
+"""In capitals, NO is a gas."""
 _TIME_STAMP = re.compile(r"(?i)date|date[ _]?time|time[ _]?stamp")
 _MEASURED_IN_STEPS = re.compile(r"(?i)(year|yr|age|dose|x\d*)")
+_LONGEST_SCALE = 100
+"""A shorter count may be a quantity, such as degrees from 10 to 40, unless it starts as numbering does."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,11 @@ def choose_inputs(
     table: Table, columns: Sequence[str], rows: Ints, asked_for: bool
 ) -> tuple[list[Input], dict[str, str]]:
     """The inputs, and why the other columns are left out. One that is `asked_for` is used if it can be."""
+    if len(columns) > MAX_INPUTS:  # Refused before each is looked at, which would take seconds.
+        raise InputError(
+            f"{len(columns):,} columns would be inputs, and the limit is {MAX_INPUTS:,}. "
+            "Choose fewer with --features."
+        )
     inputs, left_out = [], {}
     for name in columns:
         kind = table.kind(name, rows)
@@ -85,9 +93,14 @@ def _unfit(table: Table, name: str, kind: Kind, rows: Ints) -> str | None:
         return f"more than {MAX_CATEGORIES} categories" if len(seen.names) > MAX_CATEGORIES else None
     if _TIME_STAMP.fullmatch(name):
         return "a date"
-    if _IDENTIFIER.fullmatch(name):
+    if _IDENTIFIER.fullmatch(name) and not _has_fractions(table, name, rows):
         return "an identifier"
     return "a row number" if _counts_rows(name, table.numbers(name), rows) else None
+
+
+def _has_fractions(table: Table, name: str, rows: Ints) -> bool:
+    """Then it is a measurement, such as an inner diameter."""
+    return bool(sample_of(table.cells(name), rows, ()).matches(r"^-?\d*[.,]\d*[1-9]0*$").any())
 
 
 def _counts_rows(name: str, column: Floats, rows: Ints) -> bool:
@@ -97,6 +110,8 @@ def _counts_rows(name: str, column: Floats, rows: Ints) -> bool:
     if _ROW_NUMBER.fullmatch(name):
         return True
     if len(rows) < 8 or _MEASURED_IN_STEPS.fullmatch(name):
+        return False
+    if len(rows) < _LONGEST_SCALE and np.nanmin(column) % 100 > 1:
         return False
     keeps_pace = (np.abs(np.diff(column[rows])) == np.diff(rows)).all()
     steps = np.diff(np.sort(column[rows]))

@@ -1,5 +1,6 @@
 """What kind of thing a column holds, judged on a sample. Reading it as that kind then checks every cell."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
@@ -14,6 +15,10 @@ from fullrobin.tables.text import Text
 
 Kind: TypeAlias = Literal["number", "date", "clock", "text", "empty"]
 
+_MOST_GRADES = 12
+_GRADES = (r"^\d+([A-Z]|th)$", r"^\d+( ?\+| ?(or )?more)?$")
+"""A few labels such as 2D and 3D, or 1, 2 and 3+."""
+
 
 def kind_of(sample: Text) -> Kind:
     if not len(sample):
@@ -24,6 +29,8 @@ def kind_of(sample: Text) -> Kind:
     if numbers.all():
         compact_dates = all(len(spelling) == 8 and spelling[:2] in ("19", "20") for spelling in spellings)
         return "date" if compact_dates and is_date(distinct).all() else "number"
+    if _are_grades(distinct) or all(map(_is_season, spellings)):
+        return "text"
     # By the second test, a column of measurements is not taken for text because most were "not done".
     if numbers[codes].mean() > 0.5 or numbers.sum() > 2 * (~numbers).sum():
         return "number"
@@ -32,6 +39,16 @@ def kind_of(sample: Text) -> Kind:
     if is_clock(distinct)[codes].mean() > 0.5:
         return "clock"
     return "number" if shared_unit(distinct) else "text"
+
+
+def _are_grades(distinct: Text) -> bool:
+    return len(distinct) <= _MOST_GRADES and any(distinct.matches(pattern).all() for pattern in _GRADES)
+
+
+def _is_season(spelling: str) -> bool:
+    """Such as 2011-12, which would otherwise be a December."""
+    years = re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", spelling)
+    return bool(years and (int(years[1]) + 1) % 100 == int(years[2]))
 
 
 def sample_of(cells: Cells, rows: Ints, markers: Sequence[str]) -> Text:

@@ -21,6 +21,10 @@ HEAD_ROWS = 300
 _FOOT_ROWS = 20
 _MOST_COMMENTS = 10_000
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\b[ :]*", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"(s\.?[de]m?|std?\.? ?dev|std|standard \w+|variance|median|m(in|ax)(imum)?|count|n)[. :]*", re.IGNORECASE
+)
+"""These are summaries only below a total or a mean: SD is also a state, and Max a name."""
 _REMARK = re.compile(r"#(\s|#|$)")
 
 Row = Sequence[str]
@@ -183,17 +187,28 @@ def _comments(header: list[str], columns: Sequence[Cells]) -> Bools:
 
 
 def _footer(columns: Sequence[Cells], has_content: Bools) -> Bools:
-    """Totals and notes at the end. A label that the rows above use too is data, even if it is "Total"."""
+    """Totals and notes at the end. A row with a label that others use too is data, even if it is "Total"."""
     found = np.zeros(len(has_content), np.bool_)
+    statistics = []
     for position in np.flatnonzero(has_content)[:0:-1][:_FOOT_ROWS] if len(columns) > 1 else ():
         row = _row(columns, position)
         label = next(column for column, cell in enumerate(row) if cell.strip())
-        cells = columns[label]
+        cells, opening = columns[label], row[label].strip()
         # Below a column of labels, one word alone may be a label too.
         noted = label == 0 and is_note(row) and (" " in row[0] or _holds_values([spelled(cells[0])])[0])
-        if not isinstance(cells, Text) or not (noted or _TOTAL.fullmatch(row[label].strip())):
+        total = _TOTAL.fullmatch(opening)
+        if not (noted or total or _STATISTIC.fullmatch(opening)) or _shares_a_label(columns, row):
             break
-        if cells.among([row[label]]).sum() > 1:
-            break
-        found[position] = True
+        if total:
+            found[[position, *statistics]] = True
+        elif noted:
+            found[position] = True
+        else:
+            statistics.append(position)
     return found
+
+
+def _shares_a_label(columns: Sequence[Cells], row: Row) -> bool:
+    words = ~(_holds_values(row) | is_missing(Text.of(row).trimmed(), ()))
+    labels = [(columns[column], row[column]) for column in np.flatnonzero(words)]
+    return any(isinstance(cells, Text) and cells.among([label]).sum() > 1 for cells, label in labels)

@@ -12,6 +12,7 @@ from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_SAMPLED_GROUPS
 from fullrobin.tables.categories import Categories
 from fullrobin.tables.columns import Columns
+from fullrobin.tables.file_order import check_file_order
 from fullrobin.tables.groups import UNUSED, Split, column_groups, merge_groups, row_blocks, split_groups
 from fullrobin.tables.inputs import Input
 from fullrobin.tables.matrix import check_inputs
@@ -35,7 +36,10 @@ class Partition:
 
 
 def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee: bool) -> Partition:
-    rows, dropped = usable_rows(build_timeline(table, columns.timing, y), columns.timing, y)
+    timeline = build_timeline(table, columns.timing, y)
+    if roles.lags and not columns.timing.time:
+        check_file_order(table, columns, timeline)
+    rows, dropped = usable_rows(timeline, columns.timing, y)
     if not table.in_main[rows.own].any():
         counts = {reason: len(lost) for reason, lost in dropped.items()}
         raise InputError(f"No row of {table.main.title} can be used{_reasons(counts)}.")
@@ -85,10 +89,7 @@ def _split(table: Table, roles: Roles, columns: Columns, rows: Rows, committee: 
 def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints) -> Categories:
     size, moment = len(table.main.row_numbers), rows.timeline.moment
     if columns.group:
-        groups = column_groups(table, columns.group, roles.period)
-        if roles.lags and not columns.timing.time:
-            _refuse_newest_first(columns.group, groups)
-        return groups
+        return column_groups(table, columns.group, roles.period)
     if roles.blocks:
         return row_blocks(own, moment, roles.blocks, size)
     if roles.lags:
@@ -99,14 +100,6 @@ def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints)
     codes = np.full(size, -1)
     codes[own] = np.arange(len(own))
     return Categories([f"row {number}" for number in table.main.row_numbers[own].tolist()], codes)
-
-
-def _refuse_newest_first(name: str, groups: Categories) -> None:
-    steps = np.diff(groups.codes[groups.codes >= 0])
-    if (steps <= 0).all() and steps.any() and all(label[:1].isdigit() for label in groups.names):
-        raise InputError(
-            f"Column {shown(name)} runs backwards, so the rows may be newest first. Give --time."
-        )
 
 
 def _without_emptied(split: Split, rows: Ints) -> Split:

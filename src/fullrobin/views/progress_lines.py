@@ -21,11 +21,14 @@ class LineWatcher:
     def begin(self, board: Board | None) -> None:
         self._board = board
         self._gap, self._due = FIRST_GAP_SECONDS, 0.0
+        self._done: int | None = None
 
     def update(self, progress: Progress) -> None:
         now = monotonic()
-        if now < self._due:
+        # With no news, a line is only a sign of life.
+        if now < self._due + (LONGEST_GAP_SECONDS if progress.done == self._done else 0):
             return
+        self._done = progress.done
         self._due, self._gap = now + self._gap, min(2 * self._gap, LONGEST_GAP_SECONDS)
         line = f"{phase_words(progress)}: {done_words(progress)}"
         if progress.done < progress.planned:
@@ -43,6 +46,8 @@ class LineWatcher:
 
 
 def phase_words(progress: Progress) -> str:
+    if progress.done >= progress.planned:  # Idle slots may have done the later phases' work already.
+        return "Trained"
     return progress.phase[:1].upper() + progress.phase[1:]
 
 
