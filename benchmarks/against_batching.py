@@ -1,8 +1,8 @@
 """`mlp` against the same algorithm batched in JAX and PyTorch, from the same weights, on the weekly S&P job.
 
-Each peer runs in two ways. The usual one is a single batch in which every network sees all the rows, and masks
-some. The fastest that we found sorts the subsets by size and gathers each one's rows, outside the timing, into
-small batches. Times are processor time on one core, and leave out compiling.
+Each peer runs in two ways. The usual one is a single batch in which every network sees all the rows, and
+masks some. The fastest that we found sorts the subsets by size and gathers each one's rows, outside the
+timing, into small batches. Times are processor time on one core, and leave out compiling.
 """
 
 import os
