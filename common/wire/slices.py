@@ -3,7 +3,7 @@
 from fullrobin.common.training.pace import Pace
 
 SHORT_SECONDS = 0.05
-LONG_SECONDS = 0.25
+LONG_SECONDS = 0.45
 ENOUGH_GRAINS = 8
 
 

@@ -167,5 +167,5 @@ def test_runs_take_turns_on_a_worker_and_one_too_many_waits():
     coordinators = [FakeCoordinator(world, f"desk{job.name}", job, endpoints(1)) for job in jobs]
     world.run(lambda: world.now > 8, 10)
     shares = Counter(coordinator.trained[endpoints(1)[0]] for coordinator in coordinators)
-    assert shares.pop(0) == 1 and max(shares) - min(shares) <= 3
+    assert shares.pop(0) == 1 and max(shares) - min(shares) <= 5  # About one slice.
     assert sum("already serving" in "".join(coordinator.notices) for coordinator in coordinators) == 1

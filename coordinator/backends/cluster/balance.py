@@ -11,7 +11,9 @@ HINT_SECONDS = 0.25
 """How long a steal may take before something else is tried."""
 RELAY_SECONDS = 1.0
 """A worker that is still idle after this long cannot reach its peers."""
-LEAST_LATENESS = 0.25
+LEAST_LATENESS = 0.1
+HICCUP_SECONDS = 0.25
+"""A delay that any machine may have."""
 UNKNOWN_LATENESS = 10.0
 
 
@@ -55,6 +57,8 @@ def copies_for(
     for holder in sorted(late, key=lambda holder: holder.progressed):
         for taker in reversed(takers):
             patience = _patience(taker) if taker.pace.per_task else usual_patience
+            if 0 < 4 * _least_seconds(taker) < _least_seconds(holder):
+                patience = LEAST_LATENESS  # It is known to be slow, so there is nothing to wait for.
             if now - holder.progressed < patience:
                 break
             tasks = ledger.still_open(holder.held)
@@ -71,7 +75,7 @@ def copies_for(
 
 def _patience(member: Member) -> float:
     """How long it would take itself for a slice and two trainings more. Whoever takes longer is late."""
-    return max((member.slice + 2 * member.grain) * (member.pace.per_task or 0.0), LEAST_LATENESS)
+    return max((member.slice + 2 * member.grain) * (member.pace.per_task or 0.0), HICCUP_SECONDS)
 
 
 def _least_seconds(member: Member) -> float:
