@@ -108,3 +108,5 @@ class Labels:
 class Problem:
     dataset: Dataset
     labels: Labels
+    steps: Ints | None = None
+    """In a forecast, each row's place on its timeline. Its lags are at the places just before it."""

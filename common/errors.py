@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class FullrobinError(Exception):
@@ -10,6 +11,13 @@ class FullrobinError(Exception):
 
 class InputError(FullrobinError, ValueError):
     """The table, the options or the output folder cannot be used as given."""
+
+
+def whole_number(what: str, count: object, least: int, most: int, why: str = "") -> int:
+    """As a plain int, whichever kind of integer it came as."""
+    if not isinstance(count, Integral) or not least <= int(count) <= most:
+        raise InputError(f"{what} must be a whole number from {least} to {most:,}{why}, not {count!r}.")
+    return int(count)
 
 
 def did_you_mean(wanted: str, known: Iterable[str]) -> str:

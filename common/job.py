@@ -9,7 +9,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Counts, Ints, Tasks
 from fullrobin.common.dataset import Dataset
-from fullrobin.common.errors import InputError
+from fullrobin.common.errors import InputError, whole_number
 from fullrobin.common.limits import MAX_LATTICE_GROUPS, MAX_REPEATS
 from fullrobin.common.metrics import check_metric
 
@@ -83,10 +83,8 @@ class Workload:
     def __post_init__(self) -> None:
         job, groups = self.job, self.dataset.groups
         check_metric(job.metric, self.dataset)
-        if not 0 <= job.seed <= MAX_SEED:
-            raise InputError(f"The seed must be from 0 to {MAX_SEED}, not {job.seed}.")
-        if not 1 <= job.repeats <= MAX_REPEATS:
-            raise InputError(f"Repeats must be from 1 to {MAX_REPEATS:,}, not {job.repeats}.")
+        whole_number("The seed", job.seed, 0, MAX_SEED)
+        whole_number("Repeats", job.repeats, 1, MAX_REPEATS)
         if job.plan is None:
             fits = groups <= MAX_LATTICE_GROUPS
         else:

@@ -1,18 +1,18 @@
 """What makes two jobs the same one, so that a run resumes only from its own outcomes."""
 
-import inspect
 import re
 from dataclasses import asdict, dataclass
-from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
 import msgspec
 
 from fullrobin.common.dataset import Labels
+from fullrobin.common.errors import InputError
 from fullrobin.common.job import Learner, Workload
 from fullrobin.common.packing import content_hash, dataset_hash
-from fullrobin.common.training.python_learner import load_factory
 from fullrobin.common.training.settings import KERNEL_VERSION, resolve_settings
+from fullrobin.common.training.sources import code_hash
 
 LONGEST_SHOWN = 60
 
@@ -70,9 +70,12 @@ def _learner_facts(learner: Learner) -> dict[str, Any]:
     elif learner.estimator is not None:
         from loky.backend.reduction import dumps
 
-        facts["the learner's settings"] = content_hash(bytes(dumps(learner.estimator)))
-    elif source := getattr(inspect.getmodule(load_factory(learner)), "__file__", None):
-        facts["the learner's code"] = content_hash(Path(source).read_bytes())
+        try:
+            facts["the learner's settings"] = content_hash(bytes(dumps(learner.estimator)))
+        except (TypeError, PicklingError) as error:
+            raise InputError(f"The learner cannot be copied to another process: {error}.") from error
+    else:
+        facts["the learner's code"] = code_hash(learner)
     return facts | {f"--param {name}": value for name, value in params.items()}
 
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from fullrobin.common.errors import InputError, did_you_mean
+from fullrobin.common.errors import InputError, did_you_mean, whole_number
 from fullrobin.common.job import Learner
 from fullrobin.common.limits import MAX_LATTICE_GROUPS
 
@@ -13,6 +13,7 @@ DEFAULT_AUDIT = 100
 LEAST_DEFAULT_BUDGET = 32
 DEFAULT_BUDGETS = {"guided": 20_000, "sample": 4_000}
 MAX_BUDGET = 100_000
+UNBOUNDED = 10**12
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,9 @@ def choose_strategy(question: Question, groups: int, complement: bool) -> Strate
         )
     if question.audit and not guesses:
         raise InputError(f"--audit checks the guesses of --search hansel or guided, and {search} makes none.")
-    if question.audit is not None and question.audit < 0:
-        raise InputError(f"The audit must be 0 or more, not {question.audit}.")
-    audit = DEFAULT_AUDIT if question.audit is None else question.audit
+    audit = (
+        DEFAULT_AUDIT if question.audit is None else whole_number("The audit", question.audit, 0, UNBOUNDED)
+    )
     return Strategy(search, audit if guesses else None, _budget(search, question.budget, subsets))
 
 
@@ -92,7 +93,7 @@ def _budget(search: str, asked: int | None, subsets: int) -> int | None:
         return None
     if asked is None:
         asked = min(max(subsets // 4, LEAST_DEFAULT_BUDGET), DEFAULT_BUDGETS[search])
-    budget = min(asked, subsets)
-    if not 2 <= budget <= MAX_BUDGET:
-        raise InputError(f"The budget must be from 2 to {MAX_BUDGET:,}, not {asked:,}.")
-    return budget
+    # More than there are subsets just means all of them.
+    return min(
+        whole_number("The budget", asked, 2, UNBOUNDED if subsets <= MAX_BUDGET else MAX_BUDGET), subsets
+    )

@@ -169,7 +169,14 @@ class Store:
     def save_to(self, folder: Path) -> None:
         """Copy this store into a folder, unless that holds another job."""
         with Store.for_job(folder, self.kind, self.get("identity", Identity), {}) as copy, copy._explained():
+            if copy._outcome_count() > self._outcome_count():
+                raise InputError(
+                    f"{folder} holds more of this job than this result does. Load it again from there."
+                )
             self._db.backup(copy._db)
+
+    def _outcome_count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM outcomes").fetchone()[0])
 
     def _check_format(self) -> None:
         with closing(self._db.execute("SELECT * FROM pragma_application_id, pragma_user_version")) as cursor:

@@ -3,12 +3,13 @@
 import copy
 import importlib
 import inspect
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event
+from threading import Event, current_thread, main_thread
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ LONGEST_REASON = 500
 
 def describe_failure(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"[:LONGEST_REASON]
+
+
+def _takes_ctrl_c() -> bool:
+    return current_thread() is main_thread() and signal.getsignal(signal.SIGINT) is not signal.SIG_IGN
 
 
 def load_factory(learner: Learner) -> Callable[..., Any]:
@@ -110,7 +115,9 @@ class PythonFitter:
                 raise Abandoned
             try:
                 errors[position], predicted = self._fit_one(counts[position], start, keep)
-            except (Exception, SystemExit) as error:
+            except BaseException as error:  # A panic in a Rust library is not even an Exception.
+                if isinstance(error, KeyboardInterrupt) and _takes_ctrl_c():
+                    raise
                 failures[position] = describe_failure(error)
             else:
                 if predictions is not None:

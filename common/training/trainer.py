@@ -44,7 +44,9 @@ class Trainer:
             return self._train_apart(tasks, TRIES)
         except Abandoned:
             raise
-        except Exception as error:
+        except BaseException as error:  # Or the thread would die, and its tasks never come back.
+            if isinstance(error, KeyboardInterrupt) and threading.current_thread() is threading.main_thread():
+                raise
             return Outcomes.failed(tasks, describe_failure(error))
 
     def close(self) -> None:

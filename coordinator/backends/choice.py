@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from fullrobin.common.errors import InputError
+from fullrobin.common.errors import InputError, whole_number
 from fullrobin.common.job import Workload
 from fullrobin.common.training.evaluate import load_kernel
+from fullrobin.common.training.pool import MAX_THREADS
 from fullrobin.coordinator.backends.base import Backend, Notify
 
 
@@ -32,6 +33,14 @@ class Where:
         executor: Executor | None,
     ) -> "Where":
         """From the Python API's arguments."""
+        if threads is not None:
+            threads = whole_number("Threads", threads, 1, MAX_THREADS)
+        if not isinstance(workers, Iterable | None):
+            raise InputError(
+                f"Workers are the addresses of worker servers, not {workers!r}. Did you mean threads?"
+            )
+        if executor is not None and not hasattr(executor, "submit"):
+            raise InputError(f"The executor must be a concurrent.futures.Executor, not {executor!r}.")
         listed = workers if workers is None or isinstance(workers, str) else ",".join(workers)
         return Where(threads, listed, None if key is None else Path(key), dask, executor)
 
@@ -40,8 +49,6 @@ class Where:
         chosen = [name for name in ("workers", "dask", "executor") if getattr(self, name) is not None]
         if len(chosen) > 1:
             raise InputError(f"Choose one place to train, not both {chosen[0]} and {chosen[1]}.")
-        if self.threads is not None and self.threads < 1:
-            raise InputError(f"Threads must be at least 1, not {self.threads}.")
         if self.dask is not None and find_spec("distributed") is None:
             raise InputError("--dask needs Dask. Install it with: pip install 'dask[distributed]'")
         if self.workers is not None:

@@ -74,9 +74,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         passed_share=share,
         passed_share_interval=interval,
         passed_share_basis=evidence.basis,
-        reliable_from=None
-        if evidence.basis == "partial" and statuses[Status.PENDING]
-        else reliable_from(curve),
+        reliable_from=None if statuses[Status.PENDING] else reliable_from(curve),
         full_model=full_model(results, evidence.last_task, record.baseline_error),
         minimal_passing=minimal_passing(subsets, labels.groups),
         maximal_failing=maximal_failing(subsets, labels.groups),
@@ -87,7 +85,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         by_size=curve,
         by_tolerance=evidence.shares.curve([tolerance, record.baseline_error]),
         group_values=values,
-        harmful_groups=harmful_groups(values),
+        harmful_groups=harmful_groups(values, curve[len(curve) // 2].median_error or 0.0),
         seed_noise=seed_noise(results, record.retrains, tolerance),
         workers=[
             WorkerTally(

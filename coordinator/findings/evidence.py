@@ -92,7 +92,7 @@ def _of_lattice(
         shares, basis = _audited_shares(errors, done, conclusion, guesses_hold), "audited"
     else:
         shares = _unaudited_shares(subsets)
-        basis = "unaudited" if guesses_hold else "partial"
+        basis = "unaudited" if guesses_hold and (subsets.passed != UNKNOWN).all() else "partial"
     pruning = None if search == "guided" else _pruning(record, errors, done, verdicts, tolerance)
     finished = conclusion is not None or bool(done[rows].all())
     return Evidence(

@@ -4,6 +4,7 @@ A subset's worth is the baseline's error less its own, and the empty set's is 0.
 """
 
 import math
+import statistics
 from typing import TypeAlias
 
 import numpy as np
@@ -18,6 +19,11 @@ Estimates: TypeAlias = tuple[Floats, Floats]
 """By group: a value, and the half-width of its interval. NaN where there is none."""
 
 LEAST_DRAWS = 30
+LARGE_HARM = 0.05
+"""As a share of the typical error."""
+OUTLYING_DEVIATIONS = 6
+"""Median absolute deviations: about four standard deviations."""
+LEAST_TO_COMPARE = 6
 
 
 def group_values(
@@ -51,23 +57,33 @@ def group_values(
     ]
 
 
-def harmful_groups(values: list[GroupValue]) -> list[str]:
-    def harms(value: GroupValue) -> bool:
-        if value.banzhaf is None:
-            return False
+def harmful_groups(values: list[GroupValue], typical_error: float) -> list[str]:
+    """Among equal groups some hurt a little by luck, so harm has to be large, or stand out from the rest."""
+    banzhaf = np.array([value.banzhaf for value in values], np.float64)
+    if np.isnan(banzhaf).any():
+        return []
+    border = -LARGE_HARM * typical_error
+    if len(values) >= LEAST_TO_COMPARE:
+        middle = statistics.median(banzhaf)
+        border = max(border, middle - OUTLYING_DEVIATIONS * statistics.median(np.abs(banzhaf - middle)))
+
+    def harms(value: GroupValue, mean: float) -> bool:
         if value.banzhaf_interval is not None:
             # Among many groups, some 95% interval would fall below 0 by chance. This allows for that.
-            return value.banzhaf + (value.banzhaf_interval[1] - value.banzhaf) * _many(len(values)) / Z < 0
-        # A few tiny subsets with huge errors can swamp a mean, so hurting nearly all the rest is enough.
-        return (value.hurts_share or 0) > (0.5 if value.banzhaf < 0 else 0.8)
+            return mean < border and mean + (value.banzhaf_interval[1] - mean) * _many(len(values)) / Z < 0
+        if mean > LARGE_HARM * typical_error:  # A few tiny subsets with huge errors can swamp a mean.
+            return (value.hurts_share or 0) > 0.8
+        return mean < border and (value.hurts_share or 0) > 0.5
 
-    return [value.group for value in sorted(filter(harms, values), key=lambda value: value.banzhaf or 0.0)]
+    return [
+        values[group].group
+        for group in np.argsort(banzhaf, kind="stable")
+        if harms(values[group], banzhaf[group])
+    ]
 
 
 def _many(groups: int) -> float:
-    from statistics import NormalDist
-
-    return NormalDist().inv_cdf(1 - 0.05 / groups)
+    return statistics.NormalDist().inv_cdf(1 - 0.05 / groups)
 
 
 def _exact(worth: Floats) -> Floats:

@@ -83,9 +83,8 @@ class Covariance:
             amplitudes.append(by_row.sum())
             powers.append(by_row @ features.size)
         on_noise = np.diag(pull) * (noise - JITTER)
-        return np.hstack(
-            [*weights, amplitudes, powers, on_noise.sum(), on_noise @ features.size], dtype=np.float64
-        )
+        slope: Floats = np.hstack([*weights, amplitudes, powers, on_noise.sum(), on_noise @ features.size])
+        return slope
 
     def _prior_slope(self) -> Floats:
         """Groups' weights are drawn towards one another far more than towards their starting value."""

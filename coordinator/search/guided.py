@@ -30,14 +30,20 @@ class Guide:
         self._errors: Floats = np.empty(0)
 
     def rounds(self) -> Rounds:
+        from threadpoolctl import ThreadpoolController
+
+        blas = ThreadpoolController()
         vectors = self._at_random(min(max(int(FIRST_ROUND * self.planned), LEAST_ROUND), self.planned))
         while len(vectors):
-            self._learn(vectors, (yield vectors))
-            spent = len(self._vectors)
-            vectors = self._least_sure(min(max(int(GROWTH * spent), LEAST_ROUND), self.planned - spent))
-        if self._fitted:
-            rest = np.flatnonzero(self._untrained)
-            self.guesses[rest] = self._surrogate.predict(rest) <= 0
+            errors = yield vectors
+            # More BLAS threads only get in one another's way on matrices this small, and change the bits.
+            with blas.limit(limits=1, user_api="blas"):
+                self._learn(vectors, errors)
+                spent = len(self._vectors)
+                vectors = self._least_sure(min(max(int(GROWTH * spent), LEAST_ROUND), self.planned - spent))
+                if self._fitted and not len(vectors):
+                    rest = np.flatnonzero(self._untrained)
+                    self.guesses[rest] = self._surrogate.predict(rest) <= 0
 
     @property
     def _fitted(self) -> bool:

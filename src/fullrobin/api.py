@@ -6,7 +6,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Literal
 
-from fullrobin.common.job import Learner
+from fullrobin.common.errors import whole_number
+from fullrobin.common.job import MAX_SEED, Learner
+from fullrobin.common.limits import MAX_REPEATS
 from fullrobin.coordinator.backends.choice import Where
 from fullrobin.coordinator.folder import claimed
 from fullrobin.coordinator.progress import Unwatched
@@ -64,6 +66,10 @@ def round_robin(
     """
     problem = problem_from_arrays(
         X, y, groups, test=test, train=train, task=task, test_data=test_data, **table
+    )
+    seed, repeats = (
+        whole_number("The seed", seed, 0, MAX_SEED),
+        whole_number("Repeats", repeats, 1, MAX_REPEATS),
     )
     question = Question(Learner.of(learner, params), metric, tolerance, search, audit, budget, seed, repeats)
     job = RoundRobin(problem, question)

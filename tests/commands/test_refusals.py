@@ -80,3 +80,30 @@ def test_stores_that_are_absent_foreign_or_newer_are_refused(tmp_path):
             db.execute(statement)
     assert_refused(fullrobin("report", tmp_path / "new"), "Upgrade")
     assert_refused(fullrobin(*job, tmp_path), "not a fullrobin store")
+
+
+@pytest.mark.parametrize("edited", ["mine.py", "parts/settings.py"])
+def test_an_edit_to_any_of_the_learners_files_makes_another_job(tmp_path, edited):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/settings.py").write_text("SLEEP = 0\n")
+    (tmp_path / "mine.py").write_text(
+        "from functools import partial\nfrom parts.settings import SLEEP\nfrom support.learners import Line\n"
+        "make = partial(Line, sleep=SLEEP)\n"
+    )
+    job = [
+        "run",
+        *write_sites(tmp_path / "t.csv", groups=2),
+        "--learner=mine:make",
+        "--out=out",
+        "--threads=1",
+    ]
+    assert fullrobin(*job, cwd=tmp_path).returncode == 0
+    with (tmp_path / edited).open("a") as file:
+        file.write("SLEEP = 0.001\n")
+    assert_refused(fullrobin(*job, cwd=tmp_path), "the learner's code changed")
+
+
+@pytest.mark.parametrize("out", ["", "x" * 300])
+def test_a_folder_that_cannot_be(tmp_path, out):
+    assert_refused(fullrobin("run", *write_sites(tmp_path / "t.csv"), "--out", out, cwd=tmp_path))
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]

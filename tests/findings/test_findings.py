@@ -174,3 +174,17 @@ def test_huge_errors_of_single_groups_do_not_hide_a_harmful_one():
         return np.where(members.sum(axis=1) == 1, 1e30, 1 + members[:, 2] / 2 - members.mean(axis=1))
 
     assert fake_run(8, error_of).summary.harmful_groups == ["g2"]
+
+
+def test_groups_that_differ_only_by_luck_are_seldom_called_harmful():
+    def lucky(seed):
+        luck = np.random.default_rng(seed).normal(0, 0.02, 10)
+        return lambda members: 1 + members @ luck / members.sum(axis=1)
+
+    assert sum(bool(fake_run(10, lucky(seed)).summary.harmful_groups) for seed in range(40)) <= 4
+
+
+@pytest.mark.parametrize("search", ["hansel", "guided"])
+def test_reliability_is_not_claimed_while_verdicts_are_pending(search):
+    summary = fake_run(9, by_vector(rugged_errors(9, seed=2)), ask_again=1.1, search=search).summary
+    assert summary.statuses["pending"] and summary.reliable_from is None

@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 import fullrobin
 
 from support import commands
+from support.fakes import Oracle, by_vector, fake_run, rugged_errors
 from support.sites import contents, read_summary, sites, write_sites
 
 
@@ -108,3 +109,34 @@ def test_on_a_random_walk_the_model_is_no_better_than_the_last_value(seed):
     table = pd.DataFrame({"step": np.arange(600), "year": np.arange(600) // 120, "price": walk})
     result = fullrobin.round_robin(table, "price", "year", lags=3, time="step", changes=seed % 2 == 0)
     assert "no better than the last value" in repr(result)
+
+
+def test_numpy_integers_are_whole_numbers_and_other_things_are_explained():
+    one, five = np.int64(1), np.int64(5)
+    counts = {"seed": one, "repeats": one, "threads": one, "audit": one, "budget": five}
+    assert fullrobin.round_robin(*sites(), search="guided", **counts).summary["seed"] == 1
+    for name in [*counts, "workers", "executor"]:
+        with pytest.raises(fullrobin.InputError, match=r"2\.5"):
+            fullrobin.round_robin(*sites(), search="guided", **{name: 2.5})
+
+
+def test_a_stale_result_cannot_undo_a_resumed_run(tmp_path):
+    error_of = by_vector(rugged_errors(6, seed=0))
+    fake_run(6, Oracle(error_of, slots=2, interrupt_after=5), folder=tmp_path)
+    stale = fullrobin.Result.load(tmp_path)
+    fake_run(6, error_of, folder=tmp_path)
+    with pytest.raises(ValueError, match="holds more"):
+        stale.save(tmp_path)
+    assert fullrobin.Result.load(tmp_path).summary["trainings"] == 63
+
+
+@pytest.mark.parametrize("raised", [BaseException, KeyboardInterrupt, SystemExit])
+def test_whatever_a_learner_raises_is_a_failure_and_no_hang(raised):
+    class Panics:
+        def fit(self, x, y):
+            raise raised("panic")
+
+        predict = fit
+
+    with pytest.raises(fullrobin.InputError, match="panic"):
+        fullrobin.round_robin(*sites(2), test=[3], learner=Panics(), threads=1)

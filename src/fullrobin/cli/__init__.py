@@ -1,5 +1,6 @@
 """The command line: a file per command. Commands import what is heavy only when they run."""
 
+import gc
 import importlib
 import io
 import os
@@ -46,6 +47,8 @@ def main() -> NoReturn:
             stream.reconfigure(errors="replace")  # A group's name may be beyond the terminal's encoding.
     # fullrobin trains on threads of its own, and BLAS would only start idle ones to compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up makes many objects and no garbage, and collecting at the usual rate is a tenth of a short run.
+    gc.set_threshold(100_000)
     # Being told to stop is like Ctrl-C: what has been trained is stored first.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -56,6 +59,9 @@ def main() -> NoReturn:
     except FullrobinError as error:
         complain(f"Error: {error}")
         sys.exit(BAD_INPUT)
+    except OSError as error:
+        complain(f"Error: {error}")
+        os._exit(BAD_INPUT)  # If it was stdout that failed, a normal exit would try it again.
     except MemoryError:
         complain("Error: This machine ran out of memory. Use fewer rows, inputs or --threads.")
         sys.exit(BAD_INPUT)
