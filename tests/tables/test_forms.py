@@ -241,6 +241,18 @@ def test_refusals_name_their_cause(tmp_path, content, message):
         problem(tmp_path, content, **JOB)
 
 
+def test_a_ragged_row_is_named_without_a_header_too(tmp_path):
+    with pytest.raises(InputError, match=r"Row 7 .* 2 fields"):
+        problem(tmp_path, "a;1;2\n" * 6 + "c;1\n" + "a;1;2\n" * 3, target="c3", blocks=3, no_header=True)
+
+
+def test_one_column_with_decimal_commas_is_told_how(tmp_path):
+    content, job = "y\n" + "1,5\n2,25\n" * 2, {"lags": 1, "blocks": 3}
+    with pytest.raises(InputError, match="--separator ';'"):
+        problem(tmp_path, content, **job)
+    assert problem(tmp_path, content, separator=";", **job).dataset.y.tolist() == [2.25, 1.5, 2.25]
+
+
 def test_a_value_is_not_taken_for_the_header(tmp_path):
     with pytest.raises(InputError, match="no column 'clay'"):
         problem(tmp_path, {"soil": ["clay", "sand"] * 5, "y": "abcab" * 2}, target="clay", blocks=3)

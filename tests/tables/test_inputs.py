@@ -62,6 +62,11 @@ def test_seasons_and_plots_are_not_dates(tmp_path, labels):
     assert with_columns(tmp_path, {"g": labels * 10}, test="complement").labels.groups == labels
 
 
+def test_a_small_table_keeps_categories_that_repeat(tmp_path):
+    found = problem(tmp_path, {"g": "aaabbbcccddd", "soil": "uvwxyz" * 2, "y": range(12)}, group="g")
+    assert len(found.labels.inputs) == 6
+
+
 def test_what_is_asked_for_is_used(tmp_path):
     columns = {"id": range(ROWS), "on": ["1970-01-03"] * ROWS, "at": ["6:30"] * ROWS, '"b, c"': [4] * ROWS}
     found = with_columns(tmp_path, columns, features="ID, on,at,B, C")

@@ -97,9 +97,8 @@ def _present_dates(text: Text, order: str | None, usual: str | None) -> Dates:
     if not valid.all():
         row = int(valid[codes].argmin())
         raise BadCell(row, _complaint(spellings[codes[row]], order if doubtful[codes[row]] else None))
-    if written[0].shape == "Mn" and np.count_nonzero(np.diff(fields[0])) > np.count_nonzero(
-        np.diff(fields[1])
-    ):
+    new_years, new_months, _ = np.count_nonzero(np.diff(fields), axis=1)
+    if written[0].shape == "Mn" and new_years > new_months:
         raise BadCell(0, "which seems to be a month and a day. Add the year.")
     days = _days(fields)[codes]
     return Dates(days, days * DAY + clock, min((date.unit for date in written), key=_UNITS.index), order)

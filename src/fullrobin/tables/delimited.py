@@ -43,9 +43,7 @@ def _read(title: str, data: bytes, separator: str, reading: Reading, wanted: Col
     width = 1 if len(layout.header) == 1 and 2 * sum(len(row) == 1 for row in rows) > len(rows) else width
     offset = len("".join(islice(lines_of(data), line_ends[layout.start])).encode())
     body = pa.py_buffer(data)[offset:]
-    layout = _fitted(
-        title, layout, rows, width, first_line=body[:3].to_pybytes(), no_header=reading.no_header
-    )
+    layout = _fitted(title, layout, rows, width, data[offset : offset + 3], reading.no_header)
     quoted = b'"' in data
     fields = split_fields(body, separator, width, quoted)
     if quoted and data.count(b'"', offset) % 2:
@@ -54,17 +52,22 @@ def _read(title: str, data: bytes, separator: str, reading: Reading, wanted: Col
 
 
 def _fitted(
-    title: str, layout: Layout, rows: list[list[str]], width: int, first_line: bytes, no_header: bool
+    title: str, layout: Layout, rows: list[list[str]], width: int, opening: bytes, no_header: bool
 ) -> Layout:
     """With one name for each of the data's fields. Names are never matched to fields by guesswork."""
     header = numbered_names(width) if no_header else layout.header
     if len(header) == width + 1 and header[0] == "#":  # numpy writes its header as a comment.
         header = header[1:]
-    if len(header) == width - 1 and first_line == b'"1"' and any(reach(row) == width for row in rows):
+    if len(header) == width - 1 and opening == b'"1"' and any(reach(row) == width for row in rows):
         header = ["", *header]  # R writes its row numbers in quotes, and no name over them.
     if reach(header) > width or any(len(row) == width and reach(row) > len(header) for row in rows):
-        advice = "Give every field a name" if len(header) > 1 else "Check the header, or give --separator"
+        if len(header) == 1:
+            raise InputError(
+                f"The header of {title} has one name, but its rows have {width} fields. Check the header. "
+                "For one column with decimal commas or spaces in it, give --separator ';'."
+            )
         raise InputError(
-            f"The header of {title} has {len(header)} names, but its rows have {width} fields. {advice}."
+            f"The header of {title} has {len(header)} names, but its rows have {width} fields. "
+            "Give every field a name."
         )
     return Layout([*header, *[""] * width][:width], layout.start, layout.unit_rows)

@@ -8,8 +8,6 @@ import re
 from collections.abc import Collection
 from itertools import islice
 
-import charset_normalizer
-
 from fullrobin.common.errors import InputError
 from fullrobin.tables.layout import HEAD_ROWS
 from fullrobin.tables.names import shown, squeeze
@@ -32,8 +30,12 @@ def as_utf8(title: str, data: bytes, given: str | None) -> bytes:
 
 def _encoding(title: str, data: bytes) -> str:
     head = data[:1000]
+    if data.isascii() and 0 not in head:
+        return "utf_8"
+    import charset_normalizer  # Most tables are plain ASCII, and need not wait for it.
+
     matches = charset_normalizer.from_bytes(
-        head if data.isascii() else data,
+        data,
         cp_isolation=_ENCODINGS,
         threshold=math.inf,
         preemptive_behaviour=False,
@@ -63,7 +65,7 @@ def find_separator(data: bytes, given: str | None, wanted: Collection[str]) -> s
     try:
         return sniffer.sniff(_typical_lines(head), marks).delimiter
     except csv.Error:  # Nothing recurs evenly: there is a single column, or a row that is named later.
-        return "," if "," in marks else marks[0]
+        return max(marks.strip(" ") or " ", key=lambda mark: (head.count(mark), mark == ","))
 
 
 def _marks_around(wanted: Collection[str], head: str) -> str:

@@ -88,7 +88,7 @@ def _unfit(table: Table, name: str, kind: Kind, rows: Ints) -> str | None:
         return "a row number" if position == 0 else "a column without a name"
     if kind == "text":
         seen = _seen_categories(table, name, rows)
-        if seen is None or len(seen.names) > max((seen.codes[rows] >= 0).sum() / 2, 5):
+        if seen is None or _seldom_repeat(len(seen.names), (seen.codes[rows] >= 0).sum()):
             return "free text"
         return f"more than {MAX_CATEGORIES} categories" if len(seen.names) > MAX_CATEGORIES else None
     if _TIME_STAMP.fullmatch(name):
@@ -96,6 +96,11 @@ def _unfit(table: Table, name: str, kind: Kind, rows: Ints) -> str | None:
     if _IDENTIFIER.fullmatch(name) and not _has_fractions(table, name, rows):
         return "an identifier"
     return "a row number" if _counts_rows(name, table.numbers(name), rows) else None
+
+
+def _seldom_repeat(labels: int, cells: int) -> bool:
+    """A small table has little room for repeats, so a few labels are forgiven more."""
+    return labels > 5 and labels > cells * (0.8 if labels <= 12 else 0.5)
 
 
 def _has_fractions(table: Table, name: str, rows: Ints) -> bool:

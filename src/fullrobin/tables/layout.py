@@ -189,7 +189,7 @@ def _comments(header: list[str], columns: Sequence[Cells]) -> Bools:
 def _footer(columns: Sequence[Cells], has_content: Bools) -> Bools:
     """Totals and notes at the end. A row with a label that others use too is data, even if it is "Total"."""
     found = np.zeros(len(has_content), np.bool_)
-    statistics = []
+    statistics: list[int] = []
     for position in np.flatnonzero(has_content)[:0:-1][:_FOOT_ROWS] if len(columns) > 1 else ():
         row = _row(columns, position)
         label = next(column for column, cell in enumerate(row) if cell.strip())
@@ -210,5 +210,5 @@ def _footer(columns: Sequence[Cells], has_content: Bools) -> Bools:
 
 def _shares_a_label(columns: Sequence[Cells], row: Row) -> bool:
     words = ~(_holds_values(row) | is_missing(Text.of(row).trimmed(), ()))
-    labels = [(columns[column], row[column]) for column in np.flatnonzero(words)]
+    labels = [(columns[column], row[column]) for column in np.flatnonzero(words).tolist()]
     return any(isinstance(cells, Text) and cells.among([label]).sum() > 1 for cells, label in labels)

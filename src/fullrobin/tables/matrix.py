@@ -43,9 +43,8 @@ def encode(table: Table, inputs: Sequence[Input], reads: Sequence[Ints]) -> Floa
         codes: Sequence[int | None] = range(len(one.categories)) or [None]
         plan += [(column, code, rows) for code in codes for rows in reads]
     x = np.empty((len(reads[0]), len(plan)))
-    for start in range(
-        0, len(x), _BLOCK_ROWS
-    ):  # Whole columns at a time would miss the cache on every write.
+    # Whole columns at a time would miss the cache on every write.
+    for start in range(0, len(x), _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)
         for position, (column, code, rows) in enumerate(plan):
             values = column[rows[block]]

@@ -140,8 +140,8 @@ def _formatted(text: Text, mark: str) -> Floats:
             raise BadCell(row, f"but its decimal mark is '{mark}'. Correct the cell, or check --decimal.")
         raise BadCell(
             row,
-            "which is not a number. Correct it, give it with --missing if it stands for a missing value, "
-            "or leave the column out with --drop.",
+            "which is not a number. Correct it, or give it with --missing if it stands for a missing value. "
+            "An input can also be left out with --drop.",
         )
     values = _plain(bare.substitute(f"[{_OTHER[mark]}{_SPACERS}]", ""), mark)
     assert values is not None

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats
+from fullrobin.common.arrays import Floats, Ints
 from fullrobin.tables.categories import Categories
 from fullrobin.tables.date_spellings import MONTHS_IN
 
@@ -15,15 +15,17 @@ def periods(days: Floats, unit: str) -> Categories:
     """Each day's year, half, quarter, month, week or day, in the order of time."""
     present = ~np.isnan(days)
     whole = days[present].astype(np.int64)
-    if unit in MONTHS_IN:
-        months = whole.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-        numbers = months // MONTHS_IN[unit]
-    else:
-        numbers = (whole + _EPOCH.weekday()) // 7 if unit == "week" else whole
-    _, first, positions = np.unique(numbers, return_index=True, return_inverse=True)
+    _, first, positions = np.unique(period_numbers(whole, unit), return_index=True, return_inverse=True)
     codes = np.full(len(days), -1)
     codes[present] = positions
     return Categories([_name(_EPOCH + timedelta(day), unit) for day in whole[first].tolist()], codes)
+
+
+def period_numbers(days: Ints, unit: str) -> Ints:
+    """The same number for days in the same period, and a larger one for a later period."""
+    if unit in MONTHS_IN:
+        return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) // MONTHS_IN[unit]
+    return (days + _EPOCH.weekday()) // 7 if unit == "week" else days
 
 
 def _name(day: date, unit: str) -> str:

@@ -9,7 +9,7 @@ from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.tables.dates import DAY
 from fullrobin.tables.names import fold, listing
-from fullrobin.tables.periods import periods
+from fullrobin.tables.periods import period_numbers
 from fullrobin.tables.table import Table
 
 
@@ -67,8 +67,8 @@ def build_timeline(table: Table, timing: Timing, known: Floats) -> Timeline:
     if timing.lags or timing.every:
         _refuse_repeats(table, timing, rows, series, moment)
     if timing.every:
-        period = periods(table.dates(timing.time[0]).days, timing.every).codes
-        rows = _last_of_each(rows, _starts(series[rows]) | _starts(period[rows]), known)
+        period = period_numbers(table.dates(timing.time[0]).days[rows].astype(np.int64), timing.every)
+        rows = _last_of_each(rows, _starts(series[rows]) | _starts(period), known)
     starts = _starts(series[rows])
     if times and timing.lags:
         starts |= _after_gaps(times[0][rows], starts, _starts(table.in_main[rows]), timing.dated)
