@@ -18,19 +18,26 @@ def browser():
 @pytest.fixture
 def open_report(browser):
     """`open_report(path)` gives the page. A complaint, a dialog or a request from it fails the test."""
-    context = browser.new_context(offline=True)
-    problems = []
+    # One tab serves every test, because starting another costs more than most reports do.
+    page = browser.contexts[0].pages[0] if browser.contexts else browser.new_page(offline=True)
+    problems, opened = [], []
+    listeners = {
+        "console": lambda said: said.type in ("error", "warning") and problems.append(said.text),
+        "pageerror": lambda error: problems.append(str(error)),
+        "dialog": lambda dialog: (problems.append(f"a dialog: {dialog.message}"), dialog.dismiss()),
+        "request": lambda asked: asked.url not in opened and problems.append(f"a request: {asked.url}"),
+    }
 
     def open_page(path, width=1000):
-        page, address = context.new_page(), path.resolve().as_uri()
+        opened.append(path.resolve().as_uri())
         page.set_viewport_size({"width": width, "height": 800})
-        page.on("console", lambda said: said.type in ("error", "warning") and problems.append(said.text))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("dialog", lambda dialog: (problems.append(f"a dialog: {dialog.message}"), dialog.dismiss()))
-        page.on("request", lambda asked: asked.url != address and problems.append(f"a request: {asked.url}"))
-        page.goto(address)
+        page.mouse.move(0, 0)
+        page.goto(opened[-1])
         return page
 
+    for event, listener in listeners.items():
+        page.on(event, listener)
     yield open_page
-    context.close()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert problems == []

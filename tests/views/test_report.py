@@ -20,7 +20,7 @@ from support.finished_runs import AWKWARD, KINDS, run_of
 
 # ruff: noqa: F811
 
-DRAWN_LIKE_OTHERS = ("unaudited", "asked again", "none pass")
+DRAWN_LIKE_OTHERS = ("unaudited", "asked again", "none pass", "all pass", "interrupted sample")
 READ_EVERY_STOP = """() => {
   const slider = document.getElementById("slider"), readings = [];
   for (let place = 0; place <= slider.max; place++) {
