@@ -55,7 +55,8 @@ def test_any_other_share_opens_with_its_basis(kind, opening):
     [
         ("complete", r"Reliable from \d groups on: at least 95%"),
         ("unaudited", r"Reliable from \d groups on, if the inferences are right"),
-        ("sampled", r"Reliable from \d+ groups on, judging by the subsets measured"),
+        ("sampled", r"Reliable from about \d+ groups on, judging by the subsets measured"),
+        ("complement", "Each is tested on the groups that it leaves out"),
         ("none pass", "Not reliable at any number of groups: even all 8 together fail"),
         ("interrupted", "Too few verdicts are known"),
         ("interrupted", "Unfinished .* provisional"),
@@ -96,7 +97,7 @@ def test_columns_rows_and_workers_are_named():
         giveaways=["casual", "registered"],
         left_out_columns={"instant": "a row number"},
         dropped_rows={"no target": 1200},
-        workers=[WorkerTally("a:1", 200, 0, 0), WorkerTally("b:1", 50, 0, 7)],
+        workers=[WorkerTally("a:1", 200, 0, 0), WorkerTally("b:1", 50, 0, 7), WorkerTally("c:1", 0, 0, 0)],
         coordinator_trained=5,
     )
     assert "casual and registered give the target away" in text

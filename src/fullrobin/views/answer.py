@@ -48,10 +48,13 @@ def _share_sentence(summary: Summary) -> str:
 
 def pass_rule(summary: Summary) -> str:
     whose = ", the baseline's" if summary.tolerance == summary.baseline_error else ""
-    return (
+    rule = (
         f"A subset of the {counted(len(summary.groups), 'group')} passes if the model trained on it has a "
         f"test {summary.metric} of at most {number(summary.tolerance)}{whose}."
     )
+    if summary.testing == "complement":
+        rule += " Each is tested on the groups that it leaves out, so a pass depends on those too."
+    return rule
 
 
 def findings(summary: Summary) -> list[Remark]:
@@ -147,7 +150,8 @@ def _reliability(summary: Summary) -> Remark:
     if least == len(summary.groups):
         return Remark("Enough data", f"Reliable only from {least} groups on, which is all of them{hedge}.")
     if least:
-        text = f"Reliable from {counted(least, 'group')} on{hedge}: at least 95% pass at each size."
+        about = "about " if summary.passed_share_basis == "sampled" else ""
+        text = f"Reliable from {about}{counted(least, 'group')} on{hedge}: at least 95% pass at each size."
         return Remark("Enough data", text)
     if largest.passed_share is None or largest.passed_share >= RELIABLE_SHARE:
         return Remark("Enough data", "Too few verdicts are known to tell how many groups are enough.")

@@ -31,7 +31,8 @@ def work(what: str, seconds: float, workers: Sequence[WorkerTally], coordinator_
     """`what` is such as "310 models"."""
     text = f"{what} in {duration(seconds)}"
     if workers:
-        text += f": {count(sum(worker.trained for worker in workers))} on {counted(len(workers), 'worker')}"
+        shares = [worker.trained for worker in workers if worker.trained]
+        text += f": {count(sum(shares))} on {counted(len(shares), 'worker') if shares else 'the workers'}"
         if coordinator_trained:
             text += f" and {count(coordinator_trained)} here"
         if silent := [worker.address for worker in workers if worker.flagged]:
