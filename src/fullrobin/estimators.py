@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Floats
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import Learner
+from fullrobin.common.job import MAX_SEED, Learner
 from fullrobin.coordinator.backends.choice import Where
 from fullrobin.coordinator.committee.intervals import parse_level
 from fullrobin.coordinator.committee.job import CommitteeJob
@@ -55,6 +55,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         params: Mapping[str, Any] | None = None,
         repeats: int = 1,
         seed: int = 0,
+        random_state: int | np.random.RandomState | None = None,
         threads: int | None = None,
         workers: str | Iterable[str] | None = None,
         key: str | Path | None = None,
@@ -62,7 +63,8 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         executor: Executor | None = None,
     ) -> None:
         self.method, self.members, self.folds, self.fuser, self.loss = method, members, folds, fuser, loss
-        self.learner, self.params, self.repeats, self.seed = learner, params, repeats, seed
+        self.learner, self.params, self.repeats = learner, params, repeats
+        self.seed, self.random_state = seed, random_state
         self.threads, self.workers, self.key, self.dask, self.executor = threads, workers, key, dask, executor
 
     def _fit(self, X: Any, y: NDArray[Any], groups: Any) -> Self:
@@ -70,7 +72,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         problem, encoding = committee_from_arrays(columns, y, groups, task=self._task, features=list(columns))
         recipe = Recipe(self.method, self.members, self.folds, self.fuser, self.loss)
         job = CommitteeJob.plan(
-            problem, Learner.of(self.learner, self.params), recipe, self.seed, self.repeats
+            problem, Learner.of(self.learner, self.params), recipe, self._seed(), self.repeats
         )
         where = Where.of(self.threads, self.workers, self.key, self.dask, self.executor)
         where.check(job.workload)
@@ -84,6 +86,11 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         self.estimates_, self.baseline_error_ = summary.estimates, summary.baseline_error
         self.summary_ = msgspec.to_builtins(summary)
         return self
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(MAX_SEED, dtype=np.int64))
+        return self.seed if self.random_state is None else self.random_state
 
     def _columns(self, X: Any, fitting: bool) -> dict[str, Any]:
         """A frame's columns keep their types, so that text can be a category."""
@@ -119,7 +126,8 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     """A committee of resampled models, with estimates of its error on new rows.
 
     Parameters named as options of `fullrobin committee` mean the same. `learner`, `params` and `executor` are
-    as in `round_robin`. X is an array or a frame, in which text is a category and NaN a missing cell.
+    as in `round_robin`. `random_state`, if given, takes the place of `seed`. X is an array or a frame, in
+    which text is a category and NaN a missing cell.
 
     After `fit`: `estimates_` is the dict of mean losses, of which "committee" is this estimator's own;
     `baseline_error_` is the loss with no model; and `summary_` is all that summary.json would hold.

@@ -104,3 +104,13 @@ def test_90_percent_intervals_cover_the_slump_table(real_data):
         lower, upper = CommitteeRegressor().fit(data.x[train], data.y[train]).predict_interval(data.x[test]).T
         inside.extend((lower <= data.y[test]) & (data.y[test] <= upper))
     assert data.x.shape == (103, 7) and 0.85 <= np.mean(inside) < 1
+
+
+def test_random_state_takes_the_place_of_the_seed():
+    x, y = noisy_plane(20)
+
+    def error(**seeding):
+        return CommitteeRegressor(members=10, **seeding).fit(x, y).estimates_["committee"]
+
+    assert error(random_state=np.int64(7)) == error(seed=7) != error()
+    assert error(random_state=np.random.RandomState(1)) == error(random_state=np.random.RandomState(1))
