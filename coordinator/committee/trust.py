@@ -11,6 +11,7 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
@@ -33,12 +34,18 @@ def remember(learner: Learner) -> None:
 def check_trusted(learner: Learner, allowed_modules: Collection[str]) -> None:
     module = learner.name.partition(":")[0]
     allowed = any(module == name or module.startswith(f"{name}.") for name in allowed_modules)
-    if not (learner.built_in or allowed or _is_sklearn_estimator(learner) or _note_for(learner).exists()):
+    if learner.built_in or allowed or _is_sklearn_estimator(learner) or _note_for(learner).exists():
+        return
+    if _home(learner) is None:
         raise InputError(
-            f"To predict, this committee runs the Python code {learner.name!r} with the parameters "
-            f"{learner.params!r}, and you have not trained a committee with that here. "
-            f"If you trust it, add --allow {module!r}."
+            f"To predict, this committee runs {learner.name!r}, and the module {module!r} is not here. "
+            "Run this in the folder that holds it, or add that folder to PYTHONPATH."
         )
+    raise InputError(
+        f"To predict, this committee runs the Python code {learner.name!r} with the parameters "
+        f"{learner.params!r}, and you have not trained a committee with that here. "
+        f"If you trust it, add --allow {module!r}."
+    )
 
 
 def _is_sklearn_estimator(learner: Learner) -> bool:
@@ -56,9 +63,16 @@ def _is_sklearn_estimator(learner: Learner) -> bool:
 
 def _note_for(learner: Learner) -> Path:
     """It depends on where the module is found, since another folder's `model.py` is other code."""
+    key = content_hash(msgspec.json.encode([learner.name, learner.params, _home(learner)], order="sorted"))
+    return platformdirs.user_state_path("fullrobin", appauthor=False) / "learners" / key
+
+
+def _home(learner: Learner) -> str | None:
+    """Where its package would be imported from, found without running it."""
     package = re.split(r"[.:]", learner.name)[0]
     found = PathFinder.find_spec(package, [str(Path.cwd()), *sys.path])
-    places = [] if found is None else found.submodule_search_locations or [found.origin or ""]
-    home = [str(Path(place).resolve()) for place in places][:1]
-    key = content_hash(msgspec.json.encode([learner.name, learner.params, home], order="sorted"))
-    return platformdirs.user_state_path("fullrobin", appauthor=False) / "learners" / key
+    if found is None and package.isidentifier() and package not in sys.modules:
+        found = find_spec(package)  # An editable install is on no path.
+    if found is None:
+        return None
+    return str(Path(next(iter(found.submodule_search_locations or []), found.origin or "")).resolve())

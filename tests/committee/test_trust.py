@@ -17,12 +17,16 @@ def test_built_in_learners_and_scikit_learn_estimators_are_trusted(name):
     assert check_trusted(Learner(name), ()) is None
 
 
-@pytest.mark.parametrize(
-    "name", ["json:dumps", "sklearn.datasets:load_iris", "sklearn_like:Ridge", "json", ""]
-)
+@pytest.mark.parametrize("name", ["json:dumps", "sklearn.datasets:load_iris", "json"])
 def test_other_callables_are_not(name):
     with pytest.raises(InputError, match="--allow"):
         check_trusted(Learner(name), ["js", "sklearn.svm"])
+
+
+@pytest.mark.parametrize("name", ["sklearn_like:Ridge", ""])
+def test_a_module_that_is_not_here_is_said_to_be_missing(name):
+    with pytest.raises(InputError, match="PYTHONPATH"):
+        check_trusted(Learner(name), ())
 
 
 def test_trust_in_ones_own_learner_covers_neither_other_parameters_nor_a_namesake(tmp_path, monkeypatch):
