@@ -24,7 +24,11 @@ def pooled(folds: Resamples, loss: str) -> float:
 
 def bootstrap(full: Resamples, drawn: Resamples, loss: str) -> float:
     """Resubstitution, plus how far it falls short in the resamples."""
-    excess = (1.0 - drawn.counts[:, drawn.data.group]) * drawn.losses(loss)
+    counts = drawn.counts[:, drawn.data.group]
+    taught = counts * drawn.kept
+    # The rows that a model was taught stand for all that were drawn for it.
+    weights = taught * (counts.sum(axis=1) / taught.sum(axis=1))[:, None]
+    excess = (1.0 - weights) * drawn.losses(loss)
     return resubstitution(full, loss) + float(excess.mean())
 
 

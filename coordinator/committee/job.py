@@ -8,7 +8,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.dataset import Labels, Problem
-from fullrobin.common.errors import InputError
+from fullrobin.common.errors import InputError, whole_number
 from fullrobin.common.job import MAX_SEED, Job, Learner, Workload
 from fullrobin.common.limits import MAX_REPEATS
 from fullrobin.common.packing import pack_workload, unpack_workload
@@ -16,13 +16,8 @@ from fullrobin.common.training.evaluate import check_learner
 from fullrobin.common.training.settings import resolve_settings
 from fullrobin.coordinator.backends.choice import Where
 from fullrobin.coordinator.committee.plans import Layout, draw_plan, least_trainings
-from fullrobin.coordinator.committee.recipe import (
-    MAX_COMMITTEE_ROWS,
-    MAX_NUMBERS,
-    MAX_NUMBERS_EACH,
-    Recipe,
-    whole_number,
-)
+from fullrobin.coordinator.committee.recipe import MAX_COMMITTEE_ROWS, MAX_NUMBERS, MAX_NUMBERS_EACH, Recipe
+from fullrobin.coordinator.committee.seams import Seams
 from fullrobin.coordinator.committee.trained import Trained
 from fullrobin.coordinator.driver import drive
 from fullrobin.coordinator.identity import Identity, identify
@@ -35,13 +30,27 @@ from fullrobin.coordinator.store import Store
 @dataclass(frozen=True, eq=False)
 class CommitteeJob:
     workload: Workload
+    """As resampled, by whole groups."""
+    purged: Workload
+    """As trained. It differs only in a forecast: see `seams`."""
     labels: Labels
     recipe: Recipe
     layout: Layout
 
     @staticmethod
-    def plan(problem: Problem, learner: Learner, recipe: Recipe, seed: int, repeats: int) -> "CommitteeJob":
-        """Raises InputError for whatever is wrong with it, before anything is trained or written."""
+    def plan(
+        problem: Problem,
+        learner: Learner,
+        recipe: Recipe,
+        seed: int,
+        repeats: int,
+        lags: int = 0,
+        horizon: int = 1,
+    ) -> "CommitteeJob":
+        """Raises InputError for whatever is wrong with it, before anything is trained or written.
+
+        `lags` and `horizon` are those of a forecast.
+        """
         data = problem.dataset
         if data.groups < 2:
             raise InputError("A committee needs at least 2 rows or groups, so that it can leave one out.")
@@ -62,19 +71,27 @@ class CommitteeJob:
             learner, recipe.loss, seed, repeats, np.empty((0, data.groups), np.uint16), keep_models=True
         )
         _check_size(Workload(data, job), recipe)
-        plan, layout = draw_plan(data.groups, recipe, seed, in_time_order=data.latest is not None)
-        return CommitteeJob(Workload(data, replace(job, plan=plan)), problem.labels, recipe, layout)
+        seams = None if problem.steps is None else Seams.find(data.group, problem.steps, lags, horizon)
+        plan, layout = draw_plan(data.groups, recipe, seed, seams)
+        workload = Workload(data, replace(job, plan=plan))
+        purged = workload if seams is None else seams.purge(workload)
+        return CommitteeJob(workload, purged, problem.labels, recipe, layout)
 
     @staticmethod
     def stored_in(store: Store) -> "CommitteeJob":
         if store.kind != "committee":
             raise InputError(f"That folder holds no committee: it was made by `fullrobin {store.kind}`.")
         workload = unpack_workload(store.get("workload", bytes))
+        purged = unpack_workload(store.get("purged", bytes)) if store.has("purged") else workload
         layout, data = store.get("layout", Layout), workload.dataset
-        if workload.job.plan is None or layout.trainings != workload.task_count:
+        if (
+            workload.job.plan is None
+            or layout.trainings != workload.task_count
+            or not _same_job(workload, purged)
+        ):
             raise InputError("The stored committee is damaged: its resamples do not fit its job.")
         recipe = store.get("recipe", Recipe).settled(data.groups, data.classes)
-        return CommitteeJob(workload, store.get("labels", Labels), recipe, layout)
+        return CommitteeJob(workload, purged, store.get("labels", Labels), recipe, layout)
 
     @property
     def unit(self) -> str:
@@ -90,34 +107,42 @@ class CommitteeJob:
     def identity(self, options: dict[str, Any]) -> Identity:
         """`options` are the table options as typed."""
         settings = {f"--{name}": value for name, value in asdict(self.recipe).items()}
-        identity = identify(self.workload, self.labels, settings, options)
+        identity = identify(self.purged, self.labels, settings, options)
         del identity.facts["--metric"]  # Here it is called --loss.
         return identity
 
     def open_store(self, folder: Path | None, identity: Identity, entries: dict[str, Any]) -> Store:
         """`entries` are what the caller wants kept beside the job."""
         job = {"labels": self.labels, "recipe": self.recipe, "layout": self.layout}
-        return Store.for_job(
-            folder, "committee", identity, {"workload": pack_workload(self.workload), **job, **entries}
-        )
+        workloads = {"workload": pack_workload(self.workload)}
+        if self.purged is not self.workload:
+            workloads["purged"] = pack_workload(self.purged)
+        return Store.for_job(folder, "committee", identity, {**workloads, **job, **entries})
 
     def train(self, store: Store, where: Where, watcher: Watcher) -> Trained:
         """All that the store lacks."""
         results = store.results(self.workload.task_count)
         search = FixedSearch(np.arange(self.workload.task_count), "training the committee")
         search.probes = self.typical_tasks
-        drive(search, self.workload, results, store, where.open, watcher)
+        drive(search, self.purged, results, store, where.open, watcher)
         return self.with_results(results)
 
     def trained_so_far(self, store: Store) -> Trained:
         return self.with_results(store.results(self.workload.task_count))
 
     def with_results(self, results: Results) -> Trained:
-        return Trained(self.workload, self.layout, self.recipe, results)
+        return Trained(self.workload, self.purged, self.layout, self.recipe, results)
+
+
+def _same_job(workload: Workload, purged: Workload) -> bool:
+    """The learner that is checked for trust must be the one that runs."""
+    first, second = ((one.job.learner, one.task_count, one.dataset.x.shape) for one in (workload, purged))
+    return first == second
 
 
 def _check_size(workload: Workload, recipe: Recipe) -> None:
-    each = len(workload.dataset.y) * workload.dataset.outputs
+    data = workload.dataset
+    each = len(data.y) * data.outputs
     if workload.job.learner.built_in:
         from fullrobin.common.training.builtin import model_width
 
@@ -127,7 +152,12 @@ def _check_size(workload: Workload, recipe: Recipe) -> None:
             f"Each member would keep {each:,} predictions and weights, and the limit is "
             f"{MAX_NUMBERS_EACH:,}. Use fewer rows, hidden units or repeats."
         )
-    trainings = least_trainings(workload.dataset.groups, recipe)
+    if data.latest is not None and len(data.y) * data.groups > MAX_NUMBERS:
+        raise InputError(
+            f"A forecast takes up to {MAX_NUMBERS:,} rows times blocks, and this has {len(data.y):,} rows "
+            f"in {data.groups:,} blocks. Merge them with --blocks."
+        )
+    trainings = least_trainings(data.groups, recipe)
     if each * trainings > MAX_NUMBERS:
         raise InputError(
             f"The {trainings:,} trainings would keep {each * trainings:,} predictions and weights, and the "

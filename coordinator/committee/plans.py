@@ -1,16 +1,24 @@
 """Which groups each of a committee's trainings sees. Without --group, every row is a group of its own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from fullrobin.common.arrays import Counts, Ints, Tasks
+from fullrobin.common.errors import InputError
 from fullrobin.coordinator.chance import chance
 from fullrobin.coordinator.committee.recipe import Recipe
+from fullrobin.coordinator.committee.seams import Seams
 
 LEAVE_ONE_OUT_UP_TO = 200
 FOLDS_BEYOND = 10
 TRAINING_SHARE = 0.6
+MOST_DRAWS_IN_VAIN = 200
+BLOCKS_TOO_SHORT = (
+    "The blocks of time are too short for the lags and the horizon: with some left out, nearly all other "
+    "rows overlap them. Use fewer --lags, a shorter --horizon, or longer blocks, as with --blocks 5."
+)
 
 FULL = 0
 """The task that trains on all rows."""
@@ -36,18 +44,21 @@ class Layout:
         return np.arange(ends[position], ends[position + 1], dtype=np.int64)
 
 
-def draw_plan(groups: int, recipe: Recipe, seed: int, in_time_order: bool) -> tuple[Counts, Layout]:
-    """A row for each training. Groups in time order make consecutive folds, and the last are the test."""
+def draw_plan(groups: int, recipe: Recipe, seed: int, seams: Seams | None = None) -> tuple[Counts, Layout]:
+    """A row for each training. A forecast has `seams`: its folds are consecutive, and it tests on the end."""
     assert recipe.folds is not None
     random = chance(seed, "committee")
-    order = np.arange(groups) if in_time_order else random.permutation(groups)
+    order = random.permutation(groups) if seams is None else np.arange(groups)
     full_and_split = np.ones((2, groups), np.uint16)
     full_and_split[SPLIT, order[round(TRAINING_SHARE * groups) :]] = 0
     cv = _folds(order, _cv_folds(groups))
     group_cv = _folds(order, recipe.folds)
-    resamples = _resamples(groups, recipe.members, random)
-    plan = np.concatenate([full_and_split, cv, group_cv, resamples])
-    return plan, Layout(len(cv), len(group_cv), len(resamples))
+    fixed = np.concatenate([full_and_split, cv, group_cv])
+    usable = np.any if seams is None else seams.leaves_enough
+    if not all(map(usable, fixed)):
+        raise InputError(BLOCKS_TOO_SHORT)
+    resamples = _resamples(groups, recipe.members, random, usable)
+    return np.concatenate([fixed, resamples]), Layout(len(cv), len(group_cv), len(resamples))
 
 
 def least_trainings(groups: int, recipe: Recipe) -> int:
@@ -67,12 +78,23 @@ def _folds(order: Ints, folds: int) -> Counts:
     return counts
 
 
-def _resamples(groups: int, least: int, random: np.random.RandomState) -> Counts:
+def _resamples(
+    groups: int, least: int, random: np.random.RandomState, usable: Callable[[Counts], object]
+) -> Counts:
     """At least that many, and more until every group has been left out of one."""
     draws: list[Counts] = []
     left_out = np.zeros(groups, np.bool_)
     while len(draws) < least or not left_out.all():
-        drawn = random.randint(groups, size=groups, dtype=np.int64)
-        draws.append(np.bincount(drawn, minlength=groups).astype(np.uint16))
+        draws.append(_resample(groups, random, usable))
         left_out |= draws[-1] == 0
+        if len(draws) > least + MOST_DRAWS_IN_VAIN:
+            raise InputError(BLOCKS_TOO_SHORT)
     return np.array(draws)
+
+
+def _resample(groups: int, random: np.random.RandomState, usable: Callable[[Counts], object]) -> Counts:
+    for _ in range(MOST_DRAWS_IN_VAIN):
+        drawn = random.randint(groups, size=groups, dtype=np.int64)
+        if usable(counts := np.bincount(drawn, minlength=groups).astype(np.uint16)):
+            return counts
+    raise InputError(BLOCKS_TOO_SHORT)

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
-from fullrobin.common.arrays import Counts, Floats
+from fullrobin.common.arrays import Floats, Tasks
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.job import Learner, Workload
 from fullrobin.common.training.evaluate import load_kernel
@@ -34,20 +34,23 @@ class _Networks:
 
 
 class _Refitted:
-    def __init__(self, workload: Workload, plan: Counts) -> None:
+    def __init__(self, workload: Workload, tasks: Tasks) -> None:
         fitter = PythonFitter(workload)
-        try:
-            with redirect_stdout(sys.stderr):
-                self._models = [fitter.fit_model(counts) for counts in plan]
-        except Exception as error:
-            raise FullrobinError(f"A member could not be fitted again: {describe_failure(error)}") from error
+        with _users_code("be fitted again"):
+            self._models = [fitter.fit_model(counts) for counts in workload.decode(tasks)[0]]
 
     def predict(self, x: Floats, level: Floats | None) -> Floats:
-        try:
-            with redirect_stdout(sys.stderr):
-                return np.array([model.predict(x, level) for model in self._models])
-        except Exception as error:
-            raise FullrobinError(f"A member could not predict: {describe_failure(error)}") from error
+        with _users_code("predict"):
+            return np.array([model.predict(x, level) for model in self._models])
+
+
+@contextmanager
+def _users_code(doing: str) -> Iterator[None]:
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except (Exception, SystemExit) as error:
+        raise FullrobinError(f"A member could not {doing}: {describe_failure(error)}") from error
 
 
 class Predictor:
@@ -69,7 +72,7 @@ class Predictor:
             load_kernel(learner, notify)
             self._members = _Networks(learner, trained.weights(trained.member_tasks), data.classes)
             return
-        self._members = _Refitted(trained.workload, members.counts)
+        self._members = _Refitted(trained.purged, trained.member_tasks)
         # Weights and intervals have to rest on the members that will really predict.
         now = self._predict_each(data.x, data.latest)
         self._fusion = Fusion(replace(members, predictions=now), trained.recipe.fuser)

@@ -1,9 +1,8 @@
 """What a user asks of a committee, and the largest committees that can be asked for."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
-from fullrobin.common.errors import InputError, did_you_mean
+from fullrobin.common.errors import InputError, did_you_mean, whole_number
 
 METHODS = ("bootstrap", "cv", "group-cv")
 FUSERS = ("mean", "trimmed", "median", "olc", "vote")
@@ -58,10 +57,3 @@ def _check_name(what: str, name: str, known: tuple[str, ...]) -> None:
         raise InputError(
             f"{name!r} is not a {what}.{did_you_mean(str(name), known)} Choose from {', '.join(known)}."
         )
-
-
-def whole_number(what: str, count: object, least: int, most: int, why: str = "") -> int:
-    """As a plain int, whichever kind of integer it came as."""
-    if not isinstance(count, Integral) or not least <= int(count) <= most:
-        raise InputError(f"{what} must be a whole number from {least} to {most:,}{why}, not {count!r}.")
-    return int(count)

@@ -17,6 +17,8 @@ class Resamples:
     """Models by groups."""
     predictions: Floats
     """Models by rows by outputs."""
+    kept: Bools | bool = True
+    """Models by rows: False where a forecast left out a row of a drawn block."""
 
     def __len__(self) -> int:
         return len(self.counts)

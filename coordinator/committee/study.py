@@ -112,11 +112,11 @@ class Study:
         random = chance(self.seed, f"trial {trial} of size {size}")
         data = Dataset(*draw_points(size, random), np.arange(size, dtype=np.int64))
         recipe = Recipe(members=self.members).settled(size, 0)
-        plan, layout = draw_plan(size, recipe, int(random.randint(MAX_SEED, dtype=np.int64)), False)
+        plan, layout = draw_plan(size, recipe, int(random.randint(MAX_SEED, dtype=np.int64)))
         workload = Workload(data, Job(self.learner, "mse", self.seed, plan=plan, keep_models=True))
         results = Results(len(plan))
         results.add(COORDINATOR, Evaluator(workload).evaluate(np.arange(len(plan)), stop))
-        trained = Trained(workload, layout, recipe, results)
+        trained = Trained(workload, workload, layout, recipe, results)
         if trained.failures:
             raise InputError(f"A network of the study failed: {next(iter(trained.failures.values()))}")
         measures = _true_errors(trained, *draw_points(FRESH_POINTS, random)) | trained.estimates()

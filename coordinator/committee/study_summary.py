@@ -30,6 +30,7 @@ ESTIMATED = (
 )
 """Pairs of an estimate and a model whose true error it may be taken for."""
 
+Direction: TypeAlias = Literal["lower", "higher", "not clearly different"]
 Trials: TypeAlias = dict[int, dict[str, Floats]]
 """By size and then by name, a value for each trial."""
 
@@ -41,7 +42,7 @@ class Comparison:
     second: str
     difference: Mean
     """The first less the second."""
-    first_is: Literal["lower", "higher", "not clearly different"]
+    first_is: Direction
 
 
 @dataclass(frozen=True)
@@ -93,10 +94,10 @@ def summarise_study(store: Store) -> StudySummary:
         by_size=[_figures(size, measures) for size, measures in trials.items()],
         hypothesis_1=_hypothesis(trials, [(committee, ONE) for committee in COMMITTEES.values()], SPLIT),
         hypothesis_2=_hypothesis(trials, pairs, _gap("train_test", SPLIT)),
-        resampling_plan=compare(trials, [(FEW, "cv mean")]),
-        number_of_networks=compare(trials, [("bootstrap mean", FEW)]),
+        resampling_plan=_compare(trials, [(FEW, "cv mean")]),
+        number_of_networks=_compare(trials, [("bootstrap mean", FEW)]),
         fusers={
-            fuser: compare(
+            fuser: _compare(
                 trials, [(f"{method} {fuser}", f"{method} mean") for method in ("cv", "bootstrap")]
             )
             for fuser in STUDIED_FUSERS[1:]
@@ -104,27 +105,23 @@ def summarise_study(store: Store) -> StudySummary:
     )
 
 
-def compare(trials: Trials, pairs: Iterable[tuple[str, str]]) -> list[Comparison]:
+def _compare(trials: Trials, pairs: Iterable[tuple[str, str]]) -> list[Comparison]:
     comparisons = []
     for first, second in pairs:
         for size, measures in trials.items():
             gap = Mean.of(measures[first] - measures[second])
-            comparisons.append(
-                Comparison(
-                    size,
-                    first,
-                    second,
-                    gap,
-                    "lower" if gap.high < 0 else "higher" if gap.low > 0 else "not clearly different",
-                )
-            )
+            comparisons.append(Comparison(size, first, second, gap, _direction(gap)))
     return comparisons
+
+
+def _direction(gap: Mean) -> Direction:
+    return "lower" if gap.high < 0 else "higher" if gap.low > 0 else "not clearly different"
 
 
 def _hypothesis(trials: Trials, pairs: list[tuple[str, str]], train_and_test: str) -> Hypothesis:
     """Both hypotheses say of committees: never worse than one network, and better than train-and-test."""
-    against_one = compare(trials, pairs)
-    against_split = compare(trials, [(first, train_and_test) for first, _ in pairs])
+    against_one = _compare(trials, pairs)
+    against_split = _compare(trials, [(first, train_and_test) for first, _ in pairs])
     wins = [each.first_is == "lower" for each in against_split]
     if all(wins) and not any(each.first_is == "higher" for each in against_one):
         return Hypothesis("supported", against_one, against_split)

@@ -20,9 +20,11 @@ NOT_FINITE = "its predictions are not finite numbers"
 
 
 class Trained:
-    def __init__(self, workload: Workload, layout: Layout, recipe: Recipe, results: Results) -> None:
-        self.workload, self.recipe, self.results = workload, recipe, results
-        self.layout = layout
+    def __init__(
+        self, workload: Workload, purged: Workload, layout: Layout, recipe: Recipe, results: Results
+    ) -> None:
+        self.workload, self.purged = workload, purged
+        self.layout, self.recipe, self.results = layout, recipe, results
         self._data, self._loss = workload.dataset, workload.job.metric
         if any(len(detail) < len(self._data.y) * self._data.outputs for detail in results.details.values()):
             raise InputError("The stored committee is damaged: a member's predictions do not fit its rows.")
@@ -52,7 +54,8 @@ class Trained:
         if not len(usable) or not self.results.done[tasks].all():
             return None
         predictions = [split_detail(self._data, self.results.details[task])[0] for task in usable]
-        return Resamples(self._data, self.workload.decode(usable)[0], np.array(predictions))
+        kept = self.purged.decode(usable)[0][:, self.purged.dataset.group] > 0
+        return Resamples(self._data, self.workload.decode(usable)[0], np.array(predictions), kept)
 
     def weights(self, tasks: Tasks) -> Floats:
         """A row for each task, of a built-in learner."""

@@ -57,7 +57,10 @@ def committee(data: Path, **given: Any) -> int:
     learner = options.learner_of(given)
     recipe = options.filled(Recipe, {name: value for name, value in given.items() if value is not None})
     problem, encoding = committee_problem(data, reading, roles)
-    job = CommitteeJob.plan(problem, learner, recipe, given["seed"], given["repeats"])
+    timing = encoding.timing
+    job = CommitteeJob.plan(
+        problem, learner, recipe, given["seed"], given["repeats"], timing.lags, timing.horizon
+    )
     where.check(job.workload)
     if given["dry_run"]:
         return _dry_run(job, where.threads, given["as_json"])
@@ -110,7 +113,7 @@ def _dry_run(job: "CommitteeJob", threads: int | None, as_json: bool) -> int:
 
     load_kernel(job.workload.job.learner, complain)
     threads = threads or usable_cores()
-    seconds = job.workload.task_count * seconds_per_training(job.workload, job.typical_tasks) / threads
+    seconds = job.workload.task_count * seconds_per_training(job.purged, job.typical_tasks) / threads
     summary = summarise(job, job.with_results(Results(job.workload.task_count)), Effort(), None)
     if as_json:
         planned = {"members": len(job.layout.tasks(job.recipe.method)), "trainings": summary.pending}

@@ -51,9 +51,8 @@ def predict(
     rows = new_inputs(data, options.reading_of(given), encoding)
     check_trusted(job.workload.job.learner, allow)
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as results:
-        os.dup2(
-            sys.stderr.fileno(), sys.stdout.fileno()
-        )  # Nothing that a learner prints may get into the CSV.
+        # Nothing that a learner prints may get into the CSV.
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         predictor = Predictor(trained, complain)
         predicted = predictor.predict(rows.x, rows.latest)
         bounds = None if level is None else predictor.bounds(level, rows.x, rows.latest)

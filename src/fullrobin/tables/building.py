@@ -54,7 +54,7 @@ def build_problem(table: Table, roles: Roles, *, committee: bool) -> tuple[Probl
         date_order=table.date_order,
         headerless_columns=len(table.main.names) if table.reading.no_header else None,
     )
-    return Problem(dataset, labels), encoding
+    return Problem(dataset, labels, rows.positions if timing.lags else None), encoding
 
 
 def _inputs(

@@ -137,6 +137,6 @@ def _members(summary: CommitteeSummary, members: int) -> Remark:
     how = "bootstrap resamples" if summary.method == "bootstrap" else "cross-validation folds"
     learner = shortened(summary.learner)
     text = f"{count(members)} of {learner}, from {how} of {pool}, fused by {FUSED_BY[summary.fuser]}."
-    if drawn > summary.members_asked:
+    if summary.method == "bootstrap" and drawn > summary.members_asked:
         text += f" It took {drawn} resamples, not {summary.members_asked}, to leave every {unit} out of one."
     return Remark("Members", text)
