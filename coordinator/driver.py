@@ -179,6 +179,8 @@ class _Sitting:
 
     def _seconds_left(self, now: float, planned: int) -> float | None:
         """At the recent rate, since workers come and go."""
+        if self._done == self._resumed:
+            return None  # The wait for the first outcome includes loading the learner.
         if not self._history or self._history[-1][1] != self._done:
             self._history.append((now, self._done))
         while len(self._history) > 10 and now - self._history[0][0] > RATE_SECONDS:
