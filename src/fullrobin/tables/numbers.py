@@ -141,7 +141,7 @@ def _formatted(text: Text, mark: str) -> Floats:
         raise BadCell(
             row,
             "which is not a number. Correct it, or give it with --missing if it stands for a missing value. "
-            "An input can also be left out with --drop.",
+            "In training, an input can also be left out with --drop.",
         )
     values = _plain(bare.substitute(f"[{_OTHER[mark]}{_SPACERS}]", ""), mark)
     assert values is not None

@@ -7,8 +7,10 @@ from typing import TextIO
 from fullrobin.common.text import printable
 
 
-def is_terminal(stream: TextIO) -> bool:
+def is_terminal(stream: TextIO | None) -> bool:
     """Whether the stream goes to a screen that understands escape codes."""
+    if stream is None:  # It was closed before the command began.
+        return False
     return stream.isatty() and os.environ.get("TERM", "").lower() not in ("dumb", "unknown")
 
 
