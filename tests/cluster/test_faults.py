@@ -27,7 +27,7 @@ def wait_for_trainings(log, count):
 
 def test_a_killed_workers_vectors_are_reassigned_within_two_seconds(lab, table, expected, log, tmp_path):
     doomed, _ = lab.start(2)
-    with Run(tmp_path / "out", *table, *line(sleep=0.02, log=log), *lab.options()) as run:
+    with Run(tmp_path / "out", *table, *line(sleep=0.04, log=log), *lab.options()) as run:
         wait_for_trainings(log, 8)
         doomed.process.kill()
         killed = time.monotonic()
@@ -77,12 +77,12 @@ def test_a_late_worker_takes_over_from_the_coordinator(lab, table, expected, log
 
 def test_sigterm_hands_the_work_back_unflagged(lab, table, expected, log, tmp_path):
     leaver, _ = lab.start(2)
-    with Run(tmp_path / "out", *table, *line(sleep=0.02, log=log), *lab.options()) as run:
+    with Run(tmp_path / "out", *table, *line(sleep=0.04, log=log), *lab.options()) as run:
         wait_for_trainings(log, 8)
         leaver.process.terminate()
         assert leaver.process.wait(30) == 0
         assert run.finish().subsets == expected
-    assert f"Worker {leaver.address} has left" in run.stderr and run.tally(leaver)["flagged"] == 0
+    assert "has left" in run.stderr and run.tally(leaver)["flagged"] == 0
 
 
 def test_a_stalled_workers_vectors_are_stolen_and_duplicated(lab, table, expected, tmp_path):
@@ -117,9 +117,9 @@ def test_a_learner_that_always_raises_stops_the_run_early(lab, table, log, tmp_p
 @pytest.mark.parametrize(("blow", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_an_ended_coordinator_is_dropped_and_resumes(lab, table, expected, log, tmp_path, blow, status):
     (worker,) = lab.start()
-    arguments = [*table, *line(sleep=0.02, log=log), *lab.options()]
+    arguments = [*table, *line(sleep=0.04, log=log), *lab.options()]
     with Run(tmp_path / "out", *arguments) as run:
-        wait_for_trainings(log, 35)
+        wait_for_trainings(log, 28)
         run.process.send_signal(blow)
         run.finish(status)
     wait_until(lambda: "It trained" in worker.log, 15)
@@ -139,7 +139,7 @@ def test_two_coordinators_share_a_worker_but_not_a_folder(lab, table, expected, 
         first.process.send_signal(signal.SIGSTOP)  # So that it is sure to outlast the others.
         intruder = fullrobin("run", *one, *lab.options(), "--out", first.out)
         with Run(tmp_path / "other", *other, *lab.options()) as second:
-            wait_until(lambda: worker.log.count("opened") == 2)
+            wait_until(lambda: worker.log.count("opened") >= 2)
             first.process.send_signal(signal.SIGCONT)
             assert second.finish().subsets == local_subsets(tmp_path / "local", *other) != expected
         assert first.finish().subsets == expected

@@ -6,6 +6,7 @@ import pytest
 
 from fullrobin.common.wire.messages import CHUNK_BYTES, Batch, Chunk, Hint, Trained
 from fullrobin.coordinator.backends.base import COORDINATOR
+from fullrobin.coordinator.backends.cluster.roster import MOST_ALIKE
 from fullrobin.worker.run import SHELF_SECONDS
 from fullrobin.worker.state import MAX_RUNS
 
@@ -139,6 +140,16 @@ def test_the_data_set_travels_once_and_is_let_go_of():
     cluster.finish()
     cluster.pass_time(SHELF_SECONDS + 5)
     assert not cluster.workers[0].state.runs and not cluster.workers[0].state.shelf.blobs
+
+
+def test_a_room_full_of_absent_workers_gets_its_advice_once():
+    cluster = Cluster(Job(0, 10, 1.0), [1] * 50)
+    for worker in cluster.workers[1:]:
+        worker.crash()
+    cluster.finish()
+    notices = cluster.coordinator.notices
+    assert sum("--listen 0.0.0.0:7420" in notice for notice in notices) == 1
+    assert len(notices) == MOST_ALIKE + 1 and "fullrobin status" in notices[-1]
 
 
 def test_two_addresses_of_one_worker_are_one_worker():

@@ -1,5 +1,6 @@
 """Who is there: dialling workers, sending them the workload, and noticing when they go."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,8 @@ from fullrobin.coordinator.backends.cluster.member import Member, Stage
 from fullrobin.coordinator.backends.cluster.troubles import Trouble
 
 SILENCE_SECONDS = 6.0
+MOST_ALIKE = 20
+"""How many workers are named for one cause."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Roster:
         self._offer, self._ledger, self._instruct = offer, ledger, instruct
         self._serial = 0
         self._said: set[tuple[str, str]] = set()
-        self._advised: set[str] = set()
+        self._times_told: Counter[str] = Counter()
 
     def found(self, name: str, endpoints: list[str], now: float) -> None:
         self.unfound.pop(name, None)
@@ -66,6 +69,8 @@ class Roster:
         return self._serial
 
     def tick(self, now: float) -> None:
+        # Dialling costs far more than a ping, so in a long list those that are away are tried less often.
+        redial_seconds = min(max(m.BEAT_SECONDS, len(self.members) / 100), SILENCE_SECONDS - 1)
         for member in self.members.values():
             if now - member.heard > SILENCE_SECONDS:
                 # The connection is suspect too: after a cut, TCP can take minutes to try again.
@@ -73,10 +78,11 @@ class Roster:
                 was_dialling = member.stage is Stage.DIALLING
                 self.lose(member, troubles.NO_ANSWER if was_dialling else troubles.WENT_SILENT, now)
             if now >= member.next_beat:
-                member.next_beat = now + m.BEAT_SECONDS
                 if member.stage is Stage.DIALLING:
+                    member.next_beat = now + redial_seconds
                     self._instruct(Send(member.endpoint, m.Hello()))
                 else:
+                    member.next_beat = now + m.BEAT_SECONDS
                     self.order(member, m.Ping)
 
     def greet(self, member: Member, about: m.About, now: float) -> None:
@@ -139,8 +145,14 @@ class Roster:
 
     def explain(self, name: str, trouble: Trouble) -> None:
         """Each worker's trouble is told once, and each piece of advice is given once."""
-        if (name, trouble.note) not in self._said:
-            text = f"{trouble.cause}." if trouble.note in self._advised else trouble.note
+        if (name, trouble.note) in self._said:
+            return
+        self._said.add((name, trouble.note))
+        self._times_told[trouble.cause] += 1
+        times = self._times_told[trouble.cause]
+        if times <= MOST_ALIKE:
+            is_advised = sum(note == trouble.note for _, note in self._said) > 1
+            text = f"{trouble.cause}." if is_advised else trouble.note
             self._instruct(Notice(f"Worker {name}: {text}"))
-            self._said.add((name, trouble.note))
-            self._advised.add(trouble.note)
+        elif times == MOST_ALIKE + 1:
+            self._instruct(Notice(f"More workers: {trouble.cause}. `fullrobin status` lists them all."))
