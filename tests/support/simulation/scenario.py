@@ -7,7 +7,8 @@ from support.simulation.machines import FakeCoordinator, FakeWorker, Job
 from support.simulation.world import World
 
 THREE_CHUNKS = bytes(range(251)) * (2 * CHUNK_BYTES // 251 + 1)
-TIME_LIMIT = 600.0
+TIME_LIMIT = 3000.0
+"""Longer than any honest run, in which each of four stalls may be waited out for twenty slow slices."""
 
 
 def endpoints(count):
