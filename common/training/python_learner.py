@@ -147,7 +147,8 @@ class PythonFitter:
         tested = np.flatnonzero(counts[data.group] == 0 if data.tests_on_complement else data.is_test)
         predicted = np.full((len(data.y), data.outputs), np.nan)
         # Other rows are predicted only if wanted, since prediction can cost as much as training.
-        needed = np.arange(len(data.y)) if keep else np.union1d(trained, tested)
+        needed = np.full(len(data.y), keep)
+        needed[trained] = needed[tested] = True
         level = data.latest[needed] if data.changes and data.latest is not None else None
         predicted[needed] = model.predict(data.x[needed], level)
         return [
