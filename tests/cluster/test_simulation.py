@@ -20,6 +20,10 @@ def test_no_vector_is_lost_or_counted_twice_and_no_run_hangs(first):
         assert seen[fault], f"these seeds never tried {fault}"
 
 
+def test_a_stalled_worker_on_probation_does_not_keep_its_peers_busy_for_ever():
+    assert play(31150).seen["stalls"] == 2
+
+
 def test_a_seed_replays_exactly():
     traces = [[], [], []]
     for seed, trace in zip([7, 7, 8], traces, strict=True):

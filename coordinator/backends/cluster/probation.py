@@ -44,7 +44,9 @@ class Probation:
         for member in list(self._doubted):
             if member.stage is Stage.READY and not member.has_succeeded:
                 if self._sound_task is not None:
-                    self._dispatch.copy(member, np.array([self._sound_task]), now)
+                    # Only to a free thread: from a queue, peers would steal it again and again.
+                    if len(member.held) < member.threads:
+                        self._dispatch.copy(member, np.array([self._sound_task]), now)
                     continue
                 if any(len(other.held) and not other.has_failed for other in trainers):
                     continue  # That one may yet succeed.
