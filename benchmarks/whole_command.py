@@ -52,15 +52,14 @@ def rows():
         "Whole command against scikit-learn and joblib, weekly S&P", *sides, peer_seconds / seconds, 6, 15
     )
 
-    # Thirteen years, so that the run lasts long enough to time.
+    # Twelve years, so that a run lasts long enough to time. In turns, since a shared machine's speed drifts.
     runs = [
-        [ours("daily S&P", "--train=1982..1994", f"--threads={threads}")[1] for threads in (1, 2)]
-        for _ in range(3)
+        [ours("daily S&P", "--train=1983..1994", f"--threads={threads}")[1] for threads in (1, 2)]
+        for _ in range(9)
     ]
-    one, two = map(min, zip(*runs, strict=True))
-    yield Row(
-        "Two threads against one, daily S&P, 13 years", f"{two:.2f} s", f"{one:.2f} s", one / two, 1.8, 1.95
-    )
+    one, two = sorted(runs, key=lambda pair: pair[0] / pair[1])[len(runs) // 2]
+    measure = "Two threads against one, daily S&P, the median of nine pairs"
+    yield Row(measure, f"{two:.2f} s", f"{one:.2f} s", one / two, 1.8, 1.95)
 
     seconds = min(clocked([*FULLROBIN, "--help"])[0] for _ in range(5))
     yield Row("Seconds for --help", f"{seconds:.2f} s", "", seconds, 0.3, lower_is_better=True)
