@@ -93,6 +93,15 @@ def test_a_stalled_workers_tasks_do_not_wait_for_the_end_of_the_run():
     assert cluster.total("flagged") == 0
 
 
+def test_a_frozen_worker_is_not_said_to_answer():
+    cluster = Cluster(Job(0, 200, 0.1), [1, 1])
+    cluster.pass_time(1)
+    cluster.workers[0].frozen_until = cluster.world.now + 100
+    cluster.finish()
+    assert cluster.said("has finished nothing") and cluster.said("gone silent")
+    assert not cluster.said("answers")
+
+
 def test_the_coordinator_steps_in_when_its_only_worker_stalls_for_good():
     cluster = Cluster(Job(0, 20, 0.1), [1])
     cluster.pass_time(1)

@@ -78,8 +78,8 @@ class Attendance:
         else:
             member.stalled = member.stage is Stage.LOADING and waited > HOPELESS_SECONDS
         if member.stalled and not was_stalled:
-            text = f"Worker {member.name} answers, but has finished nothing for {waited:.0f} s."
-            self._instruct(Notice(text))
+            # It may be frozen as well: a stall shows sooner than silence does.
+            self._instruct(Notice(f"Worker {member.name} has finished nothing for {waited:.0f} s."))
 
     def _answers(self, member: Member, now: float) -> bool:
         if member.stage is Stage.READY and member.stalled:
