@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# Tests start the command hundreds of times, and each start would compile all its modules again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.fixture(scope="session")
 def real_data():
