@@ -28,11 +28,11 @@ SCREEN = """<body style="background:{background}"><pre style="width:max-content;
 color:{foreground};font:14px/1.3 'DejaVu Sans Mono',Menlo,monospace">{code}</pre>"""
 
 
-def run_demo(folder: Path) -> str:
+def run_demo(folder: Path, *options: str) -> str:
     """All that the demo writes to its terminal."""
     ours, theirs = pty.openpty()
     terminal = {"TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24", "NO_COLOR": "", "PYTHONUTF8": "1"}
-    command = [sys.executable, "-m", "fullrobin", "demo", "--out", str(folder)]
+    command = [sys.executable, "-m", "fullrobin", "demo", "--out", str(folder), *options]
     written = b""
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | terminal
@@ -78,7 +78,9 @@ def save(picture: bytes, name: str) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        frame = middle_frame(run_demo(Path(folder)))
+        run_demo(Path(folder))
+        # The plain demo is over in a second, too soon for a telling frame.
+        frame = middle_frame(run_demo(Path(folder, "slower"), "--repeats=8"))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         save(terminal_picture(browser, frame), "terminal.png")
         save(report_picture(browser, Path(folder) / "report.html"), "report.png")

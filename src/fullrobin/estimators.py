@@ -31,7 +31,7 @@ try:
 except ImportError as error:
     raise ImportError(
         "CommitteeRegressor and CommitteeClassifier need scikit-learn 1.6 or later: "
-        "pip install 'fullrobin[sklearn]'. The command `fullrobin committee` works without it."
+        "pip install scikit-learn. The command `fullrobin committee` works without it."
     ) from error
 
 

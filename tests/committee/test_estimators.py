@@ -93,7 +93,7 @@ def test_without_scikit_learn_only_the_estimators_fail():
         "import sys; sys.modules['sklearn'] = None; import fullrobin as f; print('in'); f.CommitteeRegressor"
     )
     done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
-    assert done.stdout == "in\n" and "pip install 'fullrobin[sklearn]'" in done.stderr
+    assert done.stdout == "in\n" and "pip install scikit-learn" in done.stderr
 
 
 def test_90_percent_intervals_cover_the_slump_table(real_data):

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 @options.output_options
 @click.option("--dry-run", is_flag=True, help="Show the job and its likely time, and write nothing.")
 def committee(data: Path, **given: Any) -> int:
-    """Build a model from scarce data by resampling, and estimate its error honestly.
+    """Build a model from few rows, with an honest error.
 
     \b
     fullrobin committee mixes.csv --target strength --out model

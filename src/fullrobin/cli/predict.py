@@ -25,7 +25,7 @@ from fullrobin.common.errors import InputError
 def predict(
     folder: Path, data: Path, interval: str | None, probabilities: bool, allow: tuple[str, ...], **given: Any
 ) -> int:
-    """Print a stored committee's predictions for a table's rows, as CSV.
+    """Print a stored committee's predictions as CSV.
 
     \b
     fullrobin predict model new.csv --interval 90% > predictions.csv

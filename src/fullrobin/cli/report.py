@@ -14,7 +14,7 @@ from fullrobin.common.errors import InputError
 @click.option("--tolerance", metavar="Q", help="Ask again at this tolerance: 0.03, 3% or baseline.")
 @json_option
 def report(folder: Path, tolerance: str | None, as_json: bool) -> int:
-    """Rewrite a stored run's outputs, finished or not, without training."""
+    """Rewrite a stored run's outputs. It need not be finished, and nothing is trained."""
     from fullrobin.cli.committee import report_committee
     from fullrobin.cli.study import report_study
     from fullrobin.coordinator.findings.conclude import conclude

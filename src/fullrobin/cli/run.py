@@ -55,7 +55,7 @@ run_options = options.together(
 @click.argument("data", type=PATH)
 @run_options
 def run(data: Path, **given: Any) -> int:
-    """Train on every subset of a table's groups, and say how many pass.
+    """Train on every subset of a table's groups. Then say how many pass.
 
     \b
     fullrobin run sales.csv --target revenue --group date --period year

@@ -31,7 +31,7 @@ def _sizes(context: click.Context, option: click.Parameter, text: str) -> tuple[
 @options.threads_option
 @options.output_options
 def study(threads: int | None, out: Path | None, as_json: bool, **given: object) -> int:
-    """Repeat the committee paper's Monte Carlo experiment, and judge its hypotheses."""
+    """Repeat the committee paper's experiment. Then judge its hypotheses."""
     from fullrobin.common.training.pool import usable_cores
     from fullrobin.coordinator.committee.study import Study
     from fullrobin.coordinator.folder import claimed, default_folder

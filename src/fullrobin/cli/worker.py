@@ -27,7 +27,7 @@ from fullrobin.common.version import VERSION
     "--allow", metavar="MODULE", multiple=True, help="Let runs use this module's learners. Repeatable."
 )
 def worker(listen: str, threads: int | None, key: Path | None, allow: tuple[str, ...]) -> None:
-    """Train for coordinators that hold the key, run after run, at low priority.
+    """Train for coordinators that hold the key. It serves run after run, at low priority.
 
     Stop it with Ctrl-C or SIGTERM: it hands its work back first.
     """
