@@ -45,7 +45,7 @@ def figure_4(runs: list[Measurements]) -> list[dict[str, object]]:
         run.name: {tolerance: at.counts for tolerance, at in run.as_printed.items()} for run in runs
     }
     return [
-        {"run": name, "tolerance": f"{tolerance:.1%}", "share": table.both_pass / sum(astuple(table))}
+        {"run": name, "tolerance": f"{tolerance:.1%}", "share": table.both_pass / published.SUBSETS}
         for name, tables in counts.items()
         for tolerance, table in tables.items()
     ]

@@ -2,6 +2,7 @@
 
 from fullrobin.coordinator.findings.summary import TrainTest
 
+SUBSETS = 1023
 TOLERANCE = 0.03
 COUNTS = {
     0.035: TrainTest(both_pass=837, train_only=6, test_only=3, both_fail=167),
