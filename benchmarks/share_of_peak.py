@@ -12,6 +12,8 @@ from fullrobin.common.training.kernels.vectors import fma, total, vector
 
 TURNS = 2_000_000
 CHAINS = 8
+ROUNDS = 2_000
+"""Enough to catch a moment when no other machine shares the core's caches, as they can in a cloud."""
 
 
 @numba.njit
@@ -29,7 +31,7 @@ def rows():
     shape = Shape()
     seconds_per_pass = pass_timer(shape, "mlp", epochs=500)
     # In turns, so that both see the same clock speed.
-    pairs = [(seconds_per_pass(), timed(lambda: multiply_and_add(TURNS, 0.0))[0]) for _ in range(100)]
+    pairs = [(seconds_per_pass(), timed(lambda: multiply_and_add(TURNS, 0.0))[0]) for _ in range(ROUNDS)]
     pass_seconds, peak_seconds = map(min, zip(*pairs, strict=True))
     ours, peak = 2 * shape.products / pass_seconds / 1e9, 2 * TURNS * CHAINS * LANES / peak_seconds / 1e9
     yield Row("Share of the FMA peak", f"{ours:.1f} GFLOP/s", f"{peak:.1f} GFLOP/s", ours / peak, 0.45, 0.7)
