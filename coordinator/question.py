@@ -78,11 +78,8 @@ def choose_strategy(question: Question, groups: int, complement: bool) -> Strate
             f"--test complement gives each subset its own test rows, so --search {search} cannot "
             "guess from one to another. Use complete or sample."
         )
-    if question.audit and not guesses:
-        raise InputError(f"--audit checks the guesses of --search hansel or guided, and {search} makes none.")
-    audit = (
-        DEFAULT_AUDIT if question.audit is None else whole_number("The audit", question.audit, 0, UNBOUNDED)
-    )
+    audit = DEFAULT_AUDIT if question.audit is None else question.audit
+    audit = whole_number("The audit", audit, 0, UNBOUNDED)
     return Strategy(search, audit if guesses else None, _budget(search, question.budget, subsets))
 
 
@@ -94,6 +91,5 @@ def _budget(search: str, asked: int | None, subsets: int) -> int | None:
     if asked is None:
         asked = min(max(subsets // 4, LEAST_DEFAULT_BUDGET), DEFAULT_BUDGETS[search])
     # More than there are subsets just means all of them.
-    return min(
-        whole_number("The budget", asked, 2, UNBOUNDED if subsets <= MAX_BUDGET else MAX_BUDGET), subsets
-    )
+    most = UNBOUNDED if subsets <= MAX_BUDGET else MAX_BUDGET
+    return min(whole_number("The budget", asked, 2, most), subsets)

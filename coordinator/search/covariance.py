@@ -89,7 +89,7 @@ class Covariance:
     def _prior_slope(self) -> Floats:
         """Groups' weights are drawn towards one another far more than towards their starting value."""
         offsets = self.values - self._prior
-        slope = -offsets / PRIOR_VARIANCE
+        slope: Floats = -offsets / PRIOR_VARIANCE
         of_groups = self._log_weights(offsets)[:, :-1]
         common = of_groups.mean(axis=1, keepdims=True)
         apart = (of_groups - common) / VARIANCE_AMONG_GROUPS
