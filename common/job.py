@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fullrobin.common.arrays import Counts, Ints, Tasks
+from fullrobin.common.arrays import Bools, Counts, Ints, Tasks
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError, whole_number
 from fullrobin.common.limits import MAX_LATTICE_GROUPS, MAX_REPEATS
@@ -114,5 +114,10 @@ class Workload:
         originals = np.where(starts > 0, np.array((0, *self.job.retrains))[starts], tasks)
         if self.job.plan is not None:
             return self.job.plan[originals], starts
-        shifts = np.arange(self.dataset.groups - 1, -1, -1)
-        return ((originals[:, None] >> shifts) & 1).astype(np.uint16), starts
+        return members(originals, self.dataset.groups).astype(np.uint16), starts
+
+
+def members(vectors: Tasks, groups: int) -> Bools:
+    """Vectors by groups: whether the group is in the subset."""
+    found: Bools = (vectors[:, None] >> np.arange(groups - 1, -1, -1) & 1).astype(np.bool_)
+    return found

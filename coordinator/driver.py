@@ -92,7 +92,6 @@ class _Sitting:
         self._backend, self._watcher = backend, watcher
         self._first_retrain = workload.first_retrain
         self._sent = results.done.copy()
-        self._wanted = np.zeros_like(self._sent)
         self._spare = _Queue(search.spare, self._sent)
         self._resumed = self._done = int(results.done[: workload.first_retrain].sum())
         self._anything_works = bool(results.done.any())
@@ -105,14 +104,15 @@ class _Sitting:
 
     def obtain(self, tasks: Tasks, phase: str) -> None:
         """Return once all these tasks are done."""
-        self._wanted[tasks] = True
+        wanted = np.zeros(len(self._sent), np.bool_)
+        wanted[tasks] = True
         queue = _Queue(tasks, self._sent)
         missing = int(np.count_nonzero(~self._results.done[tasks]))
         while missing:
             self._feed(queue)
             for delivery in self._backend.collect(TICK_SECONDS):
                 self._record(delivery)
-                missing -= int(np.count_nonzero(self._wanted[delivery.outcomes.tasks]))
+                missing -= int(np.count_nonzero(wanted[delivery.outcomes.tasks]))
             if self._probe_if_suspicious():
                 missing = int(np.count_nonzero(~self._results.done[tasks]))
             now = time.monotonic()
@@ -142,9 +142,7 @@ class _Sitting:
         if self._anything_works or self._probing or len(self._results.failures) < SUSPICIOUS_FAILURES:
             return False
         self._probing = True
-        wanted, self._wanted = self._wanted, np.zeros_like(self._wanted)
         self.obtain(self._search.probes, "checking the learner")
-        self._wanted = wanted
         self.stop_if_nothing_works()
         return True
 

@@ -7,12 +7,24 @@ import numpy as np
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import InputError
 from fullrobin.common.job import Workload
+from fullrobin.common.training.evaluate import load_kernel
+from fullrobin.common.training.pool import usable_cores
 from fullrobin.common.training.trainer import Trainer
+from fullrobin.coordinator.backends.base import Notify
 
 ENOUGH_SECONDS = 0.3
 
 
-def seconds_per_training(workload: Workload, tasks: Tasks) -> float:
+def estimate(
+    workload: Workload, typical: Tasks, trainings: int, threads: int | None, notify: Notify
+) -> tuple[float, int]:
+    """The seconds that so many trainings would take on this machine, and on how many threads."""
+    load_kernel(workload.job.learner, notify)
+    threads = threads or usable_cores()
+    return trainings * _seconds_per_training(workload, typical) / threads, threads
+
+
+def _seconds_per_training(workload: Workload, tasks: Tasks) -> float:
     """On one thread here, over as many of these tasks as fit in a moment."""
     trainer = Trainer(workload)
     timings: list[float] = []

@@ -11,6 +11,7 @@ from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.skill import Skill, judge
 from fullrobin.coordinator.committee.trained import Trained
 from fullrobin.coordinator.findings.summary import WorkerTally
+from fullrobin.coordinator.findings.tallies import worker_tallies
 from fullrobin.coordinator.store import Effort
 
 
@@ -90,9 +91,6 @@ def summarise(job: CommitteeJob, trained: Trained, effort: Effort, command: str 
         failed=len(trained.failures),
         failures=dict(Counter(reason for _, reason in sorted(trained.failures.items())).most_common()),
         seconds=effort.seconds,
-        workers=[
-            WorkerTally(address, trainers.get(address, 0), stolen, effort.flagged.get(address, 0))
-            for address, stolen in effort.stolen.items()
-        ],
+        workers=worker_tallies(effort, trainers),
         coordinator_trained=trainers.get(COORDINATOR, 0),
     )

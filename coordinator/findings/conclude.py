@@ -11,7 +11,8 @@ from fullrobin.coordinator.findings.curve import by_size, reliable_from
 from fullrobin.coordinator.findings.evidence import Evidence, read_evidence
 from fullrobin.coordinator.findings.luck import full_model, seed_noise
 from fullrobin.coordinator.findings.subsets import Subsets
-from fullrobin.coordinator.findings.summary import Failure, GroupValue, Summary, TrainTest, WorkerTally
+from fullrobin.coordinator.findings.summary import Failure, GroupValue, Summary, TrainTest
+from fullrobin.coordinator.findings.tallies import worker_tallies
 from fullrobin.coordinator.findings.values import group_values, harmful_groups
 from fullrobin.coordinator.question import parse_tolerance
 from fullrobin.coordinator.record import Record
@@ -87,16 +88,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         group_values=values,
         harmful_groups=harmful_groups(values, curve[len(curve) // 2].median_error or 0.0),
         seed_noise=seed_noise(results, record.retrains, tolerance),
-        workers=[
-            WorkerTally(
-                address,
-                trained.get(address, 0),
-                effort.stolen.get(address, 0),
-                effort.flagged.get(address, 0),
-            )
-            for address in {**effort.stolen, **trained}
-            if address != COORDINATOR
-        ],
+        workers=worker_tallies(effort, trained),
         coordinator_trained=trained.get(COORDINATOR, 0),
     )
     return Findings(summary, subsets)

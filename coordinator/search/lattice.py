@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fullrobin.common.arrays import Bools, Tasks
+from fullrobin.common.arrays import Bools
 
 _WORD_BITS = 64
 _LACKING_BIT = [sum(1 << vector for vector in range(_WORD_BITS) if not vector >> bit & 1) for bit in range(6)]
@@ -18,11 +18,6 @@ def groups_of(values: NDArray[Any]) -> int:
 
 def sizes(groups: int) -> NDArray[np.uint8]:
     return np.bitwise_count(np.arange(1 << groups, dtype=np.uint32))
-
-
-def members(vectors: Tasks, groups: int) -> Bools:
-    found: Bools = (vectors[:, None] >> np.arange(groups - 1, -1, -1) & 1).astype(np.bool_)
-    return found
 
 
 def steps(values: NDArray[Any]) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints, Tasks
+from fullrobin.common.job import members
 from fullrobin.coordinator.search.covariance import JITTER, Covariance, Features
-from fullrobin.coordinator.search.lattice import members
 
 MOST_ANCHORS = 1000
 MOST_LEARNT_FROM = 500

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fullrobin.common.job import members
 from fullrobin.coordinator.search import surrogate
 from fullrobin.coordinator.search.covariance import Covariance, Features
-from fullrobin.coordinator.search.lattice import members
 from fullrobin.coordinator.search.verdicts import Status
 
 from support.fakes import by_vector, fake_run, rugged_errors

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fullrobin
+from fullrobin.common.job import members
 from fullrobin.coordinator.search import lattice
 from fullrobin.coordinator.search.hansel import HanselPass
 from fullrobin.coordinator.search.searches import AuditedSearch, trainable_vectors
@@ -79,9 +80,7 @@ def test_exact_on_random_monotone_functions(groups):
         minimal = random.integers(1, 2**groups, random.integers(1, 3 * groups))
         assert_exact_within_bound((vectors[:, None] & minimal == minimal).any(axis=1))
         weights = random.random(groups)
-        assert_exact_within_bound(
-            lattice.members(vectors, groups) @ weights > random.random() * weights.sum()
-        )
+        assert_exact_within_bound(members(vectors, groups) @ weights > random.random() * weights.sum())
 
 
 def test_any_five_of_ten_attains_the_bound():

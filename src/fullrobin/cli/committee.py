@@ -102,18 +102,14 @@ def _present(job: "CommitteeJob", trained: "Trained", store: "Store", folder: Pa
 
 
 def _dry_run(job: "CommitteeJob", threads: int | None, as_json: bool) -> int:
-    from fullrobin.common.training.evaluate import load_kernel
-    from fullrobin.common.training.pool import usable_cores
     from fullrobin.coordinator.committee.summary import summarise
-    from fullrobin.coordinator.rehearsal import seconds_per_training
+    from fullrobin.coordinator.rehearsal import estimate
     from fullrobin.coordinator.results import Results
     from fullrobin.coordinator.store import Effort
     from fullrobin.views.committee_text import print_dry_run
     from fullrobin.views.outputs import summary_json
 
-    load_kernel(job.workload.job.learner, complain)
-    threads = threads or usable_cores()
-    seconds = job.workload.task_count * seconds_per_training(job.purged, job.typical_tasks) / threads
+    seconds, threads = estimate(job.purged, job.typical_tasks, job.workload.task_count, threads, complain)
     summary = summarise(job, job.with_results(Results(job.workload.task_count)), Effort(), None)
     if as_json:
         planned = {"members": len(job.layout.tasks(job.recipe.method)), "trainings": summary.pending}

@@ -92,15 +92,11 @@ def run_table(data: Path, given: dict[str, Any], command: str) -> int:
 
 
 def _dry_run(job: "RoundRobin", threads: int | None, as_json: bool) -> int:
-    from fullrobin.common.training.evaluate import load_kernel
-    from fullrobin.common.training.pool import usable_cores
-    from fullrobin.coordinator.rehearsal import seconds_per_training
+    from fullrobin.coordinator.rehearsal import estimate
     from fullrobin.views.dry_run import dry_run_facts, print_dry_run
     from fullrobin.views.outputs import summary_json
 
-    load_kernel(job.workload.job.learner, complain)
-    threads = threads or usable_cores()
-    seconds = job.most_trainings * seconds_per_training(job.workload, job.typical_tasks) / threads
+    seconds, threads = estimate(job.workload, job.typical_tasks, job.most_trainings, threads, complain)
     if as_json:
         click.echo(summary_json(dry_run_facts(job, seconds)).encode(), nl=False)
     else:
