@@ -18,7 +18,7 @@ from measuring import Row
 
 from fullrobin.common.dataset import TEST, Dataset
 from fullrobin.common.job import Job, Learner, Workload
-from fullrobin.common.training.evaluate import Evaluator
+from fullrobin.common.learners.evaluate import Evaluator
 
 GROUPS, SINGLES, BATCH = 19, 5000, 8192
 SMALLEST = {"hidden": 1, "epochs": 1}

@@ -14,7 +14,7 @@ import numpy as np
 from jobs import JOBS
 from measuring import Row, error_on_test, fit, fitter_for, prepared, random_subsets, rate_and_error, timed
 
-from fullrobin.common.training.settings import DEFAULTS
+from fullrobin.common.learners.settings import DEFAULTS
 
 SUBSETS = 256
 SETTINGS = DEFAULTS["backprop"]

@@ -13,7 +13,7 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from fullrobin.common.training.settings import DEFAULTS
+from fullrobin.common.learners.settings import DEFAULTS
 
 SUBSETS = 64
 SPEED_BARS = {"weekly S&P": (50, 150), "daily S&P": (25, 60)}

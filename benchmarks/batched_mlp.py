@@ -6,9 +6,9 @@ Weights are flat: the hidden layer with its biases, then the output layer with i
 
 from typing import Any, NamedTuple
 
-from fullrobin.common.training.kernels.layout import Layout
-from fullrobin.common.training.kernels.priors import noise_floor
-from fullrobin.common.training.settings import DEFAULTS
+from fullrobin.common.learners.kernels.layout import Layout
+from fullrobin.common.learners.kernels.priors import noise_floor
+from fullrobin.common.learners.settings import DEFAULTS
 
 SETTINGS = DEFAULTS["mlp"]
 MEMORY = round(1 / (1 - SETTINGS.momentum))

@@ -4,8 +4,8 @@ import time
 
 from measuring import Row
 
-from fullrobin.common.training.kernels.cache import compile_kernel
-from fullrobin.common.training.settings import DEFAULTS
+from fullrobin.common.learners.kernels.cache import compile_kernel
+from fullrobin.common.learners.settings import DEFAULTS
 
 
 def rows():

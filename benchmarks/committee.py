@@ -25,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fullrobin import CommitteeRegressor
-from fullrobin.common.training.settings import DEFAULTS
+from fullrobin.common.learners.settings import DEFAULTS
 from fullrobin.tables import Reading, Roles, committee_problem
 
 MEMBERS = 200

@@ -9,11 +9,11 @@ import numpy as np
 from jobs import JOBS
 
 from fullrobin.common.job import Job, Learner
-from fullrobin.common.training.evaluate import evaluate
-from fullrobin.coordinator.search.guided import Guide
-from fullrobin.coordinator.search.hansel import HanselPass
-from fullrobin.coordinator.search.searches import AuditedSearch, trainable_vectors
-from fullrobin.coordinator.search.verdicts import UNKNOWN
+from fullrobin.common.learners.evaluate import evaluate
+from fullrobin.coordinator.roundrobin.search.guided import Guide
+from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
+from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch, trainable_vectors
+from fullrobin.coordinator.roundrobin.search.status import UNKNOWN
 
 SHARES = (0.11, 0.67, 0.82)
 TRAINABLE = trainable_vectors(10, complement=False)

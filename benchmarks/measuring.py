@@ -7,8 +7,8 @@ from threading import Event
 import numpy as np
 
 from fullrobin.common.job import Job, Learner, Workload
+from fullrobin.common.learners.builtin import BuiltInFitter
 from fullrobin.common.metrics import metrics_for, score
-from fullrobin.common.training.builtin import BuiltInFitter
 
 
 @dataclass(frozen=True)

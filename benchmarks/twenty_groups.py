@@ -21,7 +21,7 @@ from jobs import JOBS
 def measure(arguments):
     """Run the command in this process, and print what it used after the command's own output."""
     from fullrobin.cli import cli
-    from fullrobin.common.training.builtin import BuiltInFitter
+    from fullrobin.common.learners.builtin import BuiltInFitter
 
     fit, spent = BuiltInFitter.fit, []
 

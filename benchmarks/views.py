@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
-from fullrobin.coordinator.progress import Board, Progress
-from fullrobin.coordinator.search.verdicts import PASS, Status, verdicts_of
+from fullrobin.coordinator.engine.progress import Board, Progress
+from fullrobin.coordinator.roundrobin.search.status import PASS, Status, statuses_of
 from fullrobin.views.live_view import LiveWatcher
 from fullrobin.views.report import report_html
 
@@ -24,7 +24,7 @@ from support.fakes import fake_run
 
 WATCH_SECONDS = 8
 IMPORT_TIMER = """
-import time, fullrobin.coordinator.findings.conclude
+import time, fullrobin.coordinator.roundrobin.findings.conclude
 start = time.process_time()
 import fullrobin.views.report, fullrobin.views.summary_text, fullrobin.views.watching
 print(time.process_time() - start)
@@ -43,7 +43,7 @@ def live_share(groups, workers):
         0.5,
         0.5,
         False,
-        lambda: verdicts_of(errors, done, 0.5, guesses, Status.INFERRED),
+        lambda: statuses_of(errors, done, 0.5, guesses, Status.INFERRED),
         lambda verdicts: np.count_nonzero(verdicts.passed == PASS) / len(done),
     )
     statuses = tuple(WorkerStatus(f"lab-{worker}:7420", "working") for worker in range(workers))

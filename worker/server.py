@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import psutil
 
-from fullrobin.common.version import VERSION
+from fullrobin.common import VERSION
 from fullrobin.common.wire.codec import Malformed, decode_reply, decode_request, encode, sendable
 from fullrobin.common.wire.keys import Keys
 from fullrobin.common.wire.messages import MAX_REQUEST_BYTES, Loot, Objection

@@ -2,9 +2,9 @@
 
 from itertools import count
 
+from fullrobin.common import VERSION
+from fullrobin.common.learners.settings import KERNEL_VERSION
 from fullrobin.common.outcomes import Outcomes
-from fullrobin.common.training.settings import KERNEL_VERSION
-from fullrobin.common.version import VERSION
 from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.addresses import is_endpoint
 from fullrobin.common.wire.codec import Malformed, sendable

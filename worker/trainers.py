@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from fullrobin.common.errors import FullrobinError, InputError
+from fullrobin.common.learners.pool import TrainingPool
+from fullrobin.common.learners.python_learner import describe_failure
+from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.packing import content_hash, unpack_workload
-from fullrobin.common.training.pool import TrainingPool
-from fullrobin.common.training.python_learner import describe_failure
-from fullrobin.common.training.trainer import Trainer
 from fullrobin.worker.allowance import objection_to
 from fullrobin.worker.instructions import Load, Train
 

@@ -1,6 +1,6 @@
 """How many tasks a worker hands to a thread at once, and so reports at once. Both ends need to know."""
 
-from fullrobin.common.training.pace import Pace
+from fullrobin.common.learners.pool import Pace
 
 SHORT_SECONDS = 0.05
 LONG_SECONDS = 0.45

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from fullrobin.common.errors import InputError, whole_number
 from fullrobin.common.job import Workload
-from fullrobin.common.training.evaluate import load_kernel
-from fullrobin.common.training.pool import MAX_THREADS
+from fullrobin.common.learners.evaluate import load_kernel
+from fullrobin.common.learners.pool import MAX_THREADS
 from fullrobin.coordinator.backends.base import Backend, Notify
 
 

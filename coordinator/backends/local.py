@@ -2,9 +2,9 @@
 
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.job import Workload
+from fullrobin.common.learners.pool import TrainingPool, usable_cores
+from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.outcomes import Outcomes
-from fullrobin.common.training.pool import TrainingPool, usable_cores
-from fullrobin.common.training.trainer import Trainer
 from fullrobin.coordinator.backends.base import COORDINATOR, Delivery, Notify
 from fullrobin.coordinator.backends.sliced import Finished, SlicedBackend
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.errors import FullrobinError
-from fullrobin.common.training.pace import Pace
+from fullrobin.common.learners.pool import Pace
 from fullrobin.coordinator.backends.base import BackendStatus, Delivery, WorkerStatus
 
 End = TypeVar("End")

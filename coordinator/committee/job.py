@@ -10,21 +10,21 @@ from fullrobin.common.arrays import Tasks
 from fullrobin.common.dataset import Labels, Problem
 from fullrobin.common.errors import InputError, whole_number
 from fullrobin.common.job import MAX_SEED, Job, Learner, Workload
+from fullrobin.common.learners.evaluate import check_learner
+from fullrobin.common.learners.settings import resolve_settings
 from fullrobin.common.limits import MAX_REPEATS
 from fullrobin.common.packing import pack_workload, unpack_workload
-from fullrobin.common.training.evaluate import check_learner
-from fullrobin.common.training.settings import resolve_settings
 from fullrobin.coordinator.backends.choice import Where
 from fullrobin.coordinator.committee.plans import Layout, draw_plan, least_trainings
 from fullrobin.coordinator.committee.recipe import MAX_COMMITTEE_ROWS, MAX_NUMBERS, MAX_NUMBERS_EACH, Recipe
 from fullrobin.coordinator.committee.seams import Seams
 from fullrobin.coordinator.committee.trained import Trained
-from fullrobin.coordinator.driver import drive
-from fullrobin.coordinator.identity import Identity, identify
-from fullrobin.coordinator.progress import Watcher
-from fullrobin.coordinator.results import Results
-from fullrobin.coordinator.search.base import FixedSearch
-from fullrobin.coordinator.store import Store
+from fullrobin.coordinator.engine.driver import drive
+from fullrobin.coordinator.engine.identity import Identity, identify
+from fullrobin.coordinator.engine.progress import Watcher
+from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.engine.search import FixedSearch
+from fullrobin.coordinator.engine.store import Store
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +144,7 @@ def _check_size(workload: Workload, recipe: Recipe) -> None:
     data = workload.dataset
     each = len(data.y) * data.outputs
     if workload.job.learner.built_in:
-        from fullrobin.common.training.builtin import model_width
+        from fullrobin.common.learners.builtin import model_width
 
         each += model_width(workload)
     if each > MAX_NUMBERS_EACH:

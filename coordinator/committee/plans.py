@@ -7,9 +7,9 @@ import numpy as np
 
 from fullrobin.common.arrays import Counts, Ints, Tasks
 from fullrobin.common.errors import InputError
-from fullrobin.coordinator.chance import chance
 from fullrobin.coordinator.committee.recipe import Recipe
 from fullrobin.coordinator.committee.seams import Seams
+from fullrobin.coordinator.rng import rng
 
 LEAVE_ONE_OUT_UP_TO = 200
 FOLDS_BEYOND = 10
@@ -47,7 +47,7 @@ class Layout:
 def draw_plan(groups: int, recipe: Recipe, seed: int, seams: Seams | None = None) -> tuple[Counts, Layout]:
     """A row for each training. A forecast has `seams`: its folds are consecutive, and it tests on the end."""
     assert recipe.folds is not None
-    random = chance(seed, "committee")
+    random = rng(seed, "committee")
     order = random.permutation(groups) if seams is None else np.arange(groups)
     full_and_split = np.ones((2, groups), np.uint16)
     full_and_split[SPLIT, order[round(TRAINING_SHARE * groups) :]] = 0

@@ -11,8 +11,8 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Tasks
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.job import Learner, Workload
-from fullrobin.common.training.evaluate import load_kernel
-from fullrobin.common.training.python_learner import PythonFitter, describe_failure
+from fullrobin.common.learners.evaluate import load_kernel
+from fullrobin.common.learners.python_learner import PythonFitter, describe_failure
 from fullrobin.coordinator.committee import intervals
 from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.trained import Trained
@@ -28,7 +28,7 @@ class _Networks:
 
     def predict(self, x: Floats, level: Floats | None) -> Floats:
         # The kernels are slow to import, and Python learners never need them.
-        from fullrobin.common.training.builtin import predict
+        from fullrobin.common.learners.builtin import predict
 
         return predict(self.learner, self.weights, x, self.classes, level)
 

@@ -12,7 +12,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.metrics import baseline_name, baseline_predictions, row_losses
-from fullrobin.coordinator.committee.paired import Mean
+from fullrobin.coordinator.inference import Mean
 
 
 @dataclass(frozen=True)

@@ -14,20 +14,20 @@ from fullrobin.common.arrays import Floats
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
 from fullrobin.common.job import MAX_SEED, Job, Learner, Workload
+from fullrobin.common.learners import builtin
+from fullrobin.common.learners.evaluate import Evaluator, load_kernel
+from fullrobin.common.learners.settings import KERNEL_VERSION
 from fullrobin.common.outcomes import Outcomes
-from fullrobin.common.training import builtin
-from fullrobin.common.training.evaluate import Evaluator, load_kernel
-from fullrobin.common.training.settings import KERNEL_VERSION
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery
-from fullrobin.coordinator.chance import chance
 from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.plans import FULL, SPLIT, draw_plan
 from fullrobin.coordinator.committee.recipe import METHODS, Recipe
 from fullrobin.coordinator.committee.trained import Trained
-from fullrobin.coordinator.identity import Identity
-from fullrobin.coordinator.progress import Progress, Watcher
-from fullrobin.coordinator.results import Results
-from fullrobin.coordinator.store import Store
+from fullrobin.coordinator.engine.identity import Identity
+from fullrobin.coordinator.engine.progress import Progress, Watcher
+from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.engine.store import Store
+from fullrobin.coordinator.rng import rng
 
 NOISE = 0.2
 WIDEST_X = 3.1
@@ -109,7 +109,7 @@ class Study:
     def _trial(self, task: int, stop: Event) -> Outcomes:
         trial, position = divmod(task, len(self.sizes))
         size = self.sizes[position]
-        random = chance(self.seed, f"trial {trial} of size {size}")
+        random = rng(self.seed, f"trial {trial} of size {size}")
         data = Dataset(*draw_points(size, random), np.arange(size, dtype=np.int64))
         recipe = Recipe(members=self.members).settled(size, 0)
         plan, layout = draw_plan(size, recipe, int(random.randint(MAX_SEED, dtype=np.int64)))

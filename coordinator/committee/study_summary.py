@@ -9,12 +9,12 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from fullrobin.common import VERSION
 from fullrobin.common.arrays import Floats
 from fullrobin.common.errors import InputError
-from fullrobin.common.version import VERSION
-from fullrobin.coordinator.committee.paired import Mean
 from fullrobin.coordinator.committee.study import ESTIMATES, MEASURES, STUDIED_FUSERS, Study
-from fullrobin.coordinator.store import Store
+from fullrobin.coordinator.engine.store import Store
+from fullrobin.coordinator.inference import Mean
 
 ONE, SPLIT, FEW = "one network", "train-and-test", "bootstrap of n"
 COMMITTEES = {"cv": "cv mean", "group_cv": "group-cv mean", "bootstrap": "bootstrap mean"}

@@ -4,15 +4,15 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from fullrobin.common import VERSION
 from fullrobin.common.metrics import baseline_error, baseline_name
-from fullrobin.common.version import VERSION
 from fullrobin.coordinator.backends.base import COORDINATOR
 from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.skill import Skill, judge
 from fullrobin.coordinator.committee.trained import Trained
-from fullrobin.coordinator.findings.summary import WorkerTally
-from fullrobin.coordinator.findings.tallies import worker_tallies
-from fullrobin.coordinator.store import Effort
+from fullrobin.coordinator.engine.store import Effort
+from fullrobin.coordinator.roundrobin.findings.summary import WorkerTally
+from fullrobin.coordinator.roundrobin.findings.tallies import worker_tallies
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Tasks
 from fullrobin.common.errors import InputError
 from fullrobin.common.job import Workload
+from fullrobin.common.learners.evaluate import split_detail
 from fullrobin.common.metrics import row_losses
-from fullrobin.common.training.evaluate import split_detail
 from fullrobin.coordinator.committee import estimates
 from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.plans import FULL, SPLIT, Layout
 from fullrobin.coordinator.committee.recipe import Recipe
 from fullrobin.coordinator.committee.resamples import Resamples
-from fullrobin.coordinator.results import Results
+from fullrobin.coordinator.engine.results import Results
 
 NOT_FINITE = "its predictions are not finite numbers"
 

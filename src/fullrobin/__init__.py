@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fullrobin.common.version import VERSION
+from fullrobin.common import VERSION
 
 __version__ = VERSION
 # The committee estimators are left out, since `import *` must work without scikit-learn.
@@ -12,7 +12,7 @@ __all__ = ["InputError", "Result", "hansel_chains", "round_robin"]
 if TYPE_CHECKING:
     from fullrobin.api import round_robin
     from fullrobin.common.errors import InputError
-    from fullrobin.coordinator.search.chains import hansel_chains
+    from fullrobin.coordinator.roundrobin.search.lattice import hansel_chains
     from fullrobin.estimators import CommitteeClassifier as CommitteeClassifier
     from fullrobin.estimators import CommitteeRegressor as CommitteeRegressor
     from fullrobin.result import Result
@@ -23,7 +23,7 @@ _HOMES = {
     "CommitteeRegressor": "estimators",
     "InputError": "common.errors",
     "Result": "result",
-    "hansel_chains": "coordinator.search.chains",
+    "hansel_chains": "coordinator.roundrobin.search.lattice",
     "round_robin": "api",
 }
 

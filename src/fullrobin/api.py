@@ -10,10 +10,10 @@ from fullrobin.common.errors import whole_number
 from fullrobin.common.job import MAX_SEED, Learner
 from fullrobin.common.limits import MAX_REPEATS
 from fullrobin.coordinator.backends.choice import Where
-from fullrobin.coordinator.folder import claimed
-from fullrobin.coordinator.progress import Unwatched
-from fullrobin.coordinator.question import Question
-from fullrobin.coordinator.round_robin import RoundRobin
+from fullrobin.coordinator.engine.folder import claimed
+from fullrobin.coordinator.engine.progress import Unwatched
+from fullrobin.coordinator.roundrobin.job import RoundRobin
+from fullrobin.coordinator.roundrobin.question import Question
 from fullrobin.result import Result
 from fullrobin.tables import problem_from_arrays
 from fullrobin.views.watching import make_watcher

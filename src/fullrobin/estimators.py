@@ -19,9 +19,9 @@ from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.predictor import Predictor
 from fullrobin.coordinator.committee.recipe import DEFAULT_MEMBERS, Recipe
 from fullrobin.coordinator.committee.summary import summarise
-from fullrobin.coordinator.identity import Identity
-from fullrobin.coordinator.progress import Unwatched
-from fullrobin.coordinator.store import Effort
+from fullrobin.coordinator.engine.identity import Identity
+from fullrobin.coordinator.engine.progress import Unwatched
+from fullrobin.coordinator.engine.store import Effort
 from fullrobin.tables import committee_from_arrays, new_inputs_from_arrays
 
 try:

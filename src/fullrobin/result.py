@@ -7,10 +7,10 @@ from typing import Any, Self
 import msgspec
 
 from fullrobin.common.errors import InputError
-from fullrobin.coordinator.findings.conclude import conclude
-from fullrobin.coordinator.findings.summary import Interval
-from fullrobin.coordinator.folder import claimed
-from fullrobin.coordinator.store import Store
+from fullrobin.coordinator.engine.folder import claimed
+from fullrobin.coordinator.engine.store import Store
+from fullrobin.coordinator.inference import Interval
+from fullrobin.coordinator.roundrobin.findings.conclude import conclude
 from fullrobin.views.notebook import notebook_html
 from fullrobin.views.outputs import write_outputs
 from fullrobin.views.subsets_csv import subset_columns

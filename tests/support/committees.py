@@ -6,10 +6,10 @@ import numpy as np
 
 from fullrobin.common.dataset import Dataset, Labels, Problem
 from fullrobin.common.job import Learner
-from fullrobin.common.training.evaluate import evaluate
+from fullrobin.common.learners.evaluate import evaluate
 from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.recipe import Recipe
-from fullrobin.coordinator.results import Results
+from fullrobin.coordinator.engine.results import Results
 
 LINE = Learner("support.learners:Line")
 

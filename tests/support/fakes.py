@@ -5,10 +5,10 @@ import numpy as np
 from fullrobin.common.dataset import TEST, Dataset, Labels, Problem
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery
-from fullrobin.coordinator.findings.conclude import conclude
-from fullrobin.coordinator.progress import Unwatched
-from fullrobin.coordinator.question import Question
-from fullrobin.coordinator.round_robin import RoundRobin
+from fullrobin.coordinator.engine.progress import Unwatched
+from fullrobin.coordinator.roundrobin.findings.conclude import conclude
+from fullrobin.coordinator.roundrobin.job import RoundRobin
+from fullrobin.coordinator.roundrobin.question import Question
 
 BASELINE = 2.0
 

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from fullrobin.common.dataset import Dataset, Labels, Problem
-from fullrobin.coordinator.findings.conclude import conclude
-from fullrobin.coordinator.findings.summary import Failure, WorkerTally
-from fullrobin.coordinator.progress import Unwatched
-from fullrobin.coordinator.question import Question
-from fullrobin.coordinator.round_robin import RoundRobin
+from fullrobin.coordinator.engine.progress import Unwatched
+from fullrobin.coordinator.roundrobin.findings.conclude import conclude
+from fullrobin.coordinator.roundrobin.findings.summary import Failure, WorkerTally
+from fullrobin.coordinator.roundrobin.job import RoundRobin
+from fullrobin.coordinator.roundrobin.question import Question
 
 from support.fakes import Oracle, by_vector, fake_run, rugged_errors
 

@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from fullrobin.coordinator.search.chains import hansel_chains
+from fullrobin.coordinator.roundrobin.search.lattice import hansel_chains
 from fullrobin.views.answer import headline
 from fullrobin.views.notebook import notebook_html
 from fullrobin.views.outputs import write_outputs

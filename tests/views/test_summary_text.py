@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from fullrobin.coordinator.findings.summary import FullModel, WorkerTally
+from fullrobin.coordinator.roundrobin.findings.summary import FullModel, WorkerTally
 from fullrobin.views.summary_text import summary_text
 
 from support.commands import fullrobin

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
-from fullrobin.coordinator.progress import Board, Progress
-from fullrobin.coordinator.search.verdicts import Status, Verdicts
+from fullrobin.coordinator.engine.progress import Board, Progress
+from fullrobin.coordinator.roundrobin.search.status import Status, Statuses
 from fullrobin.views import progress_lines
 from fullrobin.views.live_frame import frame
 from fullrobin.views.live_map import LABEL_WIDTH
@@ -27,7 +27,7 @@ COLOUR = re.compile(r"\x1b\[(\d+;)*(3[0-8]|9[0-7])[;m]")
 
 def board_of(status, passed, sampled=False):
     groups = tuple(map(str, range(len(status).bit_length() - 1)))
-    verdicts = Verdicts(np.asarray(status, np.uint8), np.asarray(passed, np.int8))
+    verdicts = Statuses(np.asarray(status, np.uint8), np.asarray(passed, np.int8))
     return Board(groups, "nrmse", 0.03, 0.02, sampled, lambda: verdicts, lambda _: 0.671)
 
 
@@ -165,12 +165,12 @@ SCRIPT = """
 import sys, threading
 import numpy as np
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
-from fullrobin.coordinator.progress import Board, Progress
-from fullrobin.coordinator.search.verdicts import Verdicts
+from fullrobin.coordinator.engine.progress import Board, Progress
+from fullrobin.coordinator.roundrobin.search.status import Statuses
 from fullrobin.views.remarks import Remark, print_remarks
 from fullrobin.views.watching import make_watcher
 
-verdicts = Verdicts(np.uint8([0, 1, 1, 2, 2, 0, 0, 0]), np.int8([-1, 1, 0, 1, 0, -1, -1, -1]))
+verdicts = Statuses(np.uint8([0, 1, 1, 2, 2, 0, 0, 0]), np.int8([-1, 1, 0, 1, 0, -1, -1, -1]))
 progress = Progress("training", 2, 7, 0, 1.0, 2.0, BackendStatus((WorkerStatus("[red]:1", "working"),)))
 watcher = make_watcher()
 watcher.notice("before [red]\\x1b]0;title\\x07")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
-from fullrobin.common.training.pace import Pace
+from fullrobin.common.learners.pool import Pace
 from fullrobin.common.wire.messages import MAX_HELD
 from fullrobin.common.wire.slices import slice_size
 from fullrobin.coordinator.backends.base import Health, WorkerStatus

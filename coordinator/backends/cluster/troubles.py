@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from fullrobin.common import VERSION
+from fullrobin.common.learners.settings import KERNEL_VERSION
 from fullrobin.common.text import printable
-from fullrobin.common.training.settings import KERNEL_VERSION
-from fullrobin.common.version import VERSION
 from fullrobin.common.wire.addresses import is_loopback, parse_address
 from fullrobin.common.wire.codec import Malformed, OtherProtocol
 from fullrobin.common.wire.messages import About

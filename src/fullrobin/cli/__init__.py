@@ -11,8 +11,8 @@ from typing import NoReturn
 import click
 
 from fullrobin.cli.exits import BAD_INPUT, INTERRUPTED, complain
+from fullrobin.common import VERSION
 from fullrobin.common.errors import FullrobinError
-from fullrobin.common.version import VERSION
 
 COMMANDS = ("demo", "run", "report", "committee", "predict", "study", "paper", "worker", "keygen", "status")
 

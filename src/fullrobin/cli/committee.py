@@ -12,7 +12,7 @@ from fullrobin.cli.options import PATH, POSITIVE, choice
 if TYPE_CHECKING:
     from fullrobin.coordinator.committee.job import CommitteeJob
     from fullrobin.coordinator.committee.trained import Trained
-    from fullrobin.coordinator.store import Store
+    from fullrobin.coordinator.engine.store import Store
 
 
 @click.command()
@@ -46,10 +46,10 @@ def committee(data: Path, **given: Any) -> int:
     fullrobin committee mixes.csv --target strength --out model
     fullrobin committee visits.csv --target score --group patient
     """
+    from fullrobin.coordinator.committee.allowlist import remember
     from fullrobin.coordinator.committee.job import CommitteeJob
     from fullrobin.coordinator.committee.recipe import Recipe
-    from fullrobin.coordinator.committee.trust import remember
-    from fullrobin.coordinator.folder import claimed, default_folder
+    from fullrobin.coordinator.engine.folder import claimed, default_folder
     from fullrobin.tables import committee_problem
     from fullrobin.views.watching import make_watcher
 
@@ -87,7 +87,7 @@ def report_committee(store: "Store", folder: Path, as_json: bool) -> int:
 
 def _present(job: "CommitteeJob", trained: "Trained", store: "Store", folder: Path, as_json: bool) -> int:
     from fullrobin.coordinator.committee.summary import summarise
-    from fullrobin.coordinator.store import Effort
+    from fullrobin.coordinator.engine.store import Effort
     from fullrobin.views.committee_report import committee_html
     from fullrobin.views.committee_text import print_committee
     from fullrobin.views.outputs import summary_json, write_report
@@ -103,9 +103,9 @@ def _present(job: "CommitteeJob", trained: "Trained", store: "Store", folder: Pa
 
 def _dry_run(job: "CommitteeJob", threads: int | None, as_json: bool) -> int:
     from fullrobin.coordinator.committee.summary import summarise
-    from fullrobin.coordinator.rehearsal import estimate
-    from fullrobin.coordinator.results import Results
-    from fullrobin.coordinator.store import Effort
+    from fullrobin.coordinator.engine.results import Results
+    from fullrobin.coordinator.engine.store import Effort
+    from fullrobin.coordinator.engine.time_estimate import estimate
     from fullrobin.views.committee_text import print_dry_run
     from fullrobin.views.outputs import summary_json
 

@@ -28,12 +28,12 @@ OUTPUTS = ("paper.html", "paper.json")
 )
 def paper(prices: Path, time: str, target: str, threads: int | None, out: Path, **given: Any) -> None:
     """Repeat the round robin paper's experiments. PRICES holds the S&P 500's daily closes for 1979-1998."""
-    from fullrobin.common.training.pool import usable_cores
-    from fullrobin.coordinator.folder import claimed, replacing
-    from fullrobin.coordinator.store import STORE_NAME
-    from fullrobin.paper.comparisons import comparisons
-    from fullrobin.paper.experiments import experiments, measure
-    from fullrobin.paper.report import paper_html, paper_text
+    from fullrobin.common.learners.pool import usable_cores
+    from fullrobin.coordinator.engine.folder import claimed, replacing
+    from fullrobin.coordinator.engine.store import STORE_NAME
+    from fullrobin.papers.comparisons import comparisons
+    from fullrobin.papers.experiments import experiments, measure
+    from fullrobin.papers.report import paper_html, paper_text
     from fullrobin.views.outputs import summary_json
     from fullrobin.views.watching import make_watcher
 

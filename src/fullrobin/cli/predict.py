@@ -30,11 +30,11 @@ def predict(
     \b
     fullrobin predict model new.csv --interval 90% > predictions.csv
     """
+    from fullrobin.coordinator.committee.allowlist import check_trusted
     from fullrobin.coordinator.committee.intervals import check_level, parse_level
     from fullrobin.coordinator.committee.job import CommitteeJob
     from fullrobin.coordinator.committee.predictor import Predictor
-    from fullrobin.coordinator.committee.trust import check_trusted
-    from fullrobin.coordinator.store import Store
+    from fullrobin.coordinator.engine.store import Store
     from fullrobin.tables import Encoding, new_inputs
     from fullrobin.views.committee_csv import predictions_csv
 

@@ -17,8 +17,8 @@ def report(folder: Path, tolerance: str | None, as_json: bool) -> int:
     """Rewrite a stored run's outputs. It need not be finished, and nothing is trained."""
     from fullrobin.cli.committee import report_committee
     from fullrobin.cli.study import report_study
-    from fullrobin.coordinator.findings.conclude import conclude
-    from fullrobin.coordinator.store import Store
+    from fullrobin.coordinator.engine.store import Store
+    from fullrobin.coordinator.roundrobin.findings.conclude import conclude
 
     with Store.existing(folder) as store:
         if store.kind == "run":

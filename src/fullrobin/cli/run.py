@@ -10,8 +10,8 @@ from fullrobin.cli.exits import INTERRUPTED, SOME_FAILED, complain
 from fullrobin.cli.options import PATH, choice, list_option
 
 if TYPE_CHECKING:
-    from fullrobin.coordinator.findings.conclude import Findings
-    from fullrobin.coordinator.round_robin import RoundRobin
+    from fullrobin.coordinator.roundrobin.findings.conclude import Findings
+    from fullrobin.coordinator.roundrobin.job import RoundRobin
 
 METRICS = ("nrmse", "rmse", "mae", "mse", "paper", "error", "balanced-error", "log-loss")
 
@@ -65,10 +65,10 @@ def run(data: Path, **given: Any) -> int:
 
 
 def run_table(data: Path, given: dict[str, Any], command: str) -> int:
-    from fullrobin.coordinator.findings.conclude import conclude
-    from fullrobin.coordinator.folder import claimed, default_folder
-    from fullrobin.coordinator.question import Question
-    from fullrobin.coordinator.round_robin import RoundRobin
+    from fullrobin.coordinator.engine.folder import claimed, default_folder
+    from fullrobin.coordinator.roundrobin.findings.conclude import conclude
+    from fullrobin.coordinator.roundrobin.job import RoundRobin
+    from fullrobin.coordinator.roundrobin.question import Question
     from fullrobin.tables import round_robin_problem
     from fullrobin.views.watching import make_watcher
 
@@ -92,7 +92,7 @@ def run_table(data: Path, given: dict[str, Any], command: str) -> int:
 
 
 def _dry_run(job: "RoundRobin", threads: int | None, as_json: bool) -> int:
-    from fullrobin.coordinator.rehearsal import estimate
+    from fullrobin.coordinator.engine.time_estimate import estimate
     from fullrobin.views.dry_run import dry_run_facts, print_dry_run
     from fullrobin.views.outputs import summary_json
 

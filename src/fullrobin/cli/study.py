@@ -9,7 +9,7 @@ from fullrobin.cli import options
 from fullrobin.cli.exits import INTERRUPTED, complain
 
 if TYPE_CHECKING:
-    from fullrobin.coordinator.store import Store
+    from fullrobin.coordinator.engine.store import Store
 
 SIZE = click.IntRange(3, 200)
 
@@ -32,9 +32,9 @@ def _sizes(context: click.Context, option: click.Parameter, text: str) -> tuple[
 @options.output_options
 def study(threads: int | None, out: Path | None, as_json: bool, **given: object) -> int:
     """Repeat the committee paper's experiment. Then judge its hypotheses."""
-    from fullrobin.common.training.pool import usable_cores
+    from fullrobin.common.learners.pool import usable_cores
     from fullrobin.coordinator.committee.study import Study
-    from fullrobin.coordinator.folder import claimed, default_folder
+    from fullrobin.coordinator.engine.folder import claimed, default_folder
     from fullrobin.views.watching import make_watcher
 
     experiment = options.filled(Study, given)

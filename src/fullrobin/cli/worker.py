@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from fullrobin.cli.options import key_option, threads_option
+from fullrobin.common import VERSION
 from fullrobin.common.errors import InputError
 from fullrobin.common.text import printable
-from fullrobin.common.version import VERSION
 
 
 @click.command()
@@ -31,7 +31,7 @@ def worker(listen: str, threads: int | None, key: Path | None, allow: tuple[str,
 
     Stop it with Ctrl-C or SIGTERM: it hands its work back first.
     """
-    from fullrobin.common.training.pool import MAX_THREADS, usable_cores
+    from fullrobin.common.learners.pool import MAX_THREADS, usable_cores
     from fullrobin.common.wire.addresses import is_loopback, parse_address
     from fullrobin.common.wire.keys import key_path, load_keys
     from fullrobin.worker.allowance import parse_allowed

@@ -1,7 +1,7 @@
 """A round robin's findings in sentences, shared by the terminal, the report and the notebook."""
 
-from fullrobin.coordinator.findings.curve import RELIABLE_SHARE
-from fullrobin.coordinator.findings.summary import Summary
+from fullrobin.coordinator.roundrobin.findings.curve import RELIABLE_SHARE
+from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.views.circumstances import dropped, leak, left_out
 from fullrobin.views.remarks import Remark
 from fullrobin.views.wording import (
@@ -109,7 +109,7 @@ def _basis(summary: Summary) -> Remark | None:
         "audited": " Random spot checks correct the share.",
         "unaudited": f" The share trusts every {_guess(summary)}: --audit would check them.",
     }
-    return Remark("Basis", f"Verdicts: {listed(parts)}.{notes.get(basis, '')}", warns=basis == "unaudited")
+    return Remark("Basis", f"Statuses: {listed(parts)}.{notes.get(basis, '')}", warns=basis == "unaudited")
 
 
 def _baseline(summary: Summary) -> Remark:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from fullrobin.coordinator.findings.summary import WorkerTally
+from fullrobin.coordinator.roundrobin.findings.summary import WorkerTally
 from fullrobin.views.remarks import Remark
 from fullrobin.views.wording import count, counted, duration, listed, named, shortened
 

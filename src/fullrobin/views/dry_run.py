@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from fullrobin.coordinator.round_robin import RoundRobin
+from fullrobin.coordinator.roundrobin.job import RoundRobin
 from fullrobin.views.remarks import Remark, print_remarks
 from fullrobin.views.wording import count, counted, duration, listed, named, number, shortened
 

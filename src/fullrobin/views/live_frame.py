@@ -1,6 +1,6 @@
 """One frame of the live view, laid out for a screen of a given size. No I/O."""
 
-from fullrobin.coordinator.progress import Board, Progress
+from fullrobin.coordinator.engine.progress import Board, Progress
 from fullrobin.views.live_lines import BLUE, Line
 from fullrobin.views.live_map import LEGEND_LINES, map_lines
 from fullrobin.views.live_workers import worker_lines

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Tasks
 from fullrobin.coordinator.backends.base import BackendStatus
-from fullrobin.coordinator.progress import Board
-from fullrobin.coordinator.search.verdicts import Verdicts
+from fullrobin.coordinator.engine.progress import Board
+from fullrobin.coordinator.roundrobin.search.status import Statuses
 from fullrobin.views.live_lines import ALARM, BLUE, ORANGE, Line
 from fullrobin.views.states import State, evenly, states_of
 from fullrobin.views.wording import count
@@ -34,7 +34,7 @@ ALWAYS_MARKED = 12
 
 
 def map_lines(
-    board: Board, verdicts: Verdicts, backend: BackendStatus, width: int, height: int
+    board: Board, verdicts: Statuses, backend: BackendStatus, width: int, height: int
 ) -> list[Line]:
     """The map and its legend, in at most `height` lines."""
     states = states_of(verdicts.status, verdicts.passed)

@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from fullrobin.coordinator.progress import Board, Progress
+from fullrobin.coordinator.engine.progress import Board, Progress
 from fullrobin.views.live_frame import frame
 from fullrobin.views.live_lines import ASCII_STAND_INS, Line
 from fullrobin.views.terminal import wrapped

@@ -6,8 +6,8 @@ It sets no colour for text, and so follows the notebook's theme.
 
 from markupsafe import Markup
 
-from fullrobin.coordinator.findings.subsets import Subsets
-from fullrobin.coordinator.findings.summary import SizeRow, Summary
+from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
+from fullrobin.coordinator.roundrobin.findings.summary import SizeRow, Summary
 from fullrobin.views.answer import findings, headline, pass_rule, table_changes
 from fullrobin.views.markup import element
 from fullrobin.views.wording import counted, percent

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from fullrobin.coordinator.findings.conclude import Findings
-from fullrobin.coordinator.folder import replacing
+from fullrobin.coordinator.engine.folder import replacing
+from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.views.report import report_html
 from fullrobin.views.subsets_csv import write_subsets
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from markupsafe import Markup
 
-from fullrobin.common.version import VERSION
+from fullrobin.common import VERSION
 from fullrobin.views.markup import element
 
 SHARED_SCRIPTS = ("d3.min.js", "plot.umd.min.js", "page.js")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from time import monotonic
 
 from fullrobin.common.text import printable
-from fullrobin.coordinator.progress import Board, Progress
+from fullrobin.coordinator.engine.progress import Board, Progress
 from fullrobin.views.wording import count, duration, percent
 
 FIRST_GAP_SECONDS = 1.0

@@ -2,8 +2,8 @@
 
 from markupsafe import Markup
 
-from fullrobin.coordinator.findings.subsets import Subsets
-from fullrobin.coordinator.findings.summary import Summary
+from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
+from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.views import report_charts, report_groups, report_record
 from fullrobin.views.answer import findings, headline, pass_rule
 from fullrobin.views.markup import joined, opening, paragraph, remark_list

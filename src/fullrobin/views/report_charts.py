@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from fullrobin.coordinator.findings.summary import SizeRow, Summary
+from fullrobin.coordinator.roundrobin.findings.summary import SizeRow, Summary
 from fullrobin.views.markup import (
     chart,
     element,

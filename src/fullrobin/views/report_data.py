@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fullrobin.common.arrays import Floats
-from fullrobin.coordinator.findings.subsets import Subsets
-from fullrobin.coordinator.findings.summary import SizeRow, Summary, ToleranceRow
-from fullrobin.coordinator.search.chains import chains_by_length
-from fullrobin.coordinator.search.verdicts import Status
+from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
+from fullrobin.coordinator.roundrobin.findings.summary import SizeRow, Summary, ToleranceRow
+from fullrobin.coordinator.roundrobin.search.lattice import chains_by_length
+from fullrobin.coordinator.roundrobin.search.status import Status
 from fullrobin.views.slider_stops import Stops, slider_stops
 from fullrobin.views.states import State, evenly, states_of
 from fullrobin.views.wording import shortened

@@ -7,7 +7,8 @@ from operator import attrgetter
 
 from markupsafe import Markup
 
-from fullrobin.coordinator.findings.summary import GroupValue, Interval, Summary
+from fullrobin.coordinator.inference import Interval
+from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, Summary
 from fullrobin.views.markup import element, figure_cell, folded, joined, note, paragraph, section, table
 from fullrobin.views.wording import count, counted, percent, shortened
 

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from fullrobin.coordinator.findings.summary import Summary
+from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.views.answer import pruning_sentence, table_changes
 from fullrobin.views.markup import command_block, element, note, paragraph, remark_list, section, table
 from fullrobin.views.remarks import Remark

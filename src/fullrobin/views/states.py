@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Ints
-from fullrobin.coordinator.search.verdicts import FAIL, PASS, UNKNOWN, Status
+from fullrobin.coordinator.roundrobin.search.status import FAIL, PASS, UNKNOWN, Status
 
 
 def _code(status: Status, passed: int) -> int:

@@ -5,9 +5,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from fullrobin.coordinator.committee.paired import Mean
 from fullrobin.coordinator.committee.study import FRESH_POINTS
 from fullrobin.coordinator.committee.study_summary import MODELS, Comparison, Hypothesis, StudySummary
+from fullrobin.coordinator.inference import Mean
 from fullrobin.views import markup
 from fullrobin.views.markup import chart, element, folded, joined, legend, paragraph, section, table
 from fullrobin.views.page import page_html

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.text import spreadsheet_text
-from fullrobin.coordinator.findings.subsets import Subsets
-from fullrobin.coordinator.search.verdicts import Status
+from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
+from fullrobin.coordinator.roundrobin.search.status import Status
 
 CHUNK = 32_768
 BETWEEN_NAMES = " | "

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fullrobin.coordinator.findings.summary import Summary
+from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.views.answer import findings, headline, pass_rule, table_changes
 from fullrobin.views.circumstances import work
 from fullrobin.views.remarks import Remark, print_remarks, remarks_text

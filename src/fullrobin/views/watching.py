@@ -2,7 +2,7 @@
 
 import sys
 
-from fullrobin.coordinator.progress import Watcher
+from fullrobin.coordinator.engine.progress import Watcher
 from fullrobin.views.progress_lines import LineWatcher
 from fullrobin.views.terminal import is_terminal
 

@@ -1,0 +1,164 @@
+"""The Python side of the built-in learners: it checks shapes, and hands arrays to the compiled kernels.
+
+A model is a row of numbers: each column's centre and spread, then the weights of each of its networks.
+"""
+
+import threading
+from threading import Event
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fullrobin.common.arrays import Counts, Floats, Ints
+from fullrobin.common.errors import InputError
+from fullrobin.common.job import Learner, Workload
+from fullrobin.common.learners.fitted import Fitted
+from fullrobin.common.learners.kernels import cache
+from fullrobin.common.learners.kernels.call import METRICS
+from fullrobin.common.learners.kernels.layout import Layout
+from fullrobin.common.learners.kernels.workspace import Workspace
+from fullrobin.common.learners.settings import resolve_settings
+from fullrobin.common.limits import MAX_ROWS
+
+MAX_WEIGHTS = 10_000_000
+"""In all the networks of one model."""
+MAX_DRAWS = 2 * MAX_ROWS
+"""A resample of whole groups can hold more rows than the table."""
+NO_ROWS = "it has no rows to train on"
+OVERFLOW = "its numbers overflowed: divide the columns that hold values beyond 1e150 by a power of ten"
+
+
+def needs_compiling(learner: Learner) -> bool:
+    """Whether the first use of a learner will take seconds, because its kernel is not in the cache."""
+    return learner.built_in and cache.needs_compiling(learner.name)
+
+
+def load(learner: Learner) -> None:
+    """Get a learner's kernel ready now, so that no training has to wait for it."""
+    if learner.built_in:
+        cache.load(learner.name)
+
+
+def model_width(workload: Workload) -> int:
+    layout = _layout(workload.job.learner, workload.dataset.x.shape[1], workload.dataset.classes)
+    return _scaling_width(layout) + workload.job.repeats * layout.size
+
+
+class BuiltInFitter:
+    def __init__(self, workload: Workload) -> None:
+        self._dataset, self._job = dataset, job = workload.dataset, workload.job
+        self._layout = _layout(job.learner, dataset.x.shape[1], dataset.classes)
+        if self._layout.size * job.repeats > MAX_WEIGHTS:
+            raise InputError(
+                f"Each model would have {self._layout.size * job.repeats:,} weights, and the limit is "
+                f"{MAX_WEIGHTS:,}. Use fewer hidden units, inputs or repeats."
+            )
+        self._columns = np.empty((self._layout.inputs + 1, len(dataset.y)))
+        self._columns[:-1], self._columns[-1] = dataset.x.T, dataset.taught
+        self._per_thread = threading.local()
+        load(job.learner)
+
+    @property
+    def workspace(self) -> Workspace:
+        """The calling thread's."""
+        if not hasattr(self._per_thread, "workspace"):
+            self._per_thread.workspace = self._new_workspace()
+        workspace: Workspace = self._per_thread.workspace
+        return workspace
+
+    def fit(self, counts: Counts, starts: Ints, keep: bool, stop: Event) -> Fitted:
+        if counts.shape[1:] != (self._dataset.groups,) or starts.shape != (len(counts),):
+            raise ValueError(f"Counts of shape {counts.shape} and starts of {starts.shape} do not fit.")
+        sizes = counts @ self._dataset.group_rows
+        # Networks that share a vector wait for the one with most rows, so like goes with like.
+        order = np.argsort(sizes, kind="stable")
+        trained = self._train(counts[order], starts[order], int(sizes.max(initial=0)), stop)
+        places = np.argsort(order)
+        errors, scalings, networks = (array[places] for array in trained)
+
+        failed = np.isinf(errors).any(axis=1) | ~np.isfinite(scalings).all(axis=1) | (sizes == 0)
+        errors[failed] = np.nan
+        failures = {task: OVERFLOW if sizes[task] else NO_ROWS for task in np.flatnonzero(failed).tolist()}
+        if not keep:
+            return Fitted(errors, failures=failures)
+        predictions = _predict(self.workspace, scalings, networks, stop)
+        return Fitted(errors, predictions, np.hstack([scalings, networks]), failures)
+
+    def _train(self, counts: Counts, starts: Ints, most_rows: int, stop: Event) -> list[NDArray[Any]]:
+        """The errors, scalings and networks of trainings that are sorted by their number of rows."""
+        if most_rows > MAX_DRAWS:
+            raise InputError(f"A training draws {most_rows:,} rows, and the limit is {MAX_DRAWS:,}.")
+        workspace, tasks = self.workspace, len(counts)
+        if self._job.learner.name == "backprop":
+            workspace.make_room_for_lessons(most_rows)
+        errors, scalings = np.empty((tasks, 2)), np.empty((tasks, _scaling_width(self._layout)))
+        networks = np.empty((tasks, self._job.repeats * self._layout.size), np.float32)
+        counts, starts = np.ascontiguousarray(counts, np.uint16), np.ascontiguousarray(starts, np.int64)
+        workspace.set(training=True, tasks=tasks, counts=counts, starts=starts)
+        workspace.set(errors=errors, scalings=scalings, networks=networks)
+        workspace.run(stop)
+        return [errors, scalings, networks]
+
+    def _new_workspace(self) -> Workspace:
+        dataset, job = self._dataset, self._job
+        workspace = Workspace(job.learner.name, self._layout, len(dataset.y))
+        workspace.prepare_training(resolve_settings(job.learner))
+        workspace.set(
+            columns=self._columns,
+            y=np.ascontiguousarray(dataset.y),
+            group=np.ascontiguousarray(dataset.group),
+            groups=dataset.groups,
+            classes=dataset.classes,
+            changes=dataset.changes,
+            latest=np.ascontiguousarray(dataset.latest) if dataset.changes else None,
+            tests_on_complement=dataset.tests_on_complement,
+            metric=METRICS.index(job.metric),
+            seed=job.seed,
+            repeats=job.repeats,
+        )
+        return workspace
+
+
+def predict(
+    learner: Learner, models: Floats, x: Floats, classes: int, latest: Floats | None = None
+) -> Floats:
+    """Stored models' predictions: models by rows by outputs. Give `latest` only if they learnt changes."""
+    if x.ndim != 2 or classes < 0 or (latest is not None and latest.shape != (len(x),)):
+        raise InputError("The rows to predict are malformed.")
+    layout = _layout(learner, x.shape[1], classes)
+    start = _scaling_width(layout)
+    if models.ndim != 2 or models.shape[1] <= start or (models.shape[1] - start) % layout.size:
+        raise InputError(
+            f"The stored models, of shape {models.shape}, do not fit a network of {layout.inputs} inputs, "
+            f"{layout.hidden} hidden units and {layout.outputs} outputs."
+        )
+    if not np.isfinite(models).all():
+        raise InputError("The stored models are damaged: they hold values that are not finite.")
+    workspace = Workspace(learner.name, layout, len(x))
+    workspace.set(
+        columns=np.ascontiguousarray(x.T, np.float64),
+        classes=classes,
+        changes=latest is not None,
+        latest=None if latest is None else np.ascontiguousarray(latest, np.float64),
+        repeats=(models.shape[1] - start) // layout.size,
+    )
+    scalings = np.ascontiguousarray(models[:, :start], np.float64)
+    return _predict(workspace, scalings, np.ascontiguousarray(models[:, start:], np.float32), Event())
+
+
+def _predict(workspace: Workspace, scalings: Floats, networks: NDArray[np.float32], stop: Event) -> Floats:
+    predictions = np.empty((len(networks), workspace.call.rows, workspace.layout.outputs))
+    workspace.set(
+        training=False, tasks=len(networks), scalings=scalings, networks=networks, predictions=predictions
+    )
+    workspace.run(stop)
+    return predictions
+
+
+def _layout(learner: Learner, inputs: int, classes: int) -> Layout:
+    return Layout(inputs, resolve_settings(learner).hidden, classes or 1)
+
+
+def _scaling_width(layout: Layout) -> int:
+    return 2 * (layout.inputs + 1)

@@ -1,0 +1,40 @@
+"""Compiles one learner to machine code on standard output. `cache` runs this as a program.
+
+Its arguments are the learner, whose module here holds a `main`, and the processor's name and features.
+"""
+
+import gc
+import importlib
+import sys
+
+import llvmlite.binding as llvm
+from numba import cfunc, types
+
+from fullrobin.common.learners.kernels.cache import ENTRY, target_machine
+from fullrobin.common.learners.kernels.native import CALL
+
+
+def machine_code(learner: str, processor: str, features: str) -> bytes:
+    source = importlib.import_module(f"{__package__}.{learner}")
+    main = cfunc(types.void(CALL), error_model="numpy")(source.main)
+    module = llvm.parse_assembly(main.inspect_llvm())
+    # With one public function, the optimiser drops numba's wrappers and their calls into Python.
+    for symbol in (*module.functions, *module.global_variables):
+        if symbol.name == main.native_name:
+            symbol.name = ENTRY
+        elif not symbol.is_declaration:
+            symbol.linkage = "internal"
+    machine = target_machine(processor, features)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = tuning.slp_vectorization = False
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    if any(function.name.startswith(("numba_", "NRT_")) for function in module.functions):
+        raise RuntimeError("A kernel may raise or allocate, which needs numba's runtime.")
+    code: bytes = machine.emit_object(module)
+    return code
+
+
+if __name__ == "__main__":
+    gc.disable()  # numba makes millions of objects, and this process is short-lived.
+    sys.stdout.buffer.write(machine_code(*sys.argv[1:]))

@@ -1,0 +1,76 @@
+"""Elementary functions and random numbers. The system's own differ in their last bits between machines."""
+
+import math
+
+from numba import int64, uint64
+
+from fullrobin.common.learners.kernels.native import inlined, kernel
+from fullrobin.common.learners.kernels.vectors import (
+    Vector,
+    WideVector,
+    exponent,
+    fma,
+    from_exponent,
+    if_less,
+    mantissa,
+)
+
+LN2, ROOT2 = 0.6931471805599453, math.sqrt(2)
+SQUASH_SLOPE = 2.25
+
+
+@inlined
+def clamp(x: Vector, limit: float) -> Vector:
+    x = if_less(x, limit, x, limit)
+    return if_less(-limit, x, x, -limit)
+
+
+@inlined
+def squash(z: Vector) -> tuple[Vector, Vector]:
+    """`mlp`'s activation, and the square root of its derivative over `SQUASH_SLOPE`.
+
+    z (27 + z²) / (27 + 9 z²) is within 0.025 of tanh, and levels off smoothly to 1 at z = 3.
+    """
+    z = clamp(z, 3.0)
+    bump = (8 / 3) / fma(z, z, 3.0)
+    return z * (bump + 1 / 9), bump - 2 / 9
+
+
+@inlined
+def exp_plus(x: Vector, offset: float) -> Vector:
+    """e**x + offset, to six digits. It is level beyond x = ±40, so that nothing overflows."""
+    x = clamp(x, 40.0)
+    # Adding 1.5 * 2**23 rounds to a whole number, and leaves it in the lowest bits.
+    shifted = fma(x, 1 / LN2, 12582912.0 + 127)
+    r = fma(shifted - (12582912.0 + 127), -LN2, x)
+    square = r * r
+    series = fma(fma(fma(r, 0.0083125, 0.0418901), square, fma(r, 0.1666711, 0.4999923)), square, r + 1.0)
+    return fma(series, from_exponent(shifted), offset)
+
+
+@inlined
+def logistic(z: Vector) -> Vector:
+    return 1.0 / exp_plus(-z, 1.0)
+
+
+@kernel
+def log(x: WideVector) -> WideVector:
+    """Of positive numbers, to 14 digits."""
+    m = mantissa(x)
+    power = exponent(x) + if_less(m, ROOT2, 0.0, 1.0)
+    m = if_less(m, ROOT2, m, m * 0.5)
+    s = (m - 1.0) / (m + 1.0)
+    square = s * s
+    series = fma(fma(fma(fma(square, 2 / 17, 2 / 15), square, 2 / 13), square, 2 / 11), square, 2 / 9)
+    series = fma(fma(fma(fma(series, square, 2 / 7), square, 2 / 5), square, 2 / 3), square, 2.0)
+    return fma(power, LN2, s * series)
+
+
+@kernel
+def scramble(key: int, number: int) -> int:
+    """53 random bits that depend on nothing but a key and a number (SplitMix64)."""
+    z = uint64(key) + uint64(number + 1) * uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
+    bits: int = int64((z ^ (z >> uint64(31))) >> uint64(11))
+    return bits

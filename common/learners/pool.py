@@ -1,0 +1,91 @@
+"""The training threads. Local runs, leftovers and worker servers all use this pool."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import TypeAlias
+
+from fullrobin.common.arrays import Tasks
+from fullrobin.common.learners.fitted import Abandoned
+from fullrobin.common.learners.trainer import Trainer
+from fullrobin.common.outcomes import Outcomes
+
+OnDone: TypeAlias = Callable[[Outcomes | None, float], None]
+"""Called on the training thread with the outcomes, or None if they were abandoned, and the seconds taken."""
+
+MAX_THREADS = 1024
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, under any affinity mask or container quota."""
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
+class TrainingPool:
+    """Trains slices of tasks in the order given, each slice on one thread."""
+
+    def __init__(self, threads: int) -> None:
+        self._slices: SimpleQueue[tuple[Trainer, Tasks, OnDone] | None] = SimpleQueue()
+        # Daemons, because Ctrl-C must not wait for a kernel to compile.
+        self._threads = [
+            threading.Thread(target=self._serve, name="training", daemon=True) for _ in range(threads)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, trainer: Trainer, tasks: Tasks, on_done: OnDone) -> None:
+        self._slices.put((trainer, tasks, on_done))
+
+    def close(self, patience: float = 2.0) -> None:
+        """End the threads. Close the trainers first, so that their slices are abandoned."""
+        for _ in self._threads:
+            self._slices.put(None)
+        deadline = time.monotonic() + patience
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+
+    def _serve(self) -> None:
+        while self._train_next():
+            pass
+
+    def _train_next(self) -> bool:
+        """A function of its own, so that an idle thread holds on to no data set."""
+        piece = self._slices.get()
+        if piece is None:
+            return False
+        trainer, tasks, on_done = piece
+        began, outcomes = time.perf_counter(), None
+        with suppress(Abandoned):
+            outcomes = trainer.train(tasks)
+        on_done(outcomes, time.perf_counter() - began)
+        return True
+
+
+MOST_AT_ONCE = 8192
+
+
+@dataclass
+class Pace:
+    """A running mean of one thread's seconds per task, which forgets old measurements."""
+
+    seconds: float = 0.0
+    tasks: float = 0.0
+
+    def record(self, tasks: int, seconds: float) -> None:
+        self.seconds = 0.8 * self.seconds + seconds
+        self.tasks = 0.8 * self.tasks + tasks
+
+    @property
+    def per_task(self) -> float | None:
+        return self.seconds / self.tasks if self.tasks else None
+
+    def tasks_in(self, seconds: float, grain: int = 1) -> int:
+        """How many tasks fill about that long: a whole number of grains, and at least one."""
+        fitting = seconds * self.tasks / max(self.seconds, 1e-9)
+        # A few quick tasks say little about the rest, so sizes grow by steps.
+        return max(int(min(fitting, 8 * self.tasks, MOST_AT_ONCE)) // grain, 1) * grain

@@ -1,0 +1,175 @@
+"""Training a user's own learner: anything with `fit` and `predict`."""
+
+import copy
+import importlib
+import inspect
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event, current_thread, main_thread
+from typing import Any
+
+import numpy as np
+
+from fullrobin.common.arrays import Counts, Floats, Ints
+from fullrobin.common.dataset import TEST
+from fullrobin.common.errors import InputError, did_you_mean
+from fullrobin.common.job import BUILT_IN_LEARNERS, MAX_SEED, Learner, Workload
+from fullrobin.common.learners.fitted import Abandoned, Fitted
+from fullrobin.common.learners.preparation import Scaling
+from fullrobin.common.metrics import score
+
+LONGEST_REASON = 500
+
+
+def describe_failure(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"[:LONGEST_REASON]
+
+
+def _takes_ctrl_c() -> bool:
+    return current_thread() is main_thread() and signal.getsignal(signal.SIGINT) is not signal.SIG_IGN
+
+
+def load_factory(learner: Learner) -> Callable[..., Any]:
+    """Import `module:callable`, and check that it takes the learner's parameters."""
+    module_name, _, name = learner.name.partition(":")
+    if not name.isidentifier() or not all(part.isidentifier() for part in module_name.split(".")):
+        raise InputError(
+            f"There is no learner {learner.name!r}.{did_you_mean(learner.name, BUILT_IN_LEARNERS)} "
+            "Choose mlp, backprop or module:callable, such as sklearn.linear_model:Ridge."
+        )
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        with redirect_stdout(sys.stderr):
+            module = importlib.import_module(module_name)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"Cannot import the learner's module {module_name!r}: {describe_failure(error)}"
+        ) from error
+    factory: Callable[..., Any] | None = getattr(module, name, None)
+    if factory is None or not callable(factory):
+        nearest = did_you_mean(name, (known for known, value in vars(module).items() if callable(value)))
+        raise InputError(f"The module {module_name!r} has no callable {name!r}.{nearest}")
+    try:
+        inspect.signature(factory).bind(**learner.params)
+    except TypeError as error:
+        raise InputError(f"The parameters do not suit {learner.name}: {error}.") from error
+    except ValueError:
+        pass  # Compiled callables may have no signature. They will object when called.
+    return factory
+
+
+@dataclass(frozen=True, eq=False)
+class PythonModel:
+    scaling: Scaling
+    estimators: list[Any]
+    """One for each repeat."""
+    classes: int
+    wants_probabilities: bool
+
+    def predict(self, x: Floats, level: Floats | None = None) -> Floats:
+        """Rows by outputs. `level` is each row's latest known value, for a model that learnt changes."""
+        scaled = self.scaling.apply(x)
+        mean: Floats = np.mean(
+            [self._predict_one(estimator, scaled) for estimator in self.estimators], axis=0
+        )
+        if not np.isfinite(mean).all():
+            raise ValueError("the learner predicted NaN or infinity")
+        return mean if level is None else level[:, None] * (1 + mean)
+
+    def _predict_one(self, estimator: Any, x: Floats) -> Floats:
+        if self.classes and self.wants_probabilities and hasattr(estimator, "predict_proba"):
+            probabilities = np.zeros((len(x), self.classes))
+            seen = np.asarray(getattr(estimator, "classes_", range(self.classes)), np.int64)
+            probabilities[:, seen] = estimator.predict_proba(x)
+            return probabilities
+        predicted = np.asarray(estimator.predict(x), np.float64).reshape(-1, 1)
+        if len(predicted) != len(x):
+            raise ValueError(f"the learner gave {len(predicted)} predictions for {len(x)} rows")
+        if not self.classes:
+            return predicted
+        chosen: Floats = (predicted == np.arange(self.classes)).astype(np.float64)
+        if not chosen.any(axis=1).all():
+            raise ValueError("the learner predicted something that is not a class; is it a regressor?")
+        return chosen
+
+
+class PythonFitter:
+    """A `Fitter` that runs the user's code in this process. `Trainer` keeps it in a child process."""
+
+    def __init__(self, workload: Workload) -> None:
+        self._data, self._job = workload.dataset, workload.job
+        self._factory = None if self._job.learner.estimator is not None else load_factory(self._job.learner)
+
+    def fit(self, counts: Counts, starts: Ints, keep: bool, stop: Event) -> Fitted:
+        data = self._data
+        errors = np.full((len(counts), 2), np.nan)
+        predictions = np.full((len(counts), len(data.y), data.outputs), np.nan) if keep else None
+        failures = {}
+        for position, start in enumerate(starts.tolist()):
+            if stop.is_set():
+                raise Abandoned
+            try:
+                errors[position], predicted = self._fit_one(counts[position], start, keep)
+            except BaseException as error:  # A panic in a Rust library is not even an Exception.
+                if isinstance(error, KeyboardInterrupt) and _takes_ctrl_c():
+                    raise
+                failures[position] = describe_failure(error)
+            else:
+                if predictions is not None:
+                    predictions[position] = predicted
+        return Fitted(errors, predictions, np.empty((len(counts), 0)) if keep else None, failures)
+
+    def fit_model(self, counts: Counts, start: int = 0) -> PythonModel:
+        """Train on one row of counts."""
+        data, job = self._data, self._job
+        rows = self._training_rows(counts)
+        scaling = Scaling.fit(data.x[rows])
+        estimators = []
+        for repeat in range(job.repeats):
+            estimator = self._new_estimator((job.seed + start * job.repeats + repeat) % (MAX_SEED + 1))
+            y = data.y[rows].astype(np.int64) if data.classes else data.taught[rows]
+            estimator.fit(scaling.apply(data.x[rows]), y)
+            estimators.append(estimator)
+        if job.metric == "log-loss" and not hasattr(estimators[0], "predict_proba"):
+            raise ValueError("log-loss needs a learner with predict_proba")
+        wants_probabilities = job.metric == "log-loss" or job.keep_models or job.repeats > 1
+        return PythonModel(scaling, estimators, data.classes, wants_probabilities)
+
+    def _fit_one(self, counts: Counts, start: int, keep: bool) -> tuple[list[float], Floats]:
+        data = self._data
+        model = self.fit_model(counts, start)
+        trained = self._training_rows(counts)
+        tested = np.flatnonzero(counts[data.group] == 0 if data.tests_on_complement else data.is_test)
+        predicted = np.full((len(data.y), data.outputs), np.nan)
+        # Other rows are predicted only if wanted, since prediction can cost as much as training.
+        needed = np.full(len(data.y), keep)
+        needed[trained] = needed[tested] = True
+        level = data.latest[needed] if data.changes and data.latest is not None else None
+        predicted[needed] = model.predict(data.x[needed], level)
+        return [
+            score(self._job.metric, data.y[rows], predicted[rows]) for rows in (trained, tested)
+        ], predicted
+
+    def _training_rows(self, counts: Counts) -> Ints:
+        group = self._data.group
+        return np.repeat(np.arange(len(group)), np.where(group == TEST, 0, counts[group]))
+
+    def _new_estimator(self, seed: int) -> Any:
+        learner = self._job.learner
+        if self._factory is not None:
+            estimator = self._factory(**copy.deepcopy(learner.params))
+        elif hasattr(learner.estimator, "__sklearn_clone__"):
+            estimator = learner.estimator.__sklearn_clone__()
+        else:
+            estimator = copy.deepcopy(learner.estimator)
+        if hasattr(estimator, "get_params") and hasattr(estimator, "set_params"):
+            unset = [key for key, value in estimator.get_params().items() if value is None]
+            estimator.set_params(**{key: seed for key in unset if key.split("__")[-1] == "random_state"})
+        elif getattr(estimator, "random_state", seed) is None:
+            estimator.random_state = seed
+        return estimator

@@ -1,0 +1,1 @@
+"""One lifecycle for every job: its folder, identity, store and driver."""

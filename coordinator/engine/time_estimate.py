@@ -1,0 +1,43 @@
+"""Timing a few trainings, to say how long a job would take."""
+
+import time
+
+import numpy as np
+
+from fullrobin.common.arrays import Tasks
+from fullrobin.common.errors import InputError
+from fullrobin.common.job import Workload
+from fullrobin.common.learners.evaluate import load_kernel
+from fullrobin.common.learners.pool import usable_cores
+from fullrobin.common.learners.trainer import Trainer
+from fullrobin.coordinator.backends.base import Notify
+
+ENOUGH_SECONDS = 0.3
+
+
+def estimate(
+    workload: Workload, typical: Tasks, trainings: int, threads: int | None, notify: Notify
+) -> tuple[float, int]:
+    """The seconds that so many trainings would take on this machine, and on how many threads."""
+    load_kernel(workload.job.learner, notify)
+    threads = threads or usable_cores()
+    return trainings * _seconds_per_training(workload, typical) / threads, threads
+
+
+def _seconds_per_training(workload: Workload, tasks: Tasks) -> float:
+    """On one thread here, over as many of these tasks as fit in a moment."""
+    trainer = Trainer(workload)
+    timings: list[float] = []
+    try:
+        for task in tasks.tolist():
+            began = time.perf_counter()
+            outcomes = trainer.train(np.full(workload.grain, task))
+            timings.append((time.perf_counter() - began) / workload.grain)
+            # The first pays for loading the learner, which matters only if training is quick.
+            if sum(timings[1:]) > ENOUGH_SECONDS or timings[0] > 60:
+                break
+    finally:
+        trainer.close()
+    if outcomes.failures:
+        raise InputError(f"A trial training failed: {next(iter(outcomes.failures.values()))}")
+    return float(np.mean(timings[1:] or timings))

@@ -1,0 +1,1 @@
+"""The round robin: its job, the searches that choose its subsets, and its findings."""

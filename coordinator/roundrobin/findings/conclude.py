@@ -1,0 +1,110 @@
+"""From a store, finished or not, to everything that the views show."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from fullrobin.coordinator.backends.base import COORDINATOR
+from fullrobin.coordinator.engine.store import Effort, Store
+from fullrobin.coordinator.roundrobin.findings.borders import maximal_failing, minimal_passing, monotonicity
+from fullrobin.coordinator.roundrobin.findings.curve import by_size, reliable_from
+from fullrobin.coordinator.roundrobin.findings.evidence import Evidence, read_evidence
+from fullrobin.coordinator.roundrobin.findings.group_values import group_values, harmful_groups
+from fullrobin.coordinator.roundrobin.findings.luck import full_model, seed_noise
+from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
+from fullrobin.coordinator.roundrobin.findings.summary import Failure, GroupValue, Summary, TrainTest
+from fullrobin.coordinator.roundrobin.findings.tallies import worker_tallies
+from fullrobin.coordinator.roundrobin.question import parse_tolerance
+from fullrobin.coordinator.roundrobin.record import Record
+from fullrobin.coordinator.roundrobin.search.status import Status
+
+FAILURES_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Findings:
+    summary: Summary
+    subsets: Subsets
+
+
+def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings:
+    record, effort = store.get("record", Record), store.get("effort", Effort)
+    tolerance = (
+        record.tolerance if new_tolerance is None else parse_tolerance(new_tolerance, record.baseline_error)
+    )
+    evidence = read_evidence(store, record, tolerance)
+    subsets, results, labels = evidence.subsets, evidence.results, record.labels
+    first_retrain = len(results.done) - len(record.retrains)
+    statuses = np.bincount(subsets.status, minlength=len(Status)).tolist()
+    reasons = Counter(reason for task, reason in results.failures.items() if task < first_retrain)
+    share, interval = evidence.shares.at(tolerance)
+    curve = by_size(subsets, record.groups - record.complement)
+    values = _group_values(record, evidence)
+    trained = results.trained_by(first_retrain)
+    summary = Summary(
+        version=record.version,
+        command=record.command,
+        finished=evidence.finished,
+        target=labels.target,
+        inputs=list(labels.inputs),
+        classes=list(labels.classes),
+        groups=list(labels.groups),
+        test_groups=list(labels.test_groups),
+        testing=record.testing,
+        train_rows=sum(record.group_rows),
+        test_rows=record.test_rows,
+        left_out_columns=labels.left_out,
+        dropped_rows=labels.dropped_rows,
+        giveaways=list(labels.giveaways),
+        learner=record.learner,
+        params=record.params,
+        repeats=record.repeats,
+        seed=record.seed,
+        metric=record.metric,
+        tolerance=tolerance,
+        baseline=record.baseline,
+        baseline_error=record.baseline_error,
+        search=record.strategy.search,
+        subsets=record.subsets,
+        trainings=statuses[Status.MEASURED] + statuses[Status.FAILED],
+        failed=statuses[Status.FAILED],
+        failures=[Failure(*counted) for counted in reasons.most_common(FAILURES_NAMED)],
+        statuses={status.name.lower(): statuses[status] for status in Status},
+        seconds=effort.seconds,
+        passed_share=share,
+        passed_share_interval=interval,
+        passed_share_basis=evidence.basis,
+        reliable_from=None if statuses[Status.PENDING] else reliable_from(curve),
+        full_model=full_model(results, evidence.last_task, record.baseline_error),
+        minimal_passing=minimal_passing(subsets, labels.groups),
+        maximal_failing=maximal_failing(subsets, labels.groups),
+        borders_measured=statuses[Status.MEASURED] == record.subsets,
+        pruning=evidence.pruning,
+        monotonicity=monotonicity(subsets, labels.groups, tolerance),
+        train_test=_train_test(subsets, tolerance),
+        by_size=curve,
+        by_tolerance=evidence.shares.curve([tolerance, record.baseline_error]),
+        group_values=values,
+        harmful_groups=harmful_groups(values, curve[len(curve) // 2].median_error or 0.0),
+        seed_noise=seed_noise(results, record.retrains, tolerance),
+        workers=worker_tallies(effort, trained),
+        coordinator_trained=trained.get(COORDINATOR, 0),
+    )
+    return Findings(summary, subsets)
+
+
+def _group_values(record: Record, evidence: Evidence) -> list[GroupValue]:
+    if record.complement:
+        # A group that joins the training leaves the test, so its worth would be mixed with its difficulty.
+        return [
+            GroupValue(name, rows) for name, rows in zip(record.labels.groups, record.group_rows, strict=True)
+        ]
+    return group_values(evidence.subsets, record.labels.groups, record.baseline_error, evidence.uniform)
+
+
+def _train_test(subsets: Subsets, tolerance: float) -> TrainTest:
+    measured = subsets.status == Status.MEASURED
+    cells = 2 * (subsets.train_error[measured] <= tolerance) + (subsets.test_error[measured] <= tolerance)
+    both_fail, test_only, train_only, both_pass = np.bincount(cells, minlength=4).tolist()
+    return TrainTest(both_pass, train_only, test_only, both_fail)

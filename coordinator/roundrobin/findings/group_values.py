@@ -1,0 +1,154 @@
+"""What each group is worth, from measured errors only.
+
+A subset's worth is the baseline's error less its own, and the empty set's is 0.
+"""
+
+import math
+import statistics
+from typing import TypeAlias
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Floats
+from fullrobin.coordinator.inference import Interval, Z
+from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
+from fullrobin.coordinator.roundrobin.findings.summary import GroupValue
+from fullrobin.coordinator.roundrobin.search import lattice
+
+Estimates: TypeAlias = tuple[Floats, Floats]
+"""By group: a value, and the half-width of its interval. NaN where there is none."""
+
+LEAST_DRAWS = 30
+LARGE_HARM = 0.05
+"""As a share of the typical error."""
+OUTLYING_DEVIATIONS = 6
+"""Median absolute deviations: about four standard deviations."""
+LEAST_TO_COMPARE = 6
+
+
+def group_values(
+    subsets: Subsets, names: tuple[str, ...], baseline_error: float, uniform: Bools | None
+) -> list[GroupValue]:
+    """`uniform` marks a sample's uniform draws."""
+    worth = baseline_error - subsets.test_error
+    nothing = np.full(len(names), np.nan)
+    hurts = shapley_margin = banzhaf_margin = nothing
+    if uniform is None:
+        shapley, banzhaf, hurts = _exact(subsets.by_vector(worth, 0.0))
+    else:
+        measured = ~np.isnan(worth)
+        shapley, shapley_margin = _sampled_shapley(subsets.members(measured), worth[measured])
+        banzhaf, banzhaf_margin = _sampled_banzhaf(
+            subsets.members(measured & uniform), worth[measured & uniform]
+        )
+    leave_one_out = _leave_one_out(subsets)
+    return [
+        GroupValue(
+            group=name,
+            rows=int(subsets.group_rows[group]),
+            shapley=_known(shapley[group]),
+            banzhaf=_known(banzhaf[group]),
+            leave_one_out=_known(leave_one_out[group]),
+            hurts_share=_known(hurts[group]),
+            shapley_interval=_around(shapley[group], shapley_margin[group]),
+            banzhaf_interval=_around(banzhaf[group], banzhaf_margin[group]),
+        )
+        for group, name in enumerate(names)
+    ]
+
+
+def harmful_groups(values: list[GroupValue], typical_error: float) -> list[str]:
+    """Among equal groups some hurt a little by luck, so harm has to be large, or stand out from the rest."""
+    banzhaf = np.array([value.banzhaf for value in values], np.float64)
+    if np.isnan(banzhaf).any():
+        return []
+    border = -LARGE_HARM * typical_error
+    if len(values) >= LEAST_TO_COMPARE:
+        middle = statistics.median(banzhaf)
+        border = max(border, middle - OUTLYING_DEVIATIONS * statistics.median(np.abs(banzhaf - middle)))
+
+    def harms(value: GroupValue, mean: float) -> bool:
+        if value.banzhaf_interval is not None:
+            # Among many groups, some 95% interval would fall below 0 by chance. This allows for that.
+            return mean < border and mean + (value.banzhaf_interval[1] - mean) * _many(len(values)) / Z < 0
+        if mean > LARGE_HARM * typical_error:  # A few tiny subsets with huge errors can swamp a mean.
+            return (value.hurts_share or 0) > 0.8
+        return mean < border and (value.hurts_share or 0) > 0.5
+
+    return [
+        values[group].group
+        for group in np.argsort(banzhaf, kind="stable")
+        if harms(values[group], banzhaf[group])
+    ]
+
+
+def _many(groups: int) -> float:
+    return statistics.NormalDist().inv_cdf(1 - 0.05 / groups)
+
+
+def _exact(worth: Floats) -> Floats:
+    """Rows of Shapley values, Banzhaf values and shares of subsets hurt. NaN unless all is measured."""
+    groups = lattice.groups_of(worth)
+    values = np.full((3, groups), np.nan)
+    if np.isnan(worth).any():
+        return values
+    weights = np.array([1 / (groups * math.comb(groups - 1, size)) for size in range(groups)])[
+        lattice.sizes(groups - 1)
+    ]
+    for group, (without, with_group) in enumerate(lattice.steps(worth)):
+        gains = (with_group - without).ravel()
+        values[:, group] = (gains * weights).sum(), gains.mean(), (gains < 0).mean()
+    return values
+
+
+def _leave_one_out(subsets: Subsets) -> Floats:
+    groups = len(subsets.group_rows)
+    values = np.full(groups, np.nan)
+    if subsets.sizes[-1] == groups:
+        lacking_one = np.flatnonzero(subsets.sizes == groups - 1)
+        values[subsets.members(lacking_one).argmin(axis=1)] = (
+            subsets.test_error[lacking_one] - subsets.test_error[-1]
+        )
+    return values
+
+
+def _sampled_banzhaf(members: Bools, worth: Floats) -> Estimates:
+    """Banzhaf values are the slopes of the best linear fit to worth over uniformly drawn subsets."""
+    draws, groups = members.shape
+    if draws < max(LEAST_DRAWS, 2 * groups):
+        return np.full(groups, np.nan), np.full(groups, np.nan)
+    design = np.column_stack([np.ones(draws), members])
+    influence = np.linalg.pinv(design)
+    slopes = influence @ worth
+    # Leave-one-out residuals, each with its own size: errors of small subsets scatter far more.
+    residuals = (worth - design @ slopes) / np.maximum(1 - (design * influence.T).sum(axis=1), 1e-9)
+    return slopes[1:], Z * np.sqrt(influence[1:] ** 2 @ residuals**2)
+
+
+def _sampled_shapley(members: Bools, worth: Floats) -> Estimates:
+    """The mean, over sizes, of how much more the subsets with a group are worth than those without it."""
+    groups, sizes = members.shape[1], members.sum(axis=1)
+    if len(set(sizes.tolist())) < groups:
+        return np.full(groups, np.nan), np.full(groups, np.nan)
+    total, variance = np.full(groups, worth[sizes == groups][0]), np.zeros(groups)
+    for size in range(1, groups):
+        these, share, population = sizes == size, size / groups, math.comb(groups, size)
+        draws = int(these.sum())
+        if draws < min(5, population):
+            return np.full(groups, np.nan), np.full(groups, np.nan)
+        terms = (
+            (worth[these] - worth[these].mean())[:, None] * (members[these] - share) / (share * (1 - share))
+        )
+        total += terms.sum(axis=0) / (draws - 1) * ((population - 1) / population)
+        # A group that was seldom drawn at this size shows too little scatter of its own.
+        scatter = np.maximum(terms.var(axis=0, ddof=1), worth[these].var(ddof=1) / (share * (1 - share)))
+        variance += scatter / draws * (1 - draws / population)
+    return total / groups, Z * np.sqrt(variance) / groups
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
+
+
+def _around(value: float, margin: float) -> Interval | None:
+    return None if math.isnan(margin) else (float(value - margin), float(value + margin))

@@ -1,0 +1,83 @@
+"""The Hansel pass: settling every subset by monotonicity, with as few trainings as it can."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fullrobin.common.arrays import Bools, Floats, Tasks
+from fullrobin.coordinator.engine.search import Rounds
+from fullrobin.coordinator.roundrobin.search.lattice import (
+    at_or_above,
+    at_or_below,
+    chains_by_length,
+    groups_of,
+)
+from fullrobin.coordinator.roundrobin.search.status import FAIL, PASS, UNKNOWN, Guesses
+
+
+class HanselPass:
+    phase = "Hansel pass"
+
+    def __init__(self, trainable: Bools, tolerance: float) -> None:
+        self.guesses: Guesses = np.full(len(trainable), UNKNOWN, np.int8)
+        self.trainings = 0
+        self._unknown = trainable.copy()
+        self._tolerance = tolerance
+        self._chains = chains_by_length(groups_of(trainable))
+        self._planned: int | None = None
+
+    def rounds(self) -> Rounds:
+        """Short chains go first: what they settle leaves at most two unknown vectors in each longer one."""
+        for chains in self._chains:
+            while len(vectors := self._middles(chains)):
+                self._settle(vectors, (yield vectors))
+
+    @property
+    def planned(self) -> int:
+        """The trainings so far, and one for each chain that is not settled."""
+        if self._planned is None:
+            unsettled = sum(np.count_nonzero(self._unknown[chains].any(axis=1)) for chains in self._chains)
+            self._planned = self.trainings + int(unsettled)
+        return self._planned
+
+    def _middles(self, chains: NDArray[np.int32]) -> Tasks:
+        """The middle unknown vector of each chain that has one."""
+        seen = np.cumsum(self._unknown[chains], axis=1)
+        unsettled = np.flatnonzero(seen[:, -1])
+        middle = (2 * seen[unsettled] >= seen[unsettled, -1:]).argmax(axis=1)
+        return np.array(chains[unsettled, middle], np.int64)
+
+    def _settle(self, vectors: Tasks, errors: Floats) -> None:
+        self.trainings += len(vectors)
+        self._planned = None
+        self._unknown[vectors] = False
+        above_a_pass, below_a_fail = implied(len(self._unknown), vectors, errors, self._tolerance)
+        # Where one round implies both verdicts the pass stands. Any fixed order would do.
+        for verdict, reached in ((PASS, above_a_pass), (FAIL, below_a_fail)):
+            self.guesses[reached & self._unknown] = verdict
+            self._unknown &= ~reached
+
+
+def implied(vector_count: int, vectors: Tasks, errors: Floats, tolerance: float) -> tuple[Bools, Bools]:
+    """What would pass, and what would fail, under monotonicity. A failed training implies nothing."""
+    passes, fails = np.zeros((2, vector_count), np.bool_)
+    passes[vectors], fails[vectors] = errors <= tolerance, errors > tolerance
+    return at_or_above(passes), at_or_below(fails)
+
+
+def still_settled(errors: Floats, tolerance: float) -> Guesses:
+    """What measurements, by vector and NaN where there is none, imply without contradicting one another."""
+    passes, fails = implied(len(errors), np.arange(len(errors)), errors, tolerance)
+    return np.where(passes == fails, np.int8(UNKNOWN), passes.view(np.int8))
+
+
+def rehearse(errors: Floats, done: Bools, trainable: Bools, tolerance: float) -> HanselPass | None:
+    """The pass as it would go on errors that are already measured. None if it needs one that is not."""
+    hansel = HanselPass(trainable, tolerance)
+    rounds = hansel.rounds()
+    try:
+        vectors = next(rounds)
+        while done[vectors].all():
+            vectors = rounds.send(errors[vectors])
+    except StopIteration:
+        return hansel
+    return None

@@ -1,0 +1,50 @@
+"""Choosing which subsets to train when there are too many to list."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools
+from fullrobin.coordinator.rng import rng
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Distinct subsets in random order. Those of any one size are a uniform sample of that size."""
+
+    members: Bools
+    """Subsets by groups."""
+    uniform: Bools
+    """Which were drawn uniformly from all subsets."""
+
+
+def draw_sample(groups: int, complement: bool, budget: int, seed: int) -> Sample:
+    """Half the budget is uniform, and so of middling sizes. The other half fills out the other sizes."""
+    random = rng(seed, "sample")
+    largest = groups - complement
+    drawn: dict[bytes, bool] = {}
+    per_size = np.zeros(groups + 1, np.int64)
+
+    def add(subsets: Bools, uniform: bool, until: int) -> None:
+        for subset, size in zip(subsets, subsets.sum(axis=1).tolist(), strict=True):
+            if len(drawn) < until and 0 < size <= largest and subset.tobytes() not in drawn:
+                drawn[subset.tobytes()] = uniform
+                per_size[size] += 1
+
+    while len(drawn) < budget // 2:
+        add(random.random_sample((256, groups)) < 0.5, True, budget // 2)
+    # The ends of the lattice are taken whole if they fit: they sway the group values most.
+    singles = np.eye(groups, dtype=np.bool_)
+    for subsets in (np.ones((1, groups), np.bool_), ~singles, singles):
+        if 2 * len(subsets) <= budget - len(drawn):
+            add(subsets, False, budget)
+    capacity = np.array([min(math.comb(groups, size), budget) for size in range(groups + 1)])
+    capacity[0] = capacity[largest + 1 :] = 0
+    while len(drawn) < budget:
+        unfilled = np.flatnonzero(per_size < capacity)
+        scarcest = random.permutation(unfilled[per_size[unfilled] == per_size[unfilled].min()])
+        add(random.random_sample((len(scarcest), groups)).argsort(axis=1) < scarcest[:, None], False, budget)
+    order = random.permutation(budget)
+    members = np.frombuffer(b"".join(drawn), np.bool_).reshape(budget, groups)
+    return Sample(members[order], np.array(list(drawn.values()))[order])
