@@ -16,8 +16,8 @@ import numpy as np
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
 from fullrobin.coordinator.engine.progress import Board, Progress
 from fullrobin.coordinator.roundrobin.search.status import PASS, Status, statuses_of
-from fullrobin.views.live_view import LiveWatcher
-from fullrobin.views.report import report_html
+from fullrobin.views.html.roundrobin import report_html
+from fullrobin.views.live.screen import LiveWatcher
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.fakes import fake_run
@@ -26,7 +26,7 @@ WATCH_SECONDS = 8
 IMPORT_TIMER = """
 import time, fullrobin.coordinator.roundrobin.findings.conclude
 start = time.process_time()
-import fullrobin.views.report, fullrobin.views.summary_text, fullrobin.views.watching
+import fullrobin.views.outputs, fullrobin.views.live.progress
 print(time.process_time() - start)
 """
 

@@ -16,7 +16,7 @@ from fullrobin.coordinator.roundrobin.job import RoundRobin
 from fullrobin.coordinator.roundrobin.question import Question
 from fullrobin.result import Result
 from fullrobin.tables import problem_from_arrays
-from fullrobin.views.watching import make_watcher
+from fullrobin.views.live.progress import make_watcher
 
 
 def round_robin(

@@ -11,10 +11,10 @@ from fullrobin.coordinator.engine.folder import claimed
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.inference import Interval
 from fullrobin.coordinator.roundrobin.findings.conclude import conclude
-from fullrobin.views.notebook import notebook_html
+from fullrobin.views.csv_files import subset_columns
+from fullrobin.views.html.notebook import notebook_html
 from fullrobin.views.outputs import write_outputs
-from fullrobin.views.subsets_csv import subset_columns
-from fullrobin.views.summary_text import summary_text
+from fullrobin.views.text.roundrobin import summary_text
 
 
 class Result:

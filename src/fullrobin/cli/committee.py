@@ -51,7 +51,7 @@ def committee(data: Path, **given: Any) -> int:
     from fullrobin.coordinator.committee.recipe import Recipe
     from fullrobin.coordinator.engine.folder import claimed, default_folder
     from fullrobin.tables import committee_problem
-    from fullrobin.views.watching import make_watcher
+    from fullrobin.views.live.progress import make_watcher
 
     reading, roles, where = options.reading_of(given), options.roles_of(given), options.where_of(given)
     learner = options.learner_of(given)
@@ -88,9 +88,9 @@ def report_committee(store: "Store", folder: Path, as_json: bool) -> int:
 def _present(job: "CommitteeJob", trained: "Trained", store: "Store", folder: Path, as_json: bool) -> int:
     from fullrobin.coordinator.committee.summary import summarise
     from fullrobin.coordinator.engine.store import Effort
-    from fullrobin.views.committee_report import committee_html
-    from fullrobin.views.committee_text import print_committee
+    from fullrobin.views.html.committee import committee_html
     from fullrobin.views.outputs import summary_json, write_report
+    from fullrobin.views.text.committee import print_committee
 
     summary = summarise(job, trained, store.get("effort", Effort), store.get("command", str))
     write_report(folder, summary, committee_html(summary, trained))
@@ -106,8 +106,8 @@ def _dry_run(job: "CommitteeJob", threads: int | None, as_json: bool) -> int:
     from fullrobin.coordinator.engine.results import Results
     from fullrobin.coordinator.engine.store import Effort
     from fullrobin.coordinator.engine.time_estimate import estimate
-    from fullrobin.views.committee_text import print_dry_run
     from fullrobin.views.outputs import summary_json
+    from fullrobin.views.text.committee import print_dry_run
 
     seconds, threads = estimate(job.purged, job.typical_tasks, job.workload.task_count, threads, complain)
     summary = summarise(job, job.with_results(Results(job.workload.task_count)), Effort(), None)

@@ -34,8 +34,8 @@ def paper(prices: Path, time: str, target: str, threads: int | None, out: Path, 
     from fullrobin.papers.comparisons import comparisons
     from fullrobin.papers.experiments import experiments, measure
     from fullrobin.papers.report import paper_html, paper_text
+    from fullrobin.views.live.progress import make_watcher
     from fullrobin.views.outputs import summary_json
-    from fullrobin.views.watching import make_watcher
 
     planned = experiments(prices, options.reading_of(given), time, target)
     threads, command, runs = threads or usable_cores(), options.command_line(), []

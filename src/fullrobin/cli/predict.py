@@ -36,7 +36,7 @@ def predict(
     from fullrobin.coordinator.committee.predictor import Predictor
     from fullrobin.coordinator.engine.store import Store
     from fullrobin.tables import Encoding, new_inputs
-    from fullrobin.views.committee_csv import predictions_csv
+    from fullrobin.views.csv_files import predictions_csv
 
     with Store.existing(folder) as store:
         job = CommitteeJob.stored_in(store)

@@ -70,7 +70,7 @@ def run_table(data: Path, given: dict[str, Any], command: str) -> int:
     from fullrobin.coordinator.roundrobin.job import RoundRobin
     from fullrobin.coordinator.roundrobin.question import Question
     from fullrobin.tables import round_robin_problem
-    from fullrobin.views.watching import make_watcher
+    from fullrobin.views.live.progress import make_watcher
 
     reading, roles, where = options.reading_of(given), options.roles_of(given), options.where_of(given)
     question = options.filled(Question, {**given, "learner": options.learner_of(given)})
@@ -93,8 +93,8 @@ def run_table(data: Path, given: dict[str, Any], command: str) -> int:
 
 def _dry_run(job: "RoundRobin", threads: int | None, as_json: bool) -> int:
     from fullrobin.coordinator.engine.time_estimate import estimate
-    from fullrobin.views.dry_run import dry_run_facts, print_dry_run
     from fullrobin.views.outputs import summary_json
+    from fullrobin.views.text.roundrobin import dry_run_facts, print_dry_run
 
     seconds, threads = estimate(job.workload, job.typical_tasks, job.most_trainings, threads, complain)
     if as_json:
@@ -107,7 +107,7 @@ def _dry_run(job: "RoundRobin", threads: int | None, as_json: bool) -> int:
 def present(findings: "Findings", folder: Path, as_json: bool) -> int:
     """Write the outputs, print the answer, and give the exit status."""
     from fullrobin.views.outputs import summary_json, write_outputs
-    from fullrobin.views.summary_text import print_summary
+    from fullrobin.views.text.roundrobin import print_summary
 
     write_outputs(findings, folder)
     if as_json:

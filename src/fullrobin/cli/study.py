@@ -35,7 +35,7 @@ def study(threads: int | None, out: Path | None, as_json: bool, **given: object)
     from fullrobin.common.learners.pool import usable_cores
     from fullrobin.coordinator.committee.study import Study
     from fullrobin.coordinator.engine.folder import claimed, default_folder
-    from fullrobin.views.watching import make_watcher
+    from fullrobin.views.live.progress import make_watcher
 
     experiment = options.filled(Study, given)
     folder = out or default_folder(Path("study"), experiment.identity)
@@ -51,9 +51,9 @@ def study(threads: int | None, out: Path | None, as_json: bool, **given: object)
 def report_study(store: "Store", folder: Path, as_json: bool) -> int:
     """Write the outputs, print the verdicts, and give the exit status."""
     from fullrobin.coordinator.committee.study_summary import summarise_study
+    from fullrobin.views.html.study import study_html
     from fullrobin.views.outputs import summary_json, write_report
-    from fullrobin.views.study_report import study_html
-    from fullrobin.views.study_text import print_study
+    from fullrobin.views.text.study import print_study
 
     summary = summarise_study(store)
     write_report(folder, summary, study_html(summary))

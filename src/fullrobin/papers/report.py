@@ -5,7 +5,7 @@ import textwrap
 from fullrobin.papers.comparisons import Comparison, figure_4, headline
 from fullrobin.papers.experiments import Measurements
 from fullrobin.views import markup
-from fullrobin.views.page import page_html
+from fullrobin.views.html.page import page_html
 
 TITLE = "The complete round robin: the experiments of Kovalerchuk, Todd and Henderson"
 WIDTH = 79

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from markupsafe import Markup, escape
 
 from fullrobin.common.text import printable
-from fullrobin.views.remarks import Remark
+from fullrobin.views.text.summary import Remark
 
 Content: TypeAlias = str | None
 """None is left out, which suits the parts that only some runs have."""

@@ -6,8 +6,8 @@ import msgspec
 
 from fullrobin.coordinator.engine.folder import replacing
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
-from fullrobin.views.report import report_html
-from fullrobin.views.subsets_csv import write_subsets
+from fullrobin.views.csv_files import write_subsets
+from fullrobin.views.html.roundrobin import report_html
 
 
 def summary_json(summary: object) -> str:

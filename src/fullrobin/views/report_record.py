@@ -3,10 +3,10 @@
 from markupsafe import Markup
 
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
-from fullrobin.views.answer import pruning_sentence, table_changes
 from fullrobin.views.markup import command_block, element, note, paragraph, remark_list, section, table
-from fullrobin.views.remarks import Remark
 from fullrobin.views.report_groups import chips, subset_chips
+from fullrobin.views.text.roundrobin import pruning_sentence, table_changes
+from fullrobin.views.text.summary import Remark
 from fullrobin.views.wording import count, counted, distinct_numbers, duration, named, percent, shortened
 
 MOST_VIOLATIONS = 5

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from fullrobin.coordinator.roundrobin.search.lattice import hansel_chains
-from fullrobin.views.answer import headline
-from fullrobin.views.notebook import notebook_html
+from fullrobin.views.html.notebook import notebook_html
+from fullrobin.views.html.roundrobin import report_html
 from fullrobin.views.outputs import write_outputs
-from fullrobin.views.report import report_html
 from fullrobin.views.slider_stops import slider_stops
+from fullrobin.views.text.roundrobin import headline
 
 from support.browser import browser, open_report  # noqa: F401
 from support.fakes import fake_run

@@ -12,8 +12,7 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 
 from fullrobin.coordinator.engine.progress import Board, Progress
-from fullrobin.views.live_frame import frame
-from fullrobin.views.live_lines import ASCII_STAND_INS, Line
+from fullrobin.views.live.frame import ASCII_STAND_INS, Line, frame
 from fullrobin.views.terminal import wrapped
 
 MOST_NOTICE_LINES = 3

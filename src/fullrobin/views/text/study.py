@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from fullrobin.coordinator.committee.study_summary import MODELS, Comparison, Hypothesis, StudySummary
-from fullrobin.views.remarks import Remark, print_remarks
+from fullrobin.views.text.summary import Remark, print_remarks
 from fullrobin.views.wording import listed
 
 NAMES = {

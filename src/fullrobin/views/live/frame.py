@@ -1,19 +1,75 @@
-"""The live view's map: a cell for each subset, or for an even choice of them, and a legend."""
+"""What the live view is made of: lines of styled text, and the styles."""
 
 import itertools
 import math
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Tasks
-from fullrobin.coordinator.backends.base import BackendStatus
-from fullrobin.coordinator.engine.progress import Board
+from fullrobin.common.text import printable
+from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, WorkerStatus
+from fullrobin.coordinator.engine.progress import Board, Progress
 from fullrobin.coordinator.roundrobin.search.status import Statuses
-from fullrobin.views.live_lines import ALARM, BLUE, ORANGE, Line
+from fullrobin.views.live.progress import done_words, phase_words
 from fullrobin.views.states import State, evenly, states_of
-from fullrobin.views.wording import count
+from fullrobin.views.wording import count, counted, duration, number, percent, shortened
+
+Span: TypeAlias = tuple[str, str]
+"""Some text and its style, in rich's words."""
+Line: TypeAlias = list[Span]
+
+# Both can be read on light and dark backgrounds, and by the colour-blind.
+BLUE, ORANGE = "color(33)", "color(208)"
+ALARM = "bold magenta"
+
+ASCII_STAND_INS = str.maketrans("■□▼▽·━─", "#oxv.=-")
+
+
+WIDEST = 100
+TALLEST_MAP = 24
+TALLEST_SAMPLE_MAP = 8
+
+
+def frame(board: Board | None, progress: Progress, width: int, height: int) -> list[Line]:
+    width = min(width, WIDEST)
+    lines = [_clock_line(progress, width), _bar_line(progress, width)]
+    workers = progress.backend.workers
+    if board:
+        verdicts = board.verdicts()
+        lines += [_answer_line(board, board.provisional_share(verdicts)), []]
+        room = height - len(lines) - min(len(workers) + 2, height // 3 + 1)
+        room = min(room, LEGEND_LINES + (TALLEST_SAMPLE_MAP if board.sampled else TALLEST_MAP))
+        lines += map_lines(board, verdicts, progress.backend, width, room)
+    if listing := worker_lines(workers, height - len(lines) - 1, progress.seconds):
+        lines += [[], *listing]
+    return lines[:height]
+
+
+def _clock_line(progress: Progress, width: int) -> Line:
+    phase, clock = phase_words(progress), f"{duration(progress.seconds)} so far"
+    if progress.seconds_left is not None:
+        clock += f", about {duration(progress.seconds_left)} left"
+    return [(phase, "bold"), (f"  {clock}".rjust(width - len(phase)), "")]
+
+
+def _bar_line(progress: Progress, width: int) -> Line:
+    words = f"  {done_words(progress)}"
+    length = max(width - len(words), 0)
+    filled = length * progress.done // max(progress.planned, 1)
+    return [("━" * filled, BLUE), ("─" * (length - filled), "dim"), (words, "")]
+
+
+def _answer_line(board: Board, share: float | None) -> Line:
+    whose = ", the baseline" if board.tolerance == board.baseline_error else ""
+    rule = f" ({board.metric} at most {number(board.tolerance)}{whose})"
+    answer = "none yet" if share is None else f"{percent(share, 0)} pass"
+    return [("Provisional answer: ", ""), (answer, "bold"), (rule, "dim")]
+
 
 LOOKS: dict[int, tuple[str, str, str]] = {
     State.PASSED: ("■", BLUE, "passed"),
@@ -131,3 +187,56 @@ def _nth_vector(size: int, place: int) -> int:
         vector |= 1 << bit
         place -= math.comb(bit, ones)
     return vector
+
+
+TROUBLES = ("stalled", "silent", "refused")
+PAGE_SECONDS = 3
+NAME_WIDTH = 26
+
+
+def worker_lines(workers: Sequence[WorkerStatus], height: int, seconds: float) -> list[Line]:
+    """A table in at most `height` lines. If the workers do not all fit, they take turns above a total."""
+    if not workers or height < 2:
+        return []
+    head = [(_columns("worker", "health", "rate", "trained", "stolen", "flagged"), "dim")]
+    if len(workers) < height:
+        return [head, *map(_worker_line, workers)]
+    room = height - 2
+    ranked = sorted(workers, key=lambda worker: worker.health not in TROUBLES)
+    pinned = min(sum(worker.health in TROUBLES for worker in workers), room // 2)
+    others, turn = ranked[pinned:], room - pinned
+    first = int(seconds // PAGE_SECONDS) * turn
+    shown = ranked[:pinned] + [others[(first + step) % len(others)] for step in range(turn)]
+    return [head, *map(_worker_line, shown), _total_line(workers)]
+
+
+def _columns(name: str, health: str, *figures: str) -> str:
+    return f"{name:<{NAME_WIDTH}} {health:<10}" + "".join(f" {figure:>9}" for figure in figures)
+
+
+def _worker_line(worker: WorkerStatus) -> Line:
+    name = "this machine" if worker.address == COORDINATOR else shortened(worker.address, NAME_WIDTH)
+    if worker.note and not worker.trained:
+        figures = [printable(worker.note)]
+    else:
+        figures = [f"{_rate(worker.rate)}/s", *map(count, (worker.trained, worker.stolen, worker.flagged))]
+    text = _columns(name, worker.health, *figures)
+    start, end = NAME_WIDTH + 1, NAME_WIDTH + 1 + len(worker.health)
+    return [(text[:start], ""), (worker.health, _style(worker.health)), (text[end:], "")]
+
+
+def _total_line(workers: Sequence[WorkerStatus]) -> Line:
+    rate = _rate(sum(worker.rate for worker in workers))
+    line = [(f"{counted(len(workers), 'worker')}, {rate} a second:", "")]
+    healths = Counter(worker.health for worker in workers)
+    for health in sorted(healths, key=lambda health: health not in TROUBLES):
+        line.append((f"  {healths[health]} {health}", _style(health)))
+    return line
+
+
+def _rate(rate: float) -> str:
+    return count(round(rate)) if rate >= 10 else number(round(rate, 3), 2)
+
+
+def _style(health: str) -> str:
+    return ALARM if health in TROUBLES else BLUE if health == "working" else "dim"

@@ -15,10 +15,9 @@ import pytest
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
 from fullrobin.coordinator.engine.progress import Board, Progress
 from fullrobin.coordinator.roundrobin.search.status import Status, Statuses
-from fullrobin.views import progress_lines
-from fullrobin.views.live_frame import frame
-from fullrobin.views.live_map import LABEL_WIDTH
-from fullrobin.views.live_view import LiveWatcher
+from fullrobin.views.live import progress as progress_lines
+from fullrobin.views.live.frame import LABEL_WIDTH, frame
+from fullrobin.views.live.screen import LiveWatcher
 
 from support.commands import environment
 
@@ -167,8 +166,8 @@ import numpy as np
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
 from fullrobin.coordinator.engine.progress import Board, Progress
 from fullrobin.coordinator.roundrobin.search.status import Statuses
-from fullrobin.views.remarks import Remark, print_remarks
-from fullrobin.views.watching import make_watcher
+from fullrobin.views.text.summary import Remark, print_remarks
+from fullrobin.views.live.progress import make_watcher
 
 verdicts = Statuses(np.uint8([0, 1, 1, 2, 2, 0, 0, 0]), np.int8([-1, 1, 0, 1, 0, -1, -1, -1]))
 progress = Progress("training", 2, 7, 0, 1.0, 2.0, BackendStatus((WorkerStatus("[red]:1", "working"),)))

@@ -13,9 +13,9 @@ from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.summary import CommitteeSummary
 from fullrobin.coordinator.committee.trained import Trained
 from fullrobin.views import markup
-from fullrobin.views.committee_text import circumstances, estimate_table, findings, headline, losses
+from fullrobin.views.html.page import page_html
 from fullrobin.views.markup import chart, joined, legend, note, paragraph, section, table
-from fullrobin.views.page import page_html
+from fullrobin.views.text.committee import circumstances, estimate_table, findings, headline, losses
 from fullrobin.views.wording import count, counted, number, percent, shortened
 
 LEVELS = tuple(Fraction(level, 100) for level in (50, 80, 90, 95, 99))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fullrobin.coordinator.roundrobin.findings.summary import FullModel, WorkerTally
-from fullrobin.views.summary_text import summary_text
+from fullrobin.views.text.roundrobin import summary_text
 
 from support.commands import fullrobin
 from support.fakes import fake_run

@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import SizeRow, Summary
-from fullrobin.views.answer import findings, headline, pass_rule, table_changes
 from fullrobin.views.markup import element
+from fullrobin.views.text.roundrobin import findings, headline, pass_rule, table_changes
 from fullrobin.views.wording import counted, percent
 
 BLUE, ORANGE, RULE = "#2f80c8", "#d9680f", "#8884"

@@ -5,7 +5,8 @@ from contextlib import suppress
 from time import monotonic
 
 from fullrobin.common.text import printable
-from fullrobin.coordinator.engine.progress import Board, Progress
+from fullrobin.coordinator.engine.progress import Board, Progress, Watcher
+from fullrobin.views.terminal import is_terminal
 from fullrobin.views.wording import count, duration, percent
 
 FIRST_GAP_SECONDS = 1.0
@@ -61,3 +62,12 @@ def write_line(text: str) -> None:
     with suppress(OSError):
         sys.stderr.write(f"{printable(text)}\n")
         sys.stderr.flush()
+
+
+def make_watcher() -> Watcher:
+    """The live view if stderr is a terminal, and otherwise plain lines."""
+    if not is_terminal(sys.stderr):
+        return LineWatcher()
+    from fullrobin.views.live.screen import LiveWatcher  # Only a terminal pays for importing rich.
+
+    return LiveWatcher()

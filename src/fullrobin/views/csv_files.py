@@ -1,11 +1,15 @@
 """subsets.csv. It holds no times or host names, so it is the same on every back end."""
 
+import csv
+import io
+from collections.abc import Sequence
 from itertools import compress, product
 from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fullrobin.common.arrays import Floats
 from fullrobin.common.text import spreadsheet_text
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
 from fullrobin.coordinator.roundrobin.search.status import Status
@@ -62,3 +66,29 @@ def _listed(packed: NDArray[np.uint8], names: list[str]) -> list[str]:
             byte
         ]
     return [listed.removeprefix(BETWEEN_NAMES) for listed in lists.tolist()]
+
+
+def predictions_csv(
+    predicted: Floats,
+    bounds: Floats | None,
+    classes: Sequence[str],
+    probabilities: bool,
+    labels: dict[str, list[str]],
+) -> str:
+    """`labels` are columns of the user's text that say what each row is for."""
+    columns: list[tuple[str, Sequence[object]]]
+    if classes:
+        names = [spreadsheet_text(name) for name in classes]
+        columns = [("prediction", [names[best] for best in predicted.argmax(axis=1).tolist()])]
+    else:
+        columns = [("prediction", predicted[:, 0].tolist())]
+    if bounds is not None:
+        columns += zip(("lower", "upper"), bounds.T.tolist(), strict=True)
+    if probabilities:
+        columns += zip((f"p({name})" for name in classes), predicted.T.tolist(), strict=True)
+    columns += [(name, [spreadsheet_text(cell) for cell in cells]) for name, cells in labels.items()]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(spreadsheet_text(name) for name, _ in columns)
+    writer.writerows(zip(*(cells for _, cells in columns), strict=True))
+    return text.getvalue()

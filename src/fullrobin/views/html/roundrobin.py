@@ -5,10 +5,10 @@ from markupsafe import Markup
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.views import report_charts, report_groups, report_record
-from fullrobin.views.answer import findings, headline, pass_rule
+from fullrobin.views.html.page import page_html
 from fullrobin.views.markup import joined, opening, paragraph, remark_list
-from fullrobin.views.page import page_html
 from fullrobin.views.report_data import report_data
+from fullrobin.views.text.roundrobin import findings, headline, pass_rule
 from fullrobin.views.wording import named, shortened
 
 METRIC_MEANINGS = {

@@ -9,9 +9,9 @@ from fullrobin.coordinator.committee.study import FRESH_POINTS
 from fullrobin.coordinator.committee.study_summary import MODELS, Comparison, Hypothesis, StudySummary
 from fullrobin.coordinator.inference import Mean
 from fullrobin.views import markup
+from fullrobin.views.html.page import page_html
 from fullrobin.views.markup import chart, element, folded, joined, legend, paragraph, section, table
-from fullrobin.views.page import page_html
-from fullrobin.views.study_text import NAMES, error_table, findings, headline, name_of
+from fullrobin.views.text.study import NAMES, error_table, findings, headline, name_of
 from fullrobin.views.wording import count, number
 
 TITLE = "Committee networks by resampling: the experiment of Twomey and Smith"

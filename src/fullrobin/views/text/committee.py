@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from fullrobin.coordinator.committee.summary import CommitteeSummary
-from fullrobin.views.circumstances import dropped, leak, left_out, work
-from fullrobin.views.remarks import Remark, print_remarks
+from fullrobin.views.text.summary import Remark, dropped, leak, left_out, print_remarks, work
 from fullrobin.views.wording import count, counted, distinct_numbers, duration, named, number, shortened
 
 NAMES_SHOWN = 40

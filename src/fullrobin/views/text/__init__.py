@@ -1,0 +1,1 @@
+"""Findings in sentences. The terminal prints them, and the pages quote them."""
