@@ -1,4 +1,4 @@
-"""Short names for the array types that cross module borders."""
+"""Short names for the array types that cross module borders, and an even choice from an array."""
 
 from typing import TypeAlias
 
@@ -16,3 +16,9 @@ Tasks: TypeAlias = NDArray[np.int64]
 """Task numbers, each in `range(workload.task_count)`. `Workload.decode` says what they mean."""
 
 NO_TASKS: Tasks = np.empty(0, np.int64)
+
+
+def evenly(total: int, most: int) -> Ints:
+    """Evenly spaced places in `range(total)`: all of them, if `most` allows."""
+    shown = min(total, most)
+    return (2 * np.arange(shown, dtype=np.int64) + 1) * total // max(2 * shown, 1)

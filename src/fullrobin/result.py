@@ -12,7 +12,7 @@ from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.inference import Interval
 from fullrobin.coordinator.roundrobin.findings.conclude import conclude
 from fullrobin.views.csv_files import subset_columns
-from fullrobin.views.html.notebook import notebook_html
+from fullrobin.views.html.roundrobin import notebook_html
 from fullrobin.views.outputs import write_outputs
 from fullrobin.views.text.roundrobin import summary_text
 

@@ -12,7 +12,7 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats
 from fullrobin.coordinator.inference import Interval, Z
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
-from fullrobin.coordinator.roundrobin.findings.summary import GroupValue
+from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, SeedNoise
 from fullrobin.coordinator.roundrobin.search import lattice
 
 Estimates: TypeAlias = tuple[Floats, Floats]
@@ -57,29 +57,37 @@ def group_values(
     ]
 
 
-def harmful_groups(values: list[GroupValue], typical_error: float) -> list[str]:
-    """Among equal groups some hurt a little by luck, so harm has to be large, or stand out from the rest."""
-    banzhaf = np.array([value.banzhaf for value in values], np.float64)
-    if np.isnan(banzhaf).any():
+def harmful_groups(values: list[GroupValue], typical_error: float, noise: SeedNoise | None) -> list[str]:
+    """Those whose harm is both marked and more than luck, the worst first.
+
+    Among equal groups some hurt a little, so marked harm is large, or stands out from the rest.
+    A group's gain is its Banzhaf value or, where too few subsets were measured, its leave-one-out value.
+    """
+    gains = np.array([value.banzhaf for value in values], np.float64)
+    if np.isnan(gains).any():
+        gains = np.array([value.leave_one_out for value in values], np.float64)
+    if np.isnan(gains).any():
         return []
     border = -LARGE_HARM * typical_error
     if len(values) >= LEAST_TO_COMPARE:
-        middle = statistics.median(banzhaf)
-        border = max(border, middle - OUTLYING_DEVIATIONS * statistics.median(np.abs(banzhaf - middle)))
+        middle = statistics.median(gains)
+        border = max(border, middle - OUTLYING_DEVIATIONS * statistics.median(np.abs(gains - middle)))
 
-    def harms(value: GroupValue, mean: float) -> bool:
-        if value.banzhaf_interval is not None:
+    def harms(group: int) -> bool:
+        value, gain = values[group], float(gains[group])
+        if value.hurts_share is not None:
+            if gain > LARGE_HARM * typical_error:  # A few tiny subsets with huge errors can swamp a mean.
+                return value.hurts_share > 0.8
+            beyond_luck = value.hurts_share > 0.5
+        elif value.banzhaf_interval is not None:
             # Among many groups, some 95% interval would fall below 0 by chance. This allows for that.
-            return mean < border and mean + (value.banzhaf_interval[1] - mean) * _many(len(values)) / Z < 0
-        if mean > LARGE_HARM * typical_error:  # A few tiny subsets with huge errors can swamp a mean.
-            return (value.hurts_share or 0) > 0.8
-        return mean < border and (value.hurts_share or 0) > 0.5
+            beyond_luck = gain + (value.banzhaf_interval[1] - gain) * _many(len(values)) / Z < 0
+        else:
+            # One pair of models is noisy. Other seeds, and the other groups' gains, show how noisy.
+            beyond_luck = -gain > 2 * max(noise.spread if noise else 0, *np.abs(np.delete(gains, group)))
+        return gain < border and beyond_luck
 
-    return [
-        values[group].group
-        for group in np.argsort(banzhaf, kind="stable")
-        if harms(values[group], banzhaf[group])
-    ]
+    return [values[group].group for group in np.argsort(gains, kind="stable").tolist() if harms(group)]
 
 
 def _many(groups: int) -> float:

@@ -4,10 +4,8 @@ import textwrap
 
 from fullrobin.papers.comparisons import Comparison, figure_4, headline
 from fullrobin.papers.experiments import Measurements
-from fullrobin.views import markup
-from fullrobin.views.html.page import page_html
+from fullrobin.views.html.page import render
 
-TITLE = "The complete round robin: the experiments of Kovalerchuk, Todd and Henderson"
 WIDTH = 79
 WAYS = (
     "“backprop” has the paper's learner and error formula, and forecasts ten steps ahead from 15 lags. "
@@ -28,23 +26,11 @@ def paper_text(runs: list[Measurements], tables: list[Comparison]) -> str:
 
 
 def paper_html(runs: list[Measurements], tables: list[Comparison], command: str) -> str:
-    figure = markup.section(
-        "figure-4",
-        "Figure 4: subsets that pass in training and in testing",
-        markup.chart("shares-chart", "The share of the subsets that pass at each of three tolerances"),
+    return render(
+        "paper.html",
+        headline=headline(runs),
+        ways=WAYS,
+        tables=tables,
+        command_line=command,
+        data=figure_4(runs),
     )
-    sections = [
-        markup.section(
-            f"table-{position}", each.title, markup.paragraph(each.note), markup.table(each.head, each.rows)
-        )
-        for position, each in enumerate(tables)
-    ]
-    made = markup.section("made", "How it was made", markup.command_block(command))
-    body = [
-        markup.opening(TITLE, headline(runs), markup.paragraph(WAYS)),
-        *sections[:3],
-        figure,
-        *sections[3:],
-        made,
-    ]
-    return page_html(TITLE, markup.joined(body), figure_4(runs), ["paper_report.js"])

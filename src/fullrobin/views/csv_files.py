@@ -1,4 +1,7 @@
-"""subsets.csv. It holds no times or host names, so it is the same on every back end."""
+"""subsets.csv, and a committee's predictions as CSV.
+
+Neither holds times or host names, so they are the same on every back end.
+"""
 
 import csv
 import io

@@ -1,11 +1,10 @@
-"""What the terminal's and the report's maps share: a subset's one state, and which subsets to show."""
+"""A subset's status and verdict as one state, for the maps in the terminal and in the report."""
 
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fullrobin.common.arrays import Ints
 from fullrobin.coordinator.roundrobin.search.status import FAIL, PASS, UNKNOWN, Status
 
 
@@ -30,9 +29,3 @@ def states_of(status: NDArray[np.uint8], passed: NDArray[np.int8]) -> NDArray[np
     """A `State` each. Arithmetic on bytes is many times faster than a look-up."""
     states: NDArray[np.uint8] = status * np.uint8(3) + (passed + np.int8(1)).view(np.uint8)
     return states
-
-
-def evenly(total: int, most: int) -> Ints:
-    """Evenly spaced places in `range(total)`: all of them, if `most` allows."""
-    shown = min(total, most)
-    return (2 * np.arange(shown, dtype=np.int64) + 1) * total // max(2 * shown, 1)

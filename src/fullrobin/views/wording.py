@@ -1,7 +1,7 @@
 """Numbers, counts and lists of names, written for people."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from fullrobin.common.text import printable
 
@@ -19,6 +19,13 @@ def distinct_numbers(first: float, second: float) -> tuple[str, str]:
     """Both, with as many digits as it takes to tell them apart."""
     digits = next((more for more in range(5, 10) if number(first, more) != number(second, more)), 5)
     return number(first, digits), number(second, digits)
+
+
+def signed_alike(column: Sequence[float | None]) -> Callable[[float], str]:
+    """A way to write those figures with a sign, and all with the same number of decimals."""
+    decimals = 2 - math.floor(math.log10(max(abs(figure or 0) for figure in column) or 1))
+    form = f"+z,.{max(decimals, 0)}f" if -9 < decimals < 9 else "+.2e"
+    return lambda figure: f"{figure:{form}}".replace("-", "\N{MINUS SIGN}")
 
 
 def percent(share: float, decimals: int = 1) -> str:

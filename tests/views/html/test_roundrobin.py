@@ -7,12 +7,12 @@ import re
 import numpy as np
 import pytest
 
+from fullrobin.coordinator.roundrobin.findings.distribution import sweep
 from fullrobin.coordinator.roundrobin.search.lattice import hansel_chains
-from fullrobin.views.html.notebook import notebook_html
-from fullrobin.views.html.roundrobin import report_html
+from fullrobin.views.html.roundrobin import notebook_html, report_html
 from fullrobin.views.outputs import write_outputs
-from fullrobin.views.slider_stops import slider_stops
 from fullrobin.views.text.roundrobin import headline
+from fullrobin.views.wording import number
 
 from support.browser import browser, open_report  # noqa: F401
 from support.fakes import fake_run
@@ -157,10 +157,12 @@ def test_slider_labels_pass_what_they_say_at_any_scale(seed):
     random = np.random.default_rng(seed)
     errors = np.sort(10 ** random.uniform(-12, 12) * random.lognormal(0, 10 ** random.uniform(-9, 0.5), 300))
     tolerance, baseline = random.choice(errors, 2).tolist()
-    found = slider_stops(errors, tolerance, baseline)
+    found = sweep(errors, tolerance, baseline)
     assert found.stops[found.start].tolerance == tolerance
     assert found.stops[0].passing == 0
-    assert all(stop.passing == (errors <= figure(stop.label)).sum() for stop in found.stops)
+    assert all(
+        stop.passing == (errors <= figure(number(stop.rounded, stop.digits))).sum() for stop in found.stops
+    )
 
 
 def test_results_share_a_notebook_without_clashing(tmp_path, open_report):

@@ -1,71 +1,78 @@
-"""The shell of every report: one file that holds all it needs, and cannot reach the network."""
+"""Rendering a template. A page extends templates/page.html, and draws on templates/macros.html."""
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
-from markupsafe import Markup
+import platformdirs
 
 from fullrobin.common import VERSION
-from fullrobin.views.markup import element
+from fullrobin.common.text import printable
+from fullrobin.views import wording
 
-SHARED_SCRIPTS = ("d3.min.js", "plot.umd.min.js", "page.js")
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
-_PAGE = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-{title}
-<style>
-{styles}</style>
-</head>
-<body>
-<main>
-{body}
-<noscript><p class="note">The charts need JavaScript.</p></noscript>
-<footer>Made by fullrobin {version}. Charts by Observable Plot and D3.</footer>
-</main>
-<script type="application/json" id="data">{data}</script>
-{scripts}
-<!--
-{licences}-->
-</body>
-</html>
-"""
+HERE = Path(__file__).parent
+WORDING = ("count", "counted", "duration", "named", "number", "percent", "percent_range", "shortened")
+"""The functions of `wording` that templates have as filters."""
 
 
-def page_html(
-    title: str, body: Markup, data: object, scripts: Sequence[str], styles: Sequence[str] = ()
-) -> str:
-    """`scripts` and `styles` are files in assets/. Scripts run after page.js, and find `data` in DATA.
+def render(template: str, **context: object) -> str:
+    """A page's scripts find `data` in DATA. It may hold dataclasses, and NaN and infinity become null."""
+    return _environment().get_template(template).render(context)
 
-    `data` may hold dataclasses, dicts, lists and plain values. NaN and infinity become null.
-    """
-    sources = [asset(name) for name in (*SHARED_SCRIPTS, *scripts)]
-    # Only these very scripts may run, whatever else should find its way into the page.
-    allowed = " ".join(f"'sha256-{_digest(source)}'" for source in sources)
-    return _PAGE.format(
-        policy=f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data:; "
-        "base-uri 'none'; form-action 'none'",
-        title=element("title", title),
-        styles="".join(map(asset, ("page.css", *styles))),
-        body=body,
-        version=VERSION,
-        # Without a "<", no name can close the element or open a comment.
-        data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
-        scripts="\n".join(f"<script>{source}</script>" for source in sources),
-        licences=asset("LICENSES.txt"),
+
+@cache
+def _environment() -> "Environment":
+    import jinja2  # Only what renders a page pays for it.
+    from jinja2.bccache import Bucket
+
+    class BytecodeCache(jinja2.FileSystemBytecodeCache):
+        """Compiling takes far longer than rendering. A full or read-only home must not cost the report."""
+
+        def load_bytecode(self, bucket: Bucket) -> None:
+            with suppress(OSError):
+                super().load_bytecode(bucket)
+
+        def dump_bytecode(self, bucket: Bucket) -> None:
+            with suppress(OSError):
+                Path(self.directory).mkdir(parents=True, exist_ok=True)
+                super().dump_bytecode(bucket)
+
+    folder = platformdirs.user_cache_path("fullrobin", appauthor=False) / "templates" / VERSION
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(HERE / "templates"),
+        bytecode_cache=BytecodeCache(str(folder)),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    environment.globals["version"] = VERSION
+    environment.filters |= {name: getattr(wording, name) for name in WORDING}
+    environment.filters |= {"asset": _asset, "digest": _digest, "json": _json}
+    return environment
 
 
-def asset(name: str) -> str:
-    return (Path(__file__).parent / "assets" / name).read_text(encoding="utf-8")
+def _printable(value: object) -> object:
+    """Escaping leaves control characters alone. Markup, a subclass of str, keeps its line breaks."""
+    return printable(value) if type(value) is str else value
+
+
+def _asset(name: str) -> str:
+    return (HERE / "assets" / name).read_text(encoding="utf-8")
 
 
 def _digest(source: str) -> str:
     return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+
+
+def _json(data: object) -> str:
+    # Without a "<", no name can close the element or open a comment.
+    return msgspec.json.encode(data).decode().replace("<", "\\u003c")

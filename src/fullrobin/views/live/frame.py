@@ -1,4 +1,4 @@
-"""What the live view is made of: lines of styled text, and the styles."""
+"""One frame of the live view, as lines of styled text: the clock, the map and the workers. No I/O."""
 
 import itertools
 import math
@@ -10,13 +10,13 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fullrobin.common.arrays import Tasks
+from fullrobin.common.arrays import Tasks, evenly
 from fullrobin.common.text import printable
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, WorkerStatus
 from fullrobin.coordinator.engine.progress import Board, Progress
 from fullrobin.coordinator.roundrobin.search.status import Statuses
 from fullrobin.views.live.progress import done_words, phase_words
-from fullrobin.views.states import State, evenly, states_of
+from fullrobin.views.states import State, states_of
 from fullrobin.views.wording import count, counted, duration, number, percent, shortened
 
 Span: TypeAlias = tuple[str, str]
@@ -34,6 +34,27 @@ WIDEST = 100
 TALLEST_MAP = 24
 TALLEST_SAMPLE_MAP = 8
 
+LOOKS: dict[int, tuple[str, str, str]] = {
+    State.PASSED: ("■", BLUE, "passed"),
+    State.FAILED: ("▼", ORANGE, "failed"),
+    State.INFERRED_PASS: ("□", BLUE, "inferred pass"),
+    State.INFERRED_FAIL: ("▽", ORANGE, "inferred fail"),
+    State.PREDICTED_PASS: ("□", BLUE, "predicted pass"),
+    State.PREDICTED_FAIL: ("▽", ORANGE, "predicted fail"),
+    State.TRAINING: ("*", "bold", "training"),
+    State.WAITING: ("·", "dim", "waiting"),
+    State.FLAGGED: ("!", ALARM, "flagged"),
+    State.CRASHED: ("E", ALARM, "crashed"),
+}
+LEGEND_LINES = 2
+LABEL_WIDTH = len("groups 19-20 ")
+ALWAYS_MARKED = 12
+"""This many subsets in training, and as many flagged, show even if they have no cell of their own."""
+
+UNHEALTHY = ("stalled", "silent", "refused")
+PAGE_SECONDS = 3
+NAME_WIDTH = 26
+
 
 def frame(board: Board | None, progress: Progress, width: int, height: int) -> list[Line]:
     width = min(width, WIDEST)
@@ -44,8 +65,8 @@ def frame(board: Board | None, progress: Progress, width: int, height: int) -> l
         lines += [_answer_line(board, board.provisional_share(verdicts)), []]
         room = height - len(lines) - min(len(workers) + 2, height // 3 + 1)
         room = min(room, LEGEND_LINES + (TALLEST_SAMPLE_MAP if board.sampled else TALLEST_MAP))
-        lines += map_lines(board, verdicts, progress.backend, width, room)
-    if listing := worker_lines(workers, height - len(lines) - 1, progress.seconds):
+        lines += _map_lines(board, verdicts, progress.backend, width, room)
+    if listing := _worker_lines(workers, height - len(lines) - 1, progress.seconds):
         lines += [[], *listing]
     return lines[:height]
 
@@ -71,25 +92,7 @@ def _answer_line(board: Board, share: float | None) -> Line:
     return [("Provisional answer: ", ""), (answer, "bold"), (rule, "dim")]
 
 
-LOOKS: dict[int, tuple[str, str, str]] = {
-    State.PASSED: ("■", BLUE, "passed"),
-    State.FAILED: ("▼", ORANGE, "failed"),
-    State.INFERRED_PASS: ("□", BLUE, "inferred pass"),
-    State.INFERRED_FAIL: ("▽", ORANGE, "inferred fail"),
-    State.PREDICTED_PASS: ("□", BLUE, "predicted pass"),
-    State.PREDICTED_FAIL: ("▽", ORANGE, "predicted fail"),
-    State.TRAINING: ("*", "bold", "training"),
-    State.WAITING: ("·", "dim", "waiting"),
-    State.FLAGGED: ("!", ALARM, "flagged"),
-    State.CRASHED: ("E", ALARM, "crashed"),
-}
-LEGEND_LINES = 2
-LABEL_WIDTH = len("groups 19-20 ")
-ALWAYS_MARKED = 12
-"""This many subsets in training, and as many flagged, show even if they have no cell of their own."""
-
-
-def map_lines(
+def _map_lines(
     board: Board, verdicts: Statuses, backend: BackendStatus, width: int, height: int
 ) -> list[Line]:
     """The map and its legend, in at most `height` lines."""
@@ -189,12 +192,7 @@ def _nth_vector(size: int, place: int) -> int:
     return vector
 
 
-TROUBLES = ("stalled", "silent", "refused")
-PAGE_SECONDS = 3
-NAME_WIDTH = 26
-
-
-def worker_lines(workers: Sequence[WorkerStatus], height: int, seconds: float) -> list[Line]:
+def _worker_lines(workers: Sequence[WorkerStatus], height: int, seconds: float) -> list[Line]:
     """A table in at most `height` lines. If the workers do not all fit, they take turns above a total."""
     if not workers or height < 2:
         return []
@@ -202,8 +200,8 @@ def worker_lines(workers: Sequence[WorkerStatus], height: int, seconds: float) -
     if len(workers) < height:
         return [head, *map(_worker_line, workers)]
     room = height - 2
-    ranked = sorted(workers, key=lambda worker: worker.health not in TROUBLES)
-    pinned = min(sum(worker.health in TROUBLES for worker in workers), room // 2)
+    ranked = sorted(workers, key=lambda worker: worker.health not in UNHEALTHY)
+    pinned = min(sum(worker.health in UNHEALTHY for worker in workers), room // 2)
     others, turn = ranked[pinned:], room - pinned
     first = int(seconds // PAGE_SECONDS) * turn
     shown = ranked[:pinned] + [others[(first + step) % len(others)] for step in range(turn)]
@@ -229,7 +227,7 @@ def _total_line(workers: Sequence[WorkerStatus]) -> Line:
     rate = _rate(sum(worker.rate for worker in workers))
     line = [(f"{counted(len(workers), 'worker')}, {rate} a second:", "")]
     healths = Counter(worker.health for worker in workers)
-    for health in sorted(healths, key=lambda health: health not in TROUBLES):
+    for health in sorted(healths, key=lambda health: health not in UNHEALTHY):
         line.append((f"  {healths[health]} {health}", _style(health)))
     return line
 
@@ -239,4 +237,4 @@ def _rate(rate: float) -> str:
 
 
 def _style(health: str) -> str:
-    return ALARM if health in TROUBLES else BLUE if health == "working" else "dim"
+    return ALARM if health in UNHEALTHY else BLUE if health == "working" else "dim"

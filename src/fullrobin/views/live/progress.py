@@ -1,4 +1,4 @@
-"""Progress as plain lines on stderr, for logs and pipes."""
+"""Choosing how to show progress, and showing it as plain lines on stderr, for logs and pipes."""
 
 import sys
 from contextlib import suppress
@@ -11,6 +11,15 @@ from fullrobin.views.wording import count, duration, percent
 
 FIRST_GAP_SECONDS = 1.0
 LONGEST_GAP_SECONDS = 60.0
+
+
+def make_watcher() -> Watcher:
+    """The live view if stderr is a terminal, and otherwise plain lines."""
+    if not is_terminal(sys.stderr):
+        return LineWatcher()
+    from fullrobin.views.live.screen import LiveWatcher  # Only a terminal pays for importing rich.
+
+    return LiveWatcher()
 
 
 class LineWatcher:
@@ -62,12 +71,3 @@ def write_line(text: str) -> None:
     with suppress(OSError):
         sys.stderr.write(f"{printable(text)}\n")
         sys.stderr.flush()
-
-
-def make_watcher() -> Watcher:
-    """The live view if stderr is a terminal, and otherwise plain lines."""
-    if not is_terminal(sys.stderr):
-        return LineWatcher()
-    from fullrobin.views.live.screen import LiveWatcher  # Only a terminal pays for importing rich.
-
-    return LiveWatcher()

@@ -3,10 +3,18 @@
 from pathlib import Path
 
 from fullrobin.coordinator.committee.summary import CommitteeSummary
-from fullrobin.views.text.summary import Remark, dropped, leak, left_out, print_remarks, work
-from fullrobin.views.wording import count, counted, distinct_numbers, duration, named, number, shortened
+from fullrobin.views.text.summary import (
+    GAP,
+    Remark,
+    dry_run_closing,
+    dry_run_opening,
+    leak,
+    print_remarks,
+    table_changes,
+    work,
+)
+from fullrobin.views.wording import count, counted, distinct_numbers, number, shortened
 
-NAMES_SHOWN = 40
 FUSED_BY = {
     "mean": "their mean",
     "trimmed": "their 10% trimmed mean",
@@ -56,14 +64,12 @@ def findings(summary: CommitteeSummary) -> list[Remark]:
     return [*filter(None, remarks), _members(summary, summary.members)]
 
 
-def circumstances(summary: CommitteeSummary) -> list[Remark]:
+def making(summary: CommitteeSummary) -> list[Remark]:
     trained = counted(summary.trainings, "model")
-    remarks = [
-        left_out(summary.left_out_columns),
-        dropped(summary.dropped_rows),
+    return [
+        *table_changes(summary.left_out_columns, summary.dropped_rows),
         work(trained, summary.seconds, summary.workers, summary.coordinator_trained),
     ]
-    return list(filter(None, remarks))
 
 
 def print_committee(summary: CommitteeSummary, folder: Path, predict_command: str) -> None:
@@ -76,27 +82,21 @@ def print_committee(summary: CommitteeSummary, folder: Path, predict_command: st
     files = [Remark("Report", f"{folder / 'report.html'}, beside summary.json")]
     if summary.finished and summary.members:
         files.append(Remark("Predict", predict_command))
-    gap = Remark("", "")
-    print_remarks(headline(summary), [*findings(summary), gap, *table, gap, *circumstances(summary), *files])
+    print_remarks(headline(summary), [*findings(summary), GAP, *table, GAP, *making(summary), *files])
 
 
 def print_dry_run(summary: CommitteeSummary, seconds: float, threads: int) -> None:
     """`summary` is of the committee with nothing trained yet."""
-    classes = f", with the classes {named(summary.classes)}" if summary.classes else ""
     remarks = [
-        Remark("Target", shortened(summary.target) + classes),
-        Remark("Inputs", f"{count(len(summary.inputs))}: {named(summary.inputs, NAMES_SHOWN)}"),
+        *dry_run_opening(summary.target, summary.classes, summary.inputs),
         _members(summary, summary.models[summary.method.replace("-", "_")]),
         Remark("Baseline", f"{summary.baseline}, with {summary.loss} {number(summary.baseline_error)}"),
-        left_out(summary.left_out_columns),
-        dropped(summary.dropped_rows),
-        leak(summary.giveaways),
-        Remark("Time", f"estimated {duration(seconds)} on {counted(threads, 'thread')} of this machine"),
+        *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.giveaways, seconds, threads),
     ]
     opening = (
         f"Dry run: the committee would take {counted(summary.pending, 'training')}. Nothing was written."
     )
-    print_remarks(opening, list(filter(None, remarks)))
+    print_remarks(opening, remarks)
 
 
 def _unfinished(summary: CommitteeSummary) -> Remark | None:

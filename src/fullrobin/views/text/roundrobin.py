@@ -1,18 +1,27 @@
-"""A round robin's findings in sentences, shared by the terminal, the report and the notebook."""
+"""A round robin in sentences: its dry run, and the findings that the terminal and the pages share."""
 
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fullrobin.coordinator.roundrobin.findings.curve import RELIABLE_SHARE
+from fullrobin.coordinator.roundrobin.findings import caveats
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.views.text.summary import Remark, dropped, leak, left_out, print_remarks, remarks_text, work
+from fullrobin.views.text.summary import (
+    DRY_RUN_NAMES,
+    Remark,
+    dry_run_closing,
+    dry_run_opening,
+    leak,
+    print_remarks,
+    remarks_text,
+    table_changes,
+    work,
+)
 from fullrobin.views.wording import (
     count,
     counted,
     distinct_numbers,
-    duration,
     listed,
     named,
     number,
@@ -22,10 +31,30 @@ from fullrobin.views.wording import (
 )
 
 
+def summary_text(summary: Summary) -> str:
+    return remarks_text(headline(summary), _remarks(summary))
+
+
+def print_summary(summary: Summary, folder: Path | None) -> None:
+    files = (
+        [Remark("Report", f"{folder / 'report.html'}, beside subsets.csv and summary.json")] if folder else []
+    )
+    print_remarks(headline(summary), [*_remarks(summary), *files])
+
+
+def _remarks(summary: Summary) -> list[Remark]:
+    trained = counted(summary.trainings, "subset")
+    return [
+        Remark("Passing", pass_rule(summary)),
+        *findings(summary),
+        *table_changes(summary.left_out_columns, summary.dropped_rows),
+        work(trained, summary.seconds, summary.workers, summary.coordinator_trained),
+    ]
+
+
 def headline(summary: Summary) -> str:
-    sentence, model = _share_sentence(summary), summary.full_model
-    lax = summary.tolerance > summary.baseline_error
-    if lax and summary.passed_share and model and model.against_baseline != "better":
+    sentence = _share_sentence(summary)
+    if caveats.passes_without_skill(summary):
         return f"{sentence} But the model is no better than {summary.baseline}."
     return sentence
 
@@ -69,13 +98,6 @@ def findings(summary: Summary) -> list[Remark]:
     return [remark for remark in remarks if remark]
 
 
-def table_changes(summary: Summary) -> list[Remark]:
-    """The columns and rows that were not used."""
-    return [
-        remark for remark in (left_out(summary.left_out_columns), dropped(summary.dropped_rows)) if remark
-    ]
-
-
 def pruning_sentence(summary: Summary) -> str | None:
     if not (pruning := summary.pruning):
         return None
@@ -106,7 +128,7 @@ def _basis(summary: Summary) -> Remark | None:
     statuses, basis = summary.statuses, summary.passed_share_basis
     if basis == "sampled":
         return Remark("Basis", f"A random sample of {counted(statuses['measured'], 'subset')}.")
-    if statuses["measured"] + summary.failed == summary.subsets:
+    if summary.trainings == summary.subsets:
         return None
     words = {"measured": "measured", "inferred": "inferred", "predicted": "predicted", "pending": "unknown"}
     parts = [f"{count(statuses[status])} {word}" for status, word in words.items() if statuses[status]]
@@ -114,7 +136,7 @@ def _basis(summary: Summary) -> Remark | None:
         "audited": " Random spot checks correct the share.",
         "unaudited": f" The share trusts every {_guess(summary)}: --audit would check them.",
     }
-    return Remark("Basis", f"Statuses: {listed(parts)}.{notes.get(basis, '')}", warns=basis == "unaudited")
+    return Remark("Basis", f"Verdicts: {listed(parts)}.{notes.get(basis, '')}", warns=basis == "unaudited")
 
 
 def _baseline(summary: Summary) -> Remark:
@@ -124,7 +146,7 @@ def _baseline(summary: Summary) -> Remark:
     errors = "{} {} against {}".format(
         summary.metric, *distinct_numbers(model.test_error, summary.baseline_error)
     )
-    if model.against_baseline == "better":
+    if not caveats.lacks_skill(summary):
         return Remark("Baseline", f"The model beats {baseline}: {errors}, trained on all groups.")
     chance = " A gap that small could be chance." if model.against_baseline == "within chance" else ""
     text = f"The model is no better than {baseline}: {errors}, trained on all groups.{chance}"
@@ -139,7 +161,7 @@ def _baseline_without_full_model(summary: Summary) -> Remark:
     text += (
         f" Tested on one group and trained on the rest, the median model gives {number(largest.median_error)}"
     )
-    if largest.median_error < summary.baseline_error:
+    if not caveats.lacks_skill(summary):
         return Remark("Baseline", f"{text}.")
     return Remark("Baseline", f"{text}, which is no better than {summary.baseline}.", warns=True)
 
@@ -158,7 +180,7 @@ def _reliability(summary: Summary) -> Remark:
         about = "about " if summary.passed_share_basis == "sampled" else ""
         text = f"Reliable from {about}{counted(least, 'group')} on{hedge}: at least 95% pass at each size."
         return Remark("Enough data", text)
-    if largest.passed_share is None or largest.passed_share >= RELIABLE_SHARE:
+    if largest.passed_share is None or not caveats.never_reliable(summary):
         return Remark("Enough data", "Too few verdicts are known to tell how many groups are enough.")
     why = f"only {percent(largest.passed_share, 0)} pass with {largest.size}"
     if largest.subsets == 1:
@@ -167,32 +189,20 @@ def _reliability(summary: Summary) -> Remark:
 
 
 def _harm(summary: Summary) -> Remark | None:
-    values = {value.group: value for value in summary.group_values}
-    if any(value.banzhaf is None for value in values.values()):
-        return _harm_at_the_top(summary)
     if not summary.harmful_groups:
-        return Remark("Groups", "No group stands out as harmful.")
-    worst, *others = summary.harmful_groups
-    share, rise = values[worst].hurts_share, number(-(values[worst].banzhaf or 0), 2)
-    text = f"{_group(worst)} hurts{' most' if others else ''}: it raises the error "
-    if share is None:
-        text += f"by an estimated {rise} on average."
-    else:
-        text += f"of {percent(share, 0)} of the subsets that it joins."
+        valued = all(value.banzhaf is not None for value in summary.group_values)
+        return Remark("Groups", "No group stands out as harmful.") if valued else None
+    name, *others = summary.harmful_groups
+    worst = next(value for value in summary.group_values if value.group == name)
+    text = f"{_group(name)} hurts{' most' if others else ''}"
+    if worst.hurts_share is not None:
+        text += f": it raises the error of {percent(worst.hurts_share, 0)} of the subsets that it joins."
+    elif worst.banzhaf is not None:
+        text += f": it raises the error by an estimated {number(-worst.banzhaf, 2)} on average."
+    elif worst.leave_one_out is not None:
+        text += f" the model on all groups: it adds {number(-worst.leave_one_out, 2)} to the error."
     if others:
         text += f" Also harmful: {named(others, 3)}."
-    return Remark("Groups", text, warns=True)
-
-
-def _harm_at_the_top(summary: Summary) -> Remark | None:
-    """Without values over all subsets, only the sets that lack one group can tell, and they are noisy."""
-    if any(value.leave_one_out is None for value in summary.group_values):
-        return None
-    (gain, name), *others = sorted((value.leave_one_out or 0, value.group) for value in summary.group_values)
-    noise = max(summary.seed_noise.spread if summary.seed_noise else 0, *(abs(other) for other, _ in others))
-    if -gain <= 2 * noise:
-        return None
-    text = f"{_group(name)} hurts the model on all groups: it adds {number(-gain, 2)} to the error."
     return Remark("Groups", text, warns=True)
 
 
@@ -210,7 +220,7 @@ def _noise(summary: Summary) -> Remark | None:
     close = counted(noise.verdicts_within, verdict) if noise.verdicts_within else f"no {verdict}"
     spread = number(noise.spread, 2)
     text = f"Another seed moves an error by about {spread}, which puts {close} in doubt."
-    return Remark("Seed noise", text, warns=noise.verdicts_within > summary.trainings / 4)
+    return Remark("Seed noise", text, warns=caveats.seed_dependent(summary))
 
 
 def _pruning(summary: Summary) -> Remark | None:
@@ -227,30 +237,6 @@ def _failures(summary: Summary) -> Remark | None:
         opening = "The reason" if commonest.subsets == summary.failed else "The commonest reason"
         text += f" {opening}: {shortened(commonest.reason, 300)}"
     return Remark("Failures", text, warns=True)
-
-
-def summary_text(summary: Summary) -> str:
-    return remarks_text(headline(summary), _remarks(summary))
-
-
-def print_summary(summary: Summary, folder: Path | None) -> None:
-    files = (
-        [Remark("Report", f"{folder / 'report.html'}, beside subsets.csv and summary.json")] if folder else []
-    )
-    print_remarks(headline(summary), [*_remarks(summary), *files])
-
-
-def _remarks(summary: Summary) -> list[Remark]:
-    trained = counted(summary.trainings, "subset")
-    return [
-        Remark("Passing", pass_rule(summary)),
-        *findings(summary),
-        *table_changes(summary),
-        work(trained, summary.seconds, summary.workers, summary.coordinator_trained),
-    ]
-
-
-NAMES_SHOWN = 40
 
 
 def dry_run_facts(job: RoundRobin, seconds: float) -> dict[str, Any]:
@@ -277,33 +263,22 @@ def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
         f"{shortened(name)} ({rows:,})" for name, rows in zip(labels.groups, record.group_rows, strict=True)
     ]
     tested = {
-        "groups": f"{counted(record.test_rows, 'row')} of {named(labels.test_groups, NAMES_SHOWN)}",
+        "groups": f"{counted(record.test_rows, 'row')} of {named(labels.test_groups, DRY_RUN_NAMES)}",
         "file": f"{counted(record.test_rows, 'row')} of the test file",
         "complement": "the groups that each subset leaves out",
     }
-    classes = f", with the classes {named(labels.classes)}" if labels.classes else ""
     remarks = [
-        Remark("Target", shortened(labels.target) + classes),
-        Remark("Inputs", f"{len(labels.inputs):,}: {named(labels.inputs, NAMES_SHOWN)}"),
+        *dry_run_opening(labels.target, labels.classes, labels.inputs),
         Remark(
             "Training",
             f"{counted(sum(record.group_rows), 'row')} in {record.groups} groups: "
-            f"{listed(groups, NAMES_SHOWN)}",
+            f"{listed(groups, DRY_RUN_NAMES)}",
         ),
         Remark("Testing", tested[record.testing]),
         Remark("Baseline", f"{record.baseline}, with {record.metric} {number(record.baseline_error)}"),
         Remark("Passing", f"{record.metric} of at most {number(record.tolerance)}"),
-        *(Remark("Left out", f"{shortened(name)}: {reason}") for name, reason in labels.left_out.items()),
-        *(
-            Remark("Dropped", f"{counted(rows, 'row')}: {reason}")
-            for reason, rows in labels.dropped_rows.items()
-        ),
+        *dry_run_closing(labels.left_out, labels.dropped_rows, labels.giveaways, seconds, threads),
     ]
-    if labels.giveaways:
-        remarks.append(Remark("Leak", f"The target is given away by {named(labels.giveaways)}.", warns=True))
-    remarks.append(
-        Remark("Time", f"estimated {duration(seconds)} on {counted(threads, 'thread')} of this machine")
-    )
     at_most = "at most " if record.strategy.audit is not None else ""
     print_remarks(
         f"Dry run: the {record.strategy.search} search would take {at_most}"

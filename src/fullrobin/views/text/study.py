@@ -5,7 +5,11 @@ from itertools import groupby
 from pathlib import Path
 
 from fullrobin.coordinator.committee.study_summary import MODELS, Comparison, Hypothesis, StudySummary
-from fullrobin.views.text.summary import Remark, print_remarks
+from fullrobin.views.text.summary import (
+    GAP,
+    Remark,
+    print_remarks,
+)
 from fullrobin.views.wording import listed
 
 NAMES = {
@@ -63,8 +67,7 @@ def print_study(summary: StudySummary, folder: Path) -> None:
     head, rows = error_table(summary)
     table = [Remark(name, "".join(f"{cell:<9}" for cell in cells).rstrip()) for name, *cells in [head, *rows]]
     report = Remark("Report", f"{folder / 'report.html'}, with the figures and every interval")
-    gap = Remark("", "")
-    print_remarks(headline(summary), [*table, gap, *findings(summary), gap, report])
+    print_remarks(headline(summary), [*table, GAP, *findings(summary), GAP, report])
 
 
 def _verdict(hypothesis: Hypothesis, claim: str, measure: str) -> str:

@@ -1,4 +1,4 @@
-"""A headline with labelled remarks under it: the form that every summary takes, and how to print one."""
+"""The form of every summary, a headline with labelled remarks, and the remarks that all jobs share."""
 
 import shutil
 import sys
@@ -13,6 +13,8 @@ from fullrobin.views.terminal import has_colour, is_terminal, wrapped
 from fullrobin.views.wording import count, counted, duration, listed, named, shortened
 
 WIDEST = 100
+MOST_COLUMNS = 10
+DRY_RUN_NAMES = 40
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,9 @@ class Remark:
     text: str
     warns: bool = False
     """Whether it is a reason to doubt the result."""
+
+
+GAP = Remark("", "")
 
 
 def remarks_text(headline: str, remarks: Sequence[Remark]) -> str:
@@ -48,9 +53,6 @@ def _indent(remarks: Sequence[Remark]) -> int:
     return max((len(remark.label) for remark in remarks), default=0) + 2
 
 
-MOST_COLUMNS = 10
-
-
 def leak(giveaways: Sequence[str]) -> Remark | None:
     if not giveaways:
         return None
@@ -59,14 +61,12 @@ def leak(giveaways: Sequence[str]) -> Remark | None:
     return Remark("Leak", f"{text} Leave {them} out with --drop.", warns=True)
 
 
-def left_out(reasons: Mapping[str, str]) -> Remark | None:
-    columns = [f"{shortened(name)} ({reason})" for name, reason in reasons.items()]
-    return Remark("Left out", f"{listed(columns, MOST_COLUMNS)}.") if columns else None
-
-
-def dropped(rows_by_reason: Mapping[str, int]) -> Remark | None:
-    rows = [f"{counted(rows, 'row')} ({reason})" for reason, rows in rows_by_reason.items() if rows]
-    return Remark("Dropped", f"{listed(rows)}.") if rows else None
+def table_changes(left_out: Mapping[str, str], dropped: Mapping[str, int]) -> list[Remark]:
+    """The columns and rows that were not used, with the reasons."""
+    columns = [f"{shortened(name)} ({reason})" for name, reason in left_out.items()]
+    rows = [f"{counted(rows, 'row')} ({reason})" for reason, rows in dropped.items() if rows]
+    lists = {"Left out": listed(columns, MOST_COLUMNS), "Dropped": listed(rows)}
+    return [Remark(label, f"{text}.") for label, text in lists.items() if text]
 
 
 def work(what: str, seconds: float, workers: Sequence[WorkerTally], coordinator_trained: int) -> Remark:
@@ -80,3 +80,26 @@ def work(what: str, seconds: float, workers: Sequence[WorkerTally], coordinator_
         if silent := [worker.address for worker in workers if worker.flagged]:
             text += f". Work was reassigned from {named(silent, 3)}"
     return Remark("Trained", f"{text}.")
+
+
+def dry_run_opening(target: str, classes: Sequence[str], inputs: Sequence[str]) -> list[Remark]:
+    return [
+        Remark("Target", shortened(target) + (f", with the classes {named(classes)}" if classes else "")),
+        Remark("Inputs", f"{count(len(inputs))}: {named(inputs, DRY_RUN_NAMES)}"),
+    ]
+
+
+def dry_run_closing(
+    left_out: Mapping[str, str],
+    dropped: Mapping[str, int],
+    giveaways: Sequence[str],
+    seconds: float,
+    threads: int,
+) -> list[Remark]:
+    """Every unused column gets a line, since this is where a user checks how the table was read."""
+    return [
+        *(Remark("Left out", f"{shortened(name)}: {reason}") for name, reason in left_out.items()),
+        *(Remark("Dropped", f"{counted(rows, 'row')}: {reason}") for reason, rows in dropped.items() if rows),
+        *filter(None, [leak(giveaways)]),
+        Remark("Time", f"estimated {duration(seconds)} on {counted(threads, 'thread')} of this machine"),
+    ]

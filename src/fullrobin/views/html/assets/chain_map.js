@@ -20,7 +20,7 @@ function unpackChains({ lengths, vectors, states, errors }) {
   return lengths.map((length, chain) =>
     d3.range(next, (next += length)).map((place) => {
       const names = DATA.groups.filter((_, group) => (vectors[place] >> (DATA.groups.length - 1 - group)) & 1);
-      return { chain, names, size: names.length, state: DATA.states[states[place]], error: errors[place] };
+      return { chain, names, size: names.length, state: states[place], error: errors[place] };
     }),
   );
 }

@@ -31,7 +31,7 @@ drawChart("estimates-chart", () => ({
   ],
 }));
 
-const points = d3.sort(DATA.points ?? [], ({ predicted }) => predicted);
+const points = d3.sort(DATA.points, ({ predicted }) => predicted);
 const describe = ({ truth, predicted }) => `truth ${formatNumber(truth)}\npredicted ${formatNumber(predicted)}`;
 const dotRadius = points.length > 300 ? 2 : 3;
 
