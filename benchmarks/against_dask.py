@@ -17,8 +17,9 @@ from lab import Lab
 from measuring import Row
 
 from fullrobin.common.dataset import TEST, Dataset
-from fullrobin.common.job import Job, Learner, Workload
 from fullrobin.common.learners.evaluate import Evaluator
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.workload import Job, Workload
 
 GROUPS, SINGLES, BATCH = 19, 5000, 8192
 SMALLEST = {"hidden": 1, "epochs": 1}

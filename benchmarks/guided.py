@@ -8,8 +8,9 @@ Each ten-group job is measured whole, and then asked at the tolerances where 11%
 import numpy as np
 from jobs import JOBS
 
-from fullrobin.common.job import Job, Learner
 from fullrobin.common.learners.evaluate import evaluate
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.workload import Job
 from fullrobin.coordinator.roundrobin.search.guided import Guide
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
 from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch, trainable_vectors

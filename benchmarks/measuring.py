@@ -6,9 +6,10 @@ from threading import Event
 
 import numpy as np
 
-from fullrobin.common.job import Job, Learner, Workload
 from fullrobin.common.learners.builtin import BuiltInFitter
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import metrics_for, score
+from fullrobin.common.workload import Job, Workload
 
 
 @dataclass(frozen=True)

@@ -8,30 +8,42 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_CLASSES, MAX_INPUTS
-
-TEST = -1
-"""The group of the rows that are kept for testing."""
+from fullrobin.common.splits import Splits, Windows, cut_into_pieces
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows ready for training. Nothing here is scaled or imputed: each training does that on its own rows.
-
-    With no `TEST` rows, a training is tested on the groups that it leaves out.
-    """
+    """Rows ready for training. Nothing here is scaled or imputed: each training does that on its own rows."""
 
     x: Floats
     """Rows by inputs, NaN where missing. A text category is one 0/1 input per value."""
     y: Floats
     """The target in its own units, or the number of its class."""
-    group: Ints
-    """Each row's training group, from 0, or `TEST`. Every group has a row."""
+    piece: Ints
+    """Each row's piece of its group: see `splits`."""
+    splits: Splits
     classes: int = 0
     """How many classes there are, or 0 for regression."""
     latest: Floats | None = None
-    """In a forecast, each row's latest known target: the baseline."""
+    """In a forecast, each row's latest known target."""
     changes: bool = False
     """Whether learners are taught `y / latest - 1`. Errors are on `y` all the same."""
+
+    @staticmethod
+    def of(
+        x: Floats,
+        y: Floats,
+        group: Ints,
+        classes: int = 0,
+        latest: Floats | None = None,
+        changes: bool = False,
+        *,
+        held_back: int = 0,
+        windows: Windows | None = None,
+    ) -> "Dataset":
+        """From each row's group. Groups are numbered from 0, and the last `held_back` are for testing."""
+        piece, splits = cut_into_pieces(group, windows)
+        return Dataset(x, y, piece, splits.holding_back(held_back), classes, latest, changes)
 
     def __post_init__(self) -> None:
         # Kernels read out of range without complaint, and a Dataset may come off the wire.
@@ -43,14 +55,16 @@ class Dataset:
         if self.x.ndim != 2 or not len(self.x) or not 1 <= self.x.shape[1] <= MAX_INPUTS:
             return f"its inputs have the shape {self.x.shape}"
         targets = [self.y] if self.latest is None else [self.y, self.latest]
-        if any(column.shape != (len(self.x),) for column in [self.group, *targets]):
+        if any(column.shape != (len(self.x),) for column in [self.piece, *targets]):
             return "its columns differ in length"
-        if self.group.dtype != np.int64 or any(array.dtype != np.float64 for array in [self.x, *targets]):
+        if self.piece.dtype != np.int64 or any(array.dtype != np.float64 for array in [self.x, *targets]):
             return "an array has the wrong type"
         if np.isinf(self.x).any() or not all(np.isfinite(column).all() for column in targets):
             return "it holds an infinite value or a missing target"
-        if self.group.min() < TEST or not 0 < self.groups <= len(self.x) or not self.group_rows.all():
-            return "a group has no rows"
+        rows = self.splits.rows
+        in_range = 0 <= self.piece.min() <= self.piece.max() < len(rows)
+        if not in_range or (np.bincount(self.piece, minlength=len(rows)) != rows).any():
+            return "its rows do not fit its groups"
         if not 0 <= self.classes <= MAX_CLASSES:
             return f"it has {self.classes} classes"
         if self.classes and not all(np.isin(column, np.arange(self.classes)).all() for column in targets):
@@ -60,21 +74,18 @@ class Dataset:
         return None
 
     @cached_property
+    def group(self) -> Ints:
+        """Each row's group."""
+        return self.splits.group[self.piece]
+
+    @property
     def groups(self) -> int:
-        return int(self.group.max()) + 1
+        return self.splits.groups
 
     @cached_property
-    def group_rows(self) -> Ints:
-        return np.bincount(self.group[self.group != TEST]).astype(np.int64)
-
-    @cached_property
-    def is_test(self) -> Bools:
-        is_test: Bools = self.group == TEST
-        return is_test
-
-    @cached_property
-    def tests_on_complement(self) -> bool:
-        return not self.is_test.any()
+    def is_held_back(self) -> Bools:
+        """By row."""
+        return self.group >= self.splits.training_groups
 
     @property
     def outputs(self) -> int:
@@ -108,5 +119,3 @@ class Labels:
 class Problem:
     dataset: Dataset
     labels: Labels
-    steps: Ints | None = None
-    """In a forecast, each row's place on its timeline. Its lags are at the places just before it."""

@@ -14,3 +14,16 @@ MAX_LATTICE_GROUPS = 24
 """For the searches that keep a verdict for every subset."""
 MAX_SAMPLED_GROUPS = 256
 MAX_REPEATS = 1_000
+MAX_SEED = 2**32 - 1
+MAX_THREADS = 1024
+MAX_BUDGET = 100_000
+
+MAX_COMMITTEE_ROWS = 100_000
+MAX_MEMBERS = 2_000
+MAX_OLC_MEMBERS = 500
+"""The optimal combination solves a system of this size, and a smaller one for every row."""
+MAX_FOLDS = 200
+MAX_NUMBERS_EACH = 250_000
+"""A member's predictions and weights travel in one message."""
+MAX_NUMBERS = 25_000_000
+"""Those of all members are held in memory."""

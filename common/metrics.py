@@ -8,11 +8,10 @@ import math
 import numpy as np
 
 from fullrobin.common.arrays import Floats
+from fullrobin.common.config import CLASS_METRICS, REGRESSION_METRICS
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
 
-REGRESSION_METRICS = ("nrmse", "rmse", "mae", "mse", "paper")
-CLASS_METRICS = ("error", "balanced-error", "log-loss")
 LEAST_PROBABILITY = 1e-15
 """Log-loss counts a smaller probability as this, so that one certain mistake is not infinite."""
 
@@ -34,7 +33,7 @@ def check_metric(metric: str, dataset: Dataset) -> None:
             "The metric 'paper' divides by the sum of the targets, so all of them must be positive, "
             f"but the least is {dataset.y.min():g}. Use --metric nrmse."
         )
-    tested = dataset.y if dataset.tests_on_complement else dataset.y[dataset.is_test]
+    tested = dataset.y[dataset.is_held_back] if dataset.splits.held_back else dataset.y
     if metric == "nrmse" and not tested.any():
         raise InputError("Every test target is 0, and nrmse divides by their mean size. Use --metric rmse.")
 
@@ -86,7 +85,7 @@ def baseline_predictions(dataset: Dataset, metric: str) -> Floats:
     if dataset.latest is not None and metric != "log-loss":
         latest = dataset.latest
         return np.eye(dataset.classes)[latest.astype(np.int64)] if dataset.classes else latest[:, None]
-    known = dataset.y[~dataset.is_test]
+    known = dataset.y[~dataset.is_held_back]
     if dataset.classes:
         guess = np.bincount(known.astype(np.int64), minlength=dataset.classes) / len(known)
     else:
@@ -96,5 +95,5 @@ def baseline_predictions(dataset: Dataset, metric: str) -> Floats:
 
 def baseline_error(dataset: Dataset, metric: str) -> float:
     """The baseline's error on the test rows, or on all rows where each subset is tested on its complement."""
-    tested = slice(None) if dataset.tests_on_complement else dataset.is_test
+    tested = dataset.is_held_back if dataset.splits.held_back else slice(None)
     return score(metric, dataset.y[tested], baseline_predictions(dataset, metric)[tested])

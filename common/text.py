@@ -1,7 +1,12 @@
 """Keeping users' text as text, wherever it ends up."""
 
+import os
 import re
+import shlex
+import subprocess
+import sys
 import unicodedata
+from collections.abc import Sequence
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -19,3 +24,9 @@ def spreadsheet_text(text: str) -> str:
     # A name such as -1 is no formula, and has to match the user's own column.
     is_formula = text.lstrip().startswith(_FORMULA_STARTS) and not re.fullmatch(r"[-+]?[\d.]+", text)
     return f"'{text}" if is_formula else text
+
+
+def command_line(arguments: Sequence[str] | None = None) -> str:
+    """A fullrobin command, this one by default, quoted for this system's shell."""
+    words = ["fullrobin", *(sys.argv[1:] if arguments is None else arguments)]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

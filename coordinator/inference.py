@@ -1,8 +1,8 @@
-"""95% intervals for shares and medians that come from random samples."""
+"""Intervals and tests, all at 95%. Every kind of job draws its conclusions with these."""
 
 import math
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -51,8 +51,14 @@ class Mean:
     @staticmethod
     def of(values: Floats) -> "Mean":
         mean = float(values.mean())
+        if len(values) < 2:
+            return Mean(mean, -math.inf, math.inf)
         reach = t_quantile(len(values) - 1) * float(values.std(ddof=1)) / len(values) ** 0.5
         return Mean(mean, mean - reach, mean + reach)
+
+    def claim(self, wins: bool) -> Literal["better", "within chance", "no better"]:
+        """What may be said of a model with these gains over a baseline, given whether its error is lower."""
+        return "no better" if not wins else "better" if self.low > 0 else "within chance"
 
 
 def t_quantile(freedom: int) -> float:

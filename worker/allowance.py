@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import BUILT_IN_LEARNERS
+from fullrobin.common.learners.registry import BUILT_IN_LEARNERS
 
 
 def parse_allowed(given: Iterable[str]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.learners.pool import Pace
-from fullrobin.common.wire.outcomes import check_tasks
+from fullrobin.common.outcomes import check_tasks
 from fullrobin.common.wire.slices import slice_size
 
 

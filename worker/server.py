@@ -9,7 +9,8 @@ from contextlib import suppress
 import psutil
 
 from fullrobin.common import VERSION
-from fullrobin.common.wire.codec import Malformed, decode_reply, decode_request, encode, sendable
+from fullrobin.common.errors import Malformed
+from fullrobin.common.wire.codec import decode_reply, decode_request, encode, sendable
 from fullrobin.common.wire.keys import Keys
 from fullrobin.common.wire.messages import MAX_REQUEST_BYTES, Loot, Objection
 from fullrobin.common.wire.sockets import Dialler, Listener, Mailbox, Switchboard

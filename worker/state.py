@@ -3,11 +3,12 @@
 from itertools import count
 
 from fullrobin.common import VERSION
+from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.settings import KERNEL_VERSION
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.addresses import is_endpoint
-from fullrobin.common.wire.codec import Malformed, sendable
+from fullrobin.common.wire.codec import sendable
 from fullrobin.common.wire.outcomes import pack_outcomes
 from fullrobin.worker.allowance import objection_to
 from fullrobin.worker.backlog import Backlog

@@ -88,7 +88,7 @@ class Trainers:
             self._tell(Loaded(order.slot, trainer.workload.task_count, trainer.workload.grain))
 
     def _warm(self, trainer: Trainer) -> None:
-        if trainer.workload.job.learner.built_in:
+        if trainer.workload.learner.built_in:
             trainer.warm()  # On this daemon thread, so that leaving never waits for a compiler.
         else:
             with ThreadPoolExecutor(self._threads, "warming") as warming:
@@ -99,6 +99,6 @@ class Trainers:
             raise InputError("The data set does not match its hash.")
         workload = unpack_workload(order.blob)
         # Asked again, because the learner that was announced need not be the one that came.
-        if objection_to(workload.job.learner.name, self._allowed):
+        if objection_to(workload.learner.name, self._allowed):
             raise InputError("The job names a learner that is not allowed.")
         return Trainer(workload)

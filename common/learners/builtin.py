@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fullrobin.common.arrays import Counts, Floats, Ints
+from fullrobin.common.arrays import Floats
+from fullrobin.common.config import METRICS
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import Learner, Workload
 from fullrobin.common.learners.fitted import Fitted
 from fullrobin.common.learners.kernels import cache
-from fullrobin.common.learners.kernels.call import METRICS
 from fullrobin.common.learners.kernels.layout import Layout
 from fullrobin.common.learners.kernels.workspace import Workspace
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.learners.settings import resolve_settings
 from fullrobin.common.limits import MAX_ROWS
+from fullrobin.common.workload import Trainings, Workload
 
 MAX_WEIGHTS = 10_000_000
 """In all the networks of one model."""
@@ -40,24 +41,25 @@ def load(learner: Learner) -> None:
         cache.load(learner.name)
 
 
-def model_width(workload: Workload) -> int:
-    layout = _layout(workload.job.learner, workload.dataset.x.shape[1], workload.dataset.classes)
-    return _scaling_width(layout) + workload.job.repeats * layout.size
+def model_width(learner: Learner, inputs: int, classes: int) -> int:
+    layout = _layout(learner, inputs, classes)
+    return _scaling_width(layout) + learner.repeats * layout.size
 
 
 class BuiltInFitter:
     def __init__(self, workload: Workload) -> None:
-        self._dataset, self._job = dataset, job = workload.dataset, workload.job
-        self._layout = _layout(job.learner, dataset.x.shape[1], dataset.classes)
-        if self._layout.size * job.repeats > MAX_WEIGHTS:
+        self._dataset, self._learner = dataset, learner = workload.dataset, workload.learner
+        self._metric = workload.metric
+        self._layout = _layout(learner, dataset.x.shape[1], dataset.classes)
+        if self._layout.size * learner.repeats > MAX_WEIGHTS:
             raise InputError(
-                f"Each model would have {self._layout.size * job.repeats:,} weights, and the limit is "
+                f"Each model would have {self._layout.size * learner.repeats:,} weights, and the limit is "
                 f"{MAX_WEIGHTS:,}. Use fewer hidden units, inputs or repeats."
             )
         self._columns = np.empty((self._layout.inputs + 1, len(dataset.y)))
         self._columns[:-1], self._columns[-1] = dataset.x.T, dataset.taught
         self._per_thread = threading.local()
-        load(job.learner)
+        load(learner)
 
     @property
     def workspace(self) -> Workspace:
@@ -67,13 +69,12 @@ class BuiltInFitter:
         workspace: Workspace = self._per_thread.workspace
         return workspace
 
-    def fit(self, counts: Counts, starts: Ints, keep: bool, stop: Event) -> Fitted:
-        if counts.shape[1:] != (self._dataset.groups,) or starts.shape != (len(counts),):
-            raise ValueError(f"Counts of shape {counts.shape} and starts of {starts.shape} do not fit.")
-        sizes = counts @ self._dataset.group_rows
+    def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
+        trainings.check(self._dataset.splits)
+        sizes = trainings.draws @ self._dataset.splits.rows
         # Networks that share a vector wait for the one with most rows, so like goes with like.
         order = np.argsort(sizes, kind="stable")
-        trained = self._train(counts[order], starts[order], int(sizes.max(initial=0)), stop)
+        trained = self._train(trainings[order], int(sizes.max(initial=0)), stop)
         places = np.argsort(order)
         errors, scalings, networks = (array[places] for array in trained)
 
@@ -85,37 +86,43 @@ class BuiltInFitter:
         predictions = _predict(self.workspace, scalings, networks, stop)
         return Fitted(errors, predictions, np.hstack([scalings, networks]), failures)
 
-    def _train(self, counts: Counts, starts: Ints, most_rows: int, stop: Event) -> list[NDArray[Any]]:
+    def _train(self, trainings: Trainings, most_rows: int, stop: Event) -> list[NDArray[Any]]:
         """The errors, scalings and networks of trainings that are sorted by their number of rows."""
         if most_rows > MAX_DRAWS:
             raise InputError(f"A training draws {most_rows:,} rows, and the limit is {MAX_DRAWS:,}.")
-        workspace, tasks = self.workspace, len(counts)
-        if self._job.learner.name == "backprop":
+        workspace, tasks = self.workspace, len(trainings)
+        if self._learner.name == "backprop":
             workspace.make_room_for_lessons(most_rows)
         errors, scalings = np.empty((tasks, 2)), np.empty((tasks, _scaling_width(self._layout)))
-        networks = np.empty((tasks, self._job.repeats * self._layout.size), np.float32)
-        counts, starts = np.ascontiguousarray(counts, np.uint16), np.ascontiguousarray(starts, np.int64)
-        workspace.set(training=True, tasks=tasks, counts=counts, starts=starts)
+        networks = np.empty((tasks, self._learner.repeats * self._layout.size), np.float32)
+        workspace.set(
+            training=True,
+            tasks=tasks,
+            counts=np.ascontiguousarray(trainings.draws, np.uint16),
+            tested=np.ascontiguousarray(trainings.tested, np.uint16),
+            starts=np.ascontiguousarray(trainings.starts, np.int64),
+        )
         workspace.set(errors=errors, scalings=scalings, networks=networks)
         workspace.run(stop)
         return [errors, scalings, networks]
 
     def _new_workspace(self) -> Workspace:
-        dataset, job = self._dataset, self._job
-        workspace = Workspace(job.learner.name, self._layout, len(dataset.y))
-        workspace.prepare_training(resolve_settings(job.learner))
+        dataset, learner = self._dataset, self._learner
+        workspace = Workspace(learner.name, self._layout, len(dataset.y))
+        workspace.prepare_training(resolve_settings(learner))
         workspace.set(
             columns=self._columns,
             y=np.ascontiguousarray(dataset.y),
+            piece=np.ascontiguousarray(dataset.piece),
+            pieces=len(dataset.splits.rows),
             group=np.ascontiguousarray(dataset.group),
             groups=dataset.groups,
             classes=dataset.classes,
             changes=dataset.changes,
             latest=np.ascontiguousarray(dataset.latest) if dataset.changes else None,
-            tests_on_complement=dataset.tests_on_complement,
-            metric=METRICS.index(job.metric),
-            seed=job.seed,
-            repeats=job.repeats,
+            metric=METRICS.index(self._metric),
+            seed=learner.seed,
+            repeats=learner.repeats,
         )
         return workspace
 

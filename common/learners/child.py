@@ -13,10 +13,10 @@ import loky
 import psutil
 
 from fullrobin.common.arrays import Tasks
-from fullrobin.common.job import Workload
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.fitted import Abandoned
 from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.workload import Workload
 
 ONE_THREAD = dict.fromkeys(
     [

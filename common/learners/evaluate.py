@@ -1,24 +1,17 @@
-"""Tasks in, outcomes out. Every back end trains through here, which is why they all agree.
-
-Two kinds of outcome carry a detail. With `job.keep_models`, each carries its predictions for every row and
-then its weights. Otherwise only the training on all groups does: see `_excess_by_block`.
-"""
+"""Tasks in, outcomes out. Every back end trains through here, which is why they all agree."""
 
 from collections.abc import Callable
 from threading import Event
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Tasks
-from fullrobin.common.dataset import Dataset
-from fullrobin.common.job import Job, Learner, Workload
-from fullrobin.common.learners.fitted import Fitted, Fitter
+from fullrobin.common.arrays import Tasks
+from fullrobin.common.learners.fitted import Fitter
 from fullrobin.common.learners.python_learner import PythonFitter, load_factory
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.learners.settings import resolve_settings
-from fullrobin.common.metrics import baseline_predictions, row_losses
-from fullrobin.common.outcomes import Outcomes
-
-TEST_BLOCKS = 20
+from fullrobin.common.outcomes import Outcomes, Schema, Shapes
+from fullrobin.common.workload import Workload
 
 
 def check_learner(learner: Learner) -> None:
@@ -39,72 +32,70 @@ def load_kernel(learner: Learner, notify: Callable[[str], None]) -> None:
         load(learner)
 
 
-def evaluate(dataset: Dataset, job: Job, tasks: Tasks) -> Outcomes:
-    """Train here and now. To train more of one job, keep an `Evaluator`."""
-    return Evaluator(Workload(dataset, job)).evaluate(tasks, Event())
+def schema_of(workload: Workload) -> Schema:
+    """What `Evaluator` yields for it."""
+    data = workload.dataset
+    shapes: Shapes = {"train_error": (), "test_error": ()}
+    if workload.keep_models:
+        shapes |= {"predictions": (len(data.y), data.outputs), "weights": (_model_width(workload),)}
+    tested_rows = workload.decode(np.array(workload.predicting, np.int64)).tested @ data.splits.group_rows
+    extras: dict[int, Shapes] = {
+        task: {"held_out": (rows, data.outputs)}
+        for task, rows in zip(workload.predicting, tested_rows.tolist(), strict=True)
+    }
+    return Schema(workload.task_count, shapes, extras)
 
 
 class Evaluator:
     def __init__(self, workload: Workload) -> None:
         self._workload = workload
         self._fitter = _fitter_for(workload)
+        self._predicting = frozenset(workload.predicting)
 
     def evaluate(self, tasks: Tasks, stop: Event) -> Outcomes:
         """The outcomes, not always in the order of the tasks. Threads may call this at once."""
-        if self._workload.job.keep_models:
-            return self._fit(tasks, True, stop)
-        counts, starts = self._workload.decode(tasks)
-        is_full = counts.all(axis=1) & (starts == 0) & (not self._workload.dataset.tests_on_complement)
-        if not is_full.any():
-            return self._fit(tasks, False, stop)
-        parts = [(tasks[is_full], True), (tasks[~is_full], False)]
-        return Outcomes.join([self._fit(some, keep, stop) for some, keep in parts if len(some)])
+        predicting = sorted(self._predicting.intersection(tasks.tolist()))
+        if not predicting:
+            return self._fit(tasks, stop)
+        # One at a time, since each holds a prediction for every row until it is cut down.
+        parts = [self._fit(np.array([task]), stop, predicts=True) for task in predicting]
+        rest = tasks[~np.isin(tasks, predicting)]
+        return Outcomes.join([*parts, self._fit(rest, stop)] if len(rest) else parts)
 
-    def _fit(self, tasks: Tasks, keep: bool, stop: Event) -> Outcomes:
-        counts, starts = self._workload.decode(tasks)
-        fitted = self._fitter.fit(counts, starts, keep, stop)
+    def _fit(self, tasks: Tasks, stop: Event, predicts: bool = False) -> Outcomes:
+        workload = self._workload
+        trainings = workload.decode(tasks)
+        fitted = self._fitter.fit(trainings, predicts or workload.keep_models, stop)
         failures = dict(fitted.failures)
-        if not self._workload.job.keep_models:
-            for position in np.flatnonzero(~np.isfinite(fitted.errors[:, 1])).tolist():
-                failures.setdefault(position, f"its test {self._workload.job.metric} is not a finite number")
-        fitted.errors[list(failures)] = np.nan
-        detailed = [position for position in range(len(tasks)) if position not in failures] if keep else []
-        return Outcomes(
-            tasks,
-            fitted.errors,
-            {int(tasks[position]): reason for position, reason in failures.items()},
-            {int(tasks[position]): self._detail(fitted, position) for position in detailed},
-        )
-
-    def _detail(self, fitted: Fitted, position: int) -> Floats:
-        assert fitted.predictions is not None and fitted.models is not None
-        if self._workload.job.keep_models:
-            return np.concatenate([fitted.predictions[position].ravel(), fitted.models[position]])
-        return _excess_by_block(self._workload, fitted.predictions[position])
+        arrays = {"train_error": fitted.errors[:, 0], "test_error": fitted.errors[:, 1]}
+        if workload.keep_models:
+            assert fitted.predictions is not None and fitted.models is not None
+            arrays |= {"predictions": fitted.predictions, "weights": fitted.models}
+        else:
+            for position in np.flatnonzero(~np.isfinite(arrays["test_error"])).tolist():
+                failures.setdefault(position, f"its test {workload.metric} is not a finite number")
+        for array in arrays.values():
+            array[list(failures)] = np.nan
+        extras = {}
+        if predicts and not failures:
+            assert fitted.predictions is not None
+            tested = trainings.tested[0][workload.dataset.group]
+            extras[int(tasks[0])] = {"held_out": fitted.predictions[0][tested]}
+        return Outcomes(tasks, arrays, {int(tasks[place]): why for place, why in failures.items()}, extras)
 
 
-def split_detail(dataset: Dataset, detail: Floats) -> tuple[Floats, Floats]:
-    """A kept model's predictions, as rows by outputs, and its weights."""
-    size = len(dataset.y) * dataset.outputs
-    return detail[:size].reshape(-1, dataset.outputs), detail[size:]
+def _model_width(workload: Workload) -> int:
+    if not workload.learner.built_in:
+        return 0
+    from fullrobin.common.learners.builtin import model_width
 
-
-def _excess_by_block(workload: Workload, predictions: Floats) -> Floats:
-    """The model's mean loss less the baseline's, in consecutive blocks of the test rows.
-
-    Their scatter says whether a win could be luck. Blocks, because neighbouring rows tend to err together.
-    """
-    data, metric = workload.dataset, workload.job.metric
-    y = data.y[data.is_test]
-    excess = row_losses(metric, y, predictions[data.is_test])
-    excess -= row_losses(metric, y, baseline_predictions(data, metric)[data.is_test])
-    return np.array([block.mean() for block in np.array_split(excess, min(TEST_BLOCKS, len(y)))])
+    return model_width(workload.learner, workload.dataset.x.shape[1], workload.dataset.classes)
 
 
 def _fitter_for(workload: Workload) -> Fitter:
-    if not workload.job.learner.built_in:
+    if not workload.learner.built_in:
         return PythonFitter(workload)
-    # numba is slow to import, and the child processes of Python learners never need it.
+    # The kernels are slow to import, and the child processes of Python learners never need them.
     from fullrobin.common.learners.builtin import BuiltInFitter
 
     return BuiltInFitter(workload)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Protocol
 
-from fullrobin.common.arrays import Counts, Floats, Ints
+from fullrobin.common.arrays import Floats
+from fullrobin.common.workload import Trainings
 
 
 class Abandoned(Exception):
@@ -24,8 +25,8 @@ class Fitted:
 
 
 class Fitter(Protocol):
-    def fit(self, counts: Counts, starts: Ints, keep: bool, stop: Event) -> Fitted:
-        """Prepare, train and score each row of `counts`. Raise `Abandoned` soon after `stop` is set.
+    def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
+        """Prepare, train and score each training. Raise `Abandoned` soon after `stop` is set.
 
         A training's result never depends on the others in the call. Threads may call this at once.
         """

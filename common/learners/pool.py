@@ -6,17 +6,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.learners.fitted import Abandoned
-from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.outcomes import Outcomes
 
 OnDone: TypeAlias = Callable[[Outcomes | None, float], None]
 """Called on the training thread with the outcomes, or None if they were abandoned, and the seconds taken."""
 
-MAX_THREADS = 1024
+
+class Trains(Protocol):
+    """What the pool needs of a `Trainer`."""
+
+    def train(self, tasks: Tasks) -> Outcomes: ...
+    def close(self) -> None: ...
 
 
 def usable_cores() -> int:
@@ -30,7 +34,7 @@ class TrainingPool:
     """Trains slices of tasks in the order given, each slice on one thread."""
 
     def __init__(self, threads: int) -> None:
-        self._slices: SimpleQueue[tuple[Trainer, Tasks, OnDone] | None] = SimpleQueue()
+        self._slices: SimpleQueue[tuple[Trains, Tasks, OnDone] | None] = SimpleQueue()
         # Daemons, because Ctrl-C must not wait for a kernel to compile.
         self._threads = [
             threading.Thread(target=self._serve, name="training", daemon=True) for _ in range(threads)
@@ -38,7 +42,7 @@ class TrainingPool:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, trainer: Trainer, tasks: Tasks, on_done: OnDone) -> None:
+    def submit(self, trainer: Trains, tasks: Tasks, on_done: OnDone) -> None:
         self._slices.put((trainer, tasks, on_done))
 
     def close(self, patience: float = 2.0) -> None:

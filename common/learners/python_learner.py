@@ -15,12 +15,13 @@ from typing import Any
 import numpy as np
 
 from fullrobin.common.arrays import Counts, Floats, Ints
-from fullrobin.common.dataset import TEST
 from fullrobin.common.errors import InputError, did_you_mean
-from fullrobin.common.job import BUILT_IN_LEARNERS, MAX_SEED, Learner, Workload
 from fullrobin.common.learners.fitted import Abandoned, Fitted
 from fullrobin.common.learners.preparation import Scaling
+from fullrobin.common.learners.registry import BUILT_IN_LEARNERS, Learner
+from fullrobin.common.limits import MAX_SEED
 from fullrobin.common.metrics import score
+from fullrobin.common.workload import Trainings, Workload
 
 LONGEST_REASON = 500
 
@@ -102,19 +103,20 @@ class PythonFitter:
     """A `Fitter` that runs the user's code in this process. `Trainer` keeps it in a child process."""
 
     def __init__(self, workload: Workload) -> None:
-        self._data, self._job = workload.dataset, workload.job
-        self._factory = None if self._job.learner.estimator is not None else load_factory(self._job.learner)
+        self._data, self._learner, self._metric = workload.dataset, workload.learner, workload.metric
+        self._keeps_models = workload.keep_models
+        self._factory = None if self._learner.estimator is not None else load_factory(self._learner)
 
-    def fit(self, counts: Counts, starts: Ints, keep: bool, stop: Event) -> Fitted:
+    def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         data = self._data
-        errors = np.full((len(counts), 2), np.nan)
-        predictions = np.full((len(counts), len(data.y), data.outputs), np.nan) if keep else None
+        errors = np.full((len(trainings), 2), np.nan)
+        predictions = np.full((len(trainings), len(data.y), data.outputs), np.nan) if keep else None
         failures = {}
-        for position, start in enumerate(starts.tolist()):
+        for position in range(len(trainings)):
             if stop.is_set():
                 raise Abandoned
             try:
-                errors[position], predicted = self._fit_one(counts[position], start, keep)
+                errors[position], predicted = self._fit_one(trainings, position, keep)
             except BaseException as error:  # A panic in a Rust library is not even an Exception.
                 if isinstance(error, KeyboardInterrupt) and _takes_ctrl_c():
                     raise
@@ -122,45 +124,45 @@ class PythonFitter:
             else:
                 if predictions is not None:
                     predictions[position] = predicted
-        return Fitted(errors, predictions, np.empty((len(counts), 0)) if keep else None, failures)
+        return Fitted(errors, predictions, np.empty((len(trainings), 0)) if keep else None, failures)
 
     def fit_model(self, counts: Counts, start: int = 0) -> PythonModel:
-        """Train on one row of counts."""
-        data, job = self._data, self._job
+        """Train on one row of counts of the pieces."""
+        data, learner = self._data, self._learner
         rows = self._training_rows(counts)
         scaling = Scaling.fit(data.x[rows])
         estimators = []
-        for repeat in range(job.repeats):
-            estimator = self._new_estimator((job.seed + start * job.repeats + repeat) % (MAX_SEED + 1))
+        for repeat in range(learner.repeats):
+            estimator = self._new_estimator(
+                (learner.seed + start * learner.repeats + repeat) % (MAX_SEED + 1)
+            )
             y = data.y[rows].astype(np.int64) if data.classes else data.taught[rows]
             estimator.fit(scaling.apply(data.x[rows]), y)
             estimators.append(estimator)
-        if job.metric == "log-loss" and not hasattr(estimators[0], "predict_proba"):
+        if self._metric == "log-loss" and not hasattr(estimators[0], "predict_proba"):
             raise ValueError("log-loss needs a learner with predict_proba")
-        wants_probabilities = job.metric == "log-loss" or job.keep_models or job.repeats > 1
+        wants_probabilities = self._metric == "log-loss" or self._keeps_models or learner.repeats > 1
         return PythonModel(scaling, estimators, data.classes, wants_probabilities)
 
-    def _fit_one(self, counts: Counts, start: int, keep: bool) -> tuple[list[float], Floats]:
-        data = self._data
-        model = self.fit_model(counts, start)
+    def _fit_one(self, trainings: Trainings, position: int, keep: bool) -> tuple[list[float], Floats]:
+        data, counts = self._data, trainings.draws[position]
+        model = self.fit_model(counts, int(trainings.starts[position]))
         trained = self._training_rows(counts)
-        tested = np.flatnonzero(counts[data.group] == 0 if data.tests_on_complement else data.is_test)
+        tested = np.flatnonzero(trainings.tested[position][data.group])
         predicted = np.full((len(data.y), data.outputs), np.nan)
         # Other rows are predicted only if wanted, since prediction can cost as much as training.
         needed = np.full(len(data.y), keep)
         needed[trained] = needed[tested] = True
         level = data.latest[needed] if data.changes and data.latest is not None else None
         predicted[needed] = model.predict(data.x[needed], level)
-        return [
-            score(self._job.metric, data.y[rows], predicted[rows]) for rows in (trained, tested)
-        ], predicted
+        return [score(self._metric, data.y[rows], predicted[rows]) for rows in (trained, tested)], predicted
 
     def _training_rows(self, counts: Counts) -> Ints:
-        group = self._data.group
-        return np.repeat(np.arange(len(group)), np.where(group == TEST, 0, counts[group]))
+        piece = self._data.piece
+        return np.repeat(np.arange(len(piece)), counts[piece])
 
     def _new_estimator(self, seed: int) -> Any:
-        learner = self._job.learner
+        learner = self._learner
         if self._factory is not None:
             estimator = self._factory(**copy.deepcopy(learner.params))
         elif hasattr(learner.estimator, "__sklearn_clone__"):

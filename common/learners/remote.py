@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import FullrobinError
-from fullrobin.common.job import Workload
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.settings import KERNEL_VERSION
 from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.workload import Workload
 
 RUNS_KEPT = 4
 
@@ -72,7 +72,7 @@ def train_slice(run: str, tasks: Tasks, parcel: Parcel | None) -> Reply:
 
 def _one_blas_thread(parcel: Parcel) -> AbstractContextManager[object]:
     """As in local child processes, so that the bits agree. The caller's own process is left as it is."""
-    if parcel.workload.job.learner.built_in or parcel.sender == process_name():
+    if parcel.workload.learner.built_in or parcel.sender == process_name():
         return nullcontext()
     from threadpoolctl import threadpool_limits
 

@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 from fullrobin.common.errors import InputError, did_you_mean
-from fullrobin.common.job import Learner
+from fullrobin.common.learners.registry import Learner
 
 KERNEL_VERSION = 1
 """Raise this whenever a built-in learner's results change by a bit: workers and stores compare it."""

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from fullrobin.common.job import Learner
 from fullrobin.common.learners.python_learner import load_factory
+from fullrobin.common.learners.registry import Learner
 
 _STANDARD_LIBRARY = Path(inspect.__file__).parent
 

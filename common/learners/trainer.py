@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import Workload
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.fitted import Abandoned
 from fullrobin.common.learners.python_learner import describe_failure
 from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.workload import Workload
 
 if TYPE_CHECKING:
     from fullrobin.common.learners.child import Child
@@ -29,17 +29,17 @@ class Trainer:
 
     def warm(self) -> None:
         """Get ready for one more thread. Raises InputError if the learner cannot be had."""
-        if self.workload.job.learner.built_in:
+        if self.workload.learner.built_in:
             self._shared_evaluator()
         elif self._train_in_child(NO_TASKS, None) is None:
-            raise InputError(f"Importing {self.workload.job.learner.name} crashed its process.")
+            raise InputError(f"Importing {self.workload.learner.name} crashed its process.")
 
     def train(self, tasks: Tasks) -> Outcomes:
         """An outcome for every task, failed if need be. Raises only `Abandoned`, after `close`."""
         if self._stop.is_set():
             raise Abandoned
         try:
-            if self.workload.job.learner.built_in:
+            if self.workload.learner.built_in:
                 return self._shared_evaluator().evaluate(tasks, self._stop)
             return self._train_apart(tasks, TRIES)
         except Abandoned:

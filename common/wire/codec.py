@@ -5,13 +5,10 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
+from fullrobin.common.errors import Malformed
 from fullrobin.common.wire.messages import LONGEST_TEXT, PROTOCOL, Reply, Request
 
 Decoded = TypeVar("Decoded")
-
-
-class Malformed(Exception):
-    """What arrived is not a sound message."""
 
 
 class OtherProtocol(Malformed):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 import numpy as np
 from msgspec import Meta, Struct
 
-PROTOCOL = 1
+PROTOCOL = 2
 """Raise this whenever a message changes its form or its meaning."""
 
 BEAT_SECONDS = 1.0
@@ -132,9 +132,9 @@ class Holding(Report, frozen=True):
 
 class Trained(Report, frozen=True):
     tasks: Numbers
-    errors: bytes
+    numbers: bytes
+    """As `Outcomes.to_bytes` gives them."""
     failures: tuple[tuple[Count, Text], ...]
-    details: tuple[tuple[Count, bytes], ...]
     seconds: Annotated[float, Meta(ge=0, le=1e9)]
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
-from fullrobin.common.job import Workload
 from fullrobin.common.outcomes import Outcomes
 
 COORDINATOR = "coordinator"
@@ -15,6 +14,7 @@ Health: TypeAlias = Literal[
     "connecting", "loading", "working", "idle", "stalled", "silent", "refused", "left"
 ]
 Notify: TypeAlias = Callable[[str], None]
+"""Takes a sentence for the user, from any thread."""
 
 
 @dataclass(frozen=True)
@@ -72,5 +72,4 @@ class Backend(Protocol):
         ...
 
 
-OpenBackend: TypeAlias = Callable[[Workload, Notify], Backend]
-"""Starts a back end. It may call `Notify` from any thread, with a sentence for the user."""
+OpenBackend: TypeAlias = Callable[[], Backend]

@@ -1,11 +1,9 @@
 """Training on this process's own threads."""
 
 from fullrobin.common.arrays import Tasks
-from fullrobin.common.job import Workload
-from fullrobin.common.learners.pool import TrainingPool, usable_cores
-from fullrobin.common.learners.trainer import Trainer
+from fullrobin.common.learners.pool import TrainingPool, Trains, usable_cores
 from fullrobin.common.outcomes import Outcomes
-from fullrobin.coordinator.backends.base import COORDINATOR, Delivery, Notify
+from fullrobin.coordinator.backends.base import COORDINATOR, Delivery
 from fullrobin.coordinator.backends.sliced import Finished, SlicedBackend
 
 
@@ -13,9 +11,9 @@ class LocalBackend(SlicedBackend[Finished]):
     slice_seconds = 0.1
     slices_ahead = 4
 
-    def __init__(self, workload: Workload, notify: Notify, threads: int | None = None) -> None:
-        super().__init__(threads or usable_cores(), workload.grain)
-        self._trainer = Trainer(workload)
+    def __init__(self, trainer: Trains, grain: int, threads: int | None = None) -> None:
+        super().__init__(threads or usable_cores(), grain)
+        self._trainer = trainer
         self._pool = TrainingPool(self.slots)
 
     def start(self, number: int, tasks: Tasks) -> None:

@@ -18,7 +18,7 @@ import msgspec
 import platformdirs
 
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import Learner
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.packing import content_hash
 
 

@@ -83,7 +83,9 @@ class Fusion:
 
     @cached_property
     def _rows_by_group(self) -> list[np.ndarray]:
-        return np.split(np.argsort(self._data.group, kind="stable"), np.cumsum(self._data.group_rows)[:-1])
+        return np.split(
+            np.argsort(self._data.group, kind="stable"), np.cumsum(self._data.splits.group_rows)[:-1]
+        )
 
     @cached_property
     def _errors(self) -> Floats:

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from fullrobin.common.arrays import Counts, Ints, Tasks
+from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.errors import InputError
-from fullrobin.coordinator.committee.recipe import Recipe
-from fullrobin.coordinator.committee.seams import Seams
+from fullrobin.common.splits import Splits
 from fullrobin.coordinator.rng import rng
 
 LEAVE_ONE_OUT_UP_TO = 200
 FOLDS_BEYOND = 10
 TRAINING_SHARE = 0.6
 MOST_DRAWS_IN_VAIN = 200
+LEAST_KEPT = 0.2
+"""The share of a training's rows that purging must leave."""
 BLOCKS_TOO_SHORT = (
     "The blocks of time are too short for the lags and the horizon: with some left out, nearly all other "
     "rows overlap them. Use fewer --lags, a shorter --horizon, or longer blocks, as with --blocks 5."
@@ -44,27 +47,32 @@ class Layout:
         return np.arange(ends[position], ends[position + 1], dtype=np.int64)
 
 
-def draw_plan(groups: int, recipe: Recipe, seed: int, seams: Seams | None = None) -> tuple[Counts, Layout]:
-    """A row for each training. A forecast has `seams`: its folds are consecutive, and it tests on the end."""
-    assert recipe.folds is not None
+def draw_plan(splits: Splits, config: CommitteeConfig, seed: int) -> tuple[Counts, Layout]:
+    """A row for each training. A forecast's folds are consecutive, and it tests on the end."""
+    assert config.folds is not None
     random = rng(seed, "committee")
-    order = random.permutation(groups) if seams is None else np.arange(groups)
+    groups = splits.groups
+    order = random.permutation(groups) if splits.overlaps is None else np.arange(groups)
     full_and_split = np.ones((2, groups), np.uint16)
     full_and_split[SPLIT, order[round(TRAINING_SHARE * groups) :]] = 0
     cv = _folds(order, _cv_folds(groups))
-    group_cv = _folds(order, recipe.folds)
+    group_cv = _folds(order, config.folds)
     fixed = np.concatenate([full_and_split, cv, group_cv])
-    usable = np.any if seams is None else seams.leaves_enough
+    usable = partial(_leaves_enough, splits)
     if not all(map(usable, fixed)):
         raise InputError(BLOCKS_TOO_SHORT)
-    resamples = _resamples(groups, recipe.members, random, usable)
+    resamples = _resamples(groups, config.members, random, usable)
     return np.concatenate([fixed, resamples]), Layout(len(cv), len(group_cv), len(resamples))
 
 
-def least_trainings(groups: int, recipe: Recipe) -> int:
+def least_trainings(groups: int, config: CommitteeConfig) -> int:
     """Known without drawing the plan, which could be too large to draw."""
-    assert recipe.folds is not None
-    return Layout(_cv_folds(groups), recipe.folds, recipe.members).trainings
+    assert config.folds is not None
+    return Layout(_cv_folds(groups), config.folds, config.members).trainings
+
+
+def _leaves_enough(splits: Splits, counts: Counts) -> bool:
+    return bool(splits.training_rows(counts[None])[0] >= max(LEAST_KEPT * (counts @ splits.group_rows), 1))
 
 
 def _cv_folds(groups: int) -> int:

@@ -10,9 +10,10 @@ import numpy as np
 
 from fullrobin.common.arrays import Floats, Tasks
 from fullrobin.common.errors import FullrobinError, InputError
-from fullrobin.common.job import Learner, Workload
 from fullrobin.common.learners.evaluate import load_kernel
 from fullrobin.common.learners.python_learner import PythonFitter, describe_failure
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.workload import Workload
 from fullrobin.coordinator.committee import intervals
 from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.trained import Trained
@@ -37,7 +38,7 @@ class _Refitted:
     def __init__(self, workload: Workload, tasks: Tasks) -> None:
         fitter = PythonFitter(workload)
         with _users_code("be fitted again"):
-            self._models = [fitter.fit_model(counts) for counts in workload.decode(tasks)[0]]
+            self._models = [fitter.fit_model(counts) for counts in workload.decode(tasks).draws]
 
     def predict(self, x: Floats, level: Floats | None) -> Floats:
         with _users_code("predict"):
@@ -67,15 +68,17 @@ class Predictor:
         self._data = data = trained.workload.dataset
         self._fusion, members = trained.fusion, trained.fusion.members
         self._members: _Networks | _Refitted
-        learner = trained.workload.job.learner
+        learner = trained.workload.learner
         if learner.built_in:
             load_kernel(learner, notify)
-            self._members = _Networks(learner, trained.weights(trained.member_tasks), data.classes)
+            self._members = _Networks(
+                learner, trained.results.of("weights", trained.member_tasks), data.classes
+            )
             return
-        self._members = _Refitted(trained.purged, trained.member_tasks)
+        self._members = _Refitted(trained.workload, trained.member_tasks)
         # Weights and intervals have to rest on the members that will really predict.
         now = self._predict_each(data.x, data.latest)
-        self._fusion = Fusion(replace(members, predictions=now), trained.recipe.fuser)
+        self._fusion = Fusion(replace(members, predictions=now), trained.config.fuser)
         if not np.allclose(now, members.predictions, rtol=0, atol=1e-3 * float(data.y.std()) + 1e-9):
             notify(
                 "Fitted again, the members predict otherwise than when their errors were estimated. "

@@ -1,45 +1,46 @@
 """Twomey and Smith's Monte Carlo experiment: small samples from a known curve, so true errors can be had."""
 
-import time
-from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from threading import Event
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats
+from fullrobin.common import VERSION
+from fullrobin.common.arrays import Floats, Tasks
+from fullrobin.common.config import METHODS, REGRESSION_FUSERS, BackendConfig, CommitteeConfig
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import MAX_SEED, Job, Learner, Workload
 from fullrobin.common.learners import builtin
-from fullrobin.common.learners.evaluate import Evaluator, load_kernel
-from fullrobin.common.learners.settings import KERNEL_VERSION
-from fullrobin.common.outcomes import Outcomes
-from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery
+from fullrobin.common.learners.evaluate import Evaluator, load_kernel, schema_of
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.limits import MAX_SEED
+from fullrobin.common.outcomes import Outcomes, Schema
+from fullrobin.common.workload import Workload
+from fullrobin.coordinator.backends.base import COORDINATOR, Backend, Notify
+from fullrobin.coordinator.backends.local import LocalBackend
 from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.plans import FULL, SPLIT, draw_plan
-from fullrobin.coordinator.committee.recipe import METHODS, Recipe
 from fullrobin.coordinator.committee.trained import Trained
-from fullrobin.coordinator.engine.identity import Identity
-from fullrobin.coordinator.engine.progress import Progress, Watcher
+from fullrobin.coordinator.engine.identity import Identity, learner_facts
+from fullrobin.coordinator.engine.lifecycle import Job
 from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.engine.search import FixedSearch, Search
 from fullrobin.coordinator.engine.store import Store
+from fullrobin.coordinator.inference import Mean
 from fullrobin.coordinator.rng import rng
 
 NOISE = 0.2
 WIDEST_X = 3.1
 FRESH_POINTS = 5_000
-STUDIED_FUSERS = ("mean", "trimmed", "median", "olc")
 
 ESTIMATES = ("resubstitution", "train_test", "cv", "group_cv", "bootstrap", "b632", "b632_plus", "committee")
 MEASURES = (
     "train-and-test",
     "one network",
     "bootstrap of n",
-    *(f"{method} {fuser}" for method in METHODS for fuser in STUDIED_FUSERS),
+    *(f"{method} {fuser}" for method in METHODS for fuser in REGRESSION_FUSERS),
     *ESTIMATES,
 )
 """What a trial yields, in the order stored: the true errors of models, and then the estimates of them."""
@@ -61,67 +62,43 @@ class Study:
 
     @property
     def learner(self) -> Learner:
-        return Learner(
-            "backprop", {"hidden": 3, "rate": 0.1, "momentum": 0.9, "decay": 0, "epochs": self.epochs}
-        )
+        params = {"hidden": 3, "rate": 0.1, "momentum": 0.9, "decay": 0, "epochs": self.epochs}
+        return Learner("backprop", params, seed=self.seed)
 
     @property
     def task_count(self) -> int:
         """A task is a trial. They take the sizes in turn, so that an unfinished study has some of each."""
         return self.trials * len(self.sizes)
 
-    @property
-    def identity(self) -> Identity:
-        facts = {f"--{name}": str(value) for name, value in asdict(self).items()}
-        return Identity(facts | {"the kernel's version": str(KERNEL_VERSION)}, {})
 
-    def open_store(self, folder: Path | None, command: str) -> Store:
-        return Store.for_job(folder, "study", self.identity, {"study": self, "command": command})
+class _Trials:
+    def __init__(self, study: Study) -> None:
+        self._study, self._stop = study, Event()
 
-    def run(self, store: Store, threads: int, watcher: Watcher) -> None:
-        """The trials that the store lacks."""
-        load_kernel(self.learner, watcher.notice)
-        tasks = np.flatnonzero(~store.results(self.task_count).done).tolist()
-        resumed, began = self.task_count - len(tasks), time.monotonic()
-        with closing(self._trials(tasks, threads, watcher)) as trials:
-            for done, outcomes in enumerate(trials, 1):
-                store.add(Delivery(COORDINATOR, outcomes))
-                store.commit()
-                seconds = time.monotonic() - began
-                left = seconds / done * (len(tasks) - done)
-                watcher.update(
-                    Progress(
-                        "trials", resumed + done, self.task_count, resumed, seconds, left, BackendStatus()
-                    )
-                )
+    def close(self) -> None:
+        self._stop.set()
 
-    def _trials(self, tasks: list[int], threads: int, watcher: Watcher) -> Generator[Outcomes, None, None]:
-        """Each trial has a table of its own, and so is one call and not a job for a back end."""
-        pool, stop = ThreadPoolExecutor(threads), Event()
-        watcher.begin(None)
-        try:
-            yield from pool.map(lambda task: self._trial(task, stop), tasks)
-        finally:
-            stop.set()
-            pool.shutdown(wait=False, cancel_futures=True)
-            watcher.end()
+    def train(self, tasks: Tasks) -> Outcomes:
+        return Outcomes.join([self._trial(task) for task in tasks.tolist()])
 
-    def _trial(self, task: int, stop: Event) -> Outcomes:
-        trial, position = divmod(task, len(self.sizes))
-        size = self.sizes[position]
-        random = rng(self.seed, f"trial {trial} of size {size}")
-        data = Dataset(*draw_points(size, random), np.arange(size, dtype=np.int64))
-        recipe = Recipe(members=self.members).settled(size, 0)
-        plan, layout = draw_plan(size, recipe, int(random.randint(MAX_SEED, dtype=np.int64)))
-        workload = Workload(data, Job(self.learner, "mse", self.seed, plan=plan, keep_models=True))
-        results = Results(len(plan))
-        results.add(COORDINATOR, Evaluator(workload).evaluate(np.arange(len(plan)), stop))
-        trained = Trained(workload, workload, layout, recipe, results)
+    def _trial(self, task: int) -> Outcomes:
+        study = self._study
+        trial, position = divmod(task, len(study.sizes))
+        size = study.sizes[position]
+        random = rng(study.seed, f"trial {trial} of size {size}")
+        data = Dataset.of(*draw_points(size, random), np.arange(size, dtype=np.int64))
+        config = CommitteeConfig(study.learner, members=study.members).settled(size, 0)
+        plan, layout = draw_plan(data.splits, config, int(random.randint(MAX_SEED, dtype=np.int64)))
+        workload = Workload(data, study.learner, "mse", plan, keep_models=True)
+        results = Results(schema_of(workload))
+        results.add(COORDINATOR, Evaluator(workload).evaluate(np.arange(len(plan)), self._stop))
+        trained = Trained(workload, layout, config, results)
         if trained.failures:
-            raise InputError(f"A network of the study failed: {next(iter(trained.failures.values()))}")
+            return Outcomes.failed(np.array([task]), next(iter(trained.failures.values())))
         measures = _true_errors(trained, *draw_points(FRESH_POINTS, random)) | trained.estimates()
-        detail = np.array([measures[name] for name in MEASURES], np.float64)
-        return Outcomes(np.array([task]), np.full((1, 2), np.nan), details={task: detail})
+        return Outcomes(
+            np.array([task]), {"measures": np.array([[measures[name] for name in MEASURES]], np.float64)}
+        )
 
 
 def curve(x: Floats) -> Floats:
@@ -136,9 +113,7 @@ def draw_points(count: int, random: np.random.RandomState) -> tuple[Floats, Floa
 
 def _true_errors(trained: Trained, x: Floats, y: Floats) -> dict[str, float]:
     layout = trained.layout
-    predicted = builtin.predict(
-        trained.workload.job.learner, trained.weights(np.arange(layout.trainings)), x, 0
-    )
+    predicted = builtin.predict(trained.workload.learner, trained.results.of("weights"), x, 0)
     as_many_as_cv = layout.tasks("bootstrap")[: layout.cv]
     models = {
         "train-and-test": predicted[SPLIT],
@@ -150,6 +125,173 @@ def _true_errors(trained: Trained, x: Floats, y: Floats) -> dict[str, float]:
         members = trained.resamples(tasks)
         assert members is not None
         models |= {
-            f"{method} {fuser}": Fusion(members, fuser).of_all(predicted[tasks]) for fuser in STUDIED_FUSERS
+            f"{method} {fuser}": Fusion(members, fuser).of_all(predicted[tasks])
+            for fuser in REGRESSION_FUSERS
         }
     return {name: float(np.mean((model[:, 0] - y) ** 2)) for name, model in models.items()}
+
+
+ONE, TRAIN_TEST, FEW = "one network", "train-and-test", "bootstrap of n"
+COMMITTEES = {"cv": "cv mean", "group_cv": "group-cv mean", "bootstrap": "bootstrap mean"}
+"""Each resampling estimate, and the committee of the networks that were trained for it."""
+MODELS = (TRAIN_TEST, ONE, *COMMITTEES.values())
+ESTIMATED = (
+    ("train_test", TRAIN_TEST),
+    ("resubstitution", ONE),
+    *((estimate, model) for estimate, committee in COMMITTEES.items() for model in (ONE, committee)),
+    ("b632", ONE),
+    ("b632_plus", ONE),
+    ("committee", "bootstrap mean"),
+)
+"""Pairs of an estimate and a model whose true error it may be taken for."""
+
+Direction: TypeAlias = Literal["lower", "higher", "not clearly different"]
+Trials: TypeAlias = dict[int, dict[str, Floats]]
+"""By size and then by name, a value for each trial."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    size: int
+    first: str
+    second: str
+    difference: Mean
+    """The first less the second."""
+    first_is: Direction
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    verdict: Literal["supported", "partly supported", "not supported"]
+    against_one_network: list[Comparison]
+    against_train_and_test: list[Comparison]
+
+
+@dataclass(frozen=True)
+class SizeFigures:
+    size: int
+    trials: int
+    true_error: dict[str, Mean]
+    estimates: dict[str, Mean]
+    estimate_mse: dict[str, Mean]
+    """The squared gap between an estimate and a true error, under names such as "cv for one network"."""
+
+
+@dataclass(frozen=True)
+class StudySummary:
+    version: str
+    command: str
+    finished: bool
+    study: Study
+    by_size: list[SizeFigures]
+    hypothesis_1: Hypothesis
+    """On true errors."""
+    hypothesis_2: Hypothesis
+    """On the estimates' squared gaps."""
+    resampling_plan: list[Comparison]
+    """The bootstrap committee against the cross-validation one, both of n networks."""
+    number_of_networks: list[Comparison]
+    """The whole bootstrap committee against its first n networks."""
+    fusers: dict[str, list[Comparison]]
+    """Each against the mean."""
+
+
+def summarise_study(store: Store) -> StudySummary:
+    study = store.get("study", Study)
+    measures = store.results.of("measures")
+    details = {
+        task: measures[task]
+        for task in np.flatnonzero(store.results.done).tolist()
+        if task not in store.results.failures
+    }
+    trials = {size: _measures(study, details, position) for position, size in enumerate(study.sizes)}
+    pairs = [(_gap(estimate, committee), _gap(estimate, ONE)) for estimate, committee in COMMITTEES.items()]
+    return StudySummary(
+        version=VERSION,
+        command=store.get("command", str),
+        finished=len(details) == study.task_count,
+        study=study,
+        by_size=[_figures(size, measures) for size, measures in trials.items()],
+        hypothesis_1=_hypothesis(trials, [(committee, ONE) for committee in COMMITTEES.values()], TRAIN_TEST),
+        hypothesis_2=_hypothesis(trials, pairs, _gap("train_test", TRAIN_TEST)),
+        resampling_plan=_compare(trials, [(FEW, "cv mean")]),
+        number_of_networks=_compare(trials, [("bootstrap mean", FEW)]),
+        fusers={
+            fuser: _compare(
+                trials, [(f"{method} {fuser}", f"{method} mean") for method in ("cv", "bootstrap")]
+            )
+            for fuser in REGRESSION_FUSERS[1:]
+        },
+    )
+
+
+def _compare(trials: Trials, pairs: Iterable[tuple[str, str]]) -> list[Comparison]:
+    comparisons = []
+    for first, second in pairs:
+        for size, measures in trials.items():
+            gap = Mean.of(measures[first] - measures[second])
+            comparisons.append(Comparison(size, first, second, gap, _direction(gap)))
+    return comparisons
+
+
+def _direction(gap: Mean) -> Direction:
+    return "lower" if gap.high < 0 else "higher" if gap.low > 0 else "not clearly different"
+
+
+def _hypothesis(trials: Trials, pairs: list[tuple[str, str]], train_and_test: str) -> Hypothesis:
+    """Both hypotheses say of committees: never worse than one network, and better than train-and-test."""
+    against_one = _compare(trials, pairs)
+    against_split = _compare(trials, [(first, train_and_test) for first, _ in pairs])
+    wins = [each.first_is == "lower" for each in against_split]
+    if all(wins) and not any(each.first_is == "higher" for each in against_one):
+        return Hypothesis("supported", against_one, against_split)
+    return Hypothesis("partly supported" if any(wins) else "not supported", against_one, against_split)
+
+
+def _measures(study: Study, details: dict[int, Floats], position: int) -> dict[str, Floats]:
+    rows = [details[task] for task in range(position, study.task_count, len(study.sizes)) if task in details]
+    if len(rows) < 2:
+        raise InputError("The study has too few trials yet. Run its `fullrobin study` command again.")
+    measures = dict(zip(MEASURES, np.array(rows).T, strict=True))
+    return measures | {_gap(one, model): (measures[one] - measures[model]) ** 2 for one, model in ESTIMATED}
+
+
+def _gap(estimate: str, model: str) -> str:
+    return f"{estimate} for {model}"
+
+
+def _figures(size: int, measures: dict[str, Floats]) -> SizeFigures:
+    def means(names: Iterable[str]) -> dict[str, Mean]:
+        return {name: Mean.of(measures[name]) for name in names}
+
+    return SizeFigures(
+        size,
+        len(measures[ONE]),
+        means(name for name in MEASURES if name not in ESTIMATES),
+        means(ESTIMATES),
+        means(_gap(*pair) for pair in ESTIMATED),
+    )
+
+
+class StudyJob(Job[StudySummary]):
+    """Each trial has a table of its own, so it is no `Workload`, and is trained on this machine."""
+
+    kind = "study"
+
+    def __init__(self, study: Study, command: str) -> None:
+        self._study = study
+        self.identity = Identity.of(asdict(study) | learner_facts(study.learner))
+        self.entries = {"study": study, "command": command}
+        self.schema = Schema(study.task_count, {"measures": (len(MEASURES),)})
+
+    def check(self, backend: BackendConfig) -> None: ...
+
+    def open_backend(self, backend: BackendConfig, notify: Notify) -> Backend:
+        load_kernel(self._study.learner, notify)
+        return LocalBackend(_Trials(self._study), 1, backend.threads)
+
+    def search(self, store: Store, notify: Notify) -> tuple[Search, None]:
+        return FixedSearch(np.arange(self._study.task_count), "trials"), None
+
+    def conclude(self, store: Store) -> StudySummary:
+        return summarise_study(store)

@@ -1,18 +1,21 @@
 """A committee's summary.json. None stands for what cannot be had, never a guess."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fullrobin.common import VERSION
+from fullrobin.common.config import CommitteeConfig
+from fullrobin.common.dataset import Labels
+from fullrobin.common.errors import InputError
 from fullrobin.common.metrics import baseline_error, baseline_name
+from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import COORDINATOR
-from fullrobin.coordinator.committee.job import CommitteeJob
-from fullrobin.coordinator.committee.skill import Skill, judge
+from fullrobin.coordinator.committee.estimates import Skill, judge
+from fullrobin.coordinator.committee.plans import Layout
 from fullrobin.coordinator.committee.trained import Trained
-from fullrobin.coordinator.engine.store import Effort
-from fullrobin.coordinator.roundrobin.findings.summary import WorkerTally
-from fullrobin.coordinator.roundrobin.findings.tallies import worker_tallies
+from fullrobin.coordinator.engine.results import Effort, WorkerTally
+from fullrobin.coordinator.engine.store import Store
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,37 @@ class CommitteeSummary:
     coordinator_trained: int
 
 
-def summarise(job: CommitteeJob, trained: Trained, effort: Effort, command: str | None) -> CommitteeSummary:
-    data, task, labels, recipe = job.workload.dataset, job.workload.job, job.labels, job.recipe
-    trainers = trained.results.trained_by(job.workload.task_count)
+@dataclass(frozen=True, eq=False)
+class Committee:
+    summary: CommitteeSummary
+    trained: Trained
+
+
+def stored_members(store: Store, workload: Workload | None = None) -> Trained:
+    """`workload` takes the stored one's place where its learner is an object, which no store keeps."""
+    if store.kind != "committee":
+        raise InputError(f"That folder holds no committee: it was made by `fullrobin {store.kind}`.")
+    if workload is None:
+        workload = store.get("workload", Workload)
+        workload = replace(workload, learner=workload.learner.named)
+    layout, data = store.get("layout", Layout), workload.dataset
+    if workload.plan is None or not layout.trainings == workload.task_count == len(store.results.done):
+        raise InputError("The stored committee is damaged: its resamples do not fit its job.")
+    config = store.get("config", CommitteeConfig).settled(data.groups, data.classes)
+    return Trained(workload, layout, config, store.results)
+
+
+def conclude(store: Store, workload: Workload | None = None) -> Committee:
+    """From a store, finished or not."""
+    trained = stored_members(store, workload)
+    return Committee(_summarise(store, trained), trained)
+
+
+def _summarise(store: Store, trained: Trained) -> CommitteeSummary:
+    data, learner, loss = trained.workload.dataset, trained.workload.learner, trained.workload.metric
+    labels, effort, config = store.get("labels", Labels), store.get("effort", Effort), trained.config
+    command = store.get("command", str | None)  # type: ignore[arg-type]
+    trainers = trained.results.trained_by()
     return CommitteeSummary(
         version=VERSION,
         command=command,
@@ -68,29 +99,29 @@ def summarise(job: CommitteeJob, trained: Trained, effort: Effort, command: str 
         classes=list(labels.classes),
         rows=len(data.y),
         resampled=data.groups,
-        resampled_unit=job.unit,
+        resampled_unit="row" if data.groups == len(data.y) else "group" if data.latest is None else "block",
         left_out_columns=labels.left_out,
         dropped_rows=labels.dropped_rows,
         giveaways=list(labels.giveaways),
-        learner=task.learner.name,
-        params=task.learner.params,
-        repeats=task.repeats,
-        seed=task.seed,
-        method=recipe.method,
+        learner=learner.name,
+        params=learner.params,
+        repeats=learner.repeats,
+        seed=learner.seed,
+        method=config.method,
         members=len(trained.member_tasks),
-        members_asked=recipe.members,
-        models=vars(job.layout),
-        fuser=recipe.fuser,
-        loss=task.metric,
-        baseline=baseline_name(data, task.metric),
-        baseline_error=baseline_error(data, task.metric),
+        members_asked=config.members,
+        models=vars(trained.layout),
+        fuser=config.fuser,
+        loss=loss,
+        baseline=baseline_name(data, loss),
+        baseline_error=baseline_error(data, loss),
         estimates=trained.estimates(),
-        skill=None if trained.held_out is None else judge(data, task.metric, trained.held_out),
-        trainings=job.workload.task_count - trained.pending,
+        skill=None if trained.held_out is None else judge(data, loss, trained.held_out),
+        trainings=trained.workload.task_count - trained.pending,
         pending=trained.pending,
         failed=len(trained.failures),
         failures=dict(Counter(reason for _, reason in sorted(trained.failures.items())).most_common()),
         seconds=effort.seconds,
-        workers=worker_tallies(effort, trainers),
+        workers=effort.tallies(trainers),
         coordinator_trained=trainers.get(COORDINATOR, 0),
     )

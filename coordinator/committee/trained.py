@@ -4,15 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Tasks
+from fullrobin.common.arrays import Bools, Floats, Tasks
+from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import Workload
-from fullrobin.common.learners.evaluate import split_detail
 from fullrobin.common.metrics import row_losses
+from fullrobin.common.workload import Workload
 from fullrobin.coordinator.committee import estimates
 from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.plans import FULL, SPLIT, Layout
-from fullrobin.coordinator.committee.recipe import Recipe
 from fullrobin.coordinator.committee.resamples import Resamples
 from fullrobin.coordinator.engine.results import Results
 
@@ -20,26 +19,27 @@ NOT_FINITE = "its predictions are not finite numbers"
 
 
 class Trained:
-    def __init__(
-        self, workload: Workload, purged: Workload, layout: Layout, recipe: Recipe, results: Results
-    ) -> None:
-        self.workload, self.purged = workload, purged
-        self.layout, self.recipe, self.results = layout, recipe, results
-        self._data, self._loss = workload.dataset, workload.job.metric
-        if any(len(detail) < len(self._data.y) * self._data.outputs for detail in results.details.values()):
+    def __init__(self, workload: Workload, layout: Layout, config: CommitteeConfig, results: Results) -> None:
+        self.workload, self.layout, self.config, self.results = workload, layout, config, results
+        self._data, self._loss = workload.dataset, workload.metric
+        shapes = results.schema.shapes
+        if shapes.get("predictions") != (len(self._data.y), self._data.outputs) or "weights" not in shapes:
             raise InputError("The stored committee is damaged: a member's predictions do not fit its rows.")
-        broken = [task for task, detail in results.details.items() if not np.isfinite(detail).all()]
-        self.failures = results.failures | dict.fromkeys(broken, NOT_FINITE)
+        finite = np.isfinite(results.of("predictions")).all(axis=(1, 2))
+        finite &= np.isfinite(results.of("weights")).all(axis=1)
+        broken = np.flatnonzero(results.done & ~finite).tolist()
+        self.failures = dict.fromkeys(broken, NOT_FINITE) | results.failures
+        self._works: Bools = np.asarray(finite)
         self.pending = int(np.count_nonzero(~results.done))
 
     @cached_property
     def member_tasks(self) -> Tasks:
-        return self._usable(self.layout.tasks(self.recipe.method))
+        return self._usable(self.layout.tasks(self.config.method))
 
     @cached_property
     def fusion(self) -> Fusion | None:
-        members = self.resamples(self.layout.tasks(self.recipe.method))
-        return None if members is None else Fusion(members, self.recipe.fuser)
+        members = self.resamples(self.layout.tasks(self.config.method))
+        return None if members is None else Fusion(members, self.config.fuser)
 
     @cached_property
     def held_out(self) -> Floats | None:
@@ -53,16 +53,9 @@ class Trained:
         usable = self._usable(tasks)
         if not len(usable) or not self.results.done[tasks].all():
             return None
-        predictions = [split_detail(self._data, self.results.details[task])[0] for task in usable]
-        kept = self.purged.decode(usable)[0][:, self.purged.dataset.group] > 0
-        return Resamples(self._data, self.workload.decode(usable)[0], np.array(predictions), kept)
-
-    def weights(self, tasks: Tasks) -> Floats:
-        """A row for each task, of a built-in learner."""
-        rows = [split_detail(self._data, self.results.details[task])[1] for task in tasks]
-        if len({len(row) for row in rows}) > 1:
-            raise InputError("The stored committee is damaged: its members differ in size.")
-        return np.array(rows)
+        trainings = self.workload.decode(usable)
+        kept = trainings.draws[:, self._data.piece] > 0
+        return Resamples(self._data, trainings.counts, self.results.of("predictions", usable), kept)
 
     def estimates(self) -> dict[str, float | None]:
         loss = self._loss
@@ -89,5 +82,4 @@ class Trained:
         return resamples if resamples and resamples.leave_out_every_group else None
 
     def _usable(self, tasks: Tasks) -> Tasks:
-        details = self.results.details
-        return tasks[[task in details and task not in self.failures for task in tasks.tolist()]]
+        return tasks[self._works[tasks]]

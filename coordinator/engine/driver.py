@@ -1,4 +1,4 @@
-"""Joins a search to a back end and a store. Round robins and committees both run through here."""
+"""Joins a search to a back end and a store. Every job is trained through here."""
 
 import time
 from collections import Counter, deque
@@ -9,12 +9,11 @@ import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Bools, Tasks
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import Workload
 from fullrobin.coordinator.backends.base import COORDINATOR, Backend, BackendStatus, Delivery, OpenBackend
 from fullrobin.coordinator.engine.progress import Board, Progress, Watcher
-from fullrobin.coordinator.engine.results import Results
-from fullrobin.coordinator.engine.search import Search
-from fullrobin.coordinator.engine.store import Effort, Store
+from fullrobin.coordinator.engine.results import Effort
+from fullrobin.coordinator.engine.search import Search, replay
+from fullrobin.coordinator.engine.store import Store
 
 TICK_SECONDS = 0.1
 COMMIT_SECONDS = 0.25
@@ -22,39 +21,21 @@ RATE_SECONDS = 20.0
 SUSPICIOUS_FAILURES = 8
 
 
-def replay(search: Search, results: Results) -> bool:
-    """Tell a search the rounds that are already whole. True if that finishes it."""
-    while len(tasks := search.ask()) and results.done[tasks].all():
-        search.tell(results.test_error[tasks])
-    return not len(tasks)
-
-
 def drive(
-    search: Search,
-    workload: Workload,
-    results: Results,
-    store: Store,
-    open_backend: OpenBackend,
-    watcher: Watcher,
-    board: Board | None = None,
+    search: Search, store: Store, open_backend: OpenBackend, watcher: Watcher, board: Board | None
 ) -> None:
-    """Train all that the search asks for and `results` lacks, then the job's retrains.
-
-    However it ends, what was trained is in `results` and in the store.
-    """
-    retrains = np.arange(workload.first_retrain, workload.task_count)
-    if replay(search, results) and results.done[retrains].all():
+    """Train all that the search asks for and the store lacks. However it ends, what was trained is stored."""
+    if replay(search, store.results) is None:
         return
     with ExitStack() as stack:
-        backend = open_backend(workload, watcher.notice)
+        backend = open_backend()
         stack.callback(backend.close)
         watcher.begin(board)
         stack.callback(watcher.end)
-        sitting = _Sitting(search, workload, results, store, backend, watcher)
+        sitting = _Sitting(search, store, backend, watcher)
         try:
-            while not replay(search, results):
-                sitting.obtain(search.ask(), search.phase)
-            sitting.obtain(retrains, "measuring seed noise")
+            while (tasks := replay(search, store.results)) is not None:
+                sitting.obtain(tasks, search.phase)
             sitting.stop_if_nothing_works()
             sitting.show(search.phase)
         finally:
@@ -79,21 +60,14 @@ class _Queue:
 class _Sitting:
     """One process's share of a job."""
 
-    def __init__(
-        self,
-        search: Search,
-        workload: Workload,
-        results: Results,
-        store: Store,
-        backend: Backend,
-        watcher: Watcher,
-    ) -> None:
+    def __init__(self, search: Search, store: Store, backend: Backend, watcher: Watcher) -> None:
+        results = store.results
         self._search, self._results, self._store = search, results, store
         self._backend, self._watcher = backend, watcher
-        self._first_retrain = workload.first_retrain
+        self._counted = search.counted or len(results.done)
         self._sent = results.done.copy()
         self._spare = _Queue(search.spare, self._sent)
-        self._resumed = self._done = int(results.done[: workload.first_retrain].sum())
+        self._resumed = self._done = int(results.done[: self._counted].sum())
         self._anything_works = bool(results.done.any())
         self._probing = False
         self._earlier = store.get("effort", Effort)
@@ -131,9 +105,8 @@ class _Sitting:
 
     def _record(self, delivery: Delivery) -> None:
         outcomes = delivery.outcomes
-        self._store.add(delivery)
-        self._results.add(delivery.trainer, outcomes)
-        self._done += int(np.count_nonzero(outcomes.tasks < self._first_retrain))
+        self._store.add(delivery.trainer, outcomes)
+        self._done += int(np.count_nonzero(outcomes.tasks < self._counted))
         self._anything_works |= len(outcomes.failures) < len(outcomes)
         self._seconds = time.monotonic() - (self._first_batch or 0.0)
 

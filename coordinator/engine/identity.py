@@ -1,7 +1,8 @@
 """What makes two jobs the same one, so that a run resumes only from its own outcomes."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
 from pickle import PicklingError
 from typing import Any
 
@@ -9,78 +10,95 @@ import msgspec
 
 from fullrobin.common.dataset import Labels
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import Learner, Workload
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.learners.settings import KERNEL_VERSION, resolve_settings
 from fullrobin.common.learners.sources import code_hash
-from fullrobin.common.packing import content_hash, dataset_hash
+from fullrobin.common.packing import content_hash, dataset_hash, pack
+from fullrobin.common.workload import Workload
 
 LONGEST_SHOWN = 60
+FORMAT_1 = "format_1"
+"""The one fact of a migrated job: the fingerprint that it had."""
+
+_TABLE_FACTS = ("target", "inputs", "groups", "test_groups", "classes", "data")
+_WORDS = {
+    **{name: f"the {name.replace('_', ' ')}" for name in _TABLE_FACTS},
+    "plan": "the plan of trainings",
+    "kernel": "the kernel's version",
+    "estimator": "the learner's settings",
+    "code": "the learner's code",
+}
+"""How messages speak of the facts that are not options. Only the keys are stored."""
 
 
 @dataclass(frozen=True)
 class Identity:
     facts: dict[str, str]
-    """All that decides the outcomes."""
-    options: dict[str, str]
+    """All that decides the outcomes, under names that never change."""
+    options: dict[str, str] = field(default_factory=dict)
     """The table options as typed. They only explain a difference: one job can be typed in many ways."""
+
+    @staticmethod
+    def of(facts: dict[str, Any], options: dict[str, Any] | None = None) -> "Identity":
+        def as_text(values: dict[str, Any]) -> dict[str, str]:
+            return {name: str(value) for name, value in values.items() if value is not None}
+
+        return Identity(as_text(facts), as_text(options or {}))
 
     @property
     def fingerprint(self) -> str:
         return content_hash(msgspec.json.encode(self.facts, order="sorted"))
 
-    def differences(self, stored: "Identity") -> list[str]:
+    def check_same(self, stored: "Identity", folder: Path) -> None:
+        """Raise InputError, naming what differs, unless the folder's job is this one."""
         facts = _changes(stored.facts, self.facts)
+        if not facts:
+            return
+        if FORMAT_1 in stored.facts:
+            raise InputError(
+                f"{folder} holds a job of fullrobin 0.1, which trained and scored otherwise, so this release "
+                "cannot add to it. `fullrobin report` still reads it. Choose another --out."
+            )
         options = _changes(stored.options, self.options)
         if options and facts.keys() & _TABLE_FACTS:
             facts = {name: change for name, change in facts.items() if name not in _TABLE_FACTS} | options
         if len(facts) > 1:
-            facts.pop(_PLAN_FACT, None)  # It follows from the others.
-        return list(facts.values())
+            facts.pop("plan", None)  # It follows from the others.
+        advice = "Choose another --out."
+        if list(facts) == ["tolerance"]:
+            advice = "For another tolerance, use `fullrobin report` with --tolerance."
+        raise InputError(f"{folder} holds another job: {'; '.join(facts.values())}. {advice}")
 
 
-_PLAN_FACT = "the plan of trainings"
-_TABLE_FACTS = ("the target", "the inputs", "the groups", "the test groups", "the classes", "the data")
-
-
-def identify(
-    workload: Workload, labels: Labels, settings: dict[str, Any], options: dict[str, Any]
-) -> Identity:
-    """`settings` are the command's own facts, by option name, such as `{"--search": "hansel"}`."""
-    job = workload.job
+def identify(workload: Workload, labels: Labels, config: Any, options: dict[str, Any] | None) -> Identity:
+    """`config` is the job's own dataclass of settings."""
     names = (labels.inputs, labels.groups, labels.test_groups, labels.classes)
     table = (labels.target, *(", ".join(some) for some in names), dataset_hash(workload.dataset))
     facts = {
         **dict(zip(_TABLE_FACTS, table, strict=True)),
-        **_learner_facts(job.learner),
-        "--metric": job.metric,
-        "--seed": job.seed,
-        "--repeats": job.repeats,
-        **settings,
-        _PLAN_FACT: None if job.plan is None else content_hash(job.plan.astype("<u2").tobytes()),
+        **{setting.name: getattr(config, setting.name) for setting in fields(config)},
+        **learner_facts(workload.learner),
+        "plan": None if workload.plan is None else content_hash(pack(workload.plan)),
     }
-    return Identity(_as_text(facts), _as_text(options))
+    return Identity.of(facts, options)
 
 
-def _learner_facts(learner: Learner) -> dict[str, Any]:
-    facts: dict[str, Any] = {"--learner": learner.name}
+def learner_facts(learner: Learner) -> dict[str, Any]:
+    facts: dict[str, Any] = {"learner": learner.name, "seed": learner.seed, "repeats": learner.repeats}
     params = learner.params
     if learner.built_in:
         params = asdict(resolve_settings(learner))
-        facts["the kernel's version"] = KERNEL_VERSION
+        facts["kernel"] = KERNEL_VERSION
     elif learner.estimator is not None:
         from loky.backend.reduction import dumps
 
         try:
-            facts["the learner's settings"] = content_hash(bytes(dumps(learner.estimator)))
+            facts["estimator"] = content_hash(bytes(dumps(learner.estimator)))
         except (TypeError, PicklingError) as error:
             raise InputError(f"The learner cannot be copied to another process: {error}.") from error
     else:
-        facts["the learner's code"] = code_hash(learner)
-    return facts | {f"--param {name}": value for name, value in params.items()}
-
-
-def _as_text(values: dict[str, Any]) -> dict[str, str]:
-    return {name: str(value) for name, value in values.items() if value is not None}
+        facts["code"] = code_hash(learner)
+    return facts | {f"param {name}": value for name, value in params.items()}
 
 
 def _changes(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
@@ -88,6 +106,7 @@ def _changes(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
     for name in {**after, **before}:
         was, now = before.get(name, "not given"), after.get(name, "not given")
         if was != now:
+            what = _WORDS.get(name, name if name.startswith("--") else f"--{name}")
             unreadable = any(len(text) > LONGEST_SHOWN or re.search(r"[^ -~]", text) for text in (was, now))
-            changes[name] = f"{name} changed" if unreadable else f"{name} was {was} and is now {now}"
+            changes[name] = f"{what} changed" if unreadable else f"{what} was {was} and is now {now}"
     return changes

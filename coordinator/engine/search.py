@@ -3,10 +3,11 @@
 from collections.abc import Generator
 from typing import TypeAlias
 
-from fullrobin.common.arrays import NO_TASKS, Floats, Tasks
+from fullrobin.common.arrays import NO_TASKS, Tasks
+from fullrobin.coordinator.engine.results import Results
 
-Rounds: TypeAlias = Generator[Tasks, Floats, None]
-"""Yields a round of tasks, and is sent their test errors in the same order: NaN for a failed training."""
+Rounds: TypeAlias = Generator[Tasks, Results, None]
+"""Yields a round of tasks, and is sent the results once those are done. It reads only what it asked for."""
 
 
 class Search:
@@ -16,6 +17,8 @@ class Search:
     """What it is doing now, for people."""
     planned = 0
     """Its best guess at how many tasks it will have asked for in the end."""
+    counted: int | None = None
+    """If set, tasks from this number on are checks on the others, and are left out of the progress."""
     spare: Tasks = NO_TASKS
     """Tasks that it will ask for whatever happens, which can fill the slots that a round leaves idle."""
     probes: Tasks = NO_TASKS
@@ -23,28 +26,23 @@ class Search:
 
     def __init__(self) -> None:
         self._rounds = self.rounds()
+        self._begun = False
         self._current: Tasks | None = None
 
     def rounds(self) -> Rounds:
         raise NotImplementedError
 
-    def ask(self) -> Tasks:
-        """The round that it is waiting for. Empty once it has finished."""
-        if self._current is None:
-            self._current = self._advance(None)
+    def ask(self) -> Tasks | None:
+        """The round that it is waiting for. None once it has finished."""
+        if not self._begun:
+            self._begun, self._current = True, next(self._rounds, None)
         return self._current
 
-    def tell(self, test_errors: Floats) -> None:
-        self._current = self._advance(test_errors)
-
-    def _advance(self, test_errors: Floats | None) -> Tasks:
+    def tell(self, results: Results) -> None:
         try:
-            tasks = next(self._rounds) if test_errors is None else self._rounds.send(test_errors)
-            while not len(tasks):
-                tasks = self._rounds.send(tasks.astype(float))
+            self._current = self._rounds.send(results)
         except StopIteration:
-            return NO_TASKS
-        return tasks
+            self._current = None
 
 
 class FixedSearch(Search):
@@ -56,3 +54,10 @@ class FixedSearch(Search):
 
     def rounds(self) -> Rounds:
         yield self.spare
+
+
+def replay(search: Search, results: Results) -> Tasks | None:
+    """Tell a search the rounds that are already whole. The first that is not, or None if it has finished."""
+    while (tasks := search.ask()) is not None and results.done[tasks].all():
+        search.tell(results)
+    return tasks

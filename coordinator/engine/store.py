@@ -1,229 +1,271 @@
-"""run.sqlite: a job, its fingerprint and every outcome. All other outputs are derived from it."""
+"""run.sqlite: a job's description and every outcome. All other outputs are derived from it.
 
+The file has three tables. `entries` describe the job, by name. `batches` are outcomes, only ever appended.
+`seal` is a checksum of both, so that damage is refused and never changes an answer.
+"""
+
+import hashlib
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
-from itertools import groupby
-from operator import itemgetter
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 import msgspec
 import numpy as np
 
+from fullrobin.common.arrays import Ints
 from fullrobin.common.errors import FullrobinError, InputError
-from fullrobin.common.outcomes import Outcomes
-from fullrobin.coordinator.backends.base import Delivery
+from fullrobin.common.outcomes import Outcomes, Schema
+from fullrobin.common.packing import pack, unpack
 from fullrobin.coordinator.engine.identity import Identity
-from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.engine.results import Effort, Results
 
 STORE_NAME = "run.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"robn")
 
-Kind: TypeAlias = Literal["run", "committee", "study"]
 T = TypeVar("T")
 
-# Outcomes are appended with no index, so that the millionth costs no more to store than the first.
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE job (name TEXT PRIMARY KEY, value NOT NULL);
-CREATE TABLE outcomes (
-    task INTEGER NOT NULL, train_error REAL, test_error REAL, trainer TEXT NOT NULL, failure TEXT, detail BLOB
-);
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+_TABLES = (
+    "CREATE TABLE entries (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID",
+    "CREATE TABLE batches (heading BLOB NOT NULL, numbers BLOB NOT NULL)",
+    "CREATE TABLE seal (digest BLOB NOT NULL)",
+    "INSERT INTO seal VALUES (x'')",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+_NOT_DAMAGE = ("BUSY", "CANTOPEN", "FULL", "IOERR", "LOCKED", "PERM", "READONLY")
 
 
-@dataclass
-class Effort:
-    """What all sittings of a job have taken together."""
+@dataclass(frozen=True, eq=False)
+class _Heading:
+    """What a batch says besides its numbers. One with no trainer means that failures are tried again."""
 
-    seconds: float = 0.0
-    stolen: dict[str, int] = field(default_factory=dict)
-    flagged: dict[str, int] = field(default_factory=dict)
-    """Both by worker, and both list every worker."""
+    trainer: str | None
+    tasks: Ints
+    failures: dict[int, str]
 
 
 class Store:
-    """Writes become lasting at `commit`. Open one with `for_job` or `existing`, in a `with` block."""
+    """A job and its results, in memory. Within `kept_in`, each `commit` also makes them last."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._name = str(path or "memory")
-        with self._explained():
-            self._db = sqlite3.connect(path or ":memory:", timeout=30, check_same_thread=False)
+    def __init__(self, kind: str, identity: Identity, schema: Schema, entries: dict[str, Any]) -> None:
+        self.kind, self.identity, self.results = kind, identity, Results(schema)
+        self._entries: dict[str, bytes] = {}
+        self._file: _File | None = None
+        for name, value in {"job": (kind, identity, schema), "effort": Effort(), **entries}.items():
+            self.put(name, value)
 
-    @classmethod
-    def for_job(cls, folder: Path | None, kind: Kind, identity: Identity, entries: dict[str, Any]) -> "Store":
-        """The job's store, new or to resume. With no folder it lives in memory.
-
-        `entries` describe the job to later readers: bytes as they are, anything else as JSON.
-        """
-        with ExitStack() as on_error:
-            store = on_error.enter_context(cls(folder / STORE_NAME if folder else None))
-            with store._explained():
-                if not store._db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                    store._db.executescript(_SCHEMA)
-                store._check_format()
-                if store._db.execute("SELECT 1 FROM outcomes WHERE failure IS NULL LIMIT 1").fetchone():
-                    store._check_same_job(kind, identity)
-                else:
-                    store._db.execute("DELETE FROM job")  # Nothing was measured, so nothing is lost.
-                    store.put("effort", Effort())
-                # Failed trainings are tried again, since their cause may have been mended.
-                store._db.execute("DELETE FROM outcomes WHERE failure IS NOT NULL")
-            for name, value in {
-                "kind": kind,
-                "identity": identity,
-                "fingerprint": identity.fingerprint,
-                **entries,
-            }.items():
-                store.put(name, value)
-            store.commit()
-            on_error.pop_all()
-        return store
-
-    @classmethod
-    def existing(cls, folder: Path) -> "Store":
+    @staticmethod
+    def read(folder: Path) -> "Store":
+        """A folder's store, of any released format. The file is left as it is."""
         if not (folder / STORE_NAME).is_file():
             raise InputError(f"There is no stored run in {folder}: it has no {STORE_NAME}.")
-        with ExitStack() as on_error:
-            store = on_error.enter_context(cls(folder / STORE_NAME))
-            with store._explained():
-                store._check_format()
-            on_error.pop_all()
+        with closing(_File(folder / STORE_NAME)) as file:
+            store = file.read()
+        if store is None:
+            raise InputError(f"{folder / STORE_NAME} is damaged: it is empty.")
         return store
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._db.close()
-
-    @property
-    def kind(self) -> Kind:
-        return cast(Kind, self.get("kind", str))
-
-    def put(self, name: str, value: Any) -> None:
-        stored = value if isinstance(value, bytes) else msgspec.json.encode(value).decode()
-        with self._explained():
-            self._db.execute("INSERT OR REPLACE INTO job VALUES (?, ?)", (name, stored))
-
-    def has(self, name: str) -> bool:
-        with self._explained():
-            return bool(self._db.execute("SELECT 1 FROM job WHERE name = ?", (name,)).fetchone())
-
-    def get(self, name: str, as_type: type[T]) -> T:
-        with self._explained():
-            row = self._db.execute("SELECT value FROM job WHERE name = ?", (name,)).fetchone()
-            if row is None:
-                raise InputError(f"{self._name} is incomplete: it has no {name}.")
-            value: T = row[0] if as_type is bytes else msgspec.json.decode(row[0], type=as_type)
-            return value
-
-    def add(self, delivery: Delivery) -> None:
-        outcomes = delivery.outcomes
-        tasks = outcomes.tasks.tolist()
-        columns = {"task": tasks, "trainer": [delivery.trainer] * len(tasks)}
-        columns["train_error"], columns["test_error"] = outcomes.errors.T.tolist()
-        # Binding a None costs more than all the rest of a row, so empty columns are not named.
-        if outcomes.failures:
-            columns["failure"] = list(map(outcomes.failures.get, tasks))
-        if outcomes.details:
-            details = {task: detail.astype("<f8").tobytes() for task, detail in outcomes.details.items()}
-            columns["detail"] = list(map(details.get, tasks))
-        insert = f"INSERT INTO outcomes ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        with self._explained():
-            self._db.executemany(insert, zip(*columns.values(), strict=True))
-
-    def commit(self) -> None:
-        with self._explained():
-            self._db.commit()
-
-    def results(self, task_count: int) -> Results:
-        results = Results(task_count)
-        with self._explained():
-            cursor = self._db.execute(
-                "SELECT trainer, task, train_error, test_error, failure, detail FROM outcomes"
-            )
-            while rows := cursor.fetchmany(50_000):
-                for trainer, its_rows in groupby(sorted(rows, key=itemgetter(0)), itemgetter(0)):
-                    outcomes = _outcomes_of(list(its_rows))
-                    if not 0 <= outcomes.tasks.min() <= outcomes.tasks.max() < task_count:
-                        raise InputError(f"{self._name} is damaged: it holds a task that its job lacks.")
-                    results.add(trainer, outcomes)
-        return results
-
-    def image(self) -> bytes:
-        return self._db.serialize()
-
-    @classmethod
-    def from_image(cls, image: bytes) -> Self:
-        store = cls(None)
-        store._db.deserialize(image)
-        return store
+    @contextmanager
+    def kept_in(self, folder: Path) -> Iterator[Self]:
+        """For a new store. If the folder holds the same job it takes over its results, and so resumes."""
+        with closing(_File(folder / STORE_NAME)) as file:
+            earlier = self._same_job(file.read(), folder)
+            if earlier is None:
+                file.begin_anew()
+            else:
+                self.results, self._entries = earlier.results, {**earlier._entries, **self._entries}
+                self.put("effort", earlier.get("effort", Effort))
+            for name, value in self._entries.items():
+                file.put(name, value)
+            if self.results.failures:  # Their cause may have been mended.
+                self.results.forget_failures()
+                file.add(_Heading(None, np.empty(0, np.int64), {}), b"")
+            file.commit()
+            self._file = file
+            try:
+                yield self
+            finally:
+                self._file = None
 
     def save_to(self, folder: Path) -> None:
-        """Copy this store into a folder, unless that holds another job."""
-        with Store.for_job(folder, self.kind, self.get("identity", Identity), {}) as copy, copy._explained():
-            if copy._outcome_count() > self._outcome_count():
+        """Copy this store into a folder, unless that holds another job or more of this one."""
+        with closing(_File(folder / STORE_NAME)) as file:
+            earlier = self._same_job(file.read(), folder)
+            surplus = 1 if earlier is None else self.results.done.sum() - earlier.results.done.sum()
+            if surplus < 0:
                 raise InputError(
                     f"{folder} holds more of this job than this result does. Load it again from there."
                 )
-            self._db.backup(copy._db)
+            if earlier is not None and not surplus and earlier._entries == self._entries:
+                return
+            file.begin_anew()
+            for name, value in self._entries.items():
+                file.put(name, value)
+            for trainer, outcomes in self.results.batches():
+                file.add(_Heading(trainer, outcomes.tasks, outcomes.failures), outcomes.to_bytes())
+            file.commit()
 
-    def _outcome_count(self) -> int:
-        return int(self._db.execute("SELECT count(*) FROM outcomes").fetchone()[0])
-
-    def _check_format(self) -> None:
-        with closing(self._db.execute("SELECT * FROM pragma_application_id, pragma_user_version")) as cursor:
-            application, version = cursor.fetchone()
-        if application != APPLICATION_ID:
-            raise InputError(f"{self._name} is not a fullrobin store. Choose another folder.")
-        if version != FORMAT_VERSION:
+    def _same_job(self, earlier: "Store | None", folder: Path) -> "Store | None":
+        """None if nothing was measured there, since then nothing can be lost."""
+        if earlier is None or earlier.results.done.sum() == len(earlier.results.failures):
+            return None
+        if earlier.kind != self.kind:
             raise InputError(
-                f"{self._name} has format {version}, from a later fullrobin. Upgrade to open it."
+                f"{folder} holds another job: it was made by `fullrobin {earlier.kind}`. "
+                "Choose another --out."
             )
+        self.identity.check_same(earlier.identity, folder)
+        return earlier
 
-    def _check_same_job(self, kind: Kind, identity: Identity) -> None:
-        differences = identity.differences(self.get("identity", Identity))
-        if self.kind != kind:
-            differences = [f"it was made by `fullrobin {self.kind}`"]
-        if differences:
-            advice = "Choose another --out."
-            if len(differences) == 1 and differences[0].startswith("--tolerance"):
-                advice = "For another tolerance, use `fullrobin report` with --tolerance."
-            raise InputError(
-                f"{Path(self._name).parent} holds another job: {'; '.join(differences)}. {advice}"
+    def has(self, name: str) -> bool:
+        return name in self._entries
+
+    def get(self, name: str, kind: type[T]) -> T:
+        try:
+            return unpack(self._entries[name], kind)
+        except (KeyError, ValueError) as error:
+            raise InputError(f"The stored {self.kind} is damaged in its {name}: {error}.") from error
+
+    def put(self, name: str, value: Any) -> None:
+        self._entries[name] = pack(value)
+        if self._file:
+            self._file.put(name, self._entries[name])
+
+    def add(self, trainer: str, outcomes: Outcomes) -> None:
+        if self._file:
+            self._file.add(_Heading(trainer, outcomes.tasks, outcomes.failures), outcomes.to_bytes())
+        self.results.add(trainer, outcomes)
+
+    def commit(self) -> None:
+        if self._file:
+            self._file.commit()
+
+
+class _File:
+    """Writes wait in memory until `commit`, so that Ctrl-C cannot part a row from its checksum."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._entry_digests: dict[str, bytes] = {}
+        self._chain = b""
+        """The digest of all batches, in order."""
+        self._stored = 0
+        """How many there are."""
+        self._is_new = False
+        self._entries: dict[str, bytes] = {}
+        self._batches: list[tuple[bytes, bytes]] = []
+        with self._explained():
+            self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def read(self) -> Store | None:
+        """None if the file is empty."""
+        with self._explained(), self._db:
+            self._db.execute("BEGIN")  # A run may be adding to it.
+            application, version, pages = self._db.execute(
+                "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count"
+            ).fetchone()
+            if not pages:
+                return None
+            if application != APPLICATION_ID:
+                raise ValueError("it lacks fullrobin's mark")
+            if version == 1:
+                from fullrobin.coordinator.engine.migration import from_format_1
+
+                return from_format_1(self._db)
+            if version != FORMAT_VERSION:
+                raise InputError(
+                    f"{self._path} has format {version}. Unless it is damaged, it is from a later fullrobin: "
+                    "upgrade to open it."
+                )
+            return self._read_sealed()
+
+    def _read_sealed(self) -> Store:
+        entries = dict(self._db.execute("SELECT name, value FROM entries"))
+        self._entry_digests = {name: _digest(value) for name, value in entries.items()}
+        # Checked first, in a pass of its own, so that no damaged size is ever believed.
+        for heading, numbers in self._db.execute("SELECT heading, numbers FROM batches ORDER BY rowid"):
+            self._chain, self._stored = _digest(self._chain, heading, numbers), self._stored + 1
+        if self._db.execute("SELECT digest FROM seal").fetchall() != [
+            (_seal(self._entry_digests, self._chain),)
+        ]:
+            raise ValueError("its checksum is wrong")
+        kind, identity, schema = unpack(entries["job"], tuple[str, Identity, Schema])
+        store = Store(kind, identity, schema, {})
+        store._entries = entries
+        for packed, numbers in self._db.execute("SELECT heading, numbers FROM batches ORDER BY rowid"):
+            batch = unpack(packed, _Heading)
+            if batch.trainer is None:
+                store.results.forget_failures()
+            else:
+                store.add(batch.trainer, Outcomes.from_bytes(batch.tasks, batch.failures, numbers, schema))
+        return store
+
+    def begin_anew(self) -> None:
+        self._is_new, self._entry_digests, self._chain, self._stored = True, {}, b"", 0
+
+    def put(self, name: str, value: bytes) -> None:
+        self._entries[name] = value
+
+    def add(self, heading: _Heading, numbers: bytes) -> None:
+        self._batches.append((pack(heading), numbers))
+
+    def commit(self) -> None:
+        digests = self._entry_digests | {name: _digest(value) for name, value in self._entries.items()}
+        chain = self._chain
+        for batch in self._batches:
+            chain = _digest(chain, *batch)
+        seal = _seal(digests, chain)
+        with self._explained(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            if self._is_new:
+                for (table,) in self._db.execute(
+                    "SELECT name FROM sqlite_master WHERE type = 'table'"
+                ).fetchall():
+                    self._db.execute(f'DROP TABLE "{table}"')
+                for statement in _TABLES:
+                    self._db.execute(statement)
+            self._db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", self._entries.items())
+            # By number, so that a commit that Ctrl-C cut short can be made again.
+            self._db.executemany(
+                "INSERT OR REPLACE INTO batches (rowid, heading, numbers) VALUES (?, ?, ?)",
+                ((number, *batch) for number, batch in enumerate(self._batches, self._stored)),
             )
+            self._db.execute("UPDATE seal SET digest = ?", (seal,))
+        stored = self._stored + len(self._batches)
+        # In one step, for the same reason.
+        vars(self).update(
+            _entry_digests=digests, _chain=chain, _stored=stored, _is_new=False, _entries={}, _batches=[]
+        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.OperationalError as error:
-            raise FullrobinError(
-                f"Cannot use {self._name}: {error}. If the disk is full, make room: "
-                "the same command resumes from what was stored."
-            ) from error
-        except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
-            raise InputError(f"{self._name} is damaged or is not a fullrobin store: {error}.") from error
+        except InputError:
+            raise
+        except (sqlite3.Error, ValueError, TypeError, LookupError, msgspec.MsgspecError) as error:
+            if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_NOT_DAMAGE):
+                raise FullrobinError(
+                    f"Cannot use {self._path}: {error}. If the disk is full, make room: "
+                    "the same command resumes from what was stored."
+                ) from error
+            raise InputError(f"{self._path} is damaged or is not a fullrobin store: {error}.") from error
 
 
-def _outcomes_of(rows: list[Any]) -> Outcomes:
-    _, tasks, train_errors, test_errors, failures, details = zip(*rows, strict=True)
-    return Outcomes(
-        np.array(tasks, np.int64),
-        np.array(
-            [train_errors, test_errors], np.float64
-        ).T,  # SQLite keeps NaN as NULL, and numpy reverses that.
-        {task: failure for task, failure in zip(tasks, failures, strict=True) if failure is not None},
-        {
-            task: np.frombuffer(raw, "<f8")
-            for task, raw in zip(tasks, details, strict=True)
-            if raw is not None
-        },
-    )
+def _digest(*parts: bytes) -> bytes:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(len(part).to_bytes(8))
+        digest.update(part)
+    return digest.digest()
+
+
+def _seal(entry_digests: dict[str, bytes], chain: bytes) -> bytes:
+    return _digest(msgspec.msgpack.encode(sorted(entry_digests.items())), chain)

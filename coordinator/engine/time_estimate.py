@@ -6,10 +6,10 @@ import numpy as np
 
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import Workload
 from fullrobin.common.learners.evaluate import load_kernel
 from fullrobin.common.learners.pool import usable_cores
 from fullrobin.common.learners.trainer import Trainer
+from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import Notify
 
 ENOUGH_SECONDS = 0.3
@@ -19,7 +19,7 @@ def estimate(
     workload: Workload, typical: Tasks, trainings: int, threads: int | None, notify: Notify
 ) -> tuple[float, int]:
     """The seconds that so many trainings would take on this machine, and on how many threads."""
-    load_kernel(workload.job.learner, notify)
+    load_kernel(workload.learner, notify)
     threads = threads or usable_cores()
     return trainings * _seconds_per_training(workload, typical) / threads, threads
 

@@ -1,27 +1,29 @@
-"""A round robin: from a problem and a question to a full store. The command and the API both use this."""
+"""A round robin as a job: from a problem and its settings to the tasks to train."""
 
 import math
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fullrobin.common import VERSION
-from fullrobin.common.arrays import Tasks
+from fullrobin.common.arrays import Floats, Tasks
+from fullrobin.common.config import GUESSING_SEARCHES, RoundRobinConfig
 from fullrobin.common.dataset import Problem
-from fullrobin.common.job import Job, Workload
+from fullrobin.common.errors import InputError
 from fullrobin.common.learners.evaluate import check_learner
-from fullrobin.common.metrics import baseline_error, baseline_name, metrics_for
-from fullrobin.coordinator.backends.choice import Where
-from fullrobin.coordinator.engine.driver import drive
+from fullrobin.common.metrics import baseline_error, baseline_name, baseline_predictions, row_losses
+from fullrobin.common.workload import Workload
+from fullrobin.coordinator.backends.base import Notify
 from fullrobin.coordinator.engine.identity import identify
-from fullrobin.coordinator.engine.progress import Board, Watcher
+from fullrobin.coordinator.engine.lifecycle import Job
+from fullrobin.coordinator.engine.progress import Board
 from fullrobin.coordinator.engine.results import Results
-from fullrobin.coordinator.engine.search import FixedSearch, Search
+from fullrobin.coordinator.engine.search import FixedSearch, Rounds, Search
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.rng import rng
-from fullrobin.coordinator.roundrobin.question import Question, choose_strategy, parse_tolerance, subset_count
-from fullrobin.coordinator.roundrobin.record import Conclusion, Record, sample_entries, store_conclusion
+from fullrobin.coordinator.roundrobin.findings.conclude import Findings, conclude
+from fullrobin.coordinator.roundrobin.record import Conclusion, Record
 from fullrobin.coordinator.roundrobin.search.guided import Guide
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
 from fullrobin.coordinator.roundrobin.search.sample import Sample, draw_sample
@@ -29,103 +31,95 @@ from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch, Comp
 from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, Status, Statuses, statuses_of
 
 TYPICAL_SUBSETS = 10
+TEST_BLOCKS = 20
 
 
-class RoundRobin:
-    """Making one checks everything, and neither trains nor writes."""
+class RoundRobin(Job[Findings]):
+    kind = "run"
 
     def __init__(
         self,
         problem: Problem,
-        question: Question,
+        config: RoundRobinConfig,
         options: dict[str, Any] | None = None,
         command: str | None = None,
     ) -> None:
-        data, labels = problem.dataset, problem.labels
-        complement = data.tests_on_complement
-        strategy = choose_strategy(question, data.groups, complement)
-        check_learner(question.learner)
-        metric = question.metric or metrics_for(data)[0]
-        subsets = subset_count(data.groups, complement)
-        self._sample: Sample | None = None
-        if strategy.search == "sample" and strategy.budget is not None and strategy.budget < subsets:
-            self._sample = draw_sample(data.groups, complement, strategy.budget, question.seed)
-        plan = None if self._sample is None else self._sample.members.astype(np.uint16)
-        self.typical_tasks = _typical_tasks(self._sample, subsets, question.seed)
+        data, splits, learner = problem.dataset, problem.dataset.splits, config.learner
+        config = config.settled(splits.training_groups, splits.subsets, data.classes)
+        if config.search in GUESSING_SEARCHES and not splits.held_back:
+            raise InputError(
+                f"--test complement gives each subset its own test rows, so --search {config.search} cannot "
+                "guess from one to another. Use complete or sample."
+            )
+        check_learner(learner)
+        sample, plan, full, metric = None, None, [splits.subsets], str(config.metric)
+        if config.search == "sample" and config.budget and config.budget < splits.subsets:
+            sample = draw_sample(splits, config.budget, learner.seed)
+            plan, full = sample.members.astype(np.uint16), np.flatnonzero(sample.members.all(axis=1)).tolist()
+        self.typical_tasks = _typical_tasks(sample, splits.subsets, learner.seed)
         # Twice each, so that seed noise shows even where the search never trains the subset itself.
-        retrains = tuple(self.typical_tasks.tolist() * 2) if question.learner.built_in else ()
+        retrains = tuple(self.typical_tasks.tolist() * 2) if learner.built_in else ()
         self.workload = Workload(
-            data, Job(question.learner, metric, question.seed, question.repeats, plan, retrains)
+            data, learner, metric, plan, retrains, tuple(full) if splits.held_back else ()
         )
-        baseline = baseline_error(data, metric)
         self.record = Record(
             version=VERSION,
             command=command,
-            labels=labels,
-            group_rows=data.group_rows.tolist(),
-            test_rows=int(data.is_test.sum()),
-            testing="complement" if complement else "groups" if labels.test_groups else "file",
-            learner=question.learner.name,
-            params=question.learner.params,
-            repeats=question.repeats,
-            seed=question.seed,
+            labels=problem.labels,
+            splits=splits,
+            config=replace(config, learner=learner.named),
             retrains=retrains,
-            metric=metric,
-            tolerance=parse_tolerance(question.tolerance, baseline),
             baseline=baseline_name(data, metric),
-            baseline_error=baseline,
-            strategy=strategy,
+            baseline_error=baseline_error(data, metric),
+            sample=sample,
         )
-        settings = {
-            "--tolerance": "baseline" if self.record.tolerance == baseline else self.record.tolerance,
-            **{f"--{name}": value for name, value in vars(strategy).items()},
-        }
-        self.identity = identify(self.workload, labels, settings, options or {})
+        self.entries = {"record": self.record}
+        self.identity = identify(self.workload, problem.labels, config, options)
 
     @property
     def most_trainings(self) -> int:
-        record, strategy = self.record, self.record.strategy
-        most = strategy.budget or record.subsets
-        if strategy.search == "hansel":
+        record, config = self.record, self.record.config
+        most = config.budget or record.subsets
+        if config.search == "hansel":
             most = math.comb(record.groups + 1, record.groups // 2 + 1)  # Hansel's bound.
-        return min(most + (strategy.audit + record.groups + 1 if strategy.audit else 0), record.subsets)
+        return min(most + (config.audit + record.groups + 1 if config.audit else 0), record.subsets)
 
-    def open_store(self, folder: Path | None) -> Store:
-        return Store.for_job(
-            folder, "run", self.identity, {"record": self.record, **sample_entries(self._sample)}
+    def search(self, store: Store, notify: Notify) -> tuple[Search, Board]:
+        chooser = self._chooser()
+        return _WholeRun(self, chooser, store), self._board(chooser, store.results)
+
+    def conclude(self, store: Store) -> Findings:
+        return conclude(store)
+
+    def block_gains(self, predictions: Floats) -> Floats:
+        """The baseline's mean loss less the model's, in blocks, since neighbouring rows err together."""
+        data, metric = self.workload.dataset, self.workload.metric
+        y, guesses = data.y[data.is_held_back], baseline_predictions(data, metric)[data.is_held_back]
+        gains = row_losses(metric, y, guesses) - row_losses(metric, y, predictions)
+        return np.array([block.mean() for block in np.array_split(gains, min(TEST_BLOCKS, len(y)))])
+
+    def _chooser(self) -> Search:
+        record, config = self.record, self.record.config
+        if record.sample is not None:
+            return FixedSearch(np.arange(len(record.sample.members)), "sampling")
+        trainable, seed = trainable_vectors(record.splits), config.learner.seed
+        if config.search not in GUESSING_SEARCHES:
+            return CompleteSearch(trainable, record.tolerance, seed)
+        guesser = (
+            HanselPass(trainable, record.tolerance)
+            if config.search == "hansel"
+            else Guide(record.group_rows, record.tolerance, config.budget or 0, seed)
         )
-
-    def run(self, store: Store, where: Where, watcher: Watcher) -> None:
-        """Train what the store lacks."""
-        search = self._search()
-        results = store.results(self.workload.task_count)
-        drive(search, self.workload, results, store, where.open, watcher, self._board(search, results))
-        if isinstance(search, AuditedSearch):
-            store_conclusion(store, Conclusion(search.guesses, search.audited))
-
-    def _search(self) -> Search:
-        record, strategy = self.record, self.record.strategy
-        if self._sample is not None:
-            return FixedSearch(np.arange(len(self._sample.members)), "sampling")
-        trainable = trainable_vectors(record.groups, record.complement)
-        if strategy.audit is None:
-            return CompleteSearch(trainable, record.tolerance, record.seed)
-        if strategy.budget is None:
-            return AuditedSearch(
-                HanselPass(trainable, record.tolerance), trainable, strategy.audit, record.seed
-            )
-        guide = Guide(np.array(record.group_rows), record.tolerance, strategy.budget, record.seed)
-        return AuditedSearch(guide, trainable, strategy.audit, record.seed)
+        return AuditedSearch(guesser, trainable, config.audit or 0, seed)
 
     def _board(self, search: Search, results: Results) -> Board:
-        record, sample, tasks = self.record, self._sample, slice(self.workload.first_retrain)
+        record, sample, tasks = self.record, self.record.sample, self.record.subset_tasks
         guesses = search.guesses if isinstance(search, CompleteSearch | AuditedSearch) else None
-        guessed = Status.PREDICTED if record.strategy.search == "guided" else Status.INFERRED
+        guessed = Status.PREDICTED if record.config.search == "guided" else Status.INFERRED
 
         def verdicts() -> Statuses:
-            return statuses_of(
-                results.test_error[tasks], results.done[tasks], record.tolerance, guesses, guessed
-            )
+            errors = results.of("test_error", tasks)
+            return statuses_of(errors, results.done[tasks], record.tolerance, guesses, guessed)
 
         def provisional_share(verdicts: Statuses) -> float | None:
             passed = verdicts.passed if sample is None else verdicts.passed[sample.uniform]
@@ -143,6 +137,32 @@ class RoundRobin:
             verdicts,
             provisional_share,
         )
+
+
+class _WholeRun(Search):
+    """The chosen search, and then the retrains. It stores what only a search or the table can tell."""
+
+    def __init__(self, job: RoundRobin, chooser: Search, store: Store) -> None:
+        super().__init__()
+        self._job, self._chooser, self._store = job, chooser, store
+        self.spare, self.probes, self.counted = chooser.spare, chooser.probes, job.workload.first_retrain
+
+    @property
+    def planned(self) -> int:  # type: ignore[override]
+        return self._chooser.planned
+
+    def rounds(self) -> Rounds:
+        chooser, store, workload = self._chooser, self._store, self._job.workload
+        while (tasks := chooser.ask()) is not None:
+            self.phase = chooser.phase
+            chooser.tell((yield tasks))
+        self.phase = "measuring seed noise"
+        yield np.arange(workload.first_retrain, workload.task_count)
+        if isinstance(chooser, AuditedSearch):
+            store.put("conclusion", Conclusion(chooser.guesses, chooser.audited))
+        for extras in store.results.extras.values():
+            store.put("block_gains", self._job.block_gains(extras["held_out"]))
+        store.commit()
 
 
 def _typical_tasks(sample: Sample | None, subsets: int, seed: int) -> Tasks:

@@ -1,49 +1,67 @@
 """What a round robin's store says of its job, so that findings need neither the table nor a search."""
 
-import zlib
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from fullrobin.common.arrays import Tasks
+from fullrobin.common.arrays import Ints, Tasks
+from fullrobin.common.config import RoundRobinConfig
 from fullrobin.common.dataset import Labels
-from fullrobin.coordinator.engine.store import Store
-from fullrobin.coordinator.roundrobin.question import Strategy, subset_count
+from fullrobin.common.splits import Splits
 from fullrobin.coordinator.roundrobin.search.sample import Sample
 from fullrobin.coordinator.roundrobin.search.status import Guesses
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Record:
     version: str
     command: str | None
     labels: Labels
-    group_rows: list[int]
-    test_rows: int
-    testing: Literal["groups", "file", "complement"]
-    learner: str
-    params: dict[str, Any]
-    repeats: int
-    seed: int
+    splits: Splits
+    config: RoundRobinConfig
+    """Settled."""
     retrains: tuple[int, ...]
-    metric: str
-    tolerance: float
     baseline: str
     baseline_error: float
-    strategy: Strategy
+    sample: Sample | None = None
 
     @property
     def groups(self) -> int:
-        return len(self.group_rows)
-
-    @property
-    def complement(self) -> bool:
-        return self.testing == "complement"
+        return self.splits.training_groups
 
     @property
     def subsets(self) -> int:
-        return subset_count(self.groups, self.complement)
+        return self.splits.subsets
+
+    @property
+    def subset_tasks(self) -> slice:
+        """Those that stand for subsets: vectors, or the sample's numbers."""
+        return slice(1 << self.groups if self.sample is None else len(self.sample.members))
+
+    @cached_property
+    def group_rows(self) -> Ints:
+        """Of each training group, less those that overlap the held-back groups."""
+        if not self.splits.held_back:
+            return self.splits.group_rows
+        return self.splits.training_rows(np.eye(self.groups, dtype=np.bool_))
+
+    @property
+    def test_rows(self) -> int:
+        return int(self.splits.group_rows[self.groups :].sum())
+
+    @property
+    def testing(self) -> Literal["groups", "file", "complement"]:
+        return "complement" if not self.splits.held_back else "groups" if self.labels.test_groups else "file"
+
+    @property
+    def metric(self) -> str:
+        return str(self.config.metric)
+
+    @property
+    def tolerance(self) -> float:
+        return self.baseline_error if self.config.tolerance is None else float(self.config.tolerance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,32 +70,3 @@ class Conclusion:
 
     guesses: Guesses
     audited: Tasks
-
-
-def sample_entries(sample: Sample | None) -> dict[str, bytes]:
-    return (
-        {}
-        if sample is None
-        else {"sample": np.packbits(np.column_stack([sample.uniform, sample.members]), axis=1).tobytes()}
-    )
-
-
-def stored_sample(store: Store, groups: int) -> Sample | None:
-    if not store.has("sample"):
-        return None
-    packed = np.frombuffer(store.get("sample", bytes), np.uint8).reshape(-1, groups // 8 + 1)
-    bits = np.unpackbits(packed, axis=1, count=groups + 1).view(np.bool_)
-    return Sample(members=bits[:, 1:], uniform=bits[:, 0])
-
-
-def store_conclusion(store: Store, conclusion: Conclusion) -> None:
-    store.put("guesses", zlib.compress(conclusion.guesses.tobytes()))
-    store.put("audited", conclusion.audited.tolist())
-    store.commit()
-
-
-def stored_conclusion(store: Store) -> Conclusion | None:
-    if not store.has("guesses"):
-        return None
-    guesses = np.frombuffer(zlib.decompress(store.get("guesses", bytes)), np.int8)
-    return Conclusion(guesses, np.array(store.get("audited", list[int]), np.int64))

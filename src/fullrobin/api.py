@@ -2,21 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from fullrobin.common.errors import whole_number
-from fullrobin.common.job import MAX_SEED, Learner
-from fullrobin.common.limits import MAX_REPEATS
-from fullrobin.coordinator.backends.choice import Where
-from fullrobin.coordinator.engine.folder import claimed
-from fullrobin.coordinator.engine.progress import Unwatched
+from fullrobin.common.config import BackendConfig, RoundRobinConfig
+from fullrobin.common.learners.registry import Learner
+from fullrobin.coordinator.engine.lifecycle import carry_out
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.coordinator.roundrobin.question import Question
 from fullrobin.result import Result
 from fullrobin.tables import problem_from_arrays
 from fullrobin.views.live.progress import make_watcher
+from fullrobin.views.outputs import write_outputs
 
 
 def round_robin(
@@ -27,10 +23,10 @@ def round_robin(
     test: Any = None,
     train: Any = None,
     test_data: tuple[Any, Any] | None = None,
-    task: Literal["regression", "classification"] | None = None,
+    task: str | None = None,
     metric: str | None = None,
     tolerance: float | str = "baseline",
-    search: Literal["complete", "hansel", "guided", "sample"] | None = None,
+    search: str | None = None,
     audit: int | None = None,
     budget: int | None = None,
     learner: Any = "mlp",
@@ -67,18 +63,9 @@ def round_robin(
     problem = problem_from_arrays(
         X, y, groups, test=test, train=train, task=task, test_data=test_data, **table
     )
-    seed, repeats = (
-        whole_number("The seed", seed, 0, MAX_SEED),
-        whole_number("Repeats", repeats, 1, MAX_REPEATS),
+    config = RoundRobinConfig(
+        Learner.of(learner, params, repeats, seed), metric, tolerance, search, audit, budget
     )
-    question = Question(Learner.of(learner, params), metric, tolerance, search, audit, budget, seed, repeats)
-    job = RoundRobin(problem, question)
-    where = Where.of(threads, workers, key, dask, executor)
-    where.check(job.workload)
-    folder = None if out is None else Path(out)
-    with nullcontext() if folder is None else claimed(folder), job.open_store(folder) as store:
-        job.run(store, where, make_watcher() if progress else Unwatched())
-        result = Result(store.image())
-    if folder is not None:
-        result.save(folder)
-    return result
+    backend = BackendConfig.of(threads, workers, key, dask, executor)
+    watcher, folder = make_watcher() if progress else None, None if out is None else Path(out)
+    return Result(carry_out(RoundRobin(problem, config), backend, watcher, folder, write_outputs))

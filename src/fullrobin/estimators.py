@@ -11,17 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Floats
+from fullrobin.common.config import BackendConfig, CommitteeConfig
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import MAX_SEED, Learner
-from fullrobin.coordinator.backends.choice import Where
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.limits import MAX_SEED
 from fullrobin.coordinator.committee.intervals import parse_level
 from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.predictor import Predictor
-from fullrobin.coordinator.committee.recipe import DEFAULT_MEMBERS, Recipe
-from fullrobin.coordinator.committee.summary import summarise
-from fullrobin.coordinator.engine.identity import Identity
+from fullrobin.coordinator.engine.lifecycle import carry_out
 from fullrobin.coordinator.engine.progress import Unwatched
-from fullrobin.coordinator.engine.store import Effort
 from fullrobin.tables import committee_from_arrays, new_inputs_from_arrays
 
 try:
@@ -46,10 +44,10 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        method: str = "bootstrap",
-        members: int = DEFAULT_MEMBERS,
+        method: str = CommitteeConfig.method,
+        members: int = CommitteeConfig.members,
         folds: int | None = None,
-        fuser: str = "mean",
+        fuser: str = CommitteeConfig.fuser,
         loss: str | None = None,
         learner: Any = "mlp",
         params: Mapping[str, Any] | None = None,
@@ -70,16 +68,12 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Any, y: NDArray[Any], groups: Any) -> Self:
         columns = self._columns(X, fitting=True)
         problem, encoding = committee_from_arrays(columns, y, groups, task=self._task, features=list(columns))
-        recipe = Recipe(self.method, self.members, self.folds, self.fuser, self.loss)
-        job = CommitteeJob.plan(
-            problem, Learner.of(self.learner, self.params), recipe, self._seed(), self.repeats
-        )
-        where = Where.of(self.threads, self.workers, self.key, self.dask, self.executor)
-        where.check(job.workload)
+        learner = Learner.of(self.learner, self.params, self.repeats, self._seed())
+        config = CommitteeConfig(learner, self.method, self.members, self.folds, self.fuser, self.loss)
+        backend = BackendConfig.of(self.threads, self.workers, self.key, self.dask, self.executor)
         watcher = _Warner()
-        with job.open_store(None, Identity({}, {}), {}) as store:  # In memory, so never resumed.
-            trained = job.train(store, where, watcher)
-            summary = summarise(job, trained, store.get("effort", Effort), None)
+        committee = carry_out(CommitteeJob(problem, config), backend, watcher)
+        summary, trained = committee.summary, committee.trained
         for reason, times in summary.failures.items():
             watcher.notice(f"{times:,} of {summary.trainings:,} trainings failed and are left out: {reason}")
         self._predictor, self._encoding = Predictor(trained, watcher.notice), encoding

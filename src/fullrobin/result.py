@@ -10,7 +10,7 @@ from fullrobin.common.errors import InputError
 from fullrobin.coordinator.engine.folder import claimed
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.inference import Interval
-from fullrobin.coordinator.roundrobin.findings.conclude import conclude
+from fullrobin.coordinator.roundrobin.findings.conclude import Findings, conclude
 from fullrobin.views.csv_files import subset_columns
 from fullrobin.views.html.roundrobin import notebook_html
 from fullrobin.views.outputs import write_outputs
@@ -20,18 +20,16 @@ from fullrobin.views.text.roundrobin import summary_text
 class Result:
     """Comes from `round_robin` or `Result.load`. It holds every outcome, so it can answer again."""
 
-    def __init__(self, image: bytes, tolerance: float | str | None = None) -> None:
-        self._image = image
-        with Store.from_image(image) as store:
-            self._findings = conclude(store, tolerance)
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """The run in an output folder, finished or not."""
-        with Store.existing(Path(folder)) as store:
-            if store.kind != "run":
-                raise InputError(f"{folder} holds a {store.kind}, not a round robin.")
-            return cls(store.image())
+        store = Store.read(Path(folder))
+        if store.kind != "run":
+            raise InputError(f"{folder} holds a {store.kind}, not a round robin.")
+        return cls(conclude(store))
 
     @property
     def passed_share(self) -> float | None:
@@ -58,7 +56,7 @@ class Result:
 
     def at(self, tolerance: float | str) -> Self:
         """The answer at another tolerance, without training."""
-        return type(self)(self._image, tolerance)
+        return type(self)(conclude(self._findings.store, tolerance))
 
     def to_pandas(self) -> Any:
         """The rows of subsets.csv."""
@@ -77,8 +75,8 @@ class Result:
     def save(self, folder: str | Path) -> Path:
         """Write the same output folder as the command does. One that holds another job is refused."""
         folder = Path(folder)
-        with claimed(folder), Store.from_image(self._image) as store:
-            store.save_to(folder)
+        with claimed(folder):
+            self._findings.store.save_to(folder)
             write_outputs(self._findings, folder)
         return folder
 

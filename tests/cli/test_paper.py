@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from click.testing import CliRunner
 
-from fullrobin.cli.paper import paper
-from fullrobin.common.job import Learner
+from fullrobin.cli.papers import paper
+from fullrobin.common.learners.registry import Learner
 
 from support.browser import browser, open_report  # noqa: F401
 from support.commands import fullrobin

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from fullrobin import InputError
 from fullrobin.common.dataset import Dataset
-from fullrobin.common.job import Job, Learner, Workload
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.packing import dataset_hash, pack_workload, unpack_workload
+from fullrobin.common.workload import Job, Workload
 
 DATA = Dataset(
     np.array([[1.0, np.nan], [3, 4], [5, 6]]), np.arange(3.0), np.array([0, 1, -1]), 0, np.ones(3), True

@@ -6,7 +6,8 @@ import subprocess
 import numpy as np
 
 from fullrobin.common.dataset import TEST, Dataset
-from fullrobin.common.job import Job, Learner, Workload
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.workload import Job, Workload
 
 from support.commands import COMMAND, environment
 from support.workers import kill_tree, wait_until

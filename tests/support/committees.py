@@ -4,11 +4,11 @@ import csv
 
 import numpy as np
 
+from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Dataset, Labels, Problem
-from fullrobin.common.job import Learner
 from fullrobin.common.learners.evaluate import evaluate
+from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.committee.job import CommitteeJob
-from fullrobin.coordinator.committee.recipe import Recipe
 from fullrobin.coordinator.engine.results import Results
 
 LINE = Learner("support.learners:Line")
@@ -26,7 +26,7 @@ def committee_job(x, y, group=None, learner=LINE, seed=0, classes=0, latest=None
     labels = Labels(
         "y", tuple(f"x{i}" for i in range(x.shape[1])), (), classes=tuple(map(str, range(classes)))
     )
-    return CommitteeJob.plan(Problem(data, labels), learner, Recipe(**recipe), seed, 1)
+    return CommitteeJob.plan(Problem(data, labels), learner, CommitteeConfig(**recipe), seed, 1)
 
 
 def trained_here(*data, **options):

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from fullrobin.common.dataset import TEST, Dataset, Labels, Problem
+from fullrobin.common.config import BackendConfig, RoundRobinConfig
+from fullrobin.common.dataset import Dataset, Labels, Problem
+from fullrobin.common.learners.evaluate import schema_of
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery
-from fullrobin.coordinator.engine.progress import Unwatched
+from fullrobin.coordinator.engine.lifecycle import carry_out
 from fullrobin.coordinator.roundrobin.findings.conclude import conclude
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.coordinator.roundrobin.question import Question
 
 BASELINE = 2.0
 
@@ -16,7 +18,7 @@ BASELINE = 2.0
 def blank_problem(groups):
     """A row per group, and a test row that gives the baseline an rmse of BASELINE."""
     y = np.append(np.zeros(groups), BASELINE)
-    dataset = Dataset(np.zeros((groups + 1, 1)), y, np.append(np.arange(groups), TEST))
+    dataset = Dataset.of(np.zeros((groups + 1, 1)), y, np.arange(groups + 1), held_back=1)
     return Problem(dataset, Labels("y", ("x",), tuple(f"g{group}" for group in range(groups)), ("test",)))
 
 
@@ -26,16 +28,12 @@ def by_vector(errors):
 
 
 class Oracle:
-    """Both a place to train and its back end. It can shuffle arrivals, and be interrupted."""
+    """A back end. It can shuffle arrivals, and be interrupted."""
 
     def __init__(self, error_of, slots=10_000, shuffle=None, interrupt_after=None):
         self.error_of, self.slots, self.interrupt_after = error_of, slots, interrupt_after
         self.random = None if shuffle is None else np.random.default_rng(shuffle)
         self.waiting, self.trained = np.empty(0, np.int64), []
-
-    def open(self, workload, notify):
-        self.workload = workload
-        return self
 
     def room(self):
         return self.slots - len(self.waiting)
@@ -51,9 +49,16 @@ class Oracle:
             self.waiting, ready = self.random.permutation(self.waiting), self.random.integers(1, ready + 1)
         tasks, self.waiting = self.waiting[:ready], self.waiting[ready:]
         self.trained += tasks.tolist()
-        errors = self.error_of(self.workload.decode(tasks)[0].astype(np.int64))
+        groups, extras = self.workload.dataset.splits.training_groups, schema_of(self.workload).extras
+        errors = self.error_of(self.workload.decode(tasks).counts[:, :groups].astype(np.int64))
         failures = dict.fromkeys(tasks[np.isnan(errors)].tolist(), "made to fail")
-        return [Delivery(COORDINATOR, Outcomes(tasks, np.column_stack([errors / 2, errors]), failures))]
+        extras = {
+            task: {"held_out": np.full(extras[task]["held_out"], BASELINE - error)}
+            for task, error in zip(tasks.tolist(), errors, strict=True)
+            if task in extras and task not in failures
+        }
+        arrays = {"train_error": errors / 2, "test_error": errors}
+        return [Delivery(COORDINATOR, Outcomes(tasks, arrays, failures, extras))]
 
     def status(self):
         return BackendStatus()
@@ -62,15 +67,17 @@ class Oracle:
         pass
 
 
-def fake_run(groups, oracle, ask_again=None, folder=None, **question):
+def fake_run(groups, oracle, ask_again=None, folder=None, seed=0, problem=None, **config):
     """The findings, at the tolerance `ask_again` if given. The run's own tolerance defaults to 1."""
-    job = RoundRobin(blank_problem(groups), Question(**{"metric": "rmse", "tolerance": 1.0, **question}))
-    with job.open_store(folder) as store:
-        try:
-            job.run(store, oracle if isinstance(oracle, Oracle) else Oracle(oracle), Unwatched())
-        except KeyboardInterrupt:
-            assert oracle.interrupt_after is not None
-        return conclude(store, ask_again)
+    config = RoundRobinConfig(Learner(seed=seed), **{"metric": "rmse", "tolerance": 1.0, **config})
+    job = RoundRobin(problem or blank_problem(groups), config)
+    oracle, store = oracle if isinstance(oracle, Oracle) else Oracle(oracle), job.new_store()
+    oracle.workload, job.open_backend, job.new_store = job.workload, lambda *_: oracle, lambda: store
+    try:
+        carry_out(job, BackendConfig(), folder=folder)
+    except KeyboardInterrupt:
+        assert oracle.interrupt_after is not None
+    return conclude(store, ask_again)
 
 
 def rugged_errors(groups, seed):

@@ -6,11 +6,8 @@ from functools import cache
 import numpy as np
 
 from fullrobin.common.dataset import Dataset, Labels, Problem
-from fullrobin.coordinator.engine.progress import Unwatched
-from fullrobin.coordinator.roundrobin.findings.conclude import conclude
-from fullrobin.coordinator.roundrobin.findings.summary import Failure, WorkerTally
-from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.coordinator.roundrobin.question import Question
+from fullrobin.coordinator.engine.results import WorkerTally
+from fullrobin.coordinator.roundrobin.findings.summary import Failure
 
 from support.fakes import Oracle, by_vector, fake_run, rugged_errors
 
@@ -81,12 +78,8 @@ def awkward():
 
 
 def complement():
-    dataset = Dataset(np.zeros((8, 1)), np.arange(8.0), np.arange(8))
-    problem = Problem(dataset, Labels("y", ("x",), tuple("abcdefgh")))
-    job = RoundRobin(problem, Question(metric="rmse", tolerance=1))
-    with job.open_store(None) as store:
-        job.run(store, Oracle(RUGGED), Unwatched())
-        return conclude(store)
+    dataset = Dataset.of(np.zeros((8, 1)), np.arange(8.0), np.arange(8))
+    return fake_run(8, RUGGED, problem=Problem(dataset, Labels("y", ("x",), tuple("abcdefgh"))))
 
 
 _MAKERS = {

@@ -5,9 +5,10 @@ from threading import Event
 import numpy as np
 
 from fullrobin.common.dataset import TEST, Dataset
-from fullrobin.common.job import Job, Learner, Workload
 from fullrobin.common.learners.builtin import BuiltInFitter
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import metrics_for
+from fullrobin.common.workload import Job, Workload
 
 GROUPS = 4
 SUBSETS = np.array([[1, 1, 1, 1], [1, 0, 0, 0], [0, 2, 0, 1], [3, 0, 1, 1]], np.uint16)

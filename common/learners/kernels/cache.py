@@ -19,8 +19,9 @@ import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
+from fullrobin.common.config import METRICS
 from fullrobin.common.errors import FullrobinError
-from fullrobin.common.learners.kernels.call import METRICS, Call
+from fullrobin.common.learners.kernels.call import Call
 from fullrobin.common.learners.settings import KERNEL_VERSION
 
 ENTRY = "fullrobin_main"

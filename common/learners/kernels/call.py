@@ -6,10 +6,6 @@ A block is 16 rows, held as one vector per column.
 import ctypes
 from typing import Annotated, Any, TypeAlias, get_type_hints
 
-from fullrobin.common.metrics import CLASS_METRICS, REGRESSION_METRICS
-
-METRICS = REGRESSION_METRICS + CLASS_METRICS
-
 # Addresses, by what they point to.
 Float32s: TypeAlias = Annotated[Any, "float32"]
 Float64s: TypeAlias = Annotated[Any, "float64"]
@@ -27,12 +23,13 @@ class Call(ctypes.Structure):
     columns: Float64s
     """A column per input, then one for the taught target."""
     y: Float64s
+    piece: Int64s
+    pieces: int
     group: Int64s
     groups: int
     classes: int
     changes: int
     latest: Float64s
-    tests_on_complement: int
 
     # The network, as in `Layout`.
     inputs: int
@@ -65,6 +62,9 @@ class Call(ctypes.Structure):
     training: int
     """Whether to fill `scalings`, `networks` and `errors`, or else `predictions` from the first two."""
     counts: UInt16s
+    """Of each piece."""
+    tested: UInt16s
+    """1 for each group that is."""
     starts: Int64s
     scalings: Float64s
     """A centre and a spread for each column."""

@@ -2,7 +2,6 @@
 
 import math
 
-from fullrobin.common.dataset import TEST
 from fullrobin.common.learners.kernels.call import Call, Float64s, Int64s
 from fullrobin.common.learners.kernels.functions import clamp
 from fullrobin.common.learners.kernels.layout import LANES
@@ -29,15 +28,14 @@ FARTHEST = 1e6
 @kernel
 def list_rows(call: Call, task: int, which: int) -> int:
     """Fill `call.listed` and `call.draws`, and return the number of blocks. Spare lanes count 0 times."""
-    listed, draws, groups = call.listed, numbers(call.draws), call.group
-    counts, complement, length = call.counts + task * call.groups, call.tests_on_complement, 0
+    listed, draws, length = call.listed, numbers(call.draws), 0
+    part, counts = call.piece, call.counts + task * call.pieces
+    if which == TEST_ROWS:
+        part, counts = call.group, call.tested + task * call.groups
     for row in range(call.rows):
         times = 1
         if which != ALL_ROWS:
-            group = groups[row]
-            times = 0 if group == TEST else counts[group]
-            if which == TEST_ROWS:
-                times = 1 if group == TEST or (complement and times == 0) else 0
+            times = counts[part[row]]
         listed[length], draws[length] = row, times
         length += times > 0
     while length % LANES:

@@ -2,7 +2,8 @@
 
 import math
 
-from fullrobin.common.learners.kernels.call import METRICS, Call
+from fullrobin.common.config import METRICS
+from fullrobin.common.learners.kernels.call import Call
 from fullrobin.common.learners.kernels.functions import log
 from fullrobin.common.learners.kernels.layout import LANES
 from fullrobin.common.learners.kernels.native import interrupted, kernel, numbers

@@ -8,12 +8,15 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from fullrobin.common.arrays import Tasks
-from fullrobin.common.job import Workload
+from fullrobin.common.errors import Malformed
+from fullrobin.common.learners.evaluate import schema_of
+from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.packing import content_hash, pack_workload
 from fullrobin.common.wire.addresses import parse_workers
-from fullrobin.common.wire.codec import Malformed, decode_reply, encode
+from fullrobin.common.wire.codec import decode_reply, encode
 from fullrobin.common.wire.keys import load_keys
 from fullrobin.common.wire.sockets import Break, Dialler, Mailbox, Switchboard
+from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import BackendStatus, Delivery, Notify
 from fullrobin.coordinator.backends.cluster import troubles
 from fullrobin.coordinator.backends.cluster.instructions import HangUp, Notice, Send
@@ -31,16 +34,15 @@ def check_cluster(workers: str, key: Path | None) -> None:
 
 
 def offer_of(workload: Workload) -> Offer:
-    blob, data, learner = pack_workload(workload), workload.dataset, workload.job.learner
+    blob, learner = pack_workload(workload), workload.learner
     return Offer(
         run=secrets.randbits(63),
         blob=blob,
         digest=content_hash(blob),
         learner=learner.name,
         built_in=learner.built_in,
-        task_count=workload.task_count,
+        schema=schema_of(workload),
         grain=workload.grain,
-        least_detail=len(data.y) * data.outputs if workload.job.keep_models else 0,
     )
 
 
@@ -137,7 +139,7 @@ class ClusterBackend:
         scheduler.tick(now)
         capacity = scheduler.capacity if scheduler.attendance.started else 0
         if scheduler.attendance.deserted and not self._local:
-            self._local = LocalBackend(self._workload, self._notify, self._threads)
+            self._local = LocalBackend(Trainer(self._workload), self._workload.grain, self._threads)
         if self._local:
             for delivery in self._local.collect(0):
                 scheduler.trained_here(delivery.outcomes, now)

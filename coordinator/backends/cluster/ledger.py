@@ -62,7 +62,10 @@ class Ledger:
 
     def settle(self, outcomes: Outcomes) -> tuple[Outcomes, Tasks]:
         """The outcomes that are their tasks' first, and the tasks whose second outcome differs."""
-        tasks, errors = outcomes.tasks, outcomes.errors[:, 0] + outcomes.errors[:, 1]
+        tasks = outcomes.tasks
+        errors = sum((array for array in outcomes.arrays.values() if array.ndim == 1), np.zeros(len(tasks)))
+        if not outcomes.arrays:
+            errors += np.nan
         first = self.open[tasks]
         self.open[tasks] = False
         self._first_errors[tasks[first]] = errors[first]

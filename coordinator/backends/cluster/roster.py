@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
+from fullrobin.common.outcomes import Schema
 from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.addresses import MAX_WORKERS
 from fullrobin.coordinator.backends.cluster import troubles
@@ -30,10 +31,8 @@ class Offer:
     digest: str
     learner: str
     built_in: bool
-    task_count: int
+    schema: Schema
     grain: int
-    least_detail: int
-    """How many numbers every outcome must carry."""
 
 
 class Roster:

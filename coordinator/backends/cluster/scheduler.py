@@ -3,10 +3,10 @@
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
-from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.errors import Malformed
+from fullrobin.common.outcomes import Outcomes, check_tasks
 from fullrobin.common.wire import messages as m
-from fullrobin.common.wire.codec import Malformed
-from fullrobin.common.wire.outcomes import check_tasks, unpack_outcomes
+from fullrobin.common.wire.outcomes import unpack_outcomes
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery, WorkerStatus
 from fullrobin.coordinator.backends.cluster import troubles
 from fullrobin.coordinator.backends.cluster.attendance import Attendance
@@ -27,7 +27,7 @@ class Scheduler:
         self._instructions: list[Instruction] = []
         self._instruct = self._instructions.append
         self._disagreeing: set[str] = set()
-        self.ledger = Ledger(offer.task_count)
+        self.ledger = Ledger(offer.schema.task_count)
         self.roster = Roster(offer, self.ledger, self._instruct)
         self.roster.unfound = dict.fromkeys(names)
         self.attendance = Attendance(self.roster, self._instruct, now)
@@ -135,7 +135,7 @@ class Scheduler:
             member.heard, member.serial = now, report.serial
         if isinstance(report, m.Trained):
             # However late it is, an outcome is as good as any other.
-            outcomes = unpack_outcomes(report, self._offer.task_count, self._offer.least_detail)
+            outcomes = unpack_outcomes(report, self._offer.schema)
             if is_news:
                 member.record(len(outcomes), report.seconds, now)
             if not outcomes.failures:  # A failure can be quick where a training is long.
@@ -162,7 +162,7 @@ class Scheduler:
                 self.roster.lose(member, troubles.LEFT, now)
 
     def _reconcile(self, member: Member, holding: m.Holding, now: float) -> None:
-        check_tasks(holding.tasks, self._offer.task_count)
+        check_tasks(holding.tasks, self._offer.schema.task_count)
         if member.stage is Stage.LOADING:
             self.roster.admit(member, now)
         # A batch that crossed this heartbeat on the wire is not missing from it.

@@ -5,8 +5,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from fullrobin.common.errors import Malformed
 from fullrobin.common.wire.addresses import parse_workers
-from fullrobin.common.wire.codec import Malformed, decode_reply, encode
+from fullrobin.common.wire.codec import decode_reply, encode
 from fullrobin.common.wire.keys import load_keys
 from fullrobin.common.wire.messages import About, Hello, Objection
 from fullrobin.common.wire.sockets import Break, Dialler, Mailbox, Switchboard

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from fullrobin.common import VERSION
+from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.settings import KERNEL_VERSION
 from fullrobin.common.text import printable
 from fullrobin.common.wire.addresses import is_loopback, parse_address
-from fullrobin.common.wire.codec import Malformed, OtherProtocol
+from fullrobin.common.wire.codec import OtherProtocol
 from fullrobin.common.wire.messages import About
 from fullrobin.common.wire.sockets import Break
 from fullrobin.coordinator.backends.base import Health

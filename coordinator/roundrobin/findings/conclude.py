@@ -1,21 +1,30 @@
 """From a store, finished or not, to everything that the views show."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
+from fullrobin.common.arrays import Floats
+from fullrobin.common.config import parse_tolerance
 from fullrobin.coordinator.backends.base import COORDINATOR
-from fullrobin.coordinator.engine.store import Effort, Store
+from fullrobin.coordinator.engine.results import Effort, Results
+from fullrobin.coordinator.engine.store import Store
+from fullrobin.coordinator.inference import Mean
 from fullrobin.coordinator.roundrobin.findings.borders import maximal_failing, minimal_passing, monotonicity
 from fullrobin.coordinator.roundrobin.findings.curve import by_size, reliable_from
 from fullrobin.coordinator.roundrobin.findings.evidence import Evidence, read_evidence
 from fullrobin.coordinator.roundrobin.findings.group_values import group_values, harmful_groups
-from fullrobin.coordinator.roundrobin.findings.luck import full_model, seed_noise
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
-from fullrobin.coordinator.roundrobin.findings.summary import Failure, GroupValue, Summary, TrainTest
-from fullrobin.coordinator.roundrobin.findings.tallies import worker_tallies
-from fullrobin.coordinator.roundrobin.question import parse_tolerance
+from fullrobin.coordinator.roundrobin.findings.summary import (
+    Failure,
+    FullModel,
+    GroupValue,
+    SeedNoise,
+    Summary,
+    TrainTest,
+)
 from fullrobin.coordinator.roundrobin.record import Record
 from fullrobin.coordinator.roundrobin.search.status import Status
 
@@ -26,23 +35,28 @@ FAILURES_NAMED = 10
 class Findings:
     summary: Summary
     subsets: Subsets
+    store: Store
+    """To answer again from, at another tolerance."""
 
 
 def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings:
     record, effort = store.get("record", Record), store.get("effort", Effort)
+    if new_tolerance is not None:
+        asked = parse_tolerance(new_tolerance)
     tolerance = (
-        record.tolerance if new_tolerance is None else parse_tolerance(new_tolerance, record.baseline_error)
+        record.tolerance if new_tolerance is None else record.baseline_error if asked is None else asked
     )
+    learner = record.config.learner
     evidence = read_evidence(store, record, tolerance)
     subsets, results, labels = evidence.subsets, evidence.results, record.labels
     first_retrain = len(results.done) - len(record.retrains)
     statuses = np.bincount(subsets.status, minlength=len(Status)).tolist()
     reasons = Counter(reason for task, reason in results.failures.items() if task < first_retrain)
     share, interval = evidence.shares.at(tolerance)
-    curve = by_size(subsets, record.groups - record.complement)
+    curve = by_size(subsets, record.groups - (not record.splits.held_back))
     values = _group_values(record, evidence)
-    noise = seed_noise(results, record.retrains, tolerance)
-    trained = results.trained_by(first_retrain)
+    noise = _seed_noise(results, record.retrains, tolerance)
+    trained = results.trained_by(record.subset_tasks)
     summary = Summary(
         version=record.version,
         command=record.command,
@@ -53,20 +67,20 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         groups=list(labels.groups),
         test_groups=list(labels.test_groups),
         testing=record.testing,
-        train_rows=sum(record.group_rows),
+        train_rows=int(record.group_rows.sum()),
         test_rows=record.test_rows,
         left_out_columns=labels.left_out,
         dropped_rows=labels.dropped_rows,
         giveaways=list(labels.giveaways),
-        learner=record.learner,
-        params=record.params,
-        repeats=record.repeats,
-        seed=record.seed,
+        learner=learner.name,
+        params=learner.params,
+        repeats=learner.repeats,
+        seed=learner.seed,
         metric=record.metric,
         tolerance=tolerance,
         baseline=record.baseline,
         baseline_error=record.baseline_error,
-        search=record.strategy.search,
+        search=str(record.config.search),
         subsets=record.subsets,
         trainings=statuses[Status.MEASURED] + statuses[Status.FAILED],
         failed=statuses[Status.FAILED],
@@ -77,7 +91,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         passed_share_interval=interval,
         passed_share_basis=evidence.basis,
         reliable_from=None if statuses[Status.PENDING] else reliable_from(curve),
-        full_model=full_model(results, evidence.last_task, record.baseline_error),
+        full_model=_full_model(store, evidence.last_task, record.baseline_error),
         minimal_passing=minimal_passing(subsets, labels.groups),
         maximal_failing=maximal_failing(subsets, labels.groups),
         borders_measured=statuses[Status.MEASURED] == record.subsets,
@@ -89,17 +103,18 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         group_values=values,
         harmful_groups=harmful_groups(values, curve[len(curve) // 2].median_error or 0.0, noise),
         seed_noise=noise,
-        workers=worker_tallies(effort, trained),
+        workers=effort.tallies(trained),
         coordinator_trained=trained.get(COORDINATOR, 0),
     )
-    return Findings(summary, subsets)
+    return Findings(summary, subsets, store)
 
 
 def _group_values(record: Record, evidence: Evidence) -> list[GroupValue]:
-    if record.complement:
+    if not record.splits.held_back:
         # A group that joins the training leaves the test, so its worth would be mixed with its difficulty.
         return [
-            GroupValue(name, rows) for name, rows in zip(record.labels.groups, record.group_rows, strict=True)
+            GroupValue(name, rows)
+            for name, rows in zip(record.labels.groups, record.group_rows.tolist(), strict=True)
         ]
     return group_values(evidence.subsets, record.labels.groups, record.baseline_error, evidence.uniform)
 
@@ -109,3 +124,32 @@ def _train_test(subsets: Subsets, tolerance: float) -> TrainTest:
     cells = 2 * (subsets.train_error[measured] <= tolerance) + (subsets.test_error[measured] <= tolerance)
     both_fail, test_only, train_only, both_pass = np.bincount(cells, minlength=4).tolist()
     return TrainTest(both_pass, train_only, test_only, both_fail)
+
+
+def _full_model(store: Store, task: int, baseline_error: float) -> FullModel | None:
+    if not store.has("block_gains"):
+        return None
+    train_error, test_error = (float(store.results.of(name, task)) for name in ("train_error", "test_error"))
+    gain = Mean.of(store.get("block_gains", Floats))
+    return FullModel(
+        train_error if math.isfinite(train_error) else None,
+        test_error,
+        gain.claim(test_error < baseline_error),
+    )
+
+
+def _seed_noise(results: Results, retrains: tuple[int, ...], tolerance: float) -> SeedNoise | None:
+    first_retrain, test_error = len(results.done) - len(retrains), results.of("test_error")
+    again = test_error[first_retrain:]
+    squares, freedom = 0.0, 0
+    for task in sorted(set(retrains)):
+        errors = np.append(again[np.array(retrains) == task], test_error[task])
+        errors = errors[~np.isnan(errors)]
+        if len(errors) > 1:
+            squares += float(errors.var()) * len(errors)
+            freedom += len(errors) - 1
+    if not freedom:
+        return None
+    spread = math.sqrt(squares / freedom)
+    within = np.abs(test_error[:first_retrain] - tolerance) < 2 * spread
+    return SeedNoise(int(np.count_nonzero(~np.isnan(again))), spread, int(np.count_nonzero(within)))

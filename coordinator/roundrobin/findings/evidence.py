@@ -10,8 +10,8 @@ from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.roundrobin.findings.shares import Shares, Stratum
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import Basis, Pruning
-from fullrobin.coordinator.roundrobin.record import Conclusion, Record, stored_conclusion, stored_sample
-from fullrobin.coordinator.roundrobin.search.hansel import rehearse, still_settled
+from fullrobin.coordinator.roundrobin.record import Conclusion, Record
+from fullrobin.coordinator.roundrobin.search.hansel import replayed, still_settled
 from fullrobin.coordinator.roundrobin.search.sample import Sample
 from fullrobin.coordinator.roundrobin.search.searches import trainable_vectors
 from fullrobin.coordinator.roundrobin.search.status import (
@@ -40,26 +40,25 @@ class Evidence:
 
 
 def read_evidence(store: Store, record: Record, tolerance: float) -> Evidence:
-    sample = stored_sample(store, record.groups)
-    first_retrain = 1 << record.groups if sample is None else len(sample.members)
-    results = store.results(first_retrain + len(record.retrains))
-    if sample is not None:
-        return _of_sample(record, results, sample, tolerance)
-    return _of_lattice(record, results, stored_conclusion(store), tolerance)
+    if record.sample is not None:
+        return _of_sample(record, store.results, record.sample, tolerance)
+    conclusion = store.get("conclusion", Conclusion) if store.has("conclusion") else None
+    return _of_lattice(record, store.results, conclusion, tolerance)
 
 
 def _of_sample(record: Record, results: Results, sample: Sample, tolerance: float) -> Evidence:
     tasks: Tasks = np.lexsort(sample.members.T[::-1])
-    errors, uniform = results.test_error[tasks], sample.uniform[tasks]
+    errors, uniform = results.of("test_error", tasks), sample.uniform[tasks]
     verdicts = statuses_of(errors, results.done[tasks], tolerance, None, Status.PENDING)
     packed = np.ascontiguousarray(np.packbits(sample.members[tasks], axis=1))
     subsets = Subsets(
-        np.array(record.group_rows),
+        record.splits,
+        record.group_rows,
         True,
         packed,
         verdicts.status,
         verdicts.passed,
-        results.train_error[tasks],
+        results.of("train_error", tasks),
         errors,
     )
     shares = Shares([Stratum(record.subsets, _measured(errors[uniform]))])
@@ -71,8 +70,8 @@ def _of_sample(record: Record, results: Results, sample: Sample, tolerance: floa
 def _of_lattice(
     record: Record, results: Results, conclusion: Conclusion | None, tolerance: float
 ) -> Evidence:
-    search, vectors, rows = record.strategy.search, slice(1 << record.groups), slice(1, record.subsets + 1)
-    errors, done = results.test_error[vectors], results.done[vectors]
+    search, vectors, rows = record.config.search, slice(1 << record.groups), slice(1, record.subsets + 1)
+    errors, done = results.of("test_error", vectors), results.done[vectors]
     guesses_hold = conclusion is not None and tolerance == record.tolerance
     guesses: Guesses | None = None
     if conclusion is not None and guesses_hold:
@@ -87,12 +86,13 @@ def _of_lattice(
         aligned.astype(">u4").view(np.uint8).reshape(-1, 4)[:, : -(-record.groups // 8)]
     )
     subsets = Subsets(
-        np.array(record.group_rows),
+        record.splits,
+        record.group_rows,
         False,
         packed,
         verdicts.status[rows],
         verdicts.passed[rows],
-        results.train_error[rows],
+        results.of("train_error", rows),
         errors[rows],
     )
     basis: Basis
@@ -101,7 +101,7 @@ def _of_lattice(
     else:
         shares = _unaudited_shares(subsets)
         basis = "unaudited" if guesses_hold and (subsets.passed != UNKNOWN).all() else "partial"
-    pruning = None if search == "guided" else _pruning(record, errors, done, verdicts, tolerance)
+    pruning = None if search == "guided" else _pruning(record, results, verdicts, tolerance)
     finished = conclusion is not None or bool(done[rows].all())
     return Evidence(
         results, subsets, record.subsets, shares, "measured" if shares.exact else basis, finished, pruning
@@ -134,10 +134,8 @@ def _unaudited_shares(subsets: Subsets) -> Shares:
     return Shares([Stratum(len(measured), measured), *guessed])
 
 
-def _pruning(
-    record: Record, errors: Floats, done: Bools, verdicts: Statuses, tolerance: float
-) -> Pruning | None:
-    hansel = rehearse(errors, done, trainable_vectors(record.groups, record.complement), tolerance)
+def _pruning(record: Record, results: Results, verdicts: Statuses, tolerance: float) -> Pruning | None:
+    hansel = replayed(results, trainable_vectors(record.splits), tolerance)
     if hansel is None:
         return None
     inferred = hansel.guesses != UNKNOWN

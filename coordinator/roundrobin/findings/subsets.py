@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.splits import Splits
 
 
 @dataclass(frozen=True, eq=False)
 class Subsets:
     """Ordered by vector. Unless `sampled`, row i is the vector i + 1."""
 
+    splits: Splits
     group_rows: Ints
     sampled: bool
     packed: NDArray[np.uint8]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from fullrobin.coordinator.engine.results import WorkerTally
 from fullrobin.coordinator.inference import Interval
 
 Basis: TypeAlias = Literal["measured", "sampled", "audited", "unaudited", "partial"]
@@ -107,14 +108,6 @@ class FullModel:
 class Failure:
     reason: str
     subsets: int
-
-
-@dataclass(frozen=True)
-class WorkerTally:
-    address: str
-    trained: int
-    stolen: int
-    flagged: int
 
 
 @dataclass(frozen=True)

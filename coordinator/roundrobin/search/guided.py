@@ -35,7 +35,7 @@ class Guide:
         blas = ThreadpoolController()
         vectors = self._at_random(min(max(int(FIRST_ROUND * self.planned), LEAST_ROUND), self.planned))
         while len(vectors):
-            errors = yield vectors
+            errors = (yield vectors).of("test_error", vectors)
             # More BLAS threads only get in one another's way on matrices this small, and change the bits.
             with blas.limit(limits=1, user_api="blas"):
                 self._learn(vectors, errors)

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Bools, Floats, Tasks
-from fullrobin.coordinator.engine.search import Rounds
+from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.engine.search import Rounds, Search, replay
 from fullrobin.coordinator.roundrobin.search.lattice import (
     at_or_above,
     at_or_below,
@@ -14,10 +15,11 @@ from fullrobin.coordinator.roundrobin.search.lattice import (
 from fullrobin.coordinator.roundrobin.search.status import FAIL, PASS, UNKNOWN, Guesses
 
 
-class HanselPass:
+class HanselPass(Search):
     phase = "Hansel pass"
 
     def __init__(self, trainable: Bools, tolerance: float) -> None:
+        super().__init__()
         self.guesses: Guesses = np.full(len(trainable), UNKNOWN, np.int8)
         self.trainings = 0
         self._unknown = trainable.copy()
@@ -29,10 +31,10 @@ class HanselPass:
         """Short chains go first: what they settle leaves at most two unknown vectors in each longer one."""
         for chains in self._chains:
             while len(vectors := self._middles(chains)):
-                self._settle(vectors, (yield vectors))
+                self._settle(vectors, (yield vectors).of("test_error", vectors))
 
     @property
-    def planned(self) -> int:
+    def planned(self) -> int:  # type: ignore[override]
         """The trainings so far, and one for each chain that is not settled."""
         if self._planned is None:
             unsettled = sum(np.count_nonzero(self._unknown[chains].any(axis=1)) for chains in self._chains)
@@ -70,14 +72,7 @@ def still_settled(errors: Floats, tolerance: float) -> Guesses:
     return np.where(passes == fails, np.int8(UNKNOWN), passes.view(np.int8))
 
 
-def rehearse(errors: Floats, done: Bools, trainable: Bools, tolerance: float) -> HanselPass | None:
+def replayed(results: Results, trainable: Bools, tolerance: float) -> HanselPass | None:
     """The pass as it would go on errors that are already measured. None if it needs one that is not."""
     hansel = HanselPass(trainable, tolerance)
-    rounds = hansel.rounds()
-    try:
-        vectors = next(rounds)
-        while done[vectors].all():
-            vectors = rounds.send(errors[vectors])
-    except StopIteration:
-        return hansel
-    return None
+    return hansel if replay(hansel, results) is None else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fullrobin.common.arrays import Bools
+from fullrobin.common.splits import Splits
 from fullrobin.coordinator.rng import rng
 
 
@@ -19,10 +20,11 @@ class Sample:
     """Which were drawn uniformly from all subsets."""
 
 
-def draw_sample(groups: int, complement: bool, budget: int, seed: int) -> Sample:
+def draw_sample(splits: Splits, budget: int, seed: int) -> Sample:
     """Half the budget is uniform, and so of middling sizes. The other half fills out the other sizes."""
     random = rng(seed, "sample")
-    largest = groups - complement
+    groups = splits.training_groups
+    largest = groups if splits.held_back else groups - 1
     drawn: dict[bytes, bool] = {}
     per_size = np.zeros(groups + 1, np.int64)
 

@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Bools, Tasks
+from fullrobin.common.splits import Splits
 from fullrobin.coordinator.engine.search import Rounds, Search
 from fullrobin.coordinator.rng import rng
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
@@ -12,10 +13,10 @@ from fullrobin.coordinator.roundrobin.search.lattice import groups_of
 from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, Guesses
 
 
-def trainable_vectors(groups: int, complement: bool) -> Bools:
+def trainable_vectors(splits: Splits) -> Bools:
     """All but the empty set and, when subsets are tested on their complements, the full one."""
-    trainable = np.ones(1 << groups, np.bool_)
-    trainable[0], trainable[-1] = False, not complement
+    trainable = np.ones(1 << splits.training_groups, np.bool_)
+    trainable[0], trainable[-1] = False, splits.held_back > 0
     return trainable
 
 

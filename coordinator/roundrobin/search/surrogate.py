@@ -12,7 +12,7 @@ from operator import iadd
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
-from fullrobin.common.job import members
+from fullrobin.common.workload import members
 
 VIEWS = 2
 JITTER = 1e-4

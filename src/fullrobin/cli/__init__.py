@@ -1,4 +1,4 @@
-"""The command line: a file per command. Commands import what is heavy only when they run."""
+"""The command line: a file for each family of commands. Commands import what is heavy only when they run."""
 
 import gc
 import importlib
@@ -10,23 +10,35 @@ from typing import NoReturn
 
 import click
 
-from fullrobin.cli.exits import BAD_INPUT, INTERRUPTED, complain
+from fullrobin.cli.jobs import BAD_INPUT, INTERRUPTED, complain
 from fullrobin.common import VERSION
 from fullrobin.common.errors import FullrobinError
 
-COMMANDS = ("demo", "run", "report", "committee", "predict", "study", "paper", "worker", "keygen", "status")
+COMMANDS = {
+    "demo": "run",
+    "run": "run",
+    "report": "jobs",
+    "committee": "committee",
+    "predict": "committee",
+    "study": "papers",
+    "paper": "papers",
+    "worker": "cluster",
+    "keygen": "cluster",
+    "status": "cluster",
+}
+"""Each command is the function of its name, in that file."""
 
 
 class _Commands(click.Group):
-    """Finds the command NAME as the function NAME in the file NAME.py."""
-
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        command: click.Command = getattr(
+            importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name
+        )
         return command
 
 

@@ -1,18 +1,25 @@
-"""`fullrobin committee`: a committee by resampling, with its error estimates."""
+"""`fullrobin committee` and `predict`: a committee by resampling, and its predictions for new rows."""
 
+import os
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from fullrobin.cli import options
-from fullrobin.cli.exits import INTERRUPTED, SOME_FAILED, complain
-from fullrobin.cli.options import PATH, POSITIVE, choice
-
-if TYPE_CHECKING:
-    from fullrobin.coordinator.committee.job import CommitteeJob
-    from fullrobin.coordinator.committee.trained import Trained
-    from fullrobin.coordinator.engine.store import Store
+from fullrobin.cli.jobs import SOME_FAILED, complain, execute
+from fullrobin.cli.options import PATH
+from fullrobin.common.config import (
+    CLASS_LOSSES,
+    DEFAULT_FOLDS,
+    FUSERS,
+    METHODS,
+    REGRESSION_LOSSES,
+    CommitteeConfig,
+)
+from fullrobin.common.errors import InputError
+from fullrobin.common.text import command_line
 
 
 @click.command()
@@ -22,23 +29,32 @@ if TYPE_CHECKING:
 @options.reading_options
 @click.option(
     "--method",
-    type=choice("bootstrap", "cv", "group-cv"),
-    help="Whose resampled models become the members. Default: bootstrap.",
+    type=options.choice(*METHODS),
+    help=f"Whose resampled models become the members. Default: {CommitteeConfig.method}.",
 )
-@click.option("--members", metavar="B", type=POSITIVE, help="Bootstrap resamples. Default: 200.")
-@click.option("--folds", metavar="G", type=POSITIVE, help="Folds of group-cv. Default: 5.")
+@click.option(
+    "--members",
+    metavar="B",
+    type=options.POSITIVE,
+    help=f"Bootstrap resamples. Default: {CommitteeConfig.members}.",
+)
+@click.option(
+    "--folds", metavar="G", type=options.POSITIVE, help=f"Folds of group-cv. Default: {DEFAULT_FOLDS}."
+)
 @click.option(
     "--fuser",
-    type=choice("mean", "trimmed", "median", "olc", "vote"),
-    help="How to join the members' predictions. Default: mean.",
+    type=options.choice(*FUSERS),
+    help=f"How to join the members' predictions. Default: {CommitteeConfig.fuser}.",
 )
 @click.option(
-    "--loss", type=choice("mse", "mae", "error", "log-loss"), help="Default: mse, or error for classes."
+    "--loss",
+    type=options.choice(*REGRESSION_LOSSES, *CLASS_LOSSES),
+    help=f"Default: {REGRESSION_LOSSES[0]}, or {CLASS_LOSSES[0]} for classes.",
 )
 @options.learner_options
-@options.where_options
+@options.backend_options
 @options.output_options
-@click.option("--dry-run", is_flag=True, help="Show the job and its likely time, and write nothing.")
+@options.dry_run_option
 def committee(data: Path, **given: Any) -> int:
     """Build a model from few rows, with an honest error.
 
@@ -48,72 +64,62 @@ def committee(data: Path, **given: Any) -> int:
     """
     from fullrobin.coordinator.committee.allowlist import remember
     from fullrobin.coordinator.committee.job import CommitteeJob
-    from fullrobin.coordinator.committee.recipe import Recipe
-    from fullrobin.coordinator.engine.folder import claimed, default_folder
     from fullrobin.tables import committee_problem
-    from fullrobin.views.live.progress import make_watcher
 
-    reading, roles, where = options.reading_of(given), options.roles_of(given), options.where_of(given)
-    learner = options.learner_of(given)
-    recipe = options.filled(Recipe, {name: value for name, value in given.items() if value is not None})
+    reading, roles = options.reading_of(given), options.roles_of(given)
+    config = options.filled(CommitteeConfig, {**given, "learner": options.learner_of(given)})
     problem, encoding = committee_problem(data, reading, roles)
-    timing = encoding.timing
-    job = CommitteeJob.plan(
-        problem, learner, recipe, given["seed"], given["repeats"], timing.lags, timing.horizon
-    )
-    where.check(job.workload)
-    if given["dry_run"]:
-        return _dry_run(job, where.threads, given["as_json"])
-    identity = job.identity(options.as_typed(reading, roles))
-    folder = given["out"] or default_folder(data, identity)
-    entries = {"encoding": encoding, "command": options.command_line()}
-    with claimed(folder), job.open_store(folder, identity, entries) as store:
-        remember(learner)
-        try:
-            trained = job.train(store, where, make_watcher())
-        except KeyboardInterrupt:
-            complain("Interrupted. The same command resumes.")
-            return INTERRUPTED
-        return _present(job, trained, store, folder, given["as_json"])
+    job = CommitteeJob(problem, config, encoding, options.as_typed(reading, roles), command_line())
+    if not given["dry_run"]:
+        remember(config.learner)
+    return execute(job, data, given)
 
 
-def report_committee(store: "Store", folder: Path, as_json: bool) -> int:
-    """The outputs again from a store, finished or not, and the exit status."""
-    from fullrobin.coordinator.committee.job import CommitteeJob
+@click.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.argument("data", type=PATH)
+@click.option("--interval", metavar="LEVEL", help="Add the columns lower and upper, at a level such as 90%.")
+@click.option("--probabilities", is_flag=True, help="For classes, add a column for each one's probability.")
+@click.option(
+    "--allow", metavar="MODULE", multiple=True, help="Let the committee run a learner from this module."
+)
+@options.reading_options
+def predict(
+    folder: Path, data: Path, interval: str | None, probabilities: bool, allow: tuple[str, ...], **given: Any
+) -> int:
+    """Print a stored committee's predictions as CSV.
 
-    job = CommitteeJob.stored_in(store)
-    return _present(job, job.trained_so_far(store), store, folder, as_json)
+    \b
+    fullrobin predict model new.csv --interval 90% > predictions.csv
+    """
+    from fullrobin.coordinator.committee.allowlist import check_trusted
+    from fullrobin.coordinator.committee.intervals import check_level, parse_level
+    from fullrobin.coordinator.committee.predictor import Predictor
+    from fullrobin.coordinator.committee.summary import stored_members
+    from fullrobin.coordinator.engine.store import Store
+    from fullrobin.tables import Encoding, new_inputs
+    from fullrobin.views.csv_files import predictions_csv
 
-
-def _present(job: "CommitteeJob", trained: "Trained", store: "Store", folder: Path, as_json: bool) -> int:
-    from fullrobin.coordinator.committee.summary import summarise
-    from fullrobin.coordinator.engine.store import Effort
-    from fullrobin.views.html.committee import committee_html
-    from fullrobin.views.outputs import summary_json, write_report
-    from fullrobin.views.text.committee import print_committee
-
-    summary = summarise(job, trained, store.get("effort", Effort), store.get("command", str))
-    write_report(folder, summary, committee_html(summary, trained))
-    if as_json:
-        click.echo(summary_json(summary).encode(), nl=False)
-    else:
-        print_committee(summary, folder, options.command_line(["predict", str(folder), "NEW.csv"]))
-    return SOME_FAILED if summary.failed else 0
-
-
-def _dry_run(job: "CommitteeJob", threads: int | None, as_json: bool) -> int:
-    from fullrobin.coordinator.committee.summary import summarise
-    from fullrobin.coordinator.engine.results import Results
-    from fullrobin.coordinator.engine.store import Effort
-    from fullrobin.coordinator.engine.time_estimate import estimate
-    from fullrobin.views.outputs import summary_json
-    from fullrobin.views.text.committee import print_dry_run
-
-    seconds, threads = estimate(job.purged, job.typical_tasks, job.workload.task_count, threads, complain)
-    summary = summarise(job, job.with_results(Results(job.workload.task_count)), Effort(), None)
-    if as_json:
-        planned = {"members": len(job.layout.tasks(job.recipe.method)), "trainings": summary.pending}
-        click.echo(summary_json(vars(summary) | planned | {"estimated_seconds": seconds}).encode(), nl=False)
-    else:
-        print_dry_run(summary, seconds, threads)
-    return 0
+    store = Store.read(folder)
+    trained, encoding = stored_members(store), store.get("encoding", Encoding)
+    level = None if interval is None else parse_level(interval)
+    if level is not None:
+        check_level(trained.workload.dataset, level)
+    if probabilities and not encoding.classes:
+        raise InputError(
+            "Probabilities are for classes, and this committee predicts a number. Try --interval."
+        )
+    rows = new_inputs(data, options.reading_of(given), encoding)
+    check_trusted(trained.workload.learner, allow)
+    with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as results:
+        # Nothing that a learner prints may get into the CSV.
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        predictor = Predictor(trained, complain)
+        predicted = predictor.predict(rows.x, rows.latest)
+        bounds = None if level is None else predictor.bounds(level, rows.x, rows.latest)
+        results.write(
+            predictions_csv(predicted, bounds, encoding.classes, probabilities, rows.labels).encode()
+        )
+    if failed := len(trained.layout.tasks(trained.config.method)) - len(trained.member_tasks):
+        complain(f"{failed:,} of the members failed to train. These predictions are from the rest.")
+    return SOME_FAILED if failed else 0

@@ -1,21 +1,16 @@
 """Options that several commands share, and the objects that they fill."""
 
 import json
-import os
-import shlex
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
-if TYPE_CHECKING:
-    from fullrobin.common.job import Learner
-    from fullrobin.coordinator.backends.choice import Where
-    from fullrobin.tables.options import Reading, Roles
+from fullrobin.common.learners.registry import BUILT_IN_LEARNERS, Learner
+from fullrobin.common.limits import MAX_SEED, MAX_THREADS
+from fullrobin.tables.options import Reading, Roles
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Filled = TypeVar("Filled")
@@ -34,6 +29,11 @@ POSITIVE = click.IntRange(min=1)
 
 def choice(*names: str) -> click.Choice[str]:
     return click.Choice(names, case_sensitive=False)
+
+
+def listed(names: Sequence[str]) -> str:
+    """Choices in a sentence, of which the first is the default."""
+    return f"{', '.join([f'{names[0]} (default)', *names[1:-1]])} or {names[-1]}."
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -94,13 +94,16 @@ role_options = together(
 
 learner_options = together(
     click.option(
-        "--learner", metavar="NAME", default="mlp", help="mlp (default), backprop or module:callable."
+        "--learner",
+        metavar="NAME",
+        default=Learner.name,
+        help=listed([*BUILT_IN_LEARNERS, "module:callable"]),
     ),
     click.option("--param", metavar="KEY=VALUE", multiple=True, help="A learner's parameter. Repeatable."),
     click.option(
         "--repeats", metavar="K", type=POSITIVE, default=1, help="Average K networks in each training."
     ),
-    click.option("--seed", metavar="N", type=click.IntRange(0, 2**32 - 1), default=0, help="Default: 0."),
+    click.option("--seed", metavar="N", type=click.IntRange(0, MAX_SEED), default=0, help="Default: 0."),
 )
 
 key_option = click.option(
@@ -112,11 +115,11 @@ workers_option = list_option(
 threads_option = click.option(
     "--threads",
     metavar="N",
-    type=click.IntRange(1, 1024),
+    type=click.IntRange(1, MAX_THREADS),
     help="Trainings at once here. Default: one per core.",
 )
 
-where_options = together(
+backend_options = together(
     threads_option,
     workers_option,
     key_option,
@@ -124,6 +127,10 @@ where_options = together(
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print summary.json instead of the text.")
+
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Show the job and its likely time, and write nothing."
+)
 
 output_options = together(
     click.option(
@@ -134,33 +141,22 @@ output_options = together(
 
 
 def filled(kind: type[Filled], given: dict[str, Any]) -> Filled:
-    """A dataclass, from the options that have its fields' names."""
-    return kind(**{field.name: given[field.name] for field in fields(kind) if field.name in given})  # type: ignore[arg-type]
+    """A dataclass, from the options that were given and have its fields' names."""
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return kind(**{name: given[name] for name in names if given.get(name) is not None})
 
 
-def reading_of(given: dict[str, Any]) -> "Reading":
-    from fullrobin.tables.options import Reading
-
+def reading_of(given: dict[str, Any]) -> Reading:
     return filled(Reading, given)
 
 
-def roles_of(given: dict[str, Any]) -> "Roles":
-    from fullrobin.tables.options import Roles
-
+def roles_of(given: dict[str, Any]) -> Roles:
     if given["target"] is None:
         raise click.UsageError("Missing option '--target': say which column to predict.")
     return filled(Roles, given)
 
 
-def where_of(given: dict[str, Any]) -> "Where":
-    from fullrobin.coordinator.backends.choice import Where
-
-    return filled(Where, given)
-
-
-def learner_of(given: dict[str, Any]) -> "Learner":
-    from fullrobin.common.job import BUILT_IN_LEARNERS, Learner
-
+def learner_of(given: dict[str, Any]) -> Learner:
     params = {}
     for setting in given["param"]:
         key, equals, text = setting.partition("=")
@@ -168,7 +164,9 @@ def learner_of(given: dict[str, Any]) -> "Learner":
             raise click.BadParameter(f"{setting!r} is not KEY=VALUE.", param_hint="--param")
         params[key.strip()] = _value_of(text)
     name = given["learner"].strip()
-    return Learner.of(name.lower() if name.lower() in BUILT_IN_LEARNERS else name, params)
+    return Learner.of(
+        name.lower() if name.lower() in BUILT_IN_LEARNERS else name, params, given["repeats"], given["seed"]
+    )
 
 
 def _value_of(text: str) -> Any:
@@ -180,13 +178,7 @@ def _value_of(text: str) -> Any:
         return text
 
 
-def as_typed(reading: "Reading", roles: "Roles") -> dict[str, Any]:
+def as_typed(reading: Reading, roles: Roles) -> dict[str, Any]:
     """The table options that were given, by their names on the command line."""
     given = {**vars(reading), **vars(roles)}
     return {f"--{name.replace('_', '-')}": value for name, value in given.items() if value}
-
-
-def command_line(arguments: Sequence[str] | None = None) -> str:
-    """A fullrobin command, this one by default, quoted for this system's shell."""
-    words = ["fullrobin", *(sys.argv[1:] if arguments is None else arguments)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -1,19 +1,24 @@
-"""`fullrobin run`: the round robin on a table."""
+"""`fullrobin run` and `demo`: the round robin on a table."""
 
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from fullrobin.cli import options
-from fullrobin.cli.exits import INTERRUPTED, SOME_FAILED, complain
+from fullrobin.cli.jobs import execute
 from fullrobin.cli.options import PATH, choice, list_option
-
-if TYPE_CHECKING:
-    from fullrobin.coordinator.roundrobin.findings.conclude import Findings
-    from fullrobin.coordinator.roundrobin.job import RoundRobin
-
-METRICS = ("nrmse", "rmse", "mae", "mse", "paper", "error", "balanced-error", "log-loss")
+from fullrobin.common.config import (
+    CLASS_METRICS,
+    DEFAULT_AUDIT,
+    METRICS,
+    MOST_COMPLETE_BY_DEFAULT,
+    REGRESSION_METRICS,
+    SEARCHES,
+    RoundRobinConfig,
+)
+from fullrobin.common.text import command_line
 
 tolerance_option = click.option(
     "--tolerance", metavar="Q", help="The largest test error that passes: 0.03, 3% or baseline (the default)."
@@ -31,23 +36,25 @@ run_options = options.together(
         "--metric",
         metavar="NAME",
         type=choice(*METRICS),
-        help="nrmse (default), rmse, mae, mse or paper. "
-        "For classes: error (default), balanced-error or log-loss.",
+        help=f"{options.listed(REGRESSION_METRICS)} For classes: {options.listed(CLASS_METRICS)}",
     ),
     tolerance_option,
     click.option(
         "--search",
-        type=choice("complete", "hansel", "guided", "sample"),
-        help="Which subsets to train. Default: complete up to 20 groups, sample above.",
+        type=choice(*SEARCHES),
+        help=f"Which subsets to train. Default: complete, or sample above {MOST_COMPLETE_BY_DEFAULT} groups.",
     ),
     click.option(
-        "--audit", metavar="N", type=click.IntRange(min=0), help="Spot checks of guesses. Default: 100."
+        "--audit",
+        metavar="N",
+        type=click.IntRange(min=0),
+        help=f"Spot checks of guesses. Default: {DEFAULT_AUDIT}.",
     ),
     click.option("--budget", metavar="N", type=int, help="Trainings for guided and sample, the audit aside."),
     options.learner_options,
-    options.where_options,
+    options.backend_options,
     options.output_options,
-    click.option("--dry-run", is_flag=True, help="Show the job and its likely time, and write nothing."),
+    options.dry_run_option,
 )
 
 
@@ -61,57 +68,45 @@ def run(data: Path, **given: Any) -> int:
     fullrobin run sales.csv --target revenue --group date --period year
     fullrobin run trial.xlsx --target outcome --group hospital --test Leeds
     """
-    return run_table(data, given, options.command_line())
+    return run_table(data, given, command_line())
 
 
 def run_table(data: Path, given: dict[str, Any], command: str) -> int:
-    from fullrobin.coordinator.engine.folder import claimed, default_folder
-    from fullrobin.coordinator.roundrobin.findings.conclude import conclude
     from fullrobin.coordinator.roundrobin.job import RoundRobin
-    from fullrobin.coordinator.roundrobin.question import Question
     from fullrobin.tables import round_robin_problem
-    from fullrobin.views.live.progress import make_watcher
 
-    reading, roles, where = options.reading_of(given), options.roles_of(given), options.where_of(given)
-    question = options.filled(Question, {**given, "learner": options.learner_of(given)})
-    job = RoundRobin(
-        round_robin_problem(data, reading, roles), question, options.as_typed(reading, roles), command
+    reading, roles = options.reading_of(given), options.roles_of(given)
+    config = options.filled(RoundRobinConfig, {**given, "learner": options.learner_of(given)})
+    problem = round_robin_problem(data, reading, roles)
+    return execute(RoundRobin(problem, config, options.as_typed(reading, roles), command), data, given)
+
+
+TABLE = Path(__file__).parents[1] / "data" / "seattle-weather.csv"
+JOB = {
+    "target": "temp_max",
+    "features": "precipitation,temp_min,wind",
+    "lags": 3,
+    "group": "date",
+    "period": "quarter",
+    "test": "2015Q1..2015Q4",
+}
+
+
+@click.command()
+@run_options
+def demo(**given: Any) -> int:
+    """Run the round robin on Seattle's weather. Takes the options of run.
+
+    It forecasts each day's highest temperature from the three days before, trains on every subset of the
+    twelve quarters of 2012-2014, and tests on 2015. The data are NOAA's.
+    """
+    # These would contradict the default beside them, so they replace it.
+    replaced = {"test": given["test_file"] or given["period"], "features": given["drop"]}
+    defaults = {name: value for name, value in JOB.items() if given[name] is None and not replaced.get(name)}
+    words = [word for name, value in defaults.items() for word in (f"--{name}", str(value))]
+    command = command_line(["run", str(TABLE), *words, *sys.argv[sys.argv.index("demo") + 1 :]])
+    click.echo(
+        f"NOAA's daily weather for Seattle, 2012-2015. This demo is the same as:\n{command}\n",
+        err=given["as_json"],
     )
-    where.check(job.workload)
-    if given["dry_run"]:
-        return _dry_run(job, where.threads, given["as_json"])
-    folder = given["out"] or default_folder(data, job.identity)
-    with claimed(folder), job.open_store(folder) as store:
-        try:
-            job.run(store, where, make_watcher())
-        except KeyboardInterrupt:
-            report = options.command_line(["report", str(folder)])
-            complain(f"Interrupted. The same command resumes, and `{report}` shows the answer so far.")
-            return INTERRUPTED
-        return present(conclude(store), folder, given["as_json"])
-
-
-def _dry_run(job: "RoundRobin", threads: int | None, as_json: bool) -> int:
-    from fullrobin.coordinator.engine.time_estimate import estimate
-    from fullrobin.views.outputs import summary_json
-    from fullrobin.views.text.roundrobin import dry_run_facts, print_dry_run
-
-    seconds, threads = estimate(job.workload, job.typical_tasks, job.most_trainings, threads, complain)
-    if as_json:
-        click.echo(summary_json(dry_run_facts(job, seconds)).encode(), nl=False)
-    else:
-        print_dry_run(job, seconds, threads)
-    return 0
-
-
-def present(findings: "Findings", folder: Path, as_json: bool) -> int:
-    """Write the outputs, print the answer, and give the exit status."""
-    from fullrobin.views.outputs import summary_json, write_outputs
-    from fullrobin.views.text.roundrobin import print_summary
-
-    write_outputs(findings, folder)
-    if as_json:
-        click.echo(summary_json(findings.summary).encode(), nl=False)
-    else:
-        print_summary(findings.summary, folder)
-    return SOME_FAILED if findings.summary.failed else 0
+    return run_table(TABLE, given | defaults, command)

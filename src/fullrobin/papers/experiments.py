@@ -8,18 +8,18 @@ from threading import Event
 
 import numpy as np
 
+from fullrobin.common.config import BackendConfig, RoundRobinConfig
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import FullrobinError, InputError
-from fullrobin.common.job import Learner, Workload
 from fullrobin.common.learners.builtin import BuiltInFitter
-from fullrobin.coordinator.backends.choice import Where
-from fullrobin.coordinator.engine.folder import claimed
-from fullrobin.coordinator.engine.progress import Unwatched, Watcher
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.workload import Workload
+from fullrobin.coordinator.engine.lifecycle import carry_out
+from fullrobin.coordinator.engine.progress import Watcher
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.roundrobin.findings.conclude import conclude
 from fullrobin.coordinator.roundrobin.findings.summary import Monotonicity, Pruning, TrainTest
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.coordinator.roundrobin.question import Question
 from fullrobin.papers import published
 from fullrobin.tables import round_robin_problem
 from fullrobin.tables.options import Reading, Roles
@@ -34,7 +34,7 @@ TIMED_TRAININGS = 32
 class Experiment:
     name: str
     problem: Problem
-    question: Question
+    config: RoundRobinConfig
 
     @property
     def folder_name(self) -> str:
@@ -72,15 +72,18 @@ def experiments(prices: Path, reading: Reading, date: str, close: str) -> list[E
         "weekly": replace(forecast, every="week", train="1980..1989", test="1990..1992"),
         "daily": replace(forecast, train="1985..1994", test="1995..1998"),
     }
-    ways = {"backprop": (15, 10, Question(BOOKS_NETWORK, "paper")), "defaults": (10, 1, Question())}
+    ways = {
+        "backprop": (15, 10, RoundRobinConfig(BOOKS_NETWORK, "paper")),
+        "defaults": (10, 1, RoundRobinConfig()),
+    }
     found = []
     for period, roles in periods.items():
-        for way, (lags, horizon, question) in ways.items():
+        for way, (lags, horizon, config) in ways.items():
             problem = round_robin_problem(prices, reading, replace(roles, lags=lags, horizon=horizon))
-            if problem.dataset.groups != 10:
+            if problem.dataset.splits.training_groups != 10:
                 raise InputError(f"The paper's {period} job needs prices for each year of {roles.train}.")
-            question = replace(question, tolerance=published.TOLERANCE)
-            found.append(Experiment(f"{period}, {way}", problem, question))
+            config = replace(config, tolerance=published.TOLERANCE)
+            found.append(Experiment(f"{period}, {way}", problem, config))
     return found
 
 
@@ -88,21 +91,18 @@ def measure(
     experiment: Experiment, folder: Path, threads: int, watcher: Watcher, command: str
 ) -> Measurements:
     """The folder becomes an ordinary run's output folder."""
-    job = RoundRobin(experiment.problem, experiment.question, command=command)
-    with claimed(folder), job.open_store(folder) as store:
-        job.run(store, Where(threads), watcher)
-        findings = conclude(store)
-        write_outputs(findings, folder)
-        if findings.summary.failed:
-            raise FullrobinError(f"Some trainings failed: {findings.summary.failures[0].reason}")
-        train_errors, errors = findings.subsets.train_error, findings.subsets.test_error
-        shares = published.PASSING_SHARES
-        matched = {printed: _at(store, float(np.quantile(errors, shares[printed]))) for printed in shares}
-        as_printed = {printed: _at(store, printed) for printed in shares}
+    job = RoundRobin(experiment.problem, experiment.config, command=command)
+    findings = carry_out(job, BackendConfig(threads), watcher, folder, write_outputs)
+    if findings.summary.failed:
+        raise FullrobinError(f"Some trainings failed: {findings.summary.failures[0].reason}")
+    store, train_errors, errors = findings.store, findings.subsets.train_error, findings.subsets.test_error
+    shares = published.PASSING_SHARES
+    matched = {printed: _at(store, float(np.quantile(errors, shares[printed]))) for printed in shares}
+    as_printed = {printed: _at(store, printed) for printed in shares}
     rows = {vector: int(vector, 2) - 1 for vector in published.NESTED}
-    pruned = replace(experiment.question, search="hansel", audit=0)
+    pruned = replace(experiment.config, search="hansel", audit=0)
     timed = {
-        "no pruning": experiment.question,
+        "no pruning": experiment.config,
         "mixed": replace(pruned, tolerance=matched[published.TOLERANCE].tolerance),
         "all pass": replace(pruned, tolerance=ALL_PASS),
     }
@@ -115,8 +115,8 @@ def measure(
         matched=matched,
         nested={vector: (float(train_errors[row]), float(errors[row])) for vector, row in rows.items()},
         seconds={
-            kind: (_seconds(experiment.problem, question, 1), _seconds(experiment.problem, question, threads))
-            for kind, question in timed.items()
+            kind: (_seconds(experiment.problem, config, 1), _seconds(experiment.problem, config, threads))
+            for kind, config in timed.items()
         },
         preparation_shares={
             vector: _preparation_share(job.workload, vector) for vector in published.PREPARATION_SHARES
@@ -129,21 +129,15 @@ def _at(store: Store, tolerance: float) -> AtTolerance:
     return AtTolerance(tolerance, summary.train_test, summary.monotonicity, summary.pruning)
 
 
-def _seconds(problem: Problem, question: Question, threads: int) -> float:
-    job = RoundRobin(problem, question)
-    with job.open_store(None) as store:
-        job.run(store, Where(threads), Unwatched())
-        return conclude(store).summary.seconds
+def _seconds(problem: Problem, config: RoundRobinConfig, threads: int) -> float:
+    return carry_out(RoundRobin(problem, config), BackendConfig(threads)).summary.seconds
 
 
 def _preparation_share(workload: Workload, vector: str) -> float:
     """A kernel prepares, trains and scores in one call, so this is the time with one epoch over the whole."""
-    learner = workload.job.learner
-    one_epoch = replace(workload.job, learner=replace(learner, params=learner.params | {"epochs": 1}))
-    counts, starts = workload.decode(np.full(TIMED_TRAININGS, int(vector, 2)))
-    fits = [
-        partial(BuiltInFitter(Workload(workload.dataset, job)).fit, counts, starts, False, Event())
-        for job in (one_epoch, workload.job)
-    ]
+    learner = workload.learner
+    one_epoch = replace(workload, learner=replace(learner, params=learner.params | {"epochs": 1}))
+    trainings = workload.decode(np.full(TIMED_TRAININGS, int(vector, 2)))
+    fits = [partial(BuiltInFitter(one).fit, trainings, False, Event()) for one in (one_epoch, workload)]
     brief, whole = (min(timeit.repeat(fit, number=1, repeat=3)) for fit in fits)
     return brief / whole

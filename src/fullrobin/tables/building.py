@@ -3,7 +3,7 @@
 import numpy as np
 
 from fullrobin.common.arrays import Ints
-from fullrobin.common.dataset import TEST, Dataset, Labels, Problem
+from fullrobin.common.dataset import Dataset, Labels, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.tables.categories import Categories
 from fullrobin.tables.columns import Columns, check_classes, find_columns, read_target, target_values
@@ -29,11 +29,9 @@ def build_problem(table: Table, roles: Roles, *, committee: bool) -> tuple[Probl
         check_classes(columns.target, target.names, len(rows.own))
         classes = tuple(target.names)
     y = target_values(target)
-    inputs, left_out = _inputs(
-        table, roles, columns, rows.where(parts.group != TEST).all_read(), bool(classes)
-    )
+    inputs, left_out = _inputs(table, roles, columns, rows.where(parts.trains).all_read(), bool(classes))
     x, latest = input_matrix(table, inputs, rows, y)
-    dataset = Dataset(x, y[rows.own], parts.group, len(classes), latest, timing.changes)
+    dataset = Dataset(x, y[rows.own], parts.piece, parts.splits, len(classes), latest, timing.changes)
     labels = Labels(
         target=columns.target,
         inputs=tuple(input_names(inputs, timing)),
@@ -54,7 +52,7 @@ def build_problem(table: Table, roles: Roles, *, committee: bool) -> tuple[Probl
         date_order=table.date_order,
         headerless_columns=len(table.main.names) if table.reading.no_header else None,
     )
-    return Problem(dataset, labels, rows.positions if timing.lags else None), encoding
+    return Problem(dataset, labels), encoding
 
 
 def _inputs(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
-from fullrobin.common.dataset import TEST, Dataset
+from fullrobin.common.dataset import Dataset
 from fullrobin.common.limits import MAX_CATEGORIES
 from fullrobin.tables.inputs import Input
 from fullrobin.tables.kinds import spread
@@ -22,7 +22,7 @@ _RANKS = 50
 
 def find_giveaways(dataset: Dataset, inputs: Sequence[Input], lags: int) -> tuple[str, ...]:
     """Judged on a sample of the training rows."""
-    rows = spread(np.flatnonzero(dataset.group != TEST), _ROWS)
+    rows = spread(np.flatnonzero(~dataset.is_held_back), _ROWS)
     x, y = dataset.x[rows], dataset.y[rows]
     widths = [len(one.names) * max(lags, 1) for one in inputs]
     owners = np.repeat(np.arange(len(inputs)), widths)

@@ -8,14 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Ints
-from fullrobin.common.dataset import TEST
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.tables.categories import Categories
 from fullrobin.tables.names import fold, listing, shown, split_list
 from fullrobin.tables.periods import periods
 from fullrobin.tables.table import Table
 
-UNUSED = -2
+UNUSED = -1
 """Stands for the group of a row that neither trains nor tests."""
 
 Selection = str | Sequence[str]
@@ -24,7 +23,7 @@ Selection = str | Sequence[str]
 @dataclass(frozen=True)
 class Split:
     owner: Ints
-    """For each row of the main source: its training group, TEST or UNUSED."""
+    """For each row of the main source: its group or UNUSED. The test groups are numbered after the others."""
     groups: list[str]
     test_groups: list[str]
 
@@ -74,7 +73,7 @@ def split_groups(
         raise InputError(f"--train and --test overlap in {both}. A group can be in only one of them.")
     owners = np.full(len(groups.names) + 1, UNUSED)
     owners[sorted(training)] = np.arange(len(training))
-    owners[sorted(testing)] = TEST
+    owners[sorted(testing)] = len(training) + np.arange(len(testing))
     return Split(
         owners[groups.codes], *([groups.names[code] for code in sorted(part)] for part in (training, testing))
     )
@@ -86,9 +85,8 @@ def merge_groups(split: Split, count: int) -> Split:
     firsts = np.searchsorted(block, np.arange(count + 1)).tolist()
     ends = [(split.groups[first], split.groups[following - 1]) for first, following in pairwise(firsts)]
     names = [first if first == last else f"{first}..{last}" for first, last in ends]
-    return Split(
-        np.where(split.owner >= 0, block[split.owner.clip(0)], split.owner), names, split.test_groups
-    )
+    owners = np.concatenate([block, count + np.arange(len(split.test_groups)), [UNUSED]])
+    return Split(owners[split.owner], names, split.test_groups)
 
 
 def _chosen(selection: Selection, names: list[str], has_rows: Bools, option: str) -> set[int]:

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
-from fullrobin.common.dataset import TEST
 from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_SAMPLED_GROUPS
+from fullrobin.common.splits import Splits, cut_into_pieces
 from fullrobin.tables.categories import Categories
 from fullrobin.tables.columns import Columns
 from fullrobin.tables.file_order import check_file_order
@@ -18,7 +18,7 @@ from fullrobin.tables.inputs import Input
 from fullrobin.tables.matrix import check_inputs
 from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
-from fullrobin.tables.rows import Rows, reads_held_out, usable_rows
+from fullrobin.tables.rows import Rows, usable_rows
 from fullrobin.tables.table import Table
 from fullrobin.tables.timeline import build_timeline
 
@@ -30,9 +30,10 @@ class Partition:
     dropped: dict[str, int]
     """How many rows of the chosen groups were dropped, by reason."""
 
-    @cached_property
-    def group(self) -> Ints:
-        return self.split.owner[self.rows.own]
+    piece: Ints
+    splits: Splits
+    trains: Bools
+    """By row: whether the training on all training groups has it."""
 
 
 def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee: bool) -> Partition:
@@ -47,16 +48,29 @@ def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee
     unused = split.owner[rows.own] == UNUSED
     rows, dropped["no group"] = rows.where(~unused), rows.own[unused]
     check_inputs([Input(columns.target)], columns.timing, len(rows.own))  # Before each lag is gone through.
-    if roles.lags and not committee:
-        complement = roles.test == "complement"
-        leaks = reads_held_out(rows, split.owner, complement)
-        reason = "lags read another group" if complement else "lags read the test rows"
-        rows, dropped[reason] = rows.where(~leaks), rows.own[leaks]
+    held_back = len(split.test_groups) or len(table.sources) - 1
+    trains = _trains(split.owner[rows.own], rows, len(split.groups), held_back)
+    dropped["overlapping the test rows"] = rows.own[~trains & (split.owner[rows.own] < len(split.groups))]
     counts = {"units, notes or totals": sum(source.skipped_rows for source in table.sources)}
     counts |= {reason: int((~unselected[lost]).sum()) for reason, lost in dropped.items()}
-    found = Partition(rows, _without_emptied(split, rows.own), {why: n for why, n in counts.items() if n})
-    _check(table, roles, found, committee)
-    return found
+    counts = {reason: count for reason, count in counts.items() if count}
+    if len(table.sources) > 1 and table.in_main[rows.own].all():
+        raise InputError(f"No row of {table.sources[1].title} can be tested on{_reasons(counts)}.")
+    split = _without_emptied(split, rows.own[trains], held_back)
+    _check(roles, split, counts, committee)
+    used = split.owner[rows.own] != UNUSED
+    rows = rows.where(used)
+    piece, splits = cut_into_pieces(split.owner[rows.own], rows.windows)
+    return Partition(rows, split, counts, piece, splits.holding_back(held_back), trains[used])
+
+
+def _trains(group: Ints, rows: Rows, training_groups: int, held_back: int) -> Bools:
+    """Which rows are of a training group, and overlap no test group."""
+    trains = group < training_groups
+    if held_back and rows.windows is not None and 0 < trains.sum() < len(trains):
+        piece, splits = cut_into_pieces((~trains).astype(np.int64), rows.windows)
+        trains = splits.draws(np.array([[1, 0]], np.uint16), np.array([[False, True]]))[0, piece] > 0
+    return trains
 
 
 def _reasons(dropped: dict[str, int]) -> str:
@@ -82,7 +96,7 @@ def _split(table: Table, roles: Roles, columns: Columns, rows: Rows, committee: 
     unselected = (split.owner == UNUSED) & (groups.codes >= 0)
     if roles.train is None:  # Then a group is unused only because all its rows were dropped.
         unselected[:] = False
-    owner = np.pad(split.owner, (0, tested), constant_values=TEST)
+    owner = np.pad(split.owner, (0, tested), constant_values=len(split.groups))
     return replace(split, owner=owner), np.pad(unselected, (0, tested))
 
 
@@ -102,9 +116,11 @@ def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints)
     return Categories([f"row {number}" for number in table.main.row_numbers[own].tolist()], codes)
 
 
-def _without_emptied(split: Split, rows: Ints) -> Split:
-    kept = Categories(split.groups, split.owner.clip(-1)).seen_in(rows)
-    return replace(split, owner=np.where(split.owner >= 0, kept.codes, split.owner), groups=kept.names)
+def _without_emptied(split: Split, training_rows: Ints, held_back: int) -> Split:
+    has_rows = np.bincount(split.owner[training_rows], minlength=len(split.groups)) > 0
+    kept = np.concatenate([has_rows, np.ones(held_back, np.bool_), [False]])
+    owners = np.where(kept, np.cumsum(kept) - 1, UNUSED)
+    return replace(split, owner=owners[split.owner], groups=list(compress(split.groups, has_rows)))
 
 
 def _too_many(count: str, roles: Roles) -> InputError:
@@ -114,13 +130,13 @@ def _too_many(count: str, roles: Roles) -> InputError:
     )
 
 
-def _check(table: Table, roles: Roles, found: Partition, committee: bool) -> None:
-    groups, tests = found.split.groups, found.split.test_groups
+def _check(roles: Roles, split: Split, dropped: dict[str, int], committee: bool) -> None:
+    groups, tests = split.groups, split.test_groups
     if len(groups) < 2:
         have = f"only one group, {listing(groups)}," if groups else "no group"
         tested = f" with {listing(tests, 4)} kept for testing" if tests else ""
         raise InputError(
-            f"There is {have} to train on{tested}{_reasons(found.dropped)}, and at least two groups "
+            f"There is {have} to train on{tested}{_reasons(dropped)}, and at least two groups "
             "are needed. Check --group, --train and --test, or cut the rows into groups with --blocks."
         )
     if len(groups) > MAX_SAMPLED_GROUPS and not committee:
@@ -132,5 +148,3 @@ def _check(table: Table, roles: Roles, found: Partition, committee: bool) -> Non
                 f"The group {shown(name)} seems to add up the others. Remove its rows, "
                 "or choose the groups with --train and --test."
             )
-    if len(table.sources) > 1 and TEST not in found.group:
-        raise InputError(f"No row of {table.sources[1].title} can be tested on{_reasons(found.dropped)}.")

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
-from fullrobin.common.dataset import TEST
-from fullrobin.tables.groups import UNUSED
+from fullrobin.common.splits import Windows
 from fullrobin.tables.timeline import Timeline, Timing
 
 
@@ -29,6 +27,14 @@ class Rows:
     def latest(self) -> Ints:
         """The rows that hold the latest known targets."""
         return self.timeline.rows[self.timeline.last_known[self.positions - self.timing.horizon]]
+
+    @property
+    def windows(self) -> Windows | None:
+        if not self.timing.lags:
+            return None
+        latest = self.timeline.last_known[self.positions - self.timing.horizon]
+        earliest = np.minimum(self.positions - self.timing.steps_back[-1], latest)
+        return Windows(self.positions, earliest, self.timing.horizon)
 
     def reads(self) -> Iterator[Ints]:
         """For each lag, the rows that the inputs are read from. Without lags, the rows themselves."""
@@ -60,12 +66,3 @@ def usable_rows(timeline: Timeline, timing: Timing, y: Floats) -> tuple[Rows, di
         dropped["too little history for the lags"] = rows.own[~ready]
         rows = rows.where(ready)
     return rows, dropped
-
-
-def reads_held_out(rows: Rows, owner: Ints, complement: bool) -> Bools:
-    """The training rows whose lags would show a model the targets that it is tested on."""
-    own = owner[rows.own]
-    leaks = np.zeros(len(own), np.bool_)
-    for read in chain(rows.reads(), [rows.latest]):
-        leaks |= (owner[read] != own) & (owner[read] != UNUSED) if complement else owner[read] == TEST
-    return leaks & (own >= 0)

@@ -33,7 +33,7 @@ def subset_columns(
         "vector": digits.view(f"S{len(names)}").ravel().astype(str).tolist(),
         "groups": _listed(subsets.packed[rows], names),
         "size": subsets.sizes[rows].tolist(),
-        "rows": (members @ subsets.group_rows).tolist(),
+        "rows": subsets.splits.training_rows(members).tolist(),
         "status": _STATUSES[subsets.status[rows]].tolist(),
         "passed": np.array([0, 1, empty], object)[subsets.passed[rows]].tolist(),
         **{

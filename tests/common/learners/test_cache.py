@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fullrobin.common.job import BUILT_IN_LEARNERS
 from fullrobin.common.learners.kernels import cache
+from fullrobin.common.learners.registry import BUILT_IN_LEARNERS
 from fullrobin.common.learners.settings import KERNEL_VERSION
 
 from support.commands import environment

@@ -9,12 +9,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from fullrobin.common.config import CLASS_METRICS, REGRESSION_METRICS
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import BUILT_IN_LEARNERS, Job, Learner, Workload
 from fullrobin.common.learners.builtin import model_width, predict
 from fullrobin.common.learners.fitted import Abandoned
-from fullrobin.common.metrics import CLASS_METRICS, REGRESSION_METRICS, score
+from fullrobin.common.learners.registry import BUILT_IN_LEARNERS, Learner
+from fullrobin.common.metrics import score
+from fullrobin.common.workload import Job, Workload
 
 from support.networks import GROUPS, SUBSETS, drawn_rows, fit, fitter_for, table, trained
 

@@ -10,9 +10,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fullrobin.common.dataset import TEST, Dataset
-from fullrobin.common.job import Job, Learner
 from fullrobin.common.learners.evaluate import evaluate
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import baseline_error
+from fullrobin.common.workload import Job
 
 from support.sites import sites
 

@@ -1,7 +1,7 @@
 import pytest
 
 from fullrobin.common.errors import InputError
-from fullrobin.common.job import Learner
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.learners.settings import Settings, resolve_settings
 
 

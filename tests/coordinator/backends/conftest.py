@@ -4,7 +4,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 from distributed import Client, LocalCluster
 
-from fullrobin.coordinator.backends.choice import Where
+from fullrobin.common.config import BackendConfig
 
 from support.workers import Lab
 
@@ -25,18 +25,18 @@ def dask_client():
 def where(request, tmp_path_factory):
     """Every place to train."""
     if request.param == "threads":
-        yield Where(threads=2)
+        yield BackendConfig(threads=2)
     elif request.param == "thread pool":
         with ThreadPoolExecutor(2) as executor:
-            yield Where(executor=executor)
+            yield BackendConfig(executor=executor)
     elif request.param == "process pool":
         with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
-            yield Where(executor=executor)
+            yield BackendConfig(executor=executor)
     elif request.param == "dask executor":
-        yield Where(executor=request.getfixturevalue("dask_client").get_executor())
+        yield BackendConfig(executor=request.getfixturevalue("dask_client").get_executor())
     elif request.param == "dask":
-        yield Where(dask=request.getfixturevalue("dask_client").scheduler.address)
+        yield BackendConfig(dask=request.getfixturevalue("dask_client").scheduler.address)
     else:
         with Lab(tmp_path_factory.mktemp("lab")) as lab:
             lab.start(2)
-            yield Where(workers=lab.addresses(), key=lab.key)
+            yield BackendConfig(workers=lab.addresses(), key=lab.key)

@@ -7,9 +7,10 @@ import pytest
 
 import fullrobin
 from fullrobin.common.dataset import TEST, Dataset
-from fullrobin.common.job import Job, Learner, Workload
 from fullrobin.common.learners.evaluate import evaluate
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.workload import Job, Workload
 
 from support.sites import contents, sites
 

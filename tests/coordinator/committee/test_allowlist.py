@@ -3,7 +3,7 @@
 import pytest
 
 from fullrobin import InputError
-from fullrobin.common.job import Learner
+from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.committee.allowlist import check_trusted, remember
 
 

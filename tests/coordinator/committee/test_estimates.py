@@ -8,11 +8,11 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import LeaveOneGroupOut, PredefinedSplit, cross_val_predict
 
+from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Dataset
-from fullrobin.common.job import Learner
+from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.committee import estimates
 from fullrobin.coordinator.committee.plans import SPLIT, draw_plan
-from fullrobin.coordinator.committee.recipe import Recipe
 from fullrobin.coordinator.committee.resamples import Resamples
 from fullrobin.coordinator.committee.seams import Seams
 from fullrobin.coordinator.inference import Mean
@@ -126,7 +126,7 @@ def test_a_failed_training_is_never_scored():
 
 @pytest.mark.parametrize("groups", [2, 3, 40, 200, 201])
 def test_plans_leave_out_every_group(groups):
-    plan, layout = draw_plan(groups, Recipe(members=1).settled(groups, 0), 5)
+    plan, layout = draw_plan(groups, CommitteeConfig(members=1).settled(groups, 0), 5)
     assert layout.cv == (groups if groups <= 200 else 10)
     assert 0 < plan[SPLIT].sum() < groups
     for method in ("cv", "group-cv"):
@@ -137,7 +137,7 @@ def test_plans_leave_out_every_group(groups):
 
 def test_in_time_order_folds_are_consecutive_and_the_split_tests_on_the_end():
     plan, layout = draw_plan(
-        10, Recipe().settled(10, 0), 0, Seams.find(np.arange(100) // 10, np.arange(100), 1, 1)
+        10, CommitteeConfig().settled(10, 0), 0, Seams.find(np.arange(100) // 10, np.arange(100), 1, 1)
     )
     assert plan[SPLIT].tolist() == [1] * 6 + [0] * 4
     assert plan[layout.tasks("group-cv")].argmin(axis=0).tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
+from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.errors import InputError
 from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.plans import draw_plan
-from fullrobin.coordinator.committee.recipe import Recipe
 from fullrobin.coordinator.committee.seams import Seams
 from fullrobin.coordinator.engine.store import Store
 
@@ -79,4 +79,4 @@ def test_series_that_are_resampled_whole_lose_no_rows(tmp_path):
 def test_blocks_that_the_lags_reach_across_are_refused(block):
     groups = int(block.max()) + 1
     with pytest.raises(InputError, match="too short for the lags"):
-        draw_plan(groups, Recipe().settled(groups, 0), 0, Seams.find(block, np.arange(140), 14, 1))
+        draw_plan(groups, CommitteeConfig().settled(groups, 0), 0, Seams.find(block, np.arange(140), 14, 1))

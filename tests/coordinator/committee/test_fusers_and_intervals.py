@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit
 
 from fullrobin import InputError
-from fullrobin.common.job import Learner
+from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.committee import predictor
 from fullrobin.coordinator.committee.fusers import Fusion, optimal_weights
 from fullrobin.coordinator.committee.intervals import parse_level

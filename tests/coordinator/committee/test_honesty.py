@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from fullrobin.common.dataset import Dataset
-from fullrobin.common.job import Learner
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import baseline_error
-from fullrobin.coordinator.committee.skill import judge
+from fullrobin.coordinator.committee.estimates import judge
 
 from support.committees import noisy_plane, trained_here
 

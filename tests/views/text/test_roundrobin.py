@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from fullrobin.coordinator.roundrobin.findings.summary import FullModel, WorkerTally
+from fullrobin.coordinator.engine.results import WorkerTally
+from fullrobin.coordinator.roundrobin.findings.summary import FullModel
 from fullrobin.views.text.roundrobin import summary_text
 
 from support.commands import fullrobin

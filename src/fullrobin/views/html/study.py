@@ -1,7 +1,6 @@
 """The study's report.html."""
 
-from fullrobin.coordinator.committee.study import FRESH_POINTS
-from fullrobin.coordinator.committee.study_summary import COMMITTEES, MODELS, StudySummary
+from fullrobin.coordinator.committee.study import COMMITTEES, FRESH_POINTS, MODELS, StudySummary
 from fullrobin.coordinator.inference import Mean
 from fullrobin.views.html.page import render
 from fullrobin.views.text import study as text

@@ -1,7 +1,10 @@
 """A committee's findings in sentences, for the terminal and the report."""
 
 from pathlib import Path
+from typing import Any
 
+from fullrobin.common.text import command_line
+from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.summary import CommitteeSummary
 from fullrobin.views.text.summary import (
     GAP,
@@ -72,21 +75,27 @@ def making(summary: CommitteeSummary) -> list[Remark]:
     ]
 
 
-def print_committee(summary: CommitteeSummary, folder: Path, predict_command: str) -> None:
+def print_committee(summary: CommitteeSummary, folder: Path | None) -> None:
     head, rows = estimate_table(summary)
     width = max(len(figure) for row in [head, *rows] for figure in row[2:])
     table = [
         Remark(name, "  ".join([*(figure.ljust(width) for figure in figures), meaning]))
         for name, meaning, *figures in [head, *rows]
     ]
-    files = [Remark("Report", f"{folder / 'report.html'}, beside summary.json")]
-    if summary.finished and summary.members:
-        files.append(Remark("Predict", predict_command))
+    files = [Remark("Report", f"{folder / 'report.html'}, beside summary.json")] if folder else []
+    if folder and summary.finished and summary.members:
+        files.append(Remark("Predict", command_line(["predict", str(folder), "NEW.csv"])))
     print_remarks(headline(summary), [*findings(summary), GAP, *table, GAP, *making(summary), *files])
 
 
-def print_dry_run(summary: CommitteeSummary, seconds: float, threads: int) -> None:
-    """`summary` is of the committee with nothing trained yet."""
+def dry_run_facts(job: CommitteeJob, seconds: float) -> dict[str, Any]:
+    summary = job.conclude(job.new_store()).summary
+    planned = {"members": summary.models[summary.method.replace("-", "_")], "trainings": summary.pending}
+    return vars(summary) | planned | {"estimated_seconds": seconds}
+
+
+def print_dry_run(job: CommitteeJob, seconds: float, threads: int) -> None:
+    summary = job.conclude(job.new_store()).summary
     remarks = [
         *dry_run_opening(summary.target, summary.classes, summary.inputs),
         _members(summary, summary.models[summary.method.replace("-", "_")]),

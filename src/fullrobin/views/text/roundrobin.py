@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from fullrobin.common.config import GUESSING_SEARCHES
 from fullrobin.coordinator.roundrobin.findings import caveats
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.coordinator.roundrobin.job import RoundRobin
@@ -244,13 +245,13 @@ def dry_run_facts(job: RoundRobin, seconds: float) -> dict[str, Any]:
     record = job.record
     return {
         **asdict(record.labels),
-        "group_rows": record.group_rows,
-        "train_rows": sum(record.group_rows),
+        "group_rows": record.group_rows.tolist(),
+        "train_rows": int(record.group_rows.sum()),
         "test_rows": record.test_rows,
         "metric": record.metric,
         "tolerance": record.tolerance,
         "baseline_error": record.baseline_error,
-        "search": record.strategy.search,
+        "search": record.config.search,
         "subsets": record.subsets,
         "trainings": job.most_trainings,
         "estimated_seconds": seconds,
@@ -271,7 +272,7 @@ def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
         *dry_run_opening(labels.target, labels.classes, labels.inputs),
         Remark(
             "Training",
-            f"{counted(sum(record.group_rows), 'row')} in {record.groups} groups: "
+            f"{counted(int(record.group_rows.sum()), 'row')} in {record.groups} groups: "
             f"{listed(groups, DRY_RUN_NAMES)}",
         ),
         Remark("Testing", tested[record.testing]),
@@ -279,9 +280,9 @@ def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
         Remark("Passing", f"{record.metric} of at most {number(record.tolerance)}"),
         *dry_run_closing(labels.left_out, labels.dropped_rows, labels.giveaways, seconds, threads),
     ]
-    at_most = "at most " if record.strategy.audit is not None else ""
+    at_most = "at most " if record.config.search in GUESSING_SEARCHES else ""
     print_remarks(
-        f"Dry run: the {record.strategy.search} search would take {at_most}"
+        f"Dry run: the {record.config.search} search would take {at_most}"
         f"{counted(job.most_trainings, 'training')} for {count(record.subsets)} subsets. "
         "Nothing was written.",
         remarks,

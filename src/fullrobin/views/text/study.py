@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from fullrobin.coordinator.committee.study_summary import MODELS, Comparison, Hypothesis, StudySummary
+from fullrobin.coordinator.committee.study import MODELS, Comparison, Hypothesis, StudySummary
 from fullrobin.views.text.summary import (
     GAP,
     Remark,
@@ -63,11 +63,13 @@ def error_table(summary: StudySummary) -> tuple[list[str], list[list[str]]]:
     return ["mean true mse", *(f"n = {each.size}" for each in sizes)], rows
 
 
-def print_study(summary: StudySummary, folder: Path) -> None:
+def print_study(summary: StudySummary, folder: Path | None) -> None:
     head, rows = error_table(summary)
     table = [Remark(name, "".join(f"{cell:<9}" for cell in cells).rstrip()) for name, *cells in [head, *rows]]
-    report = Remark("Report", f"{folder / 'report.html'}, with the figures and every interval")
-    print_remarks(headline(summary), [*table, GAP, *findings(summary), GAP, report])
+    report = (
+        [Remark("Report", f"{folder / 'report.html'}, with the figures and every interval")] if folder else []
+    )
+    print_remarks(headline(summary), [*table, GAP, *findings(summary), GAP, *report])
 
 
 def _verdict(hypothesis: Hypothesis, claim: str, measure: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import click
 
 from fullrobin.common.text import printable
-from fullrobin.coordinator.roundrobin.findings.summary import WorkerTally
+from fullrobin.coordinator.engine.results import WorkerTally
 from fullrobin.views.terminal import has_colour, is_terminal, wrapped
 from fullrobin.views.wording import count, counted, duration, listed, named, shortened
 

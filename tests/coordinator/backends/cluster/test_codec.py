@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.settings import KERNEL_VERSION
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.wire import messages as m
-from fullrobin.common.wire.codec import Malformed, OtherProtocol, decode_reply, decode_request, encode
+from fullrobin.common.wire.codec import OtherProtocol, decode_reply, decode_request, encode
 from fullrobin.common.wire.outcomes import pack_outcomes, unpack_outcomes
 from fullrobin.coordinator.backends.base import Delivery
 from fullrobin.coordinator.backends.cluster.instructions import Send

@@ -9,8 +9,8 @@ import psutil
 import pytest
 import zmq
 
-from fullrobin.common.job import Learner
 from fullrobin.common.learners.evaluate import evaluate
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.packing import content_hash, pack_workload
 from fullrobin.common.wire import messages as m

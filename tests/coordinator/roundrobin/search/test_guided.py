@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fullrobin.common.job import members
+from fullrobin.common.workload import members
 from fullrobin.coordinator.roundrobin.search import surrogate
 from fullrobin.coordinator.roundrobin.search.status import Status
 from fullrobin.coordinator.roundrobin.search.surrogate import Covariance, Features

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fullrobin
-from fullrobin.common.job import members
+from fullrobin.common.workload import members
 from fullrobin.coordinator.roundrobin.search import lattice
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
 from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch, trainable_vectors

@@ -1,4 +1,4 @@
-"""`fullrobin paper`: the round robin paper's tables, from a download of the S&P 500."""
+"""`fullrobin study` and `paper`: the two papers' experiments."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,33 @@ from typing import Any
 import click
 
 from fullrobin.cli import options
+from fullrobin.cli.jobs import execute
+from fullrobin.common.limits import MAX_SEED
+from fullrobin.common.text import command_line
+
+SIZE = click.IntRange(3, 200)
+
+
+def _sizes(context: click.Context, option: click.Parameter, text: str) -> tuple[int, ...]:
+    return tuple(sorted({SIZE(size, option, context) for size in text.split(",")}))
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--sizes", metavar="N,N", default="5,10,20", callback=_sizes, help="The sample sizes n.")
+@click.option(
+    "--trials", metavar="N", type=click.IntRange(2, 10_000), default=100, help="Samples of each size."
+)
+@click.option("--members", metavar="B", type=click.IntRange(1, 500), default=50, help="Bootstrap networks.")
+@click.option("--epochs", metavar="N", type=click.IntRange(1, 10**6), default=5_000, help="For each network.")
+@click.option("--seed", metavar="N", type=click.IntRange(0, MAX_SEED), default=0, help="Of data and weights.")
+@options.threads_option
+@options.output_options
+def study(**given: Any) -> int:
+    """Repeat the committee paper's experiment. Then judge its hypotheses."""
+    from fullrobin.coordinator.committee.study import Study, StudyJob
+
+    return execute(StudyJob(options.filled(Study, given), command_line()), Path("study"), given)
+
 
 OUTPUTS = ("paper.html", "paper.json")
 
@@ -38,7 +65,7 @@ def paper(prices: Path, time: str, target: str, threads: int | None, out: Path, 
     from fullrobin.views.outputs import summary_json
 
     planned = experiments(prices, options.reading_of(given), time, target)
-    threads, command, runs = threads or usable_cores(), options.command_line(), []
+    threads, command, runs = threads or usable_cores(), command_line(), []
     is_ours = (out / planned[0].folder_name / STORE_NAME).exists()
     with claimed(out, () if is_ours else OUTPUTS):
         for experiment in planned:

@@ -1,0 +1,164 @@
+"""What a user can ask for: each setting, its default and its choices. It imports no numpy, for `--help`.
+
+Fields are named as the command line's options are. None means a default that depends on the data.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fullrobin.common.errors import InputError, one_of, whole_number
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.limits import (
+    MAX_BUDGET,
+    MAX_FOLDS,
+    MAX_LATTICE_GROUPS,
+    MAX_MEMBERS,
+    MAX_OLC_MEMBERS,
+    MAX_THREADS,
+)
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+# In each list of choices, the first is the default.
+REGRESSION_METRICS = ("nrmse", "rmse", "mae", "mse", "paper")
+CLASS_METRICS = ("error", "balanced-error", "log-loss")
+METRICS = REGRESSION_METRICS + CLASS_METRICS
+SEARCHES = ("complete", "hansel", "guided", "sample")
+METHODS = ("bootstrap", "cv", "group-cv")
+REGRESSION_FUSERS = ("mean", "trimmed", "median", "olc")
+FUSERS = (*REGRESSION_FUSERS, "vote")
+REGRESSION_LOSSES = ("mse", "mae")
+CLASS_LOSSES = ("error", "log-loss")
+
+MOST_COMPLETE_BY_DEFAULT = 20
+LEAST_DEFAULT_BUDGET = 32
+DEFAULT_BUDGETS = {"guided": 20_000, "sample": 4_000}
+GUESSING_SEARCHES = ("hansel", "guided")
+DEFAULT_AUDIT = 100
+DEFAULT_FOLDS = 5
+_UNBOUNDED = 10**12
+
+
+@dataclass(frozen=True)
+class RoundRobinConfig:
+    learner: Learner = field(default_factory=Learner)
+    metric: str | None = None
+    tolerance: float | str | None = None
+    """Once settled, a number, or None for the baseline's error."""
+    search: str | None = None
+    audit: int | None = None
+    budget: int | None = None
+
+    def settled(self, groups: int, subsets: int, classes: int) -> "RoundRobinConfig":
+        """With the defaults filled in. Raises InputError if it does not suit such data."""
+        search = self.search or ("complete" if groups <= MOST_COMPLETE_BY_DEFAULT else "sample")
+        one_of("search", search, SEARCHES)
+        if search != "sample" and groups > MAX_LATTICE_GROUPS:
+            raise InputError(
+                f"{groups} groups have {subsets:,} subsets, and --search {search} takes at most "
+                f"{MAX_LATTICE_GROUPS} groups. Use --search sample, or make fewer groups with "
+                "--blocks, --train or a longer --period."
+            )
+        audit = whole_number("The audit", DEFAULT_AUDIT if self.audit is None else self.audit, 0, _UNBOUNDED)
+        return replace(
+            self,
+            metric=self.metric or (CLASS_METRICS if classes else REGRESSION_METRICS)[0],
+            tolerance=parse_tolerance(self.tolerance),
+            search=search,
+            audit=audit if search in GUESSING_SEARCHES else 0,
+            budget=self._budget(search, subsets),
+        )
+
+    def _budget(self, search: str, subsets: int) -> int:
+        if search not in DEFAULT_BUDGETS:
+            if self.budget is not None:
+                raise InputError(f"--budget is for --search guided or sample. The search here is {search}.")
+            return 0
+        default = min(max(subsets // 4, LEAST_DEFAULT_BUDGET), DEFAULT_BUDGETS[search])
+        # More than there are subsets just means all of them.
+        most = _UNBOUNDED if subsets <= MAX_BUDGET else MAX_BUDGET
+        return min(
+            whole_number("The budget", default if self.budget is None else self.budget, 2, most), subsets
+        )
+
+
+def parse_tolerance(tolerance: float | str | None) -> float | None:
+    """None stands for the baseline's error."""
+    text = "baseline" if tolerance is None else str(tolerance).strip().lower()
+    if text == "baseline":
+        return None
+    try:
+        # As text, so that 3.5% is the very same number as 0.035.
+        value = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise InputError(
+            f"The tolerance {text!r} is not a number from 0 up, such as 0.03 or 3%, nor 'baseline'."
+        )
+    return value
+
+
+@dataclass(frozen=True)
+class CommitteeConfig:
+    learner: Learner = field(default_factory=Learner)
+    method: str = METHODS[0]
+    """Whose resampled models become the members. Every estimate is made whichever it is."""
+    members: int = 200
+    """The least number of bootstrap resamples."""
+    folds: int | None = None
+    """For group cross-validation. Default: `DEFAULT_FOLDS`, or as many as there are groups."""
+    fuser: str = FUSERS[0]
+    loss: str | None = None
+
+    def settled(self, groups: int, classes: int) -> "CommitteeConfig":
+        """With the defaults filled in. Raises InputError if it does not suit such data."""
+        losses, task = (CLASS_LOSSES, "classification") if classes else (REGRESSION_LOSSES, "regression")
+        loss = losses[0] if self.loss is None else self.loss
+        folds = min(DEFAULT_FOLDS, groups) if self.folds is None else self.folds
+        one_of("method", self.method, METHODS)
+        one_of(f"{task} fuser", self.fuser, FUSERS if classes else REGRESSION_FUSERS)
+        one_of(f"{task} loss", loss, losses)
+        if self.fuser == "olc" and self.method == "bootstrap":
+            members = whole_number("Members", self.members, 1, MAX_OLC_MEMBERS, " with the fuser olc")
+        else:
+            members = whole_number("Members", self.members, 1, MAX_MEMBERS)
+        why = f", as there are {groups} rows or groups to leave out" if groups < MAX_FOLDS else ""
+        folds = whole_number("Folds", folds, 2, min(groups, MAX_FOLDS), why)
+        return replace(self, members=members, folds=folds, loss=loss)
+
+
+@dataclass(frozen=True)
+class BackendConfig:
+    """Where to train. It never changes a result."""
+
+    threads: int | None = None
+    workers: str | None = None
+    """As typed: `HOST[:PORT],...` or `@FILE`."""
+    key: Path | None = None
+    dask: str | None = None
+    executor: "Executor | None" = None
+
+    @staticmethod
+    def of(
+        threads: int | None,
+        workers: str | Iterable[str] | None,
+        key: str | Path | None,
+        dask: str | None,
+        executor: "Executor | None",
+    ) -> "BackendConfig":
+        """From the Python API's arguments."""
+        if threads is not None:
+            threads = whole_number("Threads", threads, 1, MAX_THREADS)
+        if not isinstance(workers, Iterable | None):
+            raise InputError(
+                f"Workers are the addresses of worker servers, not {workers!r}. Did you mean threads?"
+            )
+        if executor is not None and not hasattr(executor, "submit"):
+            raise InputError(f"The executor must be a concurrent.futures.Executor, not {executor!r}.")
+        listed = workers if workers is None or isinstance(workers, str) else ",".join(workers)
+        return BackendConfig(threads, listed, None if key is None else Path(key), dask, executor)

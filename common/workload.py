@@ -1,0 +1,96 @@
+"""What to train on a Dataset, and how a task's number names one training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Counts, Ints, Tasks
+from fullrobin.common.dataset import Dataset
+from fullrobin.common.errors import InputError
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.limits import MAX_LATTICE_GROUPS
+from fullrobin.common.metrics import check_metric
+from fullrobin.common.splits import Splits
+
+
+@dataclass(frozen=True, eq=False)
+class Trainings:
+    """What tasks stand for. Each array has a row per task."""
+
+    counts: Counts
+    """How often each group is drawn."""
+    tested: Bools
+    """Which groups its test error is on."""
+    draws: Counts
+    """How often each piece is drawn, once the training is purged."""
+    starts: Ints
+    """Which starting weights it uses: 0 for the run's own."""
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, which: Bools | Ints | slice) -> "Trainings":
+        return Trainings(self.counts[which], self.tested[which], self.draws[which], self.starts[which])
+
+    def check(self, splits: Splits) -> None:
+        """Kernels read out of range without complaint."""
+        shapes = self.tested.shape, self.draws.shape
+        if shapes != ((len(self), splits.groups), (len(self), len(splits.rows))):
+            raise ValueError(f"Trainings of the shapes {shapes} do not fit the data.")
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """All that a trainer needs besides task numbers."""
+
+    dataset: Dataset
+    learner: Learner
+    metric: str
+    plan: Counts | None = None
+    """The samples or resamples of the training groups. Without a plan, a task's number is its vector."""
+    retrains: tuple[int, ...] = ()
+    """Tasks to train again, each time from other starting weights. They are numbered after the rest."""
+    predicting: tuple[int, ...] = ()
+    """Tasks that also yield their predictions for the rows that they are tested on."""
+    keep_models: bool = False
+    """Whether every task yields its weights and its predictions for all rows, as a committee needs."""
+
+    def __post_init__(self) -> None:
+        groups = self.dataset.splits.training_groups
+        check_metric(self.metric, self.dataset)
+        if self.plan is None:
+            fits = groups <= MAX_LATTICE_GROUPS
+        else:
+            fits = self.plan.dtype == np.uint16 and self.plan.shape[1:] == (groups,)
+        if not fits or not all(0 <= task < self.first_retrain for task in self.retrains + self.predicting):
+            raise InputError(f"The job is malformed: its tasks do not fit {groups} groups.")
+
+    @property
+    def first_retrain(self) -> int:
+        return 1 << self.dataset.splits.training_groups if self.plan is None else len(self.plan)
+
+    @property
+    def task_count(self) -> int:
+        return self.first_retrain + len(self.retrains)
+
+    @property
+    def grain(self) -> int:
+        """How many tasks are best trained in one call: `backprop` fills the vector lanes with networks."""
+        return 16 if self.learner.name == "backprop" else 1
+
+    def decode(self, tasks: Tasks) -> Trainings:
+        splits = self.dataset.splits
+        starts = np.maximum(tasks - self.first_retrain + 1, 0)
+        originals = np.where(starts > 0, np.array((0, *self.retrains))[starts], tasks)
+        chosen = members(originals, splits.training_groups) if self.plan is None else self.plan[originals]
+        counts, tested = splits.of_subsets(chosen)
+        return Trainings(counts, tested, splits.draws(counts, tested), starts)
+
+
+def members(vectors: Tasks, groups: int) -> Bools:
+    """Vectors by groups: whether the group is in the subset.
+
+    The first group is the highest bit, so tasks sort as their written vectors do.
+    """
+    found: Bools = (vectors[:, None] >> np.arange(groups - 1, -1, -1) & 1).astype(np.bool_)
+    return found

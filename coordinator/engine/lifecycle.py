@@ -1,0 +1,84 @@
+"""The one life of every job: claim the folder, open the store, drive, conclude, write."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+from fullrobin.common.arrays import Tasks
+from fullrobin.common.config import BackendConfig
+from fullrobin.common.learners.evaluate import schema_of
+from fullrobin.common.outcomes import Schema
+from fullrobin.common.workload import Workload
+from fullrobin.coordinator.backends.base import Backend, Notify
+from fullrobin.coordinator.backends.choice import check_backend, open_backend
+from fullrobin.coordinator.engine.driver import drive
+from fullrobin.coordinator.engine.folder import claimed
+from fullrobin.coordinator.engine.identity import Identity
+from fullrobin.coordinator.engine.progress import Board, Unwatched, Watcher
+from fullrobin.coordinator.engine.search import Search
+from fullrobin.coordinator.engine.store import Store
+
+Findings = TypeVar("Findings")
+
+
+class Job(ABC, Generic[Findings]):
+    """Making one checks everything, and neither trains nor writes."""
+
+    kind: ClassVar[str]
+    """The command that makes it."""
+    identity: Identity
+    entries: dict[str, Any]
+    """What the store keeps besides outcomes, so that `conclude` needs nothing else."""
+    workload: Workload
+    typical_tasks: Tasks
+    """A few that a dry run can time."""
+
+    @cached_property
+    def schema(self) -> Schema:
+        return schema_of(self.workload)
+
+    @property
+    def most_trainings(self) -> int:
+        return self.schema.task_count
+
+    def new_store(self) -> Store:
+        return Store(self.kind, self.identity, self.schema, self.entries)
+
+    def check(self, backend: BackendConfig) -> None:
+        """Raise InputError now for what `open_backend` would refuse, so that no output folder is made."""
+        check_backend(backend, self.workload)
+
+    def open_backend(self, backend: BackendConfig, notify: Notify) -> Backend:
+        return open_backend(backend, self.workload, notify)
+
+    @abstractmethod
+    def search(self, store: Store, notify: Notify) -> tuple[Search, Board | None]:
+        """What chooses the tasks, and a way to watch its answer form."""
+
+    @abstractmethod
+    def conclude(self, store: Store) -> Findings: ...
+
+
+def carry_out(
+    job: Job[Findings],
+    backend: BackendConfig,
+    watcher: Watcher | None = None,
+    folder: Path | None = None,
+    write: Callable[[Findings, Path], None] | None = None,
+) -> Findings:
+    """Train what the folder lacks. With no folder, the store lives in memory and nothing is written."""
+    job.check(backend)
+    store, watching = job.new_store(), watcher or Unwatched()
+    with ExitStack() as stack:
+        if folder is not None:
+            stack.enter_context(claimed(folder))
+            stack.enter_context(store.kept_in(folder))
+        search, board = job.search(store, watching.notice)
+        drive(search, store, lambda: job.open_backend(backend, watching.notice), watching, board)
+        findings = job.conclude(store)
+        if folder is not None and write is not None:
+            write(findings, folder)
+    return findings

@@ -1,0 +1,63 @@
+"""For each kind of job, how its store becomes findings, and those become files and text.
+
+A kind's modules are imported only when it is asked for, since a short run's time is mostly imports.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fullrobin.common.errors import InputError
+from fullrobin.views.outputs import write_report
+
+
+@dataclass(frozen=True)
+class Presentation:
+    conclude: Callable[..., Any]
+    """From a store alone."""
+    write: Callable[[Any, Path], None]
+    print: Callable[[Any, Path | None], None]
+    """Takes the summary, and the folder if the files were written."""
+    dry_run_facts: Callable[[Any, float], dict[str, Any]] = NotImplemented
+    print_dry_run: Callable[[Any, float, int], None] = NotImplemented
+    """Both take the job and its estimated seconds. Only commands with `--dry-run` have them."""
+
+
+def presentation_of(kind: str) -> Presentation:
+    if kind not in _KINDS:
+        raise InputError(f"That folder holds a {kind}, from a later fullrobin. Upgrade to open it.")
+    return _KINDS[kind]()
+
+
+def _round_robin() -> Presentation:
+    from fullrobin.coordinator.roundrobin.findings.conclude import conclude
+    from fullrobin.views.outputs import write_outputs
+    from fullrobin.views.text.roundrobin import dry_run_facts, print_dry_run, print_summary
+
+    return Presentation(conclude, write_outputs, print_summary, dry_run_facts, print_dry_run)
+
+
+def _committee() -> Presentation:
+    from fullrobin.coordinator.committee.summary import Committee, conclude
+    from fullrobin.views.html.committee import committee_html
+    from fullrobin.views.text.committee import dry_run_facts, print_committee, print_dry_run
+
+    def write(committee: Committee, folder: Path) -> None:
+        write_report(folder, committee.summary, committee_html(committee.summary, committee.trained))
+
+    return Presentation(conclude, write, print_committee, dry_run_facts, print_dry_run)
+
+
+def _study() -> Presentation:
+    from fullrobin.coordinator.committee.study import StudySummary, summarise_study
+    from fullrobin.views.html.study import study_html
+    from fullrobin.views.text.study import print_study
+
+    def write(summary: StudySummary, folder: Path) -> None:
+        write_report(folder, summary, study_html(summary))
+
+    return Presentation(summarise_study, write, print_study)
+
+
+_KINDS = {"run": _round_robin, "committee": _committee, "study": _study}
