@@ -50,7 +50,7 @@ def diagnose(trained: Trained) -> Diagnostics:
         return Diagnostics()
     if data.classes:
         return Diagnostics(confusion=_confusion(data, held_out))
-    method = trained.recipe.method
+    method = trained.config.method
     in_folds = method == "cv" and trained.layout.cv < data.groups
     return Diagnostics(residuals=_residuals(fusion, INTERVAL_METHODS["group-cv" if in_folds else method]))
 
