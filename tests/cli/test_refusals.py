@@ -78,7 +78,7 @@ def test_stores_that_are_absent_foreign_or_newer_are_refused(tmp_path):
     ):
         with closing(sqlite3.connect(folder / "run.sqlite")) as db:
             db.execute(statement)
-    assert_refused(fullrobin("report", tmp_path / "new"), "Upgrade")
+    assert_refused(fullrobin("report", tmp_path / "new"), "upgrade to open it")
     assert_refused(fullrobin(*job, tmp_path), "not a fullrobin store")
 
 

@@ -3,15 +3,17 @@
 import json
 import shlex
 import signal
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import psutil
 import pytest
+
+from fullrobin.common.errors import FullrobinError
+from fullrobin.coordinator.engine.store import Store
 
 from support.commands import COMMAND, environment, fullrobin
 from support.sites import contents, read_subsets, read_summary, sites, write_sites
@@ -25,11 +27,8 @@ def job(tmp_path):
 
 
 def stored(folder):
-    with (
-        suppress(sqlite3.Error),
-        closing(sqlite3.connect(f"file:{folder}/run.sqlite?mode=rw", uri=True)) as db,
-    ):
-        return db.execute("SELECT count(*) FROM outcomes").fetchone()[0]
+    with suppress(FullrobinError):
+        return int(Store.read(folder).results.done.sum())
     return 0
 
 

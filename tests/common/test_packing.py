@@ -8,23 +8,34 @@ from fullrobin import InputError
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.packing import dataset_hash, pack_workload, unpack_workload
-from fullrobin.common.workload import Job, Workload
+from fullrobin.common.splits import Windows
+from fullrobin.common.workload import Workload
 
-DATA = Dataset(
-    np.array([[1.0, np.nan], [3, 4], [5, 6]]), np.arange(3.0), np.array([0, 1, -1]), 0, np.ones(3), True
+WINDOWS = Windows(np.arange(1, 4), np.arange(3), 1)
+DATA = Dataset.of(
+    np.array([[1.0, np.nan], [3, 4], [5, 6]]),
+    np.arange(3.0),
+    np.arange(3),
+    0,
+    np.ones(3),
+    True,
+    held_back=1,
+    windows=WINDOWS,
 )
-JOB = Job(Learner("a:b", {"n": 2**70}), "mae", 7, 2, np.array([[1, 0], [2, 1]], np.uint16), (1,), True)
-PACKED = pack_workload(Workload(DATA, JOB))
+WORKLOAD = Workload(
+    DATA, Learner("a:b", {"n": 2**70}, 2, 7), "mae", np.array([[1, 0], [2, 1]], np.uint16), (1,), (0,), True
+)
+PACKED = pack_workload(WORKLOAD)
 
 
 def test_a_workload_survives_packing():
     workload = unpack_workload(PACKED)
     assert dataset_hash(workload.dataset) == dataset_hash(DATA)
-    assert vars(workload.job) | {"plan": workload.job.plan.tolist()} == vars(JOB) | {
-        "plan": JOB.plan.tolist()
-    }
-    counts, starts = workload.decode(np.arange(workload.task_count))
-    assert (counts.tolist(), starts.tolist()) == ([[1, 0], [2, 1], [2, 1]], [0, 0, 1])
+    for name in ("learner", "metric", "retrains", "predicting", "keep_models"):
+        assert getattr(workload, name) == getattr(WORKLOAD, name)
+    trainings = workload.decode(np.arange(workload.task_count))
+    assert trainings.counts.tolist() == [[1, 0, 0], [2, 1, 0], [2, 1, 0]]
+    assert trainings.starts.tolist() == [0, 0, 1]
 
 
 @settings(max_examples=500, deadline=None, derandomize=True)
@@ -32,4 +43,4 @@ def test_a_workload_survives_packing():
 def test_damaged_bytes_are_refused_or_give_a_sound_workload(at, cut, inserted):
     with suppress(InputError):
         workload = unpack_workload(PACKED[:at] + inserted + PACKED[at + cut :])
-        assert workload.decode(np.arange(workload.task_count))[0].shape[1] == workload.dataset.groups
+        workload.decode(np.arange(workload.task_count)).check(workload.dataset.splits)

@@ -1,13 +1,15 @@
 """Runs that a release stored must open whole in every later one, so these folders are never remade."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import fullrobin
 
-from support.sites import read_subsets, read_summary
+from support.sites import read_subsets, read_summary, sites
 
 FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/*/run.sqlite"))
 
@@ -23,3 +25,22 @@ def test_a_stored_run_answers_as_it_did(folder, tmp_path):
     assert read_subsets(result.save(tmp_path)) == read_subsets(folder)
     for key, then in read_summary(folder).items():
         assert result.summary[key] == (pytest.approx(then) if key.startswith("passed_share") else then)
+
+
+def test_reading_a_stored_run_leaves_its_file_as_it_was_and_a_copy_answers_the_same(tmp_path):
+    shutil.copy(FOLDERS[0] / "run.sqlite", tmp_path)
+    result = fullrobin.Result.load(tmp_path)
+    result.save(tmp_path)
+    assert (tmp_path / "run.sqlite").read_bytes() == (FOLDERS[0] / "run.sqlite").read_bytes()
+    assert fullrobin.Result.load(result.save(tmp_path / "copy")).summary == result.summary
+
+
+def test_an_unfinished_run_stays_readable_and_says_why_it_cannot_resume(tmp_path):
+    shutil.copy(FOLDERS[0] / "run.sqlite", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as db, db:
+        db.execute("DELETE FROM outcomes WHERE task > 10")
+    with pytest.raises(fullrobin.InputError, match=r"fullrobin 0\.1.*`fullrobin report` still reads it"):
+        fullrobin.round_robin(*sites(groups=5), test=[6], out=tmp_path)
+    found = read_subsets(fullrobin.Result.load(tmp_path).save(tmp_path))
+    assert found[:10] == read_subsets(FOLDERS[0])[:10]
+    assert {row["status"] for row in found[10:]} == {"pending"}

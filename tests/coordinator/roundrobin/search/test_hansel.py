@@ -1,5 +1,6 @@
 import math
 from itertools import pairwise, product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import fullrobin
 from fullrobin.common.workload import members
 from fullrobin.coordinator.roundrobin.search import lattice
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
-from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch, trainable_vectors
+from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch
 from fullrobin.coordinator.roundrobin.search.status import UNKNOWN
 
 from support.fakes import by_vector, fake_run, rugged_errors
@@ -22,12 +23,12 @@ def bound(groups):
 
 def hansel_without_audit(errors):
     """The verdict on each vector, and the vectors that were trained."""
-    trainable = trainable_vectors(lattice.groups_of(errors), False)
+    trainable = np.arange(len(errors)) > 0
     search = AuditedSearch(HanselPass(trainable, 1.0), trainable, audit=0, seed=0)
     trained = []
-    while len(vectors := search.ask()):
+    while (vectors := search.ask()) is not None:
         trained += vectors.tolist()
-        search.tell(errors[vectors])
+        search.tell(SimpleNamespace(of=lambda _name, tasks: errors[tasks]))
     verdicts = search.guesses.copy()
     assert (verdicts[trained] == UNKNOWN).all() and len(set(trained)) == len(trained)
     verdicts[trained] = errors[trained] <= 1

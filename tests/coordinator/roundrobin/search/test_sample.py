@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fullrobin import InputError
+from fullrobin.common.splits import cut_into_pieces
 from fullrobin.coordinator.roundrobin.search.sample import draw_sample
 
 from support.fakes import by_vector, fake_run, rugged_errors
@@ -37,7 +38,8 @@ def test_intervals_cover_the_truth_at_fourteen_groups():
     [(2, False, 2), (3, True, 5), (5, False, 30), (34, True, 40), (256, False, 1200)],
 )
 def test_a_sample_spends_its_budget_on_distinct_trainable_subsets(groups, complement, budget):
-    sample = draw_sample(groups, complement, budget, seed=0)
+    splits = cut_into_pieces(np.arange(groups + (not complement)))[1].holding_back(int(not complement))
+    sample = draw_sample(splits, budget, seed=0)
     assert len(np.unique(sample.members, axis=0)) == budget
     sizes = sample.members.sum(axis=1)
     assert sizes.min() >= 1 and sizes.max() <= groups - complement
