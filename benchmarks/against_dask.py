@@ -16,10 +16,10 @@ from distributed import Client, LocalCluster
 from lab import Lab
 from measuring import Row
 
-from fullrobin.common.dataset import TEST, Dataset
+from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.workload import Job, Workload
+from fullrobin.common.workload import Workload
 
 GROUPS, SINGLES, BATCH = 19, 5000, 8192
 SMALLEST = {"hidden": 1, "epochs": 1}
@@ -41,12 +41,12 @@ def nothing(vector):
 @functools.cache
 def evaluator():
     x, y = np.random.default_rng(0).normal(size=(2, 2 * (GROUPS + 1)))
-    dataset = Dataset(x[:, None], y, np.arange(len(y)) // 2 + TEST)
-    return Evaluator(Workload(dataset, Job(Learner("mlp", SMALLEST), "nrmse")))
+    dataset = Dataset.of(x[:, None], y, np.arange(len(y)) // 2, held_back=1)
+    return Evaluator(Workload(dataset, Learner("mlp", SMALLEST), "nrmse"))
 
 
 def train(vectors):
-    return evaluator().evaluate(vectors, Event()).errors
+    return evaluator().evaluate(vectors, Event())
 
 
 def rate(client, function, items, vectors):

@@ -11,9 +11,8 @@ from pathlib import Path
 
 import lab
 
-from fullrobin.common.wire.codec import decode_reply, encode
 from fullrobin.common.wire.keys import load_keys
-from fullrobin.common.wire.messages import Hello
+from fullrobin.common.wire.messages import Hello, decode_reply, encode
 from fullrobin.common.wire.sockets import Dialler, Switchboard
 
 from support.simulation.machines import FakeCoordinator, FakeWorker, Job

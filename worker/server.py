@@ -10,12 +10,18 @@ import psutil
 
 from fullrobin.common import VERSION
 from fullrobin.common.errors import Malformed
-from fullrobin.common.wire.codec import decode_reply, decode_request, encode, sendable
 from fullrobin.common.wire.keys import Keys
-from fullrobin.common.wire.messages import MAX_REQUEST_BYTES, Loot, Objection
+from fullrobin.common.wire.messages import (
+    MAX_REQUEST_BYTES,
+    Loot,
+    Objection,
+    decode_reply,
+    decode_request,
+    encode,
+    sendable,
+)
 from fullrobin.common.wire.sockets import Dialler, Listener, Mailbox, Switchboard
-from fullrobin.worker.instructions import Answer, AskPeer, HangUp, Instruction, Load, Log, Train, Unload
-from fullrobin.worker.state import WorkerState
+from fullrobin.worker.state import Answer, AskPeer, HangUp, Instruction, Load, Log, Train, Unload, WorkerState
 from fullrobin.worker.trainers import Finished, Loaded, LoadFailed, News, Trainers
 
 NICENESS = 10

@@ -1,19 +1,173 @@
 """A worker's logic: events and the time in, instructions out. No sockets, threads or clocks belong here."""
 
+import math
+from dataclasses import dataclass, field
 from itertools import count
+from typing import TypeAlias
+
+import numpy as np
 
 from fullrobin.common import VERSION
+from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.errors import Malformed
+from fullrobin.common.learners.pool import Pace
 from fullrobin.common.learners.settings import KERNEL_VERSION
-from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.outcomes import Outcomes, check_tasks
 from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.addresses import is_endpoint
-from fullrobin.common.wire.codec import sendable
-from fullrobin.common.wire.outcomes import pack_outcomes
-from fullrobin.worker.allowance import objection_to
-from fullrobin.worker.backlog import Backlog
-from fullrobin.worker.instructions import Answer, AskPeer, HangUp, Instruction, Load, Log, Train, Unload
-from fullrobin.worker.run import Run, Shelf
+from fullrobin.common.wire.messages import Reply, Steal, pack_outcomes, sendable, slice_size
+from fullrobin.worker.allowlist import objection_to
+
+
+@dataclass(slots=True)
+class Answer:
+    """Send on a connection that the other side made. If it is gone, call `disconnected`."""
+
+    route: bytes
+    message: Reply
+
+
+@dataclass(slots=True)
+class AskPeer:
+    endpoint: str
+    message: Steal
+
+
+@dataclass(slots=True)
+class HangUp:
+    endpoint: str
+
+
+@dataclass(slots=True)
+class Load:
+    """Make ready to train this workload, then call `loaded` or `load_failed`."""
+
+    slot: int
+    """Names one opening of a run: a run that is dropped and opened again gets another."""
+    blob: bytes
+    digest: str
+
+
+@dataclass(slots=True)
+class Unload:
+    """Stop the slot's trainings and let go of its data."""
+
+    slot: int
+
+
+@dataclass(slots=True)
+class Train:
+    """Train on one free thread, then call `finished`, even if the slot was unloaded meanwhile."""
+
+    slot: int
+    ticket: int
+    tasks: Tasks
+
+
+@dataclass(slots=True)
+class Log:
+    text: str
+
+
+Instruction: TypeAlias = Answer | AskPeer | HangUp | Load | Unload | Train | Log
+
+
+class Backlog:
+    """The tasks that a worker holds for one run: its queue, and the slices that are training."""
+
+    def __init__(self, task_count: int, grain: int) -> None:
+        self.queue: Tasks = NO_TASKS
+        self.training: dict[int, Tasks] = {}
+        """By ticket."""
+        self._holds = np.zeros(task_count, np.bool_)
+        self._grain = grain
+        self._pace = Pace()
+
+    @property
+    def started(self) -> int:
+        return sum(map(len, self.training.values()))
+
+    def everything(self) -> Tasks:
+        return np.concatenate([*self.training.values(), self.queue])
+
+    def add(self, tasks: Tasks) -> int:
+        """Queue those that are not held already, and count them. Raises Malformed."""
+        check_tasks(tasks, len(self._holds))
+        new = tasks[~self._holds[tasks]]
+        self._holds[new] = True
+        self.queue = np.concatenate([self.queue, new])
+        return len(new)
+
+    def drop(self, tasks: Tasks) -> None:
+        """Those that have started go on."""
+        unwanted = np.isin(self.queue, tasks)
+        self._holds[self.queue[unwanted]] = False
+        self.queue = self.queue[~unwanted]
+
+    def give_away(self, kept: int) -> Tasks:
+        """Take all but the first `kept` off the queue."""
+        self.queue, given = self.queue[:kept], self.queue[kept:]
+        self._holds[given] = False
+        return given
+
+    def start(self, ticket: int, threads: int) -> Tasks:
+        """Slices shrink as the queue runs out, so that other threads and thieves can share the end."""
+        half_a_share = math.ceil(len(self.queue) / (2 * threads * self._grain)) * self._grain
+        size = min(slice_size(self._pace, self._grain), half_a_share)
+        self.training[ticket], self.queue = self.queue[:size], self.queue[size:]
+        return self.training[ticket]
+
+    def finish(self, ticket: int, seconds: float) -> None:
+        tasks = self.training.pop(ticket)
+        self._holds[tasks] = False
+        self._pace.record(len(tasks), seconds)
+
+
+CACHE_SECONDS = 600.0
+CACHE_SIZE = 2
+
+
+@dataclass(eq=False)
+class Run:
+    number: int
+    slot: int
+    digest: str
+    size: int
+    route: bytes
+    expires: float
+    """When to drop it, unless its coordinator speaks first."""
+    echo: int = 0
+    arriving: bytearray = field(default_factory=bytearray)
+    blob: bytes | None = None
+    """The packed workload, once it is whole."""
+    backlog: Backlog | None = None
+    """Once it is loaded."""
+    peers: set[str] = field(default_factory=set)
+    """Those that it has dialled to steal from."""
+    stolen: int = 0
+    """Since the last heartbeat."""
+    trained: int = 0
+    served: float = 0.0
+    """Seconds of training, on a scale that all runs share, so that they can take turns."""
+
+
+class WorkloadCache:
+    """The workloads of the last few runs, so that a run that resumes or reconnects sends nothing again."""
+
+    def __init__(self) -> None:
+        self.blobs: dict[str, tuple[bytes, float]] = {}
+
+    def put(self, digest: str, blob: bytes, now: float) -> None:
+        self.blobs.pop(digest, None)
+        self.blobs[digest] = (blob, now)
+        self.blobs = dict(list(self.blobs.items())[-CACHE_SIZE:])
+
+    def get(self, digest: str) -> bytes | None:
+        return self.blobs[digest][0] if digest in self.blobs else None
+
+    def tidy(self, now: float) -> None:
+        self.blobs = {digest: kept for digest, kept in self.blobs.items() if now - kept[1] < CACHE_SECONDS}
+
 
 MAX_RUNS = 8
 MOST_PEERS = 16
@@ -29,7 +183,7 @@ class WorkerState:
     def __init__(self, boot: int, threads: int, allowed: tuple[str, ...]) -> None:
         self.boot, self.threads, self.allowed = boot, threads, allowed
         self.runs: dict[int, Run] = {}
-        self.shelf = Shelf()
+        self.cache = WorkloadCache()
         self.has_left = False
         self._busy = self._trained = 0
         self._numbers = count(1)
@@ -105,7 +259,7 @@ class WorkerState:
             self.has_left = True
         if now >= self._next_beat:
             self._next_beat = now + m.BEAT_SECONDS
-            self.shelf.tidy(now)
+            self.cache.tidy(now)
             for run in list(self.runs.values()):
                 if now >= run.expires:
                     self._drop(run, "dropped, because its coordinator has gone", now)
@@ -131,7 +285,7 @@ class WorkerState:
             run.served = min((other.served for other in self.runs.values()), default=0.0)
             self.runs[run.number] = run
             self._instructions.append(Log(f"Run {run.number:x} opened, with the learner {order.learner}."))
-            if blob := self.shelf.get(run.digest):
+            if blob := self.cache.get(run.digest):
                 self._load(run, blob)
             run.echo = order.serial - 1
             self._obey(run, route, order, now)
@@ -221,7 +375,7 @@ class WorkerState:
     def _drop(self, run: Run, how: str, now: float) -> None:
         del self.runs[run.number]
         if run.blob and run.backlog:  # Only loading proves that the bytes match their hash.
-            self.shelf.put(run.digest, run.blob, now)
+            self.cache.put(run.digest, run.blob, now)
         shared = {peer for other in self.runs.values() for peer in other.peers}
         self._instructions += [Unload(run.slot), *map(HangUp, sorted(run.peers - shared))]
         self._instructions.append(Log(f"Run {run.number:x} {how}. It trained {run.trained:,} here."))

@@ -12,8 +12,8 @@ from fullrobin.common.learners.python_learner import describe_failure
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.packing import content_hash, unpack_workload
-from fullrobin.worker.allowance import objection_to
-from fullrobin.worker.instructions import Load, Train
+from fullrobin.worker.allowlist import objection_to
+from fullrobin.worker.state import Load, Train
 
 
 @dataclass(frozen=True)

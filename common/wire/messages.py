@@ -1,13 +1,20 @@
-"""Everything that is said on the wire. docs/protocol.md says when, and why.
+"""Everything that is said on the wire, and its encoding. docs/protocol.md says when, and why.
 
 Any message may be lost, repeated or late. So none is ever resent as such: each side keeps saying how things
-stand, and the coordinator's ledger makes up the difference.
+stand, and the coordinator's ledger makes up the difference. Decoding runs no code, and checks every field.
 """
 
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
+import msgspec
 import numpy as np
 from msgspec import Meta, Struct
+
+from fullrobin.common.arrays import Tasks
+from fullrobin.common.errors import Malformed
+from fullrobin.common.learners.pool import Pace
+from fullrobin.common.outcomes import Outcomes, Schema
 
 PROTOCOL = 2
 """Raise this whenever a message changes its form or its meaning."""
@@ -24,7 +31,7 @@ MAX_REPLY_BYTES = 64 * 1024**2
 LONGEST_TEXT = 2000
 
 if TYPE_CHECKING:
-    from fullrobin.common.arrays import Tasks as Numbers
+    Numbers: TypeAlias = Tasks
 else:
     Numbers = np.ndarray  # The codec needs a plain class.
 
@@ -169,3 +176,94 @@ Request: TypeAlias = Hello | Open | Chunk | Batch | Drop | Hint | Ping | Close |
 """What the side that dialled may say."""
 Reply: TypeAlias = About | Objection | Loading | Holding | Trained | Refusal | Forgotten | Leaving | Loot
 """What the side that listens may say."""
+
+
+Decoded = TypeVar("Decoded")
+
+
+class OtherProtocol(Malformed):
+    pass
+
+
+def encode(message: Request | Reply) -> bytes:
+    return msgspec.msgpack.encode((PROTOCOL, message), enc_hook=_from_numbers)
+
+
+def decode_request(raw: bytes) -> Request:
+    request: Request = _decode(raw, _REQUESTS)
+    return request
+
+
+def decode_reply(raw: bytes) -> Reply:
+    reply: Reply = _decode(raw, _REPLIES)
+    return reply
+
+
+def sendable(text: str) -> str:
+    """Cut to the length that a message allows, without what UTF-8 cannot spell."""
+    return text[:LONGEST_TEXT].encode(errors="replace").decode()
+
+
+def _decode(raw: bytes, decoder: msgspec.msgpack.Decoder[Decoded]) -> Decoded:
+    try:
+        protocol, body = _ENVELOPES.decode(raw)
+        if protocol != PROTOCOL:
+            raise OtherProtocol(f"it speaks protocol {protocol}, not {PROTOCOL}")
+        return decoder.decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise Malformed(str(error)) from error
+
+
+def _from_numbers(tasks: Any) -> bytes:
+    return bytes(tasks.astype("<i8", copy=False).tobytes())
+
+
+def _to_numbers(_kind: type, raw: Any) -> Any:
+    return np.frombuffer(raw, "<i8").astype(np.int64)
+
+
+# The envelope is the same in every release, so that any two can tell each other that they differ.
+_ENVELOPES = msgspec.msgpack.Decoder(tuple[int, msgspec.Raw])
+_REQUESTS = msgspec.msgpack.Decoder(Request, dec_hook=_to_numbers)
+_REPLIES = msgspec.msgpack.Decoder(Reply, dec_hook=_to_numbers)
+
+
+Fields: TypeAlias = tuple[Tasks, bytes, tuple[tuple[int, str], ...], float]
+"""What a `Trained` holds besides its header."""
+
+
+def pack_outcomes(outcomes: Outcomes, seconds: float) -> Iterator[Fields]:
+    numbers = outcomes.to_bytes()
+    size = outcomes.tasks.nbytes + len(numbers) + sum(map(len, outcomes.failures.values()))
+    if size > CHUNK_BYTES and len(outcomes) > 1:
+        half = len(outcomes) // 2
+        for part in (outcomes.select(slice(half)), outcomes.select(slice(half, None))):
+            yield from pack_outcomes(part, seconds * len(part) / len(outcomes))
+    elif size > MAX_REPLY_BYTES - CHUNK_BYTES:
+        reason = f"its predictions take {size >> 20} MB, too much for a worker to send; leave out --workers"
+        yield from pack_outcomes(Outcomes.failed(outcomes.tasks, reason), seconds)
+    else:
+        failures = tuple((task, sendable(reason)) for task, reason in outcomes.failures.items())
+        yield outcomes.tasks, numbers, failures, seconds
+
+
+def unpack_outcomes(message: Trained, schema: Schema) -> Outcomes:
+    """Raises Malformed."""
+    if not len(message.tasks):
+        raise Malformed("it lists no task")
+    return Outcomes.from_bytes(message.tasks, dict(message.failures), message.numbers, schema)
+
+
+SHORT_SECONDS = 0.05
+LONG_SECONDS = 0.45
+ENOUGH_GRAINS = 8
+
+
+def slice_size(pace: Pace, grain: int) -> int:
+    """How many tasks a worker's thread trains and reports at once. Both ends need to know.
+
+    Few, so that outcomes come soon, but enough to share the cost of a message.
+    """
+    return max(
+        pace.tasks_in(SHORT_SECONDS, grain), min(pace.tasks_in(LONG_SECONDS, grain), ENOUGH_GRAINS * grain)
+    )

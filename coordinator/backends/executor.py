@@ -15,7 +15,7 @@ from fullrobin.common.learners.settings import KERNEL_VERSION
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import COORDINATOR, Delivery
-from fullrobin.coordinator.backends.sliced import Finished, SlicedBackend
+from fullrobin.coordinator.backends.local import Finished, SlicedBackend
 
 
 class ExecutorBackend(SlicedBackend[Future[Reply]]):

@@ -2,12 +2,15 @@
 
 import json
 import subprocess
+import threading
 
 import numpy as np
 
-from fullrobin.common.dataset import TEST, Dataset
+from fullrobin.common.dataset import Dataset
+from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.workload import Job, Workload
+from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.workload import Workload
 
 from support.commands import COMMAND, environment
 from support.workers import kill_tree, wait_until
@@ -33,9 +36,9 @@ def line(**params):
 def small_workload(learner=None, groups=4, rows=40, **job):
     random = np.random.default_rng(1)
     x = random.normal(size=(rows, 2))
-    group = np.arange(rows, dtype=np.int64) % (groups + 1) + TEST
-    dataset = Dataset(x, x[:, 0] + random.normal(size=rows), group)
-    return Workload(dataset, Job(learner or Learner(LINE), "rmse", **job))
+    group = np.arange(rows, dtype=np.int64) % (groups + 1)
+    dataset = Dataset.of(x, x[:, 0] + random.normal(size=rows), group, held_back=1)
+    return Workload(dataset, learner or Learner(LINE), "rmse", **job)
 
 
 def train_all(backend, tasks):
@@ -48,6 +51,15 @@ def train_all(backend, tasks):
             backend.submit(batch)
         deliveries += backend.collect(0.1)
     return deliveries
+
+
+def in_order(parts):
+    outcomes = Outcomes.join(parts)
+    return outcomes.select(np.argsort(outcomes.tasks))
+
+
+def train_directly(workload, tasks):
+    return in_order([Evaluator(workload).evaluate(tasks, threading.Event())])
 
 
 class Run:

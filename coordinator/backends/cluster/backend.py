@@ -12,17 +12,14 @@ from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.evaluate import schema_of
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.packing import content_hash, pack_workload
-from fullrobin.common.wire.addresses import parse_workers
-from fullrobin.common.wire.codec import decode_reply, encode
+from fullrobin.common.wire.addresses import Lookup, keep_looking_up, parse_workers
 from fullrobin.common.wire.keys import load_keys
+from fullrobin.common.wire.messages import decode_reply, encode
 from fullrobin.common.wire.sockets import Break, Dialler, Mailbox, Switchboard
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import BackendStatus, Delivery, Notify
-from fullrobin.coordinator.backends.cluster import troubles
-from fullrobin.coordinator.backends.cluster.instructions import HangUp, Notice, Send
-from fullrobin.coordinator.backends.cluster.lookup import Lookup, keep_looking_up
-from fullrobin.coordinator.backends.cluster.member import Stage
-from fullrobin.coordinator.backends.cluster.roster import Offer
+from fullrobin.coordinator.backends.cluster import worker_errors
+from fullrobin.coordinator.backends.cluster.roster import HangUp, Notice, Offer, Send, Stage
 from fullrobin.coordinator.backends.cluster.scheduler import Scheduler
 from fullrobin.coordinator.backends.local import LocalBackend
 
@@ -106,10 +103,10 @@ class ClusterBackend:
         self._thread.join()
         if self._local:
             self._local.close()
-            members, attendance = self._scheduler.roster.members.values(), self._scheduler.attendance
-            if attendance.deserted and not any(member.trained for member in members):
+            members, liveness = self._scheduler.roster.members.values(), self._scheduler.liveness
+            if liveness.falling_back and not any(member.trained for member in members):
                 # Said again at the end, where it will be read: the run did not go as the user asked.
-                self._notify(f"This machine did all the training. {attendance.excuse()}")
+                self._notify(f"This machine did all the training. {liveness.excuse()}")
 
     # The rest runs on the sockets' thread.
 
@@ -137,14 +134,14 @@ class ClusterBackend:
     def _tick(self, now: float) -> None:
         scheduler = self._scheduler
         scheduler.tick(now)
-        capacity = scheduler.capacity if scheduler.attendance.started else 0
-        if scheduler.attendance.deserted and not self._local:
+        capacity = scheduler.capacity if scheduler.liveness.started else 0
+        if scheduler.liveness.falling_back and not self._local:
             self._local = LocalBackend(Trainer(self._workload), self._workload.grain, self._threads)
         if self._local:
             for delivery in self._local.collect(0):
                 scheduler.trained_here(delivery.outcomes, now)
             room = self._local.room()
-            capacity += len(scheduler.here.held) * 2 + (2 * room if scheduler.attendance.deserted else 0)
+            capacity += len(scheduler.here.held) * 2 + (2 * room if scheduler.liveness.falling_back else 0)
             if len(leftovers := scheduler.leftovers(room, now)):
                 self._local.submit(leftovers)
         was_none, self._capacity = not self._capacity, capacity
@@ -168,7 +165,7 @@ class ClusterBackend:
             if mail is not None:
                 self._scheduler.submit(mail, time.monotonic())
         elif isinstance(mail.endpoints, OSError):
-            self._scheduler.roster.not_found(mail.name, troubles.of_lookup(mail.endpoints))
+            self._scheduler.roster.not_found(mail.name, worker_errors.of_lookup(mail.endpoints))
         else:
             self._scheduler.roster.found(mail.name, mail.endpoints, time.monotonic())
 
@@ -179,4 +176,4 @@ class ClusterBackend:
             self._scheduler.unreadable(endpoint, error, time.monotonic())
 
     def _on_break(self, endpoint: str, why: Break) -> None:
-        self._scheduler.broken(endpoint, troubles.of_break(endpoint, why), time.monotonic())
+        self._scheduler.broken(endpoint, worker_errors.of_break(endpoint, why), time.monotonic())

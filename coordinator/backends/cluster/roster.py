@@ -1,21 +1,139 @@
-"""Who is there: dialling workers, sending them the workload, and noticing when they go."""
+"""Who is there: what is known of each worker, dialling it, sending it the workload, and noticing it go."""
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
+from fullrobin.common.learners.pool import Pace
 from fullrobin.common.outcomes import Schema
 from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.addresses import MAX_WORKERS
-from fullrobin.coordinator.backends.cluster import troubles
-from fullrobin.coordinator.backends.cluster.instructions import HangUp, Instruction, Notice, Send
+from fullrobin.common.wire.messages import MAX_HELD, Request, slice_size
+from fullrobin.coordinator.backends.base import Delivery, Health, WorkerStatus
+from fullrobin.coordinator.backends.cluster import worker_errors
 from fullrobin.coordinator.backends.cluster.ledger import Ledger
-from fullrobin.coordinator.backends.cluster.member import Member, Stage
-from fullrobin.coordinator.backends.cluster.troubles import Trouble
+from fullrobin.coordinator.backends.cluster.worker_errors import WorkerError
+
+
+class Stage(Enum):
+    DIALLING = auto()
+    LOADING = auto()
+    READY = auto()
+
+
+@dataclass(eq=False)
+class Member:
+    endpoint: str
+    name: str
+    """As the user would recognise it."""
+    grain: int
+    heard: float
+    """When it last spoke, or was last dialled afresh."""
+    stage: Stage = Stage.DIALLING
+    error: WorkerError | None = None
+    is_alias: bool = False
+    """Whether it turned out to be a second address of another member."""
+    boot: int | None = None
+    refusing_boot: int | None = None
+    threads: int = 0
+    next_beat: float = 0.0
+    serial: int = 0
+    """Of its latest report."""
+    awaited: int = 0
+    """The serial of the latest chunk, which must be answered before the next goes."""
+
+    held: Tasks = field(default_factory=lambda: NO_TASKS)
+    """Roughly in the order of its training."""
+    unconfirmed: list[tuple[int, Tasks]] = field(default_factory=list)
+    """Batches, by serial, that were sent after its latest heartbeat was written."""
+    pace: Pace = field(default_factory=Pace)
+    slice: int = 1
+    """How many tasks one of its threads takes at a time."""
+    progressed: float = 0.0
+    """When it last finished something, or was given something to start on."""
+    hints: list[float] = field(default_factory=list)
+    """When it was told to steal, since then."""
+    stalled: bool = False
+
+    has_succeeded: bool = False
+    has_failed: bool = False
+    is_benched: bool = False
+    """Whether it gets no work until it is known if its failures are its own fault."""
+
+    trained: int = 0
+    stolen: int = 0
+    flagged: int = 0
+
+    def record(self, tasks: int, seconds: float, now: float) -> None:
+        self.pace.record(tasks, seconds)
+        self.slice = slice_size(self.pace, self.grain)
+        self.progress(now)
+
+    def progress(self, now: float) -> None:
+        self.progressed, self.hints, self.stalled = now, [], False
+
+    @property
+    def window(self) -> int:
+        """How many tasks it should hold: enough to go on with while more are on their way."""
+        slices = 6 if 0 < self.slice * (self.pace.per_task or 0) < 0.1 else 3
+        return min(self.threads * slices * max(self.slice, self.grain), MAX_HELD)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether a thread of its is waiting for work."""
+        return len(self.held) < self.threads and not self.is_benched
+
+    @property
+    def is_fit(self) -> bool:
+        return not self.stalled and not self.is_benched
+
+    @property
+    def unstarted(self) -> Tasks:
+        """A guess, since heartbeats are too rare to say."""
+        started = min(self.threads * self.slice, len(self.held) // 2)
+        return self.held[max(started, self.threads * self.grain) :]
+
+    def status(self) -> WorkerStatus:
+        working = self.stage is Stage.READY and len(self.held) and not self.stalled
+        rate = self.threads / self.pace.per_task if working and self.pace.per_task else 0.0
+        note = self.error.note if self.error else ""
+        return WorkerStatus(
+            self.name, self._health(), self.threads, self.trained, self.stolen, self.flagged, rate, note
+        )
+
+    def _health(self) -> Health:
+        if self.stage is Stage.DIALLING:
+            return self.error.health if self.error else "connecting"
+        if self.stalled:
+            return "stalled"
+        return "loading" if self.stage is Stage.LOADING else "working" if len(self.held) else "idle"
+
+
+@dataclass(slots=True)
+class Send:
+    """Dial first, if need be."""
+
+    endpoint: str
+    message: Request
+
+
+@dataclass(slots=True)
+class HangUp:
+    endpoint: str
+
+
+@dataclass(slots=True)
+class Notice:
+    text: str
+
+
+Instruction: TypeAlias = Send | HangUp | Notice | Delivery
+
 
 SILENCE_SECONDS = 6.0
 MOST_ALIKE = 20
@@ -39,7 +157,7 @@ class Roster:
     def __init__(self, offer: Offer, ledger: Ledger, instruct: Callable[[Instruction], None]) -> None:
         self.members: dict[str, Member] = {}
         """By endpoint."""
-        self.unfound: dict[str, Trouble | None] = {}
+        self.unfound: dict[str, WorkerError | None] = {}
         """Listed names with no address yet, and why, once that is known."""
         self.flagged: Tasks = NO_TASKS
         self._offer, self._ledger, self._instruct = offer, ledger, instruct
@@ -56,10 +174,10 @@ class Roster:
                     endpoint, name if is_apt else endpoint, self._offer.grain, now
                 )
 
-    def not_found(self, name: str, trouble: Trouble) -> None:
+    def not_found(self, name: str, error: WorkerError) -> None:
         if name in self.unfound:
-            self.unfound[name] = trouble
-            self.explain(name, trouble)
+            self.unfound[name] = error
+            self.explain(name, error)
 
     def order(self, member: Member, kind: Callable[..., m.Request], *fields: Any) -> int:
         """Send it an order, and return that order's serial."""
@@ -75,7 +193,7 @@ class Roster:
                 # The connection is suspect too: after a cut, TCP can take minutes to try again.
                 self._instruct(HangUp(member.endpoint))
                 was_dialling = member.stage is Stage.DIALLING
-                self.lose(member, troubles.NO_ANSWER if was_dialling else troubles.WENT_SILENT, now)
+                self.lose(member, worker_errors.NO_ANSWER if was_dialling else worker_errors.WENT_SILENT, now)
             if now >= member.next_beat:
                 if member.stage is Stage.DIALLING:
                     member.next_beat = now + redial_seconds
@@ -93,8 +211,8 @@ class Roster:
         )
         if member.is_alias or about.boot == member.refusing_boot:
             return
-        if trouble := troubles.of_kernel(about):
-            self.lose(member, trouble, now)
+        if error := worker_errors.of_kernel(about):
+            self.lose(member, error, now)
             return
         member.stage, member.boot, member.threads = Stage.LOADING, about.boot, about.threads
         member.serial, member.progressed, member.has_succeeded, member.has_failed = 0, now, False, False
@@ -103,55 +221,55 @@ class Roster:
 
     def send_more(self, member: Member, loading: m.Loading, now: float) -> None:
         if member.stage is Stage.READY:
-            self.lose(member, troubles.FORGOT, now)
+            self.lose(member, worker_errors.FORGOT, now)
         elif loading.received < len(self._offer.blob) and loading.echo >= member.awaited:
             # It has seen the last chunk or something later, so what it lacks is either next or was lost.
             data = self._offer.blob[loading.received : loading.received + m.CHUNK_BYTES]
             member.awaited, member.progressed = self.order(member, m.Chunk, loading.received, data), now
 
     def admit(self, member: Member, now: float) -> None:
-        if member.trouble:
+        if member.error:
             self._instruct(Notice(f"Worker {member.name} has joined."))
             self._said = {said for said in self._said if said[0] != member.name}
-        member.stage, member.trouble = Stage.READY, None
+        member.stage, member.error = Stage.READY, None
         member.progress(now)
 
-    def refuse(self, member: Member, trouble: Trouble, now: float) -> None:
+    def refuse(self, member: Member, error: WorkerError, now: float) -> None:
         """Have no more to do with it until it restarts."""
         if member.stage is not Stage.DIALLING:
             self.order(member, m.Close)
             member.refusing_boot = member.boot
-        self.lose(member, trouble, now)
+        self.lose(member, error, now)
 
-    def lose(self, member: Member, trouble: Trouble, now: float) -> None:
+    def lose(self, member: Member, error: WorkerError, now: float) -> None:
         """Take back what it holds, and go back to dialling it."""
         was_dialling, member.stage, member.heard = member.stage is Stage.DIALLING, Stage.DIALLING, now
-        if was_dialling and member.boot is not None and trouble.health != "refused":
+        if was_dialling and member.boot is not None and error.health != "refused":
             return  # How it went is more telling than that it is still away.
-        member.trouble, member.is_alias = trouble, False
+        member.error, member.is_alias = error, False
         unfinished = self._ledger.still_open(member.held)
         self._ledger.reassign(member.held)
         member.held, member.unconfirmed = NO_TASKS, []
-        if not len(unfinished) or trouble.health == "refused":
-            self.explain(member.name, trouble)
-        elif trouble is troubles.LEFT:
+        if not len(unfinished) or error.health == "refused":
+            self.explain(member.name, error)
+        elif error is worker_errors.LEFT:
             self._instruct(Notice(f"Worker {member.name} has left, and handed its work back."))
         else:
             member.flagged += len(unfinished)
             self.flagged = np.union1d(self._ledger.still_open(self.flagged), unfinished)
             moved = f"The work that it held ({len(unfinished):,}) is flagged and reassigned."
-            self._instruct(Notice(f"Worker {member.name}: {trouble.note} {moved}"))
+            self._instruct(Notice(f"Worker {member.name}: {error.note} {moved}"))
 
-    def explain(self, name: str, trouble: Trouble) -> None:
-        """Each worker's trouble is told once, and each piece of advice is given once."""
-        if (name, trouble.note) in self._said:
+    def explain(self, name: str, error: WorkerError) -> None:
+        """Each worker's error is told once, and each piece of advice is given once."""
+        if (name, error.note) in self._said:
             return
-        self._said.add((name, trouble.note))
-        self._times_told[trouble.cause] += 1
-        times = self._times_told[trouble.cause]
+        self._said.add((name, error.note))
+        self._times_told[error.cause] += 1
+        times = self._times_told[error.cause]
         if times <= MOST_ALIKE:
-            is_advised = sum(note == trouble.note for _, note in self._said) > 1
-            text = f"{trouble.cause}." if is_advised else trouble.note
+            is_advised = sum(note == error.note for _, note in self._said) > 1
+            text = f"{error.cause}." if is_advised else error.note
             self._instruct(Notice(f"Worker {name}: {text}"))
         elif times == MOST_ALIKE + 1:
-            self._instruct(Notice(f"More workers: {trouble.cause}. `fullrobin status` lists them all."))
+            self._instruct(Notice(f"More workers: {error.cause}. `fullrobin status` lists them all."))

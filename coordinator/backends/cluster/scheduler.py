@@ -6,17 +6,14 @@ from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.errors import Malformed
 from fullrobin.common.outcomes import Outcomes, check_tasks
 from fullrobin.common.wire import messages as m
-from fullrobin.common.wire.outcomes import unpack_outcomes
+from fullrobin.common.wire.messages import unpack_outcomes
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery, WorkerStatus
-from fullrobin.coordinator.backends.cluster import troubles
-from fullrobin.coordinator.backends.cluster.attendance import Attendance
+from fullrobin.coordinator.backends.cluster import worker_errors
 from fullrobin.coordinator.backends.cluster.dispatch import Dispatch
-from fullrobin.coordinator.backends.cluster.instructions import Instruction, Notice
+from fullrobin.coordinator.backends.cluster.health import Liveness, Probation
 from fullrobin.coordinator.backends.cluster.ledger import Ledger
-from fullrobin.coordinator.backends.cluster.member import Member, Stage
-from fullrobin.coordinator.backends.cluster.probation import Probation
-from fullrobin.coordinator.backends.cluster.roster import Offer, Roster
-from fullrobin.coordinator.backends.cluster.troubles import Trouble
+from fullrobin.coordinator.backends.cluster.roster import Instruction, Member, Notice, Offer, Roster, Stage
+from fullrobin.coordinator.backends.cluster.worker_errors import WorkerError
 
 OWN_PAUSE_SECONDS = 2.0
 
@@ -30,7 +27,7 @@ class Scheduler:
         self.ledger = Ledger(offer.schema.task_count)
         self.roster = Roster(offer, self.ledger, self._instruct)
         self.roster.unfound = dict.fromkeys(names)
-        self.attendance = Attendance(self.roster, self._instruct, now)
+        self.liveness = Liveness(self.roster, self._instruct, now)
         self._dispatch = Dispatch(self.ledger, self.roster)
         self._probation = Probation(self.roster, self._dispatch)
         self.here = Member("", COORDINATOR, offer.grain, now)
@@ -41,7 +38,7 @@ class Scheduler:
     @property
     def tick_seconds(self) -> float:
         """A tick looks at every worker. It is urgent only while somebody may run out of work."""
-        is_steady = self.ledger.queue and not self.attendance.deserted
+        is_steady = self.ledger.queue and not self.liveness.falling_back
         return max(0.05 if is_steady else 0.01, len(self.roster.members) / 5000)
 
     def instructions(self) -> list[Instruction]:
@@ -65,15 +62,15 @@ class Scheduler:
             elif isinstance(reply, m.About):
                 self.roster.greet(member, reply, now)
             elif isinstance(reply, m.Objection):
-                self.roster.refuse(member, troubles.of_objection(reply.reason), now)
+                self.roster.refuse(member, worker_errors.of_objection(reply.reason), now)
         except Malformed as error:
             self.unreadable(endpoint, error, now)
 
     def unreadable(self, endpoint: str, error: Malformed, now: float) -> None:
-        self.roster.refuse(self.roster.members[endpoint], troubles.of_malformed(error), now)
+        self.roster.refuse(self.roster.members[endpoint], worker_errors.of_malformed(error), now)
 
-    def broken(self, endpoint: str, trouble: Trouble, now: float) -> None:
-        self.roster.lose(self.roster.members[endpoint], trouble, now)
+    def broken(self, endpoint: str, error: WorkerError, now: float) -> None:
+        self.roster.lose(self.roster.members[endpoint], error, now)
 
     def tick(self, now: float) -> None:
         pause, self._ticked = now - self._ticked, now
@@ -81,7 +78,7 @@ class Scheduler:
             for member in self.roster.members.values():
                 member.heard, member.progressed = now, min(member.progressed + pause, now)
         self.roster.tick(now)
-        self.attendance.tick(now)
+        self.liveness.tick(now)
         self.ledger.expire(now)
         ready = self._ready()
         for member, failures in self._probation.review([*ready, self.here], now):
@@ -92,7 +89,7 @@ class Scheduler:
 
     def leftovers(self, most: int, now: float) -> Tasks:
         """What this process should start training. Pass the outcomes to `trained_here`."""
-        if not self.attendance.deserted:
+        if not self.liveness.falling_back:
             return NO_TASKS
         tasks = self.ledger.take(most)
         for stalled in self._ready():
@@ -118,8 +115,8 @@ class Scheduler:
     def status(self) -> BackendStatus:
         members = [member for member in self.roster.members.values() if not member.is_alias]
         unfound = [
-            WorkerStatus(name, "connecting", note=trouble.note if trouble else "")
-            for name, trouble in self.roster.unfound.items()
+            WorkerStatus(name, "connecting", note=error.note if error else "")
+            for name, error in self.roster.unfound.items()
         ]
         held = np.concatenate([self.here.held, *(member.held for member in members)])
         return BackendStatus(
@@ -139,11 +136,11 @@ class Scheduler:
             if is_news:
                 member.record(len(outcomes), report.seconds, now)
             if not outcomes.failures:  # A failure can be quick where a training is long.
-                self.attendance.longest_slice = max(self.attendance.longest_slice, report.seconds)
+                self.liveness.longest_slice = max(self.liveness.longest_slice, report.seconds)
             self._take_in(member, outcomes, now)
         elif isinstance(report, m.Forgotten):
             if member.stage is not Stage.DIALLING and report.echo >= member.awaited:
-                self.roster.lose(member, troubles.FORGOT, now)
+                self.roster.lose(member, worker_errors.FORGOT, now)
         elif is_news:
             self._read_news(member, report, now)
         if member.stage is Stage.READY and self.ledger.queue:
@@ -157,9 +154,9 @@ class Scheduler:
                 self.roster.send_more(member, report, now)
             case m.Refusal():
                 part_with = self.roster.refuse if report.lasting else self.roster.lose
-                part_with(member, troubles.refused(report.reason), now)
+                part_with(member, worker_errors.refused(report.reason), now)
             case m.Leaving():
-                self.roster.lose(member, troubles.LEFT, now)
+                self.roster.lose(member, worker_errors.LEFT, now)
 
     def _reconcile(self, member: Member, holding: m.Holding, now: float) -> None:
         check_tasks(holding.tasks, self._offer.schema.task_count)

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fullrobin.common.errors import Malformed
-from fullrobin.common.wire.addresses import parse_workers
-from fullrobin.common.wire.codec import decode_reply, encode
+from fullrobin.common.wire.addresses import Lookup, keep_looking_up, parse_workers
 from fullrobin.common.wire.keys import load_keys
-from fullrobin.common.wire.messages import About, Hello, Objection
+from fullrobin.common.wire.messages import About, Hello, Objection, decode_reply, encode
 from fullrobin.common.wire.sockets import Break, Dialler, Mailbox, Switchboard
-from fullrobin.coordinator.backends.cluster import troubles
-from fullrobin.coordinator.backends.cluster.lookup import Lookup, keep_looking_up
-from fullrobin.coordinator.backends.cluster.troubles import Trouble
+from fullrobin.coordinator.backends.cluster import worker_errors
+from fullrobin.coordinator.backends.cluster.worker_errors import WorkerError
 
 WAIT_SECONDS = 4.0
 
@@ -22,7 +20,7 @@ WAIT_SECONDS = 4.0
 class Finding:
     name: str
     about: About | None = None
-    trouble: Trouble | None = troubles.NO_ANSWER
+    error: WorkerError | None = worker_errors.NO_ANSWER
 
 
 def survey(workers: str, key: Path | None) -> list[Finding]:
@@ -59,7 +57,7 @@ class _Survey:
             return
         self._unfound.remove(lookup.name)
         if isinstance(lookup.endpoints, OSError):
-            self._by_name[lookup.name][0].trouble = troubles.of_lookup(lookup.endpoints)
+            self._by_name[lookup.name][0].error = worker_errors.of_lookup(lookup.endpoints)
             return
         self._by_name[lookup.name] = []
         for endpoint in lookup.endpoints:
@@ -73,17 +71,17 @@ class _Survey:
         try:
             reply = decode_reply(raw)
         except Malformed as error:
-            self._conclude(endpoint, None, troubles.of_malformed(error))
+            self._conclude(endpoint, None, worker_errors.of_malformed(error))
             return
         if isinstance(reply, About):
-            self._conclude(endpoint, reply, troubles.of_kernel(reply))
+            self._conclude(endpoint, reply, worker_errors.of_kernel(reply))
         elif isinstance(reply, Objection):
-            self._conclude(endpoint, None, troubles.of_objection(reply.reason))
+            self._conclude(endpoint, None, worker_errors.of_objection(reply.reason))
 
     def _on_break(self, endpoint: str, why: Break) -> None:
-        self._conclude(endpoint, None, troubles.of_break(endpoint, why))
+        self._conclude(endpoint, None, worker_errors.of_break(endpoint, why))
 
-    def _conclude(self, endpoint: str, about: About | None, trouble: Trouble | None) -> None:
+    def _conclude(self, endpoint: str, about: About | None, error: WorkerError | None) -> None:
         if endpoint in self._awaited:
             self._awaited.remove(endpoint)
-            self._by_endpoint[endpoint].about, self._by_endpoint[endpoint].trouble = about, trouble
+            self._by_endpoint[endpoint].about, self._by_endpoint[endpoint].error = about, error

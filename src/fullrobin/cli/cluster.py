@@ -37,7 +37,7 @@ def worker(listen: str, threads: int | None, key: Path | None, allow: tuple[str,
     from fullrobin.common.limits import MAX_THREADS
     from fullrobin.common.wire.addresses import is_loopback, parse_address
     from fullrobin.common.wire.keys import key_path, load_keys
-    from fullrobin.worker.allowance import parse_allowed
+    from fullrobin.worker.allowlist import parse_allowed
     from fullrobin.worker.server import Server, lower_priority
 
     endpoint, allowed, keys = _endpoint(listen), parse_allowed(allow), load_keys(key)
@@ -126,12 +126,12 @@ def status(workers: str | None, key: Path | None, as_json: bool) -> None:
 
 
 def _row(finding: "Finding") -> dict[str, Any]:
-    about, trouble = finding.about, finding.trouble
-    if trouble:
-        state = "refused" if trouble.health == "refused" else "down"
+    about, error = finding.about, finding.error
+    if error:
+        state = "refused" if error.health == "refused" else "down"
     else:
         state = "working" if about and about.busy else "idle"
-    row = {"address": finding.name, "state": state, "problem": trouble.note if trouble else None}
+    row = {"address": finding.name, "state": state, "problem": error.note if error else None}
     if about is None:
         return row | dict.fromkeys(_FACTS)
     facts = (about.release, about.threads, about.busy, about.runs, about.trained, about.allowed)

@@ -4,15 +4,14 @@ from collections import Counter
 
 import numpy as np
 
-from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.outcomes import Outcomes, Schema
 from fullrobin.common.wire.messages import Loot
 from fullrobin.coordinator.backends.base import COORDINATOR, Delivery
-from fullrobin.coordinator.backends.cluster import instructions as scheduling
-from fullrobin.coordinator.backends.cluster import troubles
-from fullrobin.coordinator.backends.cluster.member import Stage
-from fullrobin.coordinator.backends.cluster.roster import Offer
+from fullrobin.coordinator.backends.cluster import roster as scheduling
+from fullrobin.coordinator.backends.cluster import worker_errors
+from fullrobin.coordinator.backends.cluster.roster import Offer, Stage
 from fullrobin.coordinator.backends.cluster.scheduler import Scheduler
-from fullrobin.worker import instructions as working
+from fullrobin.worker import state as working
 from fullrobin.worker.state import WorkerState
 
 from support.simulation.world import Machine
@@ -23,7 +22,7 @@ class Job:
 
     def __init__(self, name, tasks, seconds, blob=b"data", grain=1):
         self.name, self.tasks, self.seconds, self.blob, self.grain = name, tasks, seconds, blob, grain
-        self.errors = np.column_stack([np.arange(tasks), np.full(tasks, name)]).astype(float)
+        self.errors = np.arange(tasks) + name / 100
         self.stored = set()
         """What the driver has been given, by this coordinator or by one before it."""
         self.poison = set()
@@ -33,7 +32,9 @@ class Job:
     def train(self, tasks, broken=False):
         self.trainings += len(tasks)
         failed = [task for task in tasks.tolist() if broken or task in self.poison]
-        return Outcomes(tasks, self.errors[tasks], dict.fromkeys(failed, "broken" if broken else "poison"))
+        return Outcomes(
+            tasks, {"error": self.errors[tasks]}, dict.fromkeys(failed, "broken" if broken else "poison")
+        )
 
 
 class FakeWorker(Machine):
@@ -118,7 +119,7 @@ class FakeCoordinator(Machine):
     def __init__(self, world, host, job, endpoints, rounds=1, tick=0.25, checks=True):
         super().__init__(world, host)
         run = world.random.getrandbits(63)
-        offer = Offer(run, job.blob, str(job.name), "mlp", True, job.tasks, job.grain, 0)
+        offer = Offer(run, job.blob, str(job.name), "mlp", True, Schema(job.tasks, {"error": ()}), job.grain)
         self.job, self.scheduler, self.checks = job, Scheduler(offer, endpoints, world.now), checks
         for endpoint in endpoints:
             self.scheduler.roster.found(endpoint, [endpoint], world.now)
@@ -145,7 +146,7 @@ class FakeCoordinator(Machine):
             self.scheduler.receive(link.endpoint, message, self.world.now)
 
     def broken(self, endpoint, why):
-        self.scheduler.broken(endpoint, troubles.of_break(endpoint, why), self.world.now)
+        self.scheduler.broken(endpoint, worker_errors.of_break(endpoint, why), self.world.now)
 
     def act(self):
         while instructions := self.scheduler.instructions():
@@ -171,7 +172,7 @@ class FakeCoordinator(Machine):
     def _store(self, delivery):
         tasks = delivery.outcomes.tasks.tolist()
         assert self.outstanding.issuperset(tasks) and len(set(tasks)) == len(tasks), "a task is counted twice"
-        assert delivery.outcomes.errors.tolist() == [[task, self.job.name] for task in tasks], (
+        assert delivery.outcomes.arrays["error"].tolist() == self.job.errors[tasks].tolist(), (
             "a wrong outcome"
         )
         self.outstanding.difference_update(tasks)
@@ -183,7 +184,7 @@ class FakeCoordinator(Machine):
             self._feed()
 
     def _feed(self):
-        if not self.scheduler.attendance.started or self.ended is not None:
+        if not self.scheduler.liveness.started or self.ended is not None:
             return
         if not len(self.unsent) and not self.outstanding:
             if not self.rounds:
@@ -191,7 +192,7 @@ class FakeCoordinator(Machine):
                 self.scheduler.close()
                 return
             self.unsent = self.rounds.pop(0)
-        room = self.scheduler.capacity + 8 * self.scheduler.attendance.deserted - len(self.outstanding)
+        room = self.scheduler.capacity + 8 * self.scheduler.liveness.falling_back - len(self.outstanding)
         if room > 0 and len(self.unsent):
             tasks, self.unsent = self.unsent[:room], self.unsent[room:]
             self.began = self.began or self.world.now

@@ -126,7 +126,7 @@ class Scenario:
 
     def _stall(self):
         # With no training ever timed, a stall cannot be told from a long training, and is waited for.
-        if all(coordinator.scheduler.attendance.longest_slice for coordinator in self.coordinators.values()):
+        if all(coordinator.scheduler.liveness.longest_slice for coordinator in self.coordinators.values()):
             self._any_worker().will_stall += 1
         else:
             self.world.after(0.3, None, self._stall)

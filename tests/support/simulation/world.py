@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import count
 
-from fullrobin.common.wire.codec import decode_reply, decode_request, encode
+from fullrobin.common.wire.messages import decode_reply, decode_request, encode
 from fullrobin.common.wire.sockets import Break
 
 

@@ -7,8 +7,7 @@ import pytest
 from fullrobin.common.wire.messages import CHUNK_BYTES, Batch, Chunk, Hint, Trained
 from fullrobin.coordinator.backends.base import COORDINATOR
 from fullrobin.coordinator.backends.cluster.roster import MOST_ALIKE
-from fullrobin.worker.run import SHELF_SECONDS
-from fullrobin.worker.state import MAX_RUNS
+from fullrobin.worker.state import CACHE_SECONDS, MAX_RUNS
 
 from support.simulation.machines import FakeCoordinator, FakeWorker, Job
 from support.simulation.scenario import THREE_CHUNKS, endpoints
@@ -147,8 +146,8 @@ def test_the_data_set_travels_once_and_is_let_go_of():
         cluster.open()
     assert [chunk.offset for chunk in cluster.messages(Chunk)] == [0, CHUNK_BYTES, 2 * CHUNK_BYTES]
     cluster.finish()
-    cluster.pass_time(SHELF_SECONDS + 5)
-    assert not cluster.workers[0].state.runs and not cluster.workers[0].state.shelf.blobs
+    cluster.pass_time(CACHE_SECONDS + 5)
+    assert not cluster.workers[0].state.runs and not cluster.workers[0].state.cache.blobs
 
 
 def test_a_room_full_of_absent_workers_gets_its_advice_once():
@@ -174,7 +173,7 @@ def test_the_first_outcome_stands_and_a_differing_second_is_reported(differs):
     cluster.pass_time(1)
     first = cluster.messages(Trained)[0]
     errors = (cluster.job.errors[first.tasks] + 1e-9 * differs).tobytes()
-    again = Trained(first.run, first.boot, first.serial, first.echo, first.tasks, errors, (), (), 0.1)
+    again = Trained(first.run, first.boot, first.serial, first.echo, first.tasks, errors, (), 0.1)
     cluster.coordinator.scheduler.receive(cluster.hosts[0], again, cluster.world.now)
     cluster.finish()
     assert cluster.said("differs from the first") == differs

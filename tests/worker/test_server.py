@@ -9,17 +9,15 @@ import psutil
 import pytest
 import zmq
 
-from fullrobin.common.learners.evaluate import evaluate
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.packing import content_hash, pack_workload
 from fullrobin.common.wire import messages as m
-from fullrobin.common.wire.codec import decode_reply, encode
 from fullrobin.common.wire.keys import Pair, load_keys
+from fullrobin.common.wire.messages import decode_reply, encode
 from fullrobin.common.wire.sockets import Listener, Switchboard
 from fullrobin.coordinator.backends.cluster import ClusterBackend
 
-from support.cluster_runs import LINE, small_workload, train_all
+from support.cluster_runs import LINE, in_order, small_workload, train_all, train_directly
 from support.commands import fullrobin
 from support.workers import Lab, unused_address, wait_until
 
@@ -156,16 +154,15 @@ def train_over(lab, workload, tasks, workers=None):
     with closing(ClusterBackend(workload, print, workers or lab.addresses(), lab.key)) as backend:
         deliveries = train_all(backend, tasks)
     assert {delivery.trainer for delivery in deliveries} == {workers or lab.addresses()}
-    outcomes = Outcomes.join([delivery.outcomes for delivery in deliveries])
-    return outcomes.select(np.argsort(outcomes.tasks))
+    return in_order([delivery.outcomes for delivery in deliveries])
 
 
-def test_a_large_data_set_and_large_details_cross_intact_by_name(lab):
+def test_a_large_data_set_and_large_outcomes_cross_intact_by_name(lab):
     plan = np.array([[1, 0, 2, 1], [0, 3, 1, 0], [1, 1, 1, 1]], np.uint16)
     workload, tasks = small_workload(rows=250_000, plan=plan, keep_models=True), np.arange(3)
     got = train_over(lab, workload, tasks, lab.addresses().replace("127.0.0.1", "localhost"))
-    expected = evaluate(workload.dataset, workload.job, tasks)
-    assert all(np.allclose(got.details[task], expected.details[task], atol=1e-9) for task in range(3))
+    expected = train_directly(workload, tasks).arrays["predictions"]
+    assert expected.shape == (3, 250_000, 1) and np.allclose(got.arrays["predictions"], expected, atol=1e-9)
 
 
 def test_run_after_run_leaves_nothing_behind(lab):
@@ -174,7 +171,7 @@ def test_run_after_run_leaves_nothing_behind(lab):
     def footprint_after(seeds):
         for seed in seeds:
             train_over(
-                lab, small_workload(Learner("mlp", {"epochs": 1}), rows=100_000, seed=seed), np.array([1])
+                lab, small_workload(Learner("mlp", {"epochs": 1}, seed=seed), rows=100_000), np.array([1])
             )
         wait_until(lambda: lab.workers[0].log.count("opened") == lab.workers[0].log.count("It trained"))
         return np.array([process.memory_info().rss / 2**20, process.num_threads(), process.num_fds()])

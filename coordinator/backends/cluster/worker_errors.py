@@ -7,8 +7,7 @@ from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.settings import KERNEL_VERSION
 from fullrobin.common.text import printable
 from fullrobin.common.wire.addresses import is_loopback, parse_address
-from fullrobin.common.wire.codec import OtherProtocol
-from fullrobin.common.wire.messages import About
+from fullrobin.common.wire.messages import About, OtherProtocol
 from fullrobin.common.wire.sockets import Break
 from fullrobin.coordinator.backends.base import Health
 
@@ -16,7 +15,7 @@ _SAME_RELEASE = f"Install the same version of fullrobin on every machine: this o
 
 
 @dataclass(frozen=True)
-class Trouble:
+class WorkerError:
     health: Health
     note: str
 
@@ -25,23 +24,23 @@ class Trouble:
         return self.note.partition(". ")[0].removesuffix(".")
 
 
-NO_ANSWER = Trouble(
+NO_ANSWER = WorkerError(
     "connecting",
     "it does not answer. Check that the machine is on, that its firewall lets this port through, "
     "and that the port is a fullrobin worker's.",
 )
-WENT_SILENT = Trouble("silent", "it has gone silent.")
-DISCONNECTED = Trouble("silent", "its connection ended.")
-FORGOT = Trouble("silent", "it has restarted, or had given up waiting for this run.")
-LEFT = Trouble("left", "it has left.")
-OTHER_KEY = Trouble(
+WENT_SILENT = WorkerError("silent", "it has gone silent.")
+DISCONNECTED = WorkerError("silent", "its connection ended.")
+FORGOT = WorkerError("silent", "it has restarted, or had given up waiting for this run.")
+LEFT = WorkerError("left", "it has left.")
+OTHER_KEY = WorkerError(
     "refused",
     "the keys differ, or this is no fullrobin worker. Copy one key file to every machine, and restart the "
     "worker. `fullrobin worker` and `fullrobin status` each print their key's fingerprint.",
 )
 
 
-def of_break(endpoint: str, why: Break) -> Trouble:
+def of_break(endpoint: str, why: Break) -> WorkerError:
     if why is Break.CLOSED_PORT:
         start = "fullrobin worker --listen"
         advice = (
@@ -50,25 +49,25 @@ def of_break(endpoint: str, why: Break) -> Trouble:
             else "A worker listens only on loopback unless it is told otherwise, so start it there with "
             f"`{start} 0.0.0.0:{parse_address(endpoint).port}`, and let that port through the firewall."
         )
-        return Trouble("connecting", f"no worker is listening there. {advice}")
+        return WorkerError("connecting", f"no worker is listening there. {advice}")
     return OTHER_KEY if why is Break.HANDSHAKE else DISCONNECTED
 
 
-def of_lookup(error: OSError) -> Trouble:
-    return Trouble("connecting", f"its name cannot be found ({error.strerror}). Check the spelling.")
+def of_lookup(error: OSError) -> WorkerError:
+    return WorkerError("connecting", f"its name cannot be found ({error.strerror}). Check the spelling.")
 
 
-def of_malformed(error: Malformed) -> Trouble:
+def of_malformed(error: Malformed) -> WorkerError:
     if isinstance(error, OtherProtocol):
         return refused(f"it is another version: {error}. {_SAME_RELEASE}")
     return refused(f"it sent a malformed message: {error}. {_SAME_RELEASE}")
 
 
-def of_objection(reason: str) -> Trouble:
+def of_objection(reason: str) -> WorkerError:
     return refused(f"{reason}. {_SAME_RELEASE}")
 
 
-def of_kernel(about: About) -> Trouble | None:
+def of_kernel(about: About) -> WorkerError | None:
     if about.kernel == KERNEL_VERSION:
         return None
     return refused(
@@ -77,11 +76,11 @@ def of_kernel(about: About) -> Trouble | None:
     )
 
 
-def of_failure(reason: str) -> Trouble:
+def of_failure(reason: str) -> WorkerError:
     return refused(
         f"the learner fails there, though not elsewhere. Mend that and restart it. It said: {reason}"
     )
 
 
-def refused(reason: str) -> Trouble:
-    return Trouble("refused", printable(reason))
+def refused(reason: str) -> WorkerError:
+    return WorkerError("refused", printable(reason))

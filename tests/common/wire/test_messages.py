@@ -10,19 +10,24 @@ from hypothesis import strategies as st
 
 from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.settings import KERNEL_VERSION
-from fullrobin.common.outcomes import Outcomes
+from fullrobin.common.outcomes import Outcomes, Schema
 from fullrobin.common.wire import messages as m
-from fullrobin.common.wire.codec import OtherProtocol, decode_reply, decode_request, encode
-from fullrobin.common.wire.outcomes import pack_outcomes, unpack_outcomes
+from fullrobin.common.wire.messages import (
+    OtherProtocol,
+    decode_reply,
+    decode_request,
+    encode,
+    pack_outcomes,
+    unpack_outcomes,
+)
 from fullrobin.coordinator.backends.base import Delivery
-from fullrobin.coordinator.backends.cluster.instructions import Send
-from fullrobin.coordinator.backends.cluster.roster import Offer
+from fullrobin.coordinator.backends.cluster.roster import Offer, Send
 from fullrobin.coordinator.backends.cluster.scheduler import Scheduler
-from fullrobin.worker.instructions import Answer, AskPeer, Train
-from fullrobin.worker.state import WorkerState
+from fullrobin.worker.state import Answer, AskPeer, Train, WorkerState
 
 RUN, BOOT, TASKS, HOST = 1, 2, 8, "10.0.0.1:7420"
 SOME = np.array([3, 4])
+SCHEMA = Schema(TASKS, {"errors": (2,)}, {4: {"held_out": (1,)}})
 REQUESTS = [
     m.Hello(),
     m.Open(RUN, BOOT, 9, "hash", 4, "mlp"),
@@ -40,7 +45,7 @@ REPLIES = [
     m.Objection("why"),
     m.Loading(RUN, BOOT, 9, 9, 2),
     m.Holding(RUN, BOOT, 9, 9, SOME, 1, 0),
-    m.Trained(RUN, BOOT, 9, 9, SOME, bytes(32), ((3, "why"),), ((4, bytes(8)),), 0.1),
+    m.Trained(RUN, BOOT, 9, 9, SOME, bytes(40), ((3, "why"),), 0.1),
     m.Refusal(RUN, BOOT, 9, 9, "why", True),
     m.Forgotten(RUN, BOOT, 9, 9),
     m.Leaving(RUN, BOOT, 9, 9),
@@ -103,7 +108,7 @@ def test_no_bytes_crash_a_worker(messages):
 @settings(max_examples=400, deadline=None, derandomize=True)
 @given(st.lists(near_misses(REPLIES), max_size=4))
 def test_no_bytes_crash_a_coordinator(messages):
-    scheduler = Scheduler(Offer(RUN, b"data", "hash", "mlp", True, TASKS, 1, 0), [HOST], 0)
+    scheduler = Scheduler(Offer(RUN, b"data", "hash", "mlp", True, SCHEMA, 1), [HOST], 0)
     scheduler.roster.found(HOST, [HOST], 0)
     scheduler.receive(HOST, m.About(BOOT, "1.0", KERNEL_VERSION, 2, 0, 0, 0, ()), 0)
     scheduler.receive(HOST, m.Holding(RUN, BOOT, 1, 1, SOME[:0], 0, 0), 0)
@@ -143,37 +148,37 @@ def test_another_protocol_is_recognised_whatever_it_says():
         decode_reply(msgpack.packb([99, {"some": "new form"}]))
 
 
-def carried(outcomes, least_detail=0):
+def carried(outcomes, schema=SCHEMA):
     raws = [encode(m.Trained(RUN, BOOT, 1, 1, *fields)) for fields in pack_outcomes(outcomes, 1.0)]
-    return raws, Outcomes.join([unpack_outcomes(decode_reply(raw), TASKS, least_detail) for raw in raws])
+    return raws, Outcomes.join([unpack_outcomes(decode_reply(raw), schema) for raw in raws])
 
 
-def test_large_details_are_split_and_arrive_bit_for_bit():
-    random = np.random.default_rng(0)
-    details = {task: random.normal(size=size) for task, size in enumerate([250_000, 10, 40_000, 40_000])}
-    sent = Outcomes(np.arange(5), random.normal(size=(5, 2)), {4: "bad \udcff name"}, details)
-    raws, got = carried(sent, least_detail=10)
-    assert sorted(map(len, raws))[-2] < m.CHUNK_BYTES and np.array_equal(got.errors, sent.errors)
-    assert all(np.array_equal(got.details[task], detail) for task, detail in details.items())
+def test_large_outcomes_are_split_and_arrive_bit_for_bit():
+    random, sizes = np.random.default_rng(0), dict(enumerate([250_000, 10, 40_000, 40_000]))
+    extras = {task: {"held_out": random.normal(size=size)} for task, size in sizes.items()}
+    schema = Schema(TASKS, SCHEMA.shapes, {task: {"held_out": (size,)} for task, size in sizes.items()})
+    sent = Outcomes(np.arange(5), {"errors": random.normal(size=(5, 2))}, {4: "bad \udcff name"}, extras)
+    raws, got = carried(sent, schema)
+    assert sorted(map(len, raws))[-2] < m.CHUNK_BYTES and got.to_bytes() == sent.to_bytes()
     assert got.failures == {4: "bad ? name"}
 
 
-def test_a_detail_beyond_the_limit_fails_its_task_with_the_reason():
-    _, got = carried(Outcomes(SOME[:1], np.zeros((1, 2)), {}, {3: np.zeros(m.MAX_REPLY_BYTES // 8)}))
+def test_an_outcome_beyond_the_limit_fails_its_task_with_the_reason():
+    _, got = carried(Outcomes(SOME[:1], {"errors": np.zeros((1, m.MAX_REPLY_BYTES // 8))}))
     assert "too much for a worker to send" in got.failures[3]
 
 
 @pytest.mark.parametrize(
-    ("outcomes", "cause"),
+    ("tasks", "rows", "failures", "cause"),
     [
-        (Outcomes(np.array([TASKS]), np.zeros((1, 2))), "out of range"),
-        (Outcomes(np.array([-1]), np.zeros((1, 2))), "out of range"),
-        (Outcomes(np.array([1, 1]), np.zeros((2, 2))), "twice"),
-        (Outcomes(SOME, np.zeros((1, 2))), "do not match"),
-        (Outcomes(SOME, np.zeros((2, 2)), {5: "why"}), "does not list"),
-        (Outcomes(SOME, np.zeros((2, 2)), {}, {3: np.zeros(2), 4: np.zeros(1)}), "predictions are missing"),
+        ([TASKS], 1, {}, "out of range"),
+        ([-1], 1, {}, "out of range"),
+        ([1, 1], 2, {}, "twice"),
+        ([1, 2], 1, {}, "do not match"),
+        ([1, 2], 2, {5: "why"}, "does not list"),
+        ([3, 4], 2, {}, "do not match"),  # The second owes its predictions.
     ],
 )
-def test_unsound_outcomes_are_refused(outcomes, cause):
+def test_unsound_outcomes_are_refused(tasks, rows, failures, cause):
     with pytest.raises(Malformed, match=cause):
-        carried(outcomes, least_detail=2)
+        carried(Outcomes(np.array(tasks), {"errors": np.zeros((rows, 2))}, failures))
