@@ -26,7 +26,7 @@ WATCH_SECONDS = 8
 IMPORT_TIMER = """
 import time, fullrobin.coordinator.roundrobin.findings.conclude
 start = time.process_time()
-import fullrobin.views.outputs, fullrobin.views.live.progress
+import jinja2, fullrobin.views.outputs, fullrobin.views.live.progress
 print(time.process_time() - start)
 """
 

@@ -219,5 +219,13 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
     )
     imported = {line.split("|")[-1].strip() for line in shown.stderr.splitlines()}
-    assert "click" in imported and not imported & {"numpy", "numba", "zmq", "rich", "sklearn", "dask"}
+    assert "click" in imported and not imported & {
+        "numpy",
+        "numba",
+        "zmq",
+        "rich",
+        "sklearn",
+        "dask",
+        "jinja2",
+    }
     assert all(command in shown.stdout for command in ("demo", "committee", "worker"))

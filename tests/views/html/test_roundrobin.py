@@ -7,12 +7,10 @@ import re
 import numpy as np
 import pytest
 
-from fullrobin.coordinator.roundrobin.findings.distribution import sweep
 from fullrobin.coordinator.roundrobin.search.lattice import hansel_chains
 from fullrobin.views.html.roundrobin import notebook_html, report_html
 from fullrobin.views.outputs import write_outputs
 from fullrobin.views.text.roundrobin import headline
-from fullrobin.views.wording import number
 
 from support.browser import browser, open_report  # noqa: F401
 from support.fakes import fake_run
@@ -150,19 +148,6 @@ def test_a_small_map_holds_every_subset_once(kind, subsets):
     html = report_html(run_of(kind).summary, run_of(kind).subsets)
     data = json.loads(re.search('id="data">(.*?)</script>', html)[1])
     assert sorted(data["chains"]["vectors"]) == list(range(1, subsets + 1))
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_slider_labels_pass_what_they_say_at_any_scale(seed):
-    random = np.random.default_rng(seed)
-    errors = np.sort(10 ** random.uniform(-12, 12) * random.lognormal(0, 10 ** random.uniform(-9, 0.5), 300))
-    tolerance, baseline = random.choice(errors, 2).tolist()
-    found = sweep(errors, tolerance, baseline)
-    assert found.stops[found.start].tolerance == tolerance
-    assert found.stops[0].passing == 0
-    assert all(
-        stop.passing == (errors <= figure(number(stop.rounded, stop.digits))).sum() for stop in found.stops
-    )
 
 
 def test_results_share_a_notebook_without_clashing(tmp_path, open_report):

@@ -184,6 +184,19 @@ def test_groups_that_differ_only_by_luck_are_seldom_called_harmful():
     assert sum(bool(fake_run(10, lucky(seed)).summary.harmful_groups) for seed in range(40)) <= 4
 
 
+@pytest.mark.parametrize(("harm", "named"), [(0, []), (0.3, ["g2"])])
+def test_a_pruned_run_tells_harm_from_luck(harm, named):
+    def harmful(seed):
+        effects = np.random.default_rng(seed).normal(0, 0.02, 8) + harm * (np.arange(8) == 2)
+        run = fake_run(
+            8, lambda members: 1 + members @ effects / members.sum(axis=1), search="hansel", audit=5
+        )
+        assert run.summary.group_values[2].banzhaf is None
+        return run.summary.harmful_groups
+
+    assert sum(harmful(seed) == named for seed in range(20)) >= 19
+
+
 @pytest.mark.parametrize("search", ["hansel", "guided"])
 def test_reliability_is_not_claimed_while_verdicts_are_pending(search):
     summary = fake_run(9, by_vector(rugged_errors(9, seed=2)), ask_again=1.1, search=search).summary
