@@ -50,9 +50,8 @@ def _committee() -> Presentation:
 
 
 def _study() -> Presentation:
-    from fullrobin.coordinator.committee.study import StudySummary, summarise_study
-    from fullrobin.views.html.study import study_html
-    from fullrobin.views.text.study import print_study
+    from fullrobin.papers.committee_study import StudySummary, summarise_study
+    from fullrobin.papers.committee_study_report import print_study, study_html
 
     def write(summary: StudySummary, folder: Path) -> None:
         write_report(folder, summary, study_html(summary))

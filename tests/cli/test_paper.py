@@ -20,7 +20,7 @@ def write_prices(path, first_year):
 
 
 def test_the_tables_agree_with_the_runs_own_rows(tmp_path, monkeypatch, open_report):  # noqa: F811
-    monkeypatch.setattr("fullrobin.papers.experiments.BOOKS_NETWORK", Learner("backprop", {"epochs": 2}))
+    monkeypatch.setattr("fullrobin.papers.roundrobin.BOOKS_NETWORK", Learner("backprop", {"epochs": 2}))
     shown = CliRunner().invoke(paper, [str(write_prices(tmp_path / "prices.csv", 1979)), "--out", tmp_path])
     assert shown.exit_code == 0 and all(f"Table {table}:" in shown.stdout for table in range(1, 6))
     runs = json.loads((tmp_path / "paper.json").read_text())

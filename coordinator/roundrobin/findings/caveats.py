@@ -1,6 +1,6 @@
 """Reasons to doubt a round robin's answer. Each follows from its summary, and the views word it."""
 
-from fullrobin.coordinator.roundrobin.findings.curve import RELIABLE_SHARE
+from fullrobin.coordinator.roundrobin.findings.curves import RELIABLE_SHARE
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 
 NOISY_SHARE = 0.25

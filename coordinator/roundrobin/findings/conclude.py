@@ -13,7 +13,7 @@ from fullrobin.coordinator.engine.results import Effort, Results
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.inference import Mean
 from fullrobin.coordinator.roundrobin.findings.borders import maximal_failing, minimal_passing, monotonicity
-from fullrobin.coordinator.roundrobin.findings.curve import by_size, reliable_from
+from fullrobin.coordinator.roundrobin.findings.curves import by_size, reliable_from
 from fullrobin.coordinator.roundrobin.findings.evidence import Evidence, read_evidence
 from fullrobin.coordinator.roundrobin.findings.group_values import group_values, harmful_groups
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets

@@ -29,7 +29,7 @@ def _sizes(context: click.Context, option: click.Parameter, text: str) -> tuple[
 @options.output_options
 def study(**given: Any) -> int:
     """Repeat the committee paper's experiment. Then judge its hypotheses."""
-    from fullrobin.coordinator.committee.study import Study, StudyJob
+    from fullrobin.papers.committee_study import Study, StudyJob
 
     return execute(StudyJob(options.filled(Study, given), command_line()), Path("study"), given)
 
@@ -58,9 +58,8 @@ def paper(prices: Path, time: str, target: str, threads: int | None, out: Path, 
     from fullrobin.common.learners.pool import usable_cores
     from fullrobin.coordinator.engine.folder import claimed, replacing
     from fullrobin.coordinator.engine.store import STORE_NAME
-    from fullrobin.papers.comparisons import comparisons
-    from fullrobin.papers.experiments import experiments, measure
-    from fullrobin.papers.report import paper_html, paper_text
+    from fullrobin.papers.roundrobin import experiments, measure
+    from fullrobin.papers.roundrobin_report import comparisons, paper_html, paper_text
     from fullrobin.views.live.progress import make_watcher
     from fullrobin.views.outputs import summary_json
 

@@ -1,1 +1,1 @@
-"""The experiments of Kovalerchuk, Todd and Henderson (2000), repeated on a download of the S&P 500."""
+"""The two papers' experiments, each with its report: the complete round robin, and the committee study."""

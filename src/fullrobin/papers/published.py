@@ -1,4 +1,4 @@
-"""What the paper reports for its weekly data, as printed."""
+"""What Kovalerchuk, Todd and Henderson (2000) report for their weekly data, as printed."""
 
 from fullrobin.coordinator.roundrobin.findings.summary import TrainTest
 

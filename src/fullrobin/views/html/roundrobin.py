@@ -8,7 +8,7 @@ import numpy as np
 
 from fullrobin.common.arrays import evenly
 from fullrobin.coordinator.roundrobin.findings.caveats import measured_selectively
-from fullrobin.coordinator.roundrobin.findings.distribution import Sweep, distribution
+from fullrobin.coordinator.roundrobin.findings.curves import Sweep, distribution
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.coordinator.roundrobin.search.lattice import chains_by_length

@@ -8,7 +8,6 @@ import pytest
 from scipy import stats
 
 from fullrobin.coordinator.inference import median_interval, share_interval
-from fullrobin.coordinator.roundrobin.findings.luck import chance_of_such_a_win
 from fullrobin.coordinator.roundrobin.search.status import PASS, UNKNOWN, Status
 
 from support.fakes import BASELINE, Oracle, by_vector, fake_run, rugged_errors
@@ -161,12 +160,6 @@ def test_median_intervals_match_scipy():
     for count in (6, 9, 50, 3000):
         sample = np.random.default_rng(count).normal(size=count)
         assert median_interval(sample) == tuple(stats.quantile_test(sample).confidence_interval())
-
-
-def test_the_sign_flip_test_matches_scipy():
-    excess = np.random.default_rng(0).normal(-0.5, size=11)
-    oracle = stats.permutation_test([excess], np.sum, permutation_type="samples", alternative="less")
-    assert chance_of_such_a_win(excess) == pytest.approx(oracle.pvalue)
 
 
 def test_huge_errors_of_single_groups_do_not_hide_a_harmful_one():

@@ -1,12 +1,19 @@
-"""The paper's tables with ours beside them, as rows of text."""
+"""The round robin paper's tables with ours beside them: as text, and as a page with its Figure 4."""
 
+import textwrap
 from dataclasses import astuple, dataclass
 
 from fullrobin.coordinator.roundrobin.findings.summary import TrainTest
 from fullrobin.papers import published
-from fullrobin.papers.experiments import AtTolerance, Measurements
+from fullrobin.papers.roundrobin import AtTolerance, Measurements
+from fullrobin.views.html.page import render
 from fullrobin.views.wording import count, number, percent
 
+WIDTH = 79
+WAYS = (
+    "“backprop” has the paper's learner and error formula, and forecasts ten steps ahead from 15 lags. "
+    "“defaults” has mlp and nrmse, and forecasts one step ahead from 10 lags."
+)
 PAPER = "the paper"
 _CELLS = ["both pass", "train only", "test only", "both fail"]
 
@@ -17,6 +24,29 @@ class Comparison:
     note: str
     head: list[str]
     rows: list[list[str]]
+
+
+def paper_text(runs: list[Measurements], tables: list[Comparison]) -> str:
+    parts = [textwrap.fill(headline(runs), WIDTH), textwrap.fill(WAYS, WIDTH)]
+    for table in tables:
+        rows = [table.head, *table.rows]
+        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+        lines = [
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip() for name, *cells in rows
+        ]
+        parts.append("\n".join([table.title, textwrap.fill(table.note, WIDTH), "", *lines]))
+    return "\n\n".join(parts)
+
+
+def paper_html(runs: list[Measurements], tables: list[Comparison], command: str) -> str:
+    return render(
+        "paper.html",
+        headline=headline(runs),
+        ways=WAYS,
+        tables=tables,
+        command_line=command,
+        data=figure_4(runs),
+    )
 
 
 def headline(runs: list[Measurements]) -> str:

@@ -1,5 +1,6 @@
-"""Running the paper's two jobs, each in its way and in ours, and measuring what its tables report."""
+"""The round robin paper's two jobs on the S&P 500, each in its way and in ours, measured for its tables."""
 
+import math
 import timeit
 from dataclasses import dataclass, replace
 from functools import partial
@@ -99,6 +100,7 @@ def measure(
     shares = published.PASSING_SHARES
     matched = {printed: _at(store, float(np.quantile(errors, shares[printed]))) for printed in shares}
     as_printed = {printed: _at(store, printed) for printed in shares}
+    below_baseline = _at(store, math.nextafter(job.record.baseline_error, 0)).counts
     rows = {vector: int(vector, 2) - 1 for vector in published.NESTED}
     pruned = replace(experiment.config, search="hansel", audit=0)
     timed = {
@@ -110,7 +112,7 @@ def measure(
         name=experiment.name,
         metric=job.record.metric,
         baseline_error=job.record.baseline_error,
-        beating_baseline=int((errors < job.record.baseline_error).sum()),
+        beating_baseline=below_baseline.both_pass + below_baseline.test_only,
         as_printed=as_printed,
         matched=matched,
         nested={vector: (float(train_errors[row]), float(errors[row])) for vector, row in rows.items()},

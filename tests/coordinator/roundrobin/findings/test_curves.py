@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fullrobin.coordinator.roundrobin.findings.distribution import MOST_QUANTILES, distribution, sweep
+from fullrobin.coordinator.roundrobin.findings.curves import MOST_QUANTILES, distribution, sweep
 from fullrobin.views.wording import number
 
 from support.fakes import fake_run

@@ -1,10 +1,19 @@
-"""The study's findings in sentences, for the terminal and the report."""
+"""The committee study's findings, as text and as report.html."""
 
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from fullrobin.coordinator.committee.study import MODELS, Comparison, Hypothesis, StudySummary
+from fullrobin.coordinator.inference import Mean
+from fullrobin.papers.committee_study import (
+    COMMITTEES,
+    FRESH_POINTS,
+    MODELS,
+    Comparison,
+    Hypothesis,
+    StudySummary,
+)
+from fullrobin.views.html.page import render
 from fullrobin.views.text.summary import (
     GAP,
     Remark,
@@ -88,3 +97,26 @@ def _tally(comparisons: Sequence[Comparison]) -> str:
 def _by_size(comparisons: Sequence[Comparison]) -> str:
     runs = groupby(comparisons, lambda each: each.first_is)
     return ", ".join(f"{way} at n = {listed([str(each.size) for each in run])}" for way, run in runs)
+
+
+def study_html(summary: StudySummary) -> str:
+    sizes = summary.by_size
+    data = {
+        "errors": [_bar(each.size, name, each.true_error[name]) for each in sizes for name in MODELS],
+        "estimates": [_bar(each.size, *item) for each in sizes for item in each.estimate_mse.items()],
+    }
+    return render(
+        "study.html",
+        summary=summary,
+        headline=headline(summary),
+        findings=findings(summary),
+        error_table=error_table(summary),
+        name_of=name_of,
+        fresh_points=FRESH_POINTS,
+        data=data,
+    )
+
+
+def _bar(size: int, name: str, mean: Mean) -> dict[str, object]:
+    committee = name.endswith(tuple(COMMITTEES.values()))
+    return {"size": size, "name": name_of(name), "committee": committee, **vars(mean)}
