@@ -5,9 +5,8 @@ from dataclasses import fields
 import numpy as np
 
 from fullrobin.tables import Reading, Roles, round_robin_problem
-from fullrobin.tables.source import Source
-from fullrobin.tables.table import Table
-from fullrobin.tables.text import Text
+from fullrobin.tables.cells import Source, Text
+from fullrobin.tables.parse.table import Table
 
 
 def written(folder, content, name="table.csv"):

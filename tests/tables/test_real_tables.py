@@ -24,8 +24,8 @@ def read(real_data):
 
 
 def baseline_rmse(data):
-    guess = data.y[~data.is_test].mean() if data.latest is None else data.latest[data.is_test]
-    return np.sqrt(np.mean((data.y[data.is_test] - guess) ** 2))
+    guess = data.y[~data.is_held_back].mean() if data.latest is None else data.latest[data.is_held_back]
+    return np.sqrt(np.mean((data.y[data.is_held_back] - guess) ** 2))
 
 
 @pytest.mark.parametrize(
@@ -39,9 +39,9 @@ def baseline_rmse(data):
 def test_the_index(read, file, job, rows, baseline):
     found = read(f"prices/{file}", **job)
     data = found.dataset
-    assert (data.group_rows.sum(), data.is_test.sum()) == rows
+    assert ((~data.is_held_back).sum(), data.is_held_back.sum()) == rows
     assert found.labels.groups == tuple(str(int(job["train"][:4]) + year) for year in range(10))
-    assert round(baseline_rmse(data) / data.y[data.is_test].mean(), 6) == baseline
+    assert round(baseline_rmse(data) / data.y[data.is_held_back].mean(), 6) == baseline
     assert found.labels.giveaways == ()
 
 
@@ -141,7 +141,11 @@ def test_air_quality_in_both_forms(read, real_data):
 )
 def test_grouped_tables(read, file, job, groups, classes, rows):
     found = read(file, **job)
-    assert (found.dataset.groups, found.dataset.classes, len(found.dataset.y)) == (groups, classes, rows)
+    assert (found.dataset.splits.training_groups, found.dataset.classes, len(found.dataset.y)) == (
+        groups,
+        classes,
+        rows,
+    )
     assert found.labels.giveaways == ()
 
 

@@ -38,6 +38,7 @@ def test_a_weekly_panel_tested_in_its_middle_matches_pandas(tmp_path):
     x = pd.DataFrame({"one": 1, "y": far["y"] / near["y"] - 1, "near": near["rain"], "far": far["rain"]})
     tested = weeks["quarter"] == "2020Q3"
     usable = far["y"].notna() & (near["quarter"] != "2020Q3") & (far["quarter"] != "2020Q3")
+    usable &= weeks.groupby("shop")["quarter"].shift(-2) != "2020Q3"  # Unknown at the first test forecast.
     rows = pd.read_csv(found, dtype={"vector": str})
     assert len(rows) == 15
     for row in rows.itertuples():

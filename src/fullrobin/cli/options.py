@@ -10,7 +10,7 @@ import click
 
 from fullrobin.common.learners.registry import BUILT_IN_LEARNERS, Learner
 from fullrobin.common.limits import MAX_SEED, MAX_THREADS
-from fullrobin.tables.options import Reading, Roles
+from fullrobin.tables.options import CHOICES, Reading, Roles
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Filled = TypeVar("Filled")
@@ -61,9 +61,9 @@ reading_options = together(
     click.option("--no-header", is_flag=True, help="The file has no names: its columns are c1, c2, ..."),
     click.option("--sheet", metavar="NAME", help="Which sheet of a workbook to read."),
     click.option(
-        "--date-order", type=choice("dmy", "mdy", "ymd"), help="Whether 01/02/2020 is day or month first."
+        "--date-order", type=choice(*CHOICES["date_order"]), help="Whether 01/02/2020 is day or month first."
     ),
-    click.option("--decimal", type=choice(".", ","), help="The decimal mark."),
+    click.option("--decimal", type=choice(*CHOICES["decimal"]), help="The decimal mark."),
     click.option(
         "--separator", metavar="CHAR", help="What stands between fields: a character, tab or space."
     ),
@@ -72,15 +72,11 @@ reading_options = together(
 
 role_options = together(
     click.option("--target", metavar="COL", help="The column to predict. Required."),
-    click.option(
-        "--task", type=choice("regression", "classification"), help="Default: classification for text."
-    ),
+    click.option("--task", type=choice(*CHOICES["task"]), help="Default: classification for text."),
     list_option("--features", "A,B", "The inputs. Default: every column without another role."),
     list_option("--drop", "A,B", "Columns to leave out of the inputs."),
     click.option("--group", metavar="COL", help="The column whose values are the groups."),
-    click.option(
-        "--period", type=choice("year", "half", "quarter", "month", "week"), help="Group dates by this."
-    ),
+    click.option("--period", type=choice(*CHOICES["period"]), help="Group dates by this."),
     click.option("--blocks", metavar="N", type=POSITIVE, help="Merge the groups, or rows, into N blocks."),
     click.option("--lags", metavar="N", type=POSITIVE, help="Forecast from the N latest known values."),
     click.option(
@@ -88,7 +84,7 @@ role_options = together(
     ),
     click.option("--time", metavar="COL", help="The time order. Default: the --period column."),
     click.option("--series", metavar="COL", help="In a panel, whose series a row belongs to."),
-    click.option("--every", type=choice("week", "month"), help="Keep the last row of each week or month."),
+    click.option("--every", type=choice(*CHOICES["every"]), help="Keep the last row of each week or month."),
     click.option("--changes", is_flag=True, help="With --lags, learn relative changes instead of levels."),
 )
 

@@ -3,7 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
+
+from fullrobin.common.errors import InputError, one_of, whole_number
+from fullrobin.common.limits import MAX_INPUTS, MAX_ROWS
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal[".", ","]
+Task = Literal["regression", "classification"]
+Period = Literal["year", "half", "quarter", "month", "week"]
+Step = Literal["week", "month"]
+
+CHOICES: dict[str, tuple[str, ...]] = {
+    "date_order": get_args(DateOrder),
+    "decimal": get_args(DecimalMark),
+    "task": get_args(Task),
+    "period": get_args(Period),
+    "every": get_args(Step),
+}
+_RANGES = {"lags": (1, MAX_INPUTS), "horizon": (1, MAX_ROWS), "blocks": (2, MAX_ROWS)}
+_NEEDS = {"period": "group", "horizon": "lags", "changes": "lags"}
 
 
 @dataclass(frozen=True)
@@ -13,8 +32,8 @@ class Reading:
     missing: tuple[str, ...] = ()
     no_header: bool = False
     sheet: str | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    decimal: Literal[".", ","] | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
     separator: str | None = None
     encoding: str | None = None
 
@@ -24,11 +43,11 @@ class Roles:
     """What its columns and groups are for. Lists are as typed: `A,B` or `1990..1992`, or already split."""
 
     target: str
-    task: Literal["regression", "classification"] | None = None
+    task: Task | None = None
     features: str | Sequence[str] | None = None
     drop: str | Sequence[str] | None = None
     group: str | None = None
-    period: Literal["year", "half", "quarter", "month", "week"] | None = None
+    period: Period | None = None
     blocks: int | None = None
     train: str | Sequence[str] | None = None
     test: str | Sequence[str] | None = None
@@ -37,5 +56,27 @@ class Roles:
     horizon: int | None = None
     time: str | Sequence[str] | None = None
     series: str | None = None
-    every: Literal["week", "month"] | None = None
+    every: Step | None = None
     changes: bool = False
+
+
+def check_options(reading: Reading, roles: Roles, *, committee: bool, test_source: bool) -> None:
+    """What can be refused before any reading."""
+    if committee and (test_source or roles.test is not None):
+        raise InputError(
+            "A committee is tested on the rows that its members leave out, so it takes no --test."
+        )
+    if test_source and roles.test is not None:
+        raise InputError("--test and --test-file both say what to test on. Give one of them.")
+    if not (committee or roles.group or roles.blocks):
+        raise InputError("Say what the groups are: a column with --group, or a number of --blocks of rows.")
+    given = vars(reading) | vars(roles)
+    for option, choices in CHOICES.items():
+        if given[option] is not None:
+            one_of(f"--{option.replace('_', '-')}", given[option], choices)
+    for option, (least, most) in _RANGES.items():
+        if given[option] is not None:
+            whole_number(f"--{option}", given[option], least, most)
+    for option, needed in _NEEDS.items():
+        if given[option] and not given[needed]:
+            raise InputError(f"--{option} works only with --{needed}. Add that, or leave --{option} out.")

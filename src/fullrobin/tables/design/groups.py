@@ -1,0 +1,278 @@
+"""Which group each row is in, which groups train and which test, and which rows are dropped."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, pairwise
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.errors import InputError, did_you_mean
+from fullrobin.common.limits import MAX_SAMPLED_GROUPS
+from fullrobin.common.splits import Splits, cut_into_pieces
+from fullrobin.tables.design.inputs import Input, check_inputs
+from fullrobin.tables.design.roles import Columns
+from fullrobin.tables.design.timeline import Rows, build_timeline, check_file_order, usable_rows
+from fullrobin.tables.names import fold, listing, shown, split_list
+from fullrobin.tables.options import Roles
+from fullrobin.tables.parse.categories import Categories, periods
+from fullrobin.tables.parse.table import Table
+
+UNUSED = -1
+"""Stands for the group of a row that neither trains nor tests."""
+
+Selection = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Split:
+    owner: Ints
+    """For each row of the main source: its group or UNUSED. The test groups are numbered after the others."""
+    groups: list[str]
+    test_groups: list[str]
+
+
+def _column_groups(table: Table, name: str, period: str | None) -> Categories:
+    """The groups of the main source's rows. A test file need not have the column."""
+    main = table.main_only()
+    if period is None and main.kind(name) != "date":
+        return main.categories(name, fold)
+    dates = main.dates(name)
+    return periods(dates.days, period or dates.unit)
+
+
+def _row_blocks(rows: Ints, moment: Ints, count: int, size: int) -> Categories:
+    """`rows`, which are in order, in `count` blocks. Rows of one moment stay together."""
+    moments, positions = np.unique(moment[rows], return_inverse=True)
+    codes = np.full(size, -1)
+    codes[rows] = _blocks(len(moments), count, "rows")[positions]
+    return Categories([str(block) for block in range(1, count + 1)], codes)
+
+
+def _blocks(items: int, count: int, what: str) -> Ints:
+    """The block of each item. Where sizes must differ, the first blocks are one larger."""
+    if count > items:
+        raise InputError(f"There are only {items:,} {what} to make {count:,} blocks of. Lower --blocks.")
+    return np.repeat(np.arange(count), items // count + (np.arange(count) < items % count))
+
+
+def _split_groups(
+    groups: Categories, usable: Ints, train: Selection | None, test: Selection | None, hold_out: bool
+) -> Split:
+    """With `hold_out`, some groups are for testing even if none were chosen."""
+    has_rows = np.bincount(groups.codes[usable], minlength=len(groups.names)) > 0
+    present = np.flatnonzero(has_rows).tolist()
+    training = None if train is None else _chosen(train, groups.names, has_rows, "--train")
+    testing = set() if test is None else _chosen(test, groups.names, has_rows, "--test")
+    if test is None and hold_out:
+        testing = set(present[-max(1, len(present) // 5) :]) - (training or set())
+        if not testing:
+            raise InputError(
+                "--train takes the last groups, which would be the test. Choose others with --test."
+            )
+    if training is None:
+        training = set(present) - testing
+    if training & testing:
+        both = listing(groups.names[code] for code in sorted(training & testing))
+        raise InputError(f"--train and --test overlap in {both}. A group can be in only one of them.")
+    owners = np.full(len(groups.names) + 1, UNUSED)
+    owners[sorted(training)] = np.arange(len(training))
+    owners[sorted(testing)] = len(training) + np.arange(len(testing))
+    return Split(
+        owners[groups.codes], *([groups.names[code] for code in sorted(part)] for part in (training, testing))
+    )
+
+
+def _merge_groups(split: Split, count: int) -> Split:
+    """The training groups in `count` consecutive blocks, each named by its range."""
+    block = _blocks(len(split.groups), count, "training groups")
+    firsts = np.searchsorted(block, np.arange(count + 1)).tolist()
+    ends = [(split.groups[first], split.groups[following - 1]) for first, following in pairwise(firsts)]
+    names = [first if first == last else f"{first}..{last}" for first, last in ends]
+    owners = np.concatenate([block, count + np.arange(len(split.test_groups)), [UNUSED]])
+    return Split(owners[split.owner], names, split.test_groups)
+
+
+def _chosen(selection: Selection, names: list[str], has_rows: Bools, option: str) -> set[int]:
+    spans = _spans(names)
+    chosen: set[int] = set()
+    for item in split_list(selection, lambda item: _span(item, spans) is not None):
+        span = _span(item, spans)
+        if span is None:
+            unknown = next((end for end in item.split("..") if end and _span(end, spans) is None), item)
+            advice = "" if unknown.strip()[:1].isdigit() else did_you_mean(unknown, names)
+            raise InputError(
+                f"{option} names {shown(unknown.strip())}, which is not a group."
+                + (advice or f" The groups are {listing(names, 6)}.")
+            )
+        if span[0] > span[1]:
+            raise InputError(
+                f"The range {shown(item)} in {option} runs backwards. The groups are {listing(names, 6)}."
+            )
+        members = {code for code in range(span[0], span[1] + 1) if has_rows[code]}
+        if not members:
+            raise InputError(f"{option} names {shown(item)}, but no row there has a target that can be used.")
+        chosen |= members
+    if not chosen:
+        raise InputError(f"{option} names no group. The groups are {listing(names, 6)}.")
+    return chosen
+
+
+def _spans(names: list[str]) -> dict[str, tuple[int, int]]:
+    """The first and last group that each word stands for. A year stands for all its periods."""
+    spans: dict[str, tuple[int, int]] = {}
+    for code, name in enumerate(names):
+        if year := re.fullmatch(r"(\d{4})(?:[HQ]\d|-W?\d\d|-\d\d-\d\d)", name):
+            spans[year[1]] = (spans.get(year[1], (code,))[0], code)
+    for key in (_number_key, fold):
+        spans |= {key(name): (code, code) for code, name in enumerate(names)}
+    return spans
+
+
+def _number_key(name: str) -> str:
+    """The same for 7, 07 and 7.0."""
+    return re.sub(r"^0*(\d+?)(\.0*)?$", r"\1", fold(name))
+
+
+def _span(item: str, spans: dict[str, tuple[int, int]]) -> tuple[int, int] | None:
+    """What a name or a range stands for. A name that holds `..` is a name first."""
+
+    def lookup(name: str) -> tuple[int, int] | None:
+        return spans.get(fold(name)) or spans.get(_number_key(name))
+
+    if whole := lookup(item):
+        return whole
+    for dots in re.finditer(r"(?=\.\.)", item):
+        first, last = lookup(item[: dots.start()]), lookup(item[dots.start() + 2 :])
+        if first and last:
+            return first[0], last[1]
+    return None
+
+
+@dataclass(frozen=True)
+class Partition:
+    rows: Rows
+    split: Split
+    dropped: dict[str, int]
+    """How many rows of the chosen groups were dropped, by reason."""
+
+    piece: Ints
+    splits: Splits
+    trains: Bools
+    """By row: whether the training on all training groups has it."""
+
+
+def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee: bool) -> Partition:
+    timeline = build_timeline(table, columns.timing, y)
+    if roles.lags and not columns.timing.time:
+        check_file_order(table, timeline, columns.group, columns.target)
+    rows, dropped = usable_rows(timeline, columns.timing, y)
+    if not table.in_main[rows.own].any():
+        counts = {reason: len(lost) for reason, lost in dropped.items()}
+        raise InputError(f"No row of {table.main.title} can be used{_reasons(counts)}.")
+    split, unselected = _split(table, roles, columns, rows, committee)
+    unused = split.owner[rows.own] == UNUSED
+    rows, dropped["no group"] = rows.where(~unused), rows.own[unused]
+    check_inputs([Input(columns.target)], columns.timing, len(rows.own))  # Before each lag is gone through.
+    held_back = len(split.test_groups) or len(table.sources) - 1
+    trains = _trains(split.owner[rows.own], rows, len(split.groups), held_back)
+    dropped["overlapping the test rows"] = rows.own[~trains & (split.owner[rows.own] < len(split.groups))]
+    counts = {"units, notes or totals": sum(source.skipped_rows for source in table.sources)}
+    counts |= {reason: int((~unselected[lost]).sum()) for reason, lost in dropped.items()}
+    counts = {reason: count for reason, count in counts.items() if count}
+    if len(table.sources) > 1 and table.in_main[rows.own].all():
+        raise InputError(f"No row of {table.sources[1].title} can be tested on{_reasons(counts)}.")
+    split = _without_emptied(split, rows.own[trains], held_back)
+    _check(roles, split, counts, committee)
+    used = split.owner[rows.own] != UNUSED
+    rows = rows.where(used)
+    piece, splits = cut_into_pieces(split.owner[rows.own], rows.windows)
+    return Partition(rows, split, counts, piece, splits.holding_back(held_back), trains[used])
+
+
+def _trains(group: Ints, rows: Rows, training_groups: int, held_back: int) -> Bools:
+    """Which rows are of a training group, and overlap no test group."""
+    trains = group < training_groups
+    if held_back and rows.windows is not None and 0 < trains.sum() < len(trains):
+        piece, splits = cut_into_pieces((~trains).astype(np.int64), rows.windows)
+        trains = splits.draws(np.array([[1, 0]], np.uint16), np.array([[False, True]]))[0, piece] > 0
+    return trains
+
+
+def _reasons(dropped: dict[str, int]) -> str:
+    counts = "; ".join(f"{count:,} dropped: {reason}" for reason, count in dropped.items() if count)
+    return f" ({counts})" if counts else ""
+
+
+def _split(table: Table, roles: Roles, columns: Columns, rows: Rows, committee: bool) -> tuple[Split, Bools]:
+    """Every row's part, and which rows are in groups that the user passed over."""
+    as_they_are = not (committee or roles.period or roles.blocks or roles.train)
+    if columns.group and as_they_are and table.has_countless_labels(columns.group):
+        raise _too_many("thousands of", roles)
+    own = rows.own[table.in_main[rows.own]]
+    groups = _groups(table, roles, columns, rows, own)
+    usable = own[groups.codes[own] >= 0]
+    if not len(usable):
+        raise InputError(f"No row of {table.main.title} has both a target and a group.")
+    hold_out = not committee and len(table.sources) == 1 and roles.test != "complement"
+    split = _split_groups(groups, usable, roles.train, roles.test if hold_out else None, hold_out)
+    if roles.blocks and columns.group:
+        split = _merge_groups(split, roles.blocks)
+    tested = len(table) - len(split.owner)
+    unselected = (split.owner == UNUSED) & (groups.codes >= 0)
+    if roles.train is None:  # Then a group is unused only because all its rows were dropped.
+        unselected[:] = False
+    owner = np.pad(split.owner, (0, tested), constant_values=len(split.groups))
+    return replace(split, owner=owner), np.pad(unselected, (0, tested))
+
+
+def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints) -> Categories:
+    size, moment = len(table.main.row_numbers), rows.timeline.moment
+    if columns.group:
+        return _column_groups(table, columns.group, roles.period)
+    if roles.blocks:
+        return _row_blocks(own, moment, roles.blocks, size)
+    if roles.lags:
+        # Long enough that few rows have lags in another block, and at least five if there is room.
+        moments = len(np.unique(moment[own]))
+        length = max(math.isqrt(moments), columns.timing.steps_back.stop)
+        return _row_blocks(own, moment, min(moments, max(5, moments // length)), size)
+    codes = np.full(size, -1)
+    codes[own] = np.arange(len(own))
+    return Categories([f"row {number}" for number in table.main.row_numbers[own].tolist()], codes)
+
+
+def _without_emptied(split: Split, training_rows: Ints, held_back: int) -> Split:
+    has_rows = np.bincount(split.owner[training_rows], minlength=len(split.groups)) > 0
+    kept = np.concatenate([has_rows, np.ones(held_back, np.bool_), [False]])
+    owners = np.where(kept, np.cumsum(kept) - 1, UNUSED)
+    return replace(split, owner=owners[split.owner], groups=list(compress(split.groups, has_rows)))
+
+
+def _too_many(count: str, roles: Roles) -> InputError:
+    return InputError(
+        f"There are {count} training groups, and the limit is {MAX_SAMPLED_GROUPS}. "
+        f"Make fewer with {'a longer ' if roles.period else ''}--period (for dates) or --blocks."
+    )
+
+
+def _check(roles: Roles, split: Split, dropped: dict[str, int], committee: bool) -> None:
+    groups, tests = split.groups, split.test_groups
+    if len(groups) < 2:
+        have = f"only one group, {listing(groups)}," if groups else "no group"
+        tested = f" with {listing(tests, 4)} kept for testing" if tests else ""
+        raise InputError(
+            f"There is {have} to train on{tested}{_reasons(dropped)}, and at least two groups "
+            "are needed. Check --group, --train and --test, or cut the rows into groups with --blocks."
+        )
+    if len(groups) > MAX_SAMPLED_GROUPS and not committee:
+        raise _too_many(f"{len(groups):,}", roles)
+    by_default = [*(groups if roles.train is None else ()), *(tests if roles.test is None else ())]
+    for name in by_default:
+        if name.casefold() in ("total", "subtotal", "grand total"):
+            raise InputError(
+                f"The group {shown(name)} seems to add up the others. Remove its rows, "
+                "or choose the groups with --train and --test."
+            )

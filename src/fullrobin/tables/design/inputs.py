@@ -1,0 +1,207 @@
+"""Which columns become inputs, and their matrix. Only training rows have a say in the choice."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.errors import InputError
+from fullrobin.common.limits import MAX_CATEGORIES, MAX_CELLS, MAX_INPUTS
+from fullrobin.tables.design.timeline import Rows, Timing
+from fullrobin.tables.names import shown
+from fullrobin.tables.parse.categories import FLAGS, Categories, label_key
+from fullrobin.tables.parse.dates import DAY
+from fullrobin.tables.parse.table import Kind, Table, sample_of, spread
+
+_LEFT_OUT: dict[Kind, str] = {
+    "empty": "empty in the training rows",
+    "date": "a date",
+    "clock": "a time of day",
+}
+_IDENTIFIER = re.compile(r"(?i:id|.*[ _.-]id|id[ _].*)|.*[a-z](Id|ID)")
+_ROW_NUMBER = re.compile(r"%?[Nn][or]\.?|(?i:#|index|idx|row[ _]?(names?|number|num|no)?|unnamed: 0|\.\.\.1)")
+"""In capitals, NO is a gas."""
+_TIME_STAMP = re.compile(r"(?i)date|date[ _]?time|time[ _]?stamp")
+_MEASURED_IN_STEPS = re.compile(r"(?i)(year|yr|age|dose|x\d*)")
+_LONGEST_SCALE = 100
+"""A shorter count may be a quantity, such as degrees from 10 to 40, unless it starts as numbering does."""
+
+
+_BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Input:
+    """One column as learners get it: a number, or a 0/1 input for each category."""
+
+    column: str
+    kind: Kind | Literal["flag"] = "number"
+    """A flag is text that says only yes or no, and becomes 1 or 0."""
+    categories: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.column}={category}" for category in self.categories] or [self.column]
+
+
+def choose_inputs(
+    table: Table, columns: Sequence[str], rows: Ints, asked_for: bool
+) -> tuple[list[Input], dict[str, str]]:
+    """The inputs, and why the other columns are left out. One that is `asked_for` is used if it can be."""
+    if len(columns) > MAX_INPUTS:  # Refused before each is looked at, which would take seconds.
+        raise InputError(
+            f"{len(columns):,} columns would be inputs, and the limit is {MAX_INPUTS:,}. "
+            "Choose fewer with --features."
+        )
+    inputs, left_out = [], {}
+    for name in columns:
+        kind = table.kind(name, rows)
+        reason = None if asked_for and kind != "empty" else _unfit(table, name, kind, rows)
+        if reason:
+            left_out[name] = reason
+            continue
+        one = categorical(table, name, rows) if kind == "text" else Input(name, kind)
+        is_flag = kind == "text" and all(label_key(category) in FLAGS for category in one.categories)
+        inputs.append(Input(name, "flag") if is_flag else one)
+    return inputs, left_out
+
+
+def categorical(table: Table, name: str, rows: Ints) -> Input:
+    seen = _seen_categories(table, name, rows)
+    if seen is None or len(seen.names) > MAX_CATEGORIES:
+        raise InputError(
+            f"Column {shown(name)} has more than {MAX_CATEGORIES} categories, which is the limit. "
+            "Merge some, or leave it out of --features."
+        )
+    return Input(name, "text", tuple(seen.names))
+
+
+def _seen_categories(table: Table, name: str, rows: Ints) -> Categories | None:
+    return None if table.has_countless_labels(name, rows) else table.categories(name).seen_in(rows)
+
+
+def _unfit(table: Table, name: str, kind: Kind, rows: Ints) -> str | None:
+    """Why a column makes a poor input, if it does."""
+    if kind in _LEFT_OUT:
+        return _LEFT_OUT[kind]
+    position = table.main.position(name)
+    if not table.main.header[position]:
+        return "a row number" if position == 0 else "a column without a name"
+    if kind == "text":
+        seen = _seen_categories(table, name, rows)
+        if seen is None or _seldom_repeat(len(seen.names), (seen.codes[rows] >= 0).sum()):
+            return "free text"
+        return f"more than {MAX_CATEGORIES} categories" if len(seen.names) > MAX_CATEGORIES else None
+    if _TIME_STAMP.fullmatch(name):
+        return "a date"
+    if _IDENTIFIER.fullmatch(name) and not _has_fractions(table, name, rows):
+        return "an identifier"
+    return "a row number" if _counts_rows(name, table.numbers(name), rows) else None
+
+
+def _seldom_repeat(labels: int, cells: int) -> bool:
+    """A small table has little room for repeats, so a few labels are forgiven more."""
+    return labels > 5 and labels > cells * (0.8 if labels <= 12 else 0.5)
+
+
+def _has_fractions(table: Table, name: str, rows: Ints) -> bool:
+    """Then it is a measurement, such as an inner diameter."""
+    return bool(sample_of(table.cells(name), rows, ()).matches(r"^-?\d*[.,]\d*[1-9]0*$").any())
+
+
+def _counts_rows(name: str, column: Floats, rows: Ints) -> bool:
+    sample = column[spread(rows, 1000)]
+    if (sample != np.round(sample)).any() or len(np.unique(sample)) < len(sample):
+        return False
+    if _ROW_NUMBER.fullmatch(name):
+        return True
+    if len(rows) < 8 or _MEASURED_IN_STEPS.fullmatch(name):
+        return False
+    if len(rows) < _LONGEST_SCALE and np.nanmin(column) % 100 > 1:
+        return False
+    keeps_pace = (np.abs(np.diff(column[rows])) == np.diff(rows)).all()
+    steps = np.diff(np.sort(column[rows]))
+    return bool(keeps_pace or (steps.all() and (steps == 1).mean() >= 0.9))  # The second is a count shuffled.
+
+
+def input_names(inputs: Sequence[Input], timing: Timing) -> list[str]:
+    names = [name for one in inputs for name in one.names]
+    if not timing.lags:
+        return names
+    return [f"{name}[t-{back}]" for name in names for back in timing.steps_back]
+
+
+def check_inputs(inputs: Sequence[Input], timing: Timing, rows: int) -> None:
+    count = sum(len(one.names) for one in inputs) * len(timing.steps_back)
+    advice = "Choose fewer with --features" + (" or --lags" if timing.lags else "")
+    if count > MAX_INPUTS:
+        raise InputError(f"That makes {count:,} inputs, and the limit is {MAX_INPUTS:,}. {advice}.")
+    if count * rows > MAX_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {count:,} inputs pass the limit of {MAX_CELLS:,} cells. {advice}."
+        )
+
+
+def encode(table: Table, inputs: Sequence[Input], reads: Sequence[Ints]) -> Floats:
+    """The matrix of inputs. `reads` has, for each lag, the row of the table that each of its rows reads."""
+    plan: list[tuple[Floats, int | None, Ints]] = []
+    for one in inputs:
+        column = _values(table, one)
+        codes: Sequence[int | None] = range(len(one.categories)) or [None]
+        plan += [(column, code, rows) for code in codes for rows in reads]
+    x = np.empty((len(reads[0]), len(plan)))
+    # Whole columns at a time would miss the cache on every write.
+    for start in range(0, len(x), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        for position, (column, code, rows) in enumerate(plan):
+            values = column[rows[block]]
+            x[block, position] = (
+                values if code is None else np.where(np.isnan(values), np.nan, values == code)
+            )
+    return x
+
+
+def category_numbers(table: Table, name: str, categories: Sequence[str]) -> Floats:
+    """Each row's position among `categories`: -1 for a label that is not one of them, NaN for none."""
+    return _mapped(table, name, {label_key(category): code for code, category in enumerate(categories)}, -1)
+
+
+def _mapped(table: Table, name: str, values: Mapping[str, float], unknown: float) -> Floats:
+    found = table.categories(name)
+    return np.array([*(values.get(label_key(label), unknown) for label in found.names), np.nan])[found.codes]
+
+
+def _values(table: Table, one: Input) -> Floats:
+    match one.kind:
+        case "text":
+            return category_numbers(table, one.column, one.categories)
+        case "flag":
+            return _mapped(table, one.column, {**FLAGS, "1": 1, "0": 0}, np.nan)
+        case "date":
+            return table.dates(one.column).seconds / DAY
+        case "clock":
+            return table.clocks(one.column) / 3600
+    return table.numbers(one.column)
+
+
+def input_matrix(
+    table: Table, inputs: Sequence[Input], rows: Rows, y: Floats
+) -> tuple[Floats, Floats | None]:
+    """The inputs of these rows and, in a forecast, their latest known targets."""
+    timing = rows.timing
+    check_inputs(inputs, timing, len(rows.positions))
+    x = encode(table, inputs, list(rows.reads()))
+    if not timing.lags:
+        return x, None
+    latest = y[rows.latest]
+    if timing.changes:
+        if not latest.all():
+            place = table.place(rows.latest[(latest == 0).argmax()])
+            raise InputError(
+                f"The target is 0 in {place}, so it has no relative change. Leave out --changes."
+            )
+        x[:, : timing.lags] = x[:, : timing.lags] / latest[:, None] - 1
+    return x, latest

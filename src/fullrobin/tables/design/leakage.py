@@ -1,0 +1,131 @@
+"""Target leakage: inputs that are copies of the target, its parts, or its classes under other names."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.dataset import Dataset
+from fullrobin.common.limits import MAX_CATEGORIES
+from fullrobin.tables.design.inputs import Input
+from fullrobin.tables.parse.table import spread
+
+_ROWS = 1000
+_EXACT = 1e-6
+"""The share of the target's variance that rounding may leave unexplained."""
+_MOST_PARTS = 30
+_CONVINCING_BITS = 12
+"""A table should show a match by chance less often than once in 2 to this power."""
+_RANKS = 50
+"""Fewer values than this can be in the same order merely because they are closely related."""
+
+
+def leaking_inputs(dataset: Dataset, inputs: Sequence[Input], lags: int) -> tuple[str, ...]:
+    """Judged on a sample of the training rows."""
+    rows = spread(np.flatnonzero(~dataset.is_held_back), _ROWS)
+    x, y = dataset.x[rows], dataset.y[rows]
+    widths = [len(one.names) * max(lags, 1) for one in inputs]
+    owners = np.repeat(np.arange(len(inputs)), widths)
+    if dataset.latest is not None:
+        found = set(owners[_copies(x, y, dataset.latest[rows])])
+        found = set() if 0 in found else found  # If the target's own lag holds it, it merely repeats.
+    else:
+        columns = map(_as_one, np.split(x, np.cumsum(widths)[:-1], axis=1))
+        found = {
+            position
+            for position, column in enumerate(columns)
+            if _relabelling_bits(column, y, dataset.group[rows]) >= _CONVINCING_BITS + np.log2(len(inputs))
+            or _keeps_order(column, y)
+        }
+        if not dataset.classes:
+            rest = ~np.isin(owners, list(found))
+            found |= set(owners[rest][_parts_of(x[:, rest], y)])
+    return tuple(inputs[position].column for position in sorted(found))
+
+
+def _copies(x: Floats, y: Floats, latest: Floats) -> Bools:
+    """The lags that hold the future itself. That a smooth series is nearly a sum of its lags is no leak."""
+    equal = x == y[:, None]
+    copies: Bools = (equal | np.isnan(x)).all(axis=0) & (equal[y != latest].sum(axis=0) >= _CONVINCING_BITS)
+    return copies
+
+
+def _as_one(block: Floats) -> Floats:
+    """A number as it is, or a category's position."""
+    return block[:, 0] if block.shape[1] == 1 else block @ np.arange(block.shape[1], dtype=np.float64)
+
+
+def _relabelling_bits(column: Floats, y: Floats, group: Ints) -> float:
+    """If each of a column's values goes with one target, how surprising that is. Otherwise 0."""
+    present = ~np.isnan(column)
+    values, first, codes = np.unique(column[present], return_index=True, return_inverse=True)
+    y, group = y[present], group[present]
+    if not 2 <= len(values) <= min(MAX_CATEGORIES, len(y) / 2) or (y != y[first][codes]).any():
+        return 0
+    _, leaders, members = np.unique(group, return_index=True, return_inverse=True)
+    if (codes == codes[leaders][members]).all():  # A subject's trait counts once, however many its rows.
+        y, codes = y[leaders], codes[leaders]
+    _, targets, counts = np.unique(y, return_inverse=True, return_counts=True)
+    bits = -np.log2(counts / len(y))[targets]
+    return float(bits.sum() - bits[np.unique(codes, return_index=True)[1]].sum())
+
+
+def _keeps_order(column: Floats, y: Floats) -> bool:
+    """Whether a column ranks the rows as the target does, as its logarithm would. Two trends do not count."""
+    present = ~np.isnan(column)
+    column, y = column[present], y[present]
+    if (
+        len(np.unique(column)) < max(_RANKS, len(np.unique(y)) / 2)
+        or len(np.unique(y)) < _RANKS
+        or _is_monotone(y)
+    ):
+        return False
+    return any(_is_monotone(column[np.lexsort((sign * column, y))]) for sign in (1, -1))
+
+
+def _is_monotone(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _parts_of(x: Floats, y: Floats) -> Ints:
+    """The inputs of which the target is an exact weighted sum, if there are any."""
+    missing = np.isnan(x)
+    # The emptiest inputs are passed over until enough rows are complete.
+    order = np.argsort(missing.sum(axis=0), kind="stable")
+    incomplete = np.logical_or.accumulate(missing[:, order], axis=1)
+    usable = order[(~incomplete).sum(axis=0) >= min(len(y) / 2, 100)]
+    complete = ~missing[:, usable].any(axis=1)
+    x, y = _standardised(x[complete][:, usable]), _standardised(y[complete, None])[:, 0]
+    # Any few targets are a sum of as many inputs.
+    chosen = _exact_fit(x, y, min(_MOST_PARTS, (len(np.unique(y)) - 4) // 2))
+    if chosen:
+        weights = np.linalg.lstsq(x[:, chosen], y)[0]
+        chosen = [part for part, weight in zip(chosen, weights, strict=True) if weight**2 > _EXACT]
+    return np.asarray(usable[chosen], np.int64)
+
+
+def _standardised(values: Floats) -> Floats:
+    """Each column centred and of length one, or zero if it is constant."""
+    centred = values - values.mean(axis=0)
+    lengths = np.sqrt((centred**2).sum(axis=0))
+    scaled: Floats = centred / np.where(np.ptp(values, axis=0) > 0, lengths, np.inf)
+    return scaled
+
+
+def _exact_fit(x: Floats, y: Floats, most: int) -> list[int]:
+    """Takes the input that explains most of what is left, until nothing is. Empty if that never happens."""
+    chosen: list[int] = []
+    for _ in range(min(most, x.shape[1])):
+        lengths = np.einsum("ij,ij->j", x, x)
+        gains = np.einsum("ij,i->j", x, y) ** 2 / np.where(lengths > 1e-12, lengths, np.inf)
+        best = int(gains.argmax())
+        if not gains[best]:
+            break
+        chosen.append(best)
+        direction = x[:, best] / np.sqrt(lengths[best])
+        y = y - direction * (direction @ y)
+        if y @ y < _EXACT:
+            return chosen
+        x = x - np.outer(direction, np.einsum("ij,i->j", x, direction))
+    return []

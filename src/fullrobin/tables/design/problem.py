@@ -1,0 +1,68 @@
+"""A typed table and the user's roles, put together as a Problem. Files and arrays both come through here."""
+
+import numpy as np
+
+from fullrobin.common.arrays import Ints
+from fullrobin.common.dataset import Dataset, Labels, Problem
+from fullrobin.common.errors import InputError
+from fullrobin.tables.design.encoding import Encoding
+from fullrobin.tables.design.groups import partition
+from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
+from fullrobin.tables.design.leakage import leaking_inputs
+from fullrobin.tables.design.roles import Columns, check_classes, find_columns, read_target, target_values
+from fullrobin.tables.names import shown
+from fullrobin.tables.options import Roles
+from fullrobin.tables.parse.categories import Categories
+from fullrobin.tables.parse.table import Table
+
+
+def build_problem(table: Table, roles: Roles, *, committee: bool) -> tuple[Problem, Encoding]:
+    columns = find_columns(table, roles)
+    timing = columns.timing
+    target = read_target(table, columns.target, roles)
+    parts = partition(table, roles, columns, target_values(target), committee)
+    rows = parts.rows
+    classes: tuple[str, ...] = ()
+    if isinstance(target, Categories):
+        target = target.seen_in(np.append(rows.own, rows.all_read()))
+        check_classes(columns.target, target.names, len(rows.own))
+        classes = tuple(target.names)
+    y = target_values(target)
+    inputs, left_out = _inputs(table, roles, columns, rows.where(parts.trains).all_read(), bool(classes))
+    x, latest = input_matrix(table, inputs, rows, y)
+    dataset = Dataset(x, y[rows.own], parts.piece, parts.splits, len(classes), latest, timing.changes)
+    labels = Labels(
+        target=columns.target,
+        inputs=tuple(input_names(inputs, timing)),
+        groups=tuple(parts.split.groups),
+        test_groups=tuple(parts.split.test_groups),
+        classes=classes,
+        left_out=left_out,
+        dropped_rows=parts.dropped,
+        giveaways=leaking_inputs(dataset, inputs, timing.lags),
+    )
+    encoding = Encoding(
+        target=columns.target,
+        classes=classes,
+        inputs=tuple(inputs),
+        timing=timing,
+        missing=tuple(table.reading.missing),
+        decimal=table.decimal,
+        date_order=table.date_order,
+        headerless_columns=len(table.main.names) if table.reading.no_header else None,
+    )
+    return Problem(dataset, labels), encoding
+
+
+def _inputs(
+    table: Table, roles: Roles, columns: Columns, training: Ints, classes: bool
+) -> tuple[list[Input], dict[str, str]]:
+    inputs, left_out = choose_inputs(table, columns.candidates, training, roles.features is not None)
+    if roles.lags:
+        inputs.insert(0, categorical(table, columns.target, training) if classes else Input(columns.target))
+    if not inputs:
+        why = "".join(f" {shown(name)} is {reason}." for name, reason in list(left_out.items())[:3])
+        raise InputError(
+            f"No column is left to be an input.{why} Name some with --features, or forecast with --lags."
+        )
+    return inputs, left_out

@@ -1,0 +1,106 @@
+"""The user's options checked against each other and the table: which column plays which part."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fullrobin.common.arrays import Floats
+from fullrobin.common.errors import InputError
+from fullrobin.common.limits import MAX_CLASSES
+from fullrobin.tables.design.timeline import Timing
+from fullrobin.tables.names import listing, shown
+from fullrobin.tables.options import Roles
+from fullrobin.tables.parse.categories import Categories
+from fullrobin.tables.parse.table import Table
+
+_AS_QUANTITY = "If it is a quantity, write it as plain numbers and use --task regression."
+
+
+@dataclass(frozen=True)
+class Columns:
+    target: str
+    group: str | None
+    timing: Timing
+    candidates: list[str]
+    """The columns that may become inputs, besides the target's own lags."""
+
+
+def find_columns(table: Table, roles: Roles) -> Columns:
+    target = table.find(roles.target)
+    group = None if roles.group is None else table.find(roles.group)
+    dropped = table.find_all(roles.drop or ())
+    timing = _timing(table, roles, group, [target, *dropped])
+    if target in (group, timing.series, *timing.time):
+        raise InputError(f"{shown(target)} is the target, so it cannot also group or order the rows.")
+    if roles.features is not None:
+        candidates = table.find_all(roles.features)
+        if target in candidates and not roles.lags:
+            raise InputError(
+                f"{shown(target)} is the target, so it cannot be an input. Take it out of --features."
+            )
+    else:
+        taken = (group, timing.series, *timing.time)
+        candidates = [] if roles.lags else [name for name in table.main.names if name not in taken]
+    excluded = {target, *dropped}
+    return Columns(target, group, timing, [name for name in candidates if name not in excluded])
+
+
+def _timing(table: Table, roles: Roles, group: str | None, excluded: list[str]) -> Timing:
+    time = table.find_all(roles.time or ())
+    if not time and (roles.lags or roles.every):
+        time = [group] if group and roles.period else _date_column(table, excluded)
+    if roles.every and not time:
+        raise InputError("--every needs dates. Name their column with --time.")
+    dated = bool(time) and bool(
+        roles.every or (roles.period and time[0] == group) or table.kind(time[0]) == "date"
+    )
+    series = None if roles.series is None else table.find(roles.series)
+    return Timing(tuple(time), dated, series, roles.every, roles.lags or 0, roles.horizon or 1, roles.changes)
+
+
+def _date_column(table: Table, excluded: list[str]) -> list[str]:
+    """The table's own dates, if it has any. By its order alone, a newest-first file would run backwards."""
+    dates = [name for name in table.main.names if name not in excluded and table.kind(name) == "date"]
+    if len(dates) > 1:
+        raise InputError(
+            f"The columns {listing(dates)} all hold dates. Say which orders the rows with --time."
+        )
+    return dates
+
+
+def read_target(table: Table, name: str, roles: Roles) -> Floats | Categories:
+    kind = table.kind(name)
+    if kind == "empty":
+        raise InputError(f"The target {shown(name)} has no values in {table.main.title}.")
+    if roles.task == "regression" or (roles.task is None and kind == "number"):
+        return table.numbers(name)
+    if roles.task is None and kind in ("date", "clock"):
+        raise InputError(
+            f"The target {shown(name)} holds dates or times. Choose a column of numbers or classes."
+        )
+    if roles.changes:
+        raise InputError(f"--changes needs a target of numbers, and {shown(name)} holds classes.")
+    if table.has_countless_labels(name):
+        raise InputError(
+            f"The target {shown(name)} has thousands of classes, and the limit is {MAX_CLASSES}. "
+            + _AS_QUANTITY
+        )
+    return table.categories(name)
+
+
+def target_values(target: Floats | Categories) -> Floats:
+    """Numbers as they are, or the numbers of classes. NaN where missing."""
+    return np.where(target.codes < 0, np.nan, target.codes) if isinstance(target, Categories) else target
+
+
+def check_classes(name: str, classes: list[str], rows: int) -> None:
+    if len(classes) < 2:
+        raise InputError(
+            f"The target {shown(name)} has only one class, {listing(classes)}, so there is nothing to learn."
+        )
+    if len(classes) > MAX_CLASSES or (rows >= 10 and len(classes) > 0.8 * rows):
+        limit = f"the limit is {MAX_CLASSES}" if len(classes) > MAX_CLASSES else f"there are only {rows} rows"
+        raise InputError(
+            f"The target {shown(name)} has {len(classes):,} classes ({listing(classes, 3)}), and {limit}. "
+            + _AS_QUANTITY
+        )

@@ -1,0 +1,1 @@
+"""From bytes or frames to a Source: named columns of cells."""

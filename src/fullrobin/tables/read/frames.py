@@ -1,0 +1,146 @@
+"""Arrays and data frames, made into a Source so that from there on they are treated as a file is."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from fullrobin.common.errors import InputError
+from fullrobin.tables.cells import (
+    LARGEST_EXACT,
+    Cells,
+    Source,
+    cells_of,
+    check_size,
+    numbered_names,
+    spelled,
+)
+from fullrobin.tables.names import tidy
+from fullrobin.tables.options import Reading, Roles
+
+_READING = ("missing", "date_order", "decimal")
+
+
+@dataclass(frozen=True)
+class _Frame:
+    names: list[str]
+    columns: list[Any]
+    named: bool = False
+
+
+def read_frame(X: Any) -> Source:
+    return _source("X", _frame(X), {})
+
+
+def read_test_data(test_data: Any, X: Any, target: str) -> Source:
+    if not isinstance(test_data, tuple | list) or len(test_data) != 2:
+        raise InputError("test_data must be a pair, (X, y).")
+    extra = {} if isinstance(test_data[1], str) else {target: test_data[1]}
+    return _source("test_data", _like(_frame(test_data[0]), _frame(X).names), extra)
+
+
+def _frame(X: Any) -> _Frame:
+    """pandas and polars are recognised by what they can do, so neither is imported."""
+    if X is None:
+        return _Frame([], [])
+    if isinstance(X, dict):
+        return _Frame([tidy(str(name)) for name in X], list(X.values()), named=True)
+    if hasattr(X, "columns"):
+        columns = X.get_columns() if hasattr(X, "get_columns") else [column for _, column in X.items()]
+        return _Frame([tidy(str(name)) for name in X.columns], columns, named=True)
+    if hasattr(X, "toarray"):
+        raise InputError("X is a sparse matrix. Pass X.toarray().")
+    array = X if isinstance(X, np.ndarray) else np.asarray(X, None if hasattr(X, "__array__") else object)
+    if array.ndim == 1 and not any(isinstance(row, list | tuple | dict | np.ndarray) for row in array[:1]):
+        array = array[:, None]
+    if array.ndim != 2:
+        raise InputError(f"X must be a table whose rows are equally long, and its shape is {array.shape}.")
+    check_size("X", *array.shape)
+    array = array.A if isinstance(array, np.matrix) else array
+    return _Frame(numbered_names(array.shape[1]), list(array.T))
+
+
+def _like(frame: _Frame, names: list[str]) -> _Frame:
+    """Test columns that have no names take the training columns' own."""
+    if frame.named:
+        return frame
+    if len(frame.names) != len(names):
+        raise InputError(f"X has {len(names)} columns, but that of test_data has {len(frame.names)}.")
+    return replace(frame, names=names)
+
+
+def read_arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tuple[Source, Reading, Roles]:
+    known = {*_READING, *(field.name for field in fields(Roles))} - {"target", "group", "test_file"}
+    if unknown := sorted(options.keys() - known):
+        raise TypeError(f"Unexpected option {unknown[0]!r}.")
+    if y is None:
+        raise InputError("y is needed: the values to predict.")
+    frame = _frame(X)
+    options = {name: value for name, value in options.items() if value is not None}
+    given = {"target": y, "group": groups, "time": options.get("time"), "series": options.get("series")}
+    extra: dict[str, Any] = {}
+    for role, column in given.items():
+        if column is None or _is_by_name(role, column, frame):
+            options[role] = column
+        else:  # A column that is passed by itself joins the table.
+            options[role] = _unused_name(role, column, [*frame.names, *extra])
+            extra[options[role]] = column
+    for name in ("train", "test", "features", "drop", "missing"):
+        if name in options and not isinstance(options[name], str):
+            options[name] = _labels(options[name])
+    if frame.names and not frame.named:  # Whoever passes a bare array means every column of it.
+        options.setdefault("features", frame.names)
+    reading = {name: options.pop(name) for name in _READING if name in options}
+    if isinstance(reading.get("missing"), str):
+        reading["missing"] = (reading["missing"],)
+    return _source("the data", frame, extra), Reading(**reading), Roles(**options)
+
+
+def _is_by_name(role: str, column: Any, frame: _Frame) -> bool:
+    several = role == "time" and isinstance(column, list | tuple)
+    return isinstance(column, str) or (several and set(column) <= set(frame.names))
+
+
+def _unused_name(role: str, column: Any, taken: list[str]) -> str:
+    name = tidy(spelled(getattr(column, "name", None))) or {"target": "y", "group": "groups"}.get(role, role)
+    while name in taken:
+        name += "*"
+    return name
+
+
+def _labels(values: Any) -> tuple[str, ...]:
+    """Labels as groups are named: 1990.0 as 1990, and a date without its midnight."""
+    values = values if isinstance(values, Iterable) else [values]
+    return tuple(re.sub(r"(?<=\d)[T ]00:00(:00(\.0+)?)?$", "", spelled(value)) for value in values)
+
+
+def _source(title: str, frame: _Frame, extra: dict[str, Any]) -> Source:
+    names = [*frame.names, *extra]
+    columns = [
+        _cells(name, column) for name, column in zip(names, [*frame.columns, *extra.values()], strict=True)
+    ]
+    if not columns:
+        raise InputError(f"{title} has no columns.")
+    for name, column in zip(names, columns, strict=True):
+        if len(column) != len(columns[0]):
+            raise InputError(f"{names[0]!r} has {len(columns[0]):,} rows, but {name!r} has {len(column):,}.")
+    return Source(title, names, columns, np.arange(len(columns[0])))
+
+
+def _cells(name: str, column: Any) -> Cells:
+    array = np.asarray(column, None if hasattr(column, "__array__") else object)
+    if array.ndim == 2 and array.shape[1] == 1:
+        column = array = array[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"{name!r} must be one column, and its shape is {array.shape}.")
+    if np.ma.isMaskedArray(column):
+        return cells_of(column.tolist())
+    if array.dtype.kind == "f" or (
+        array.dtype.kind in "iu" and (np.abs(array.astype(np.float64)) <= LARGEST_EXACT).all()
+    ):
+        return array.astype(np.float64, copy=False)
+    if hasattr(column, "to_list"):  # numpy would drop a time zone.
+        return cells_of(column.to_list())
+    return cells_of((array.astype(str) if array.dtype.kind == "M" else array).tolist())
