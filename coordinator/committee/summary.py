@@ -1,19 +1,24 @@
-"""A committee's summary.json. None stands for what cannot be had, never a guess."""
+"""What a committee found: its summary.json, and its held-out diagnostics. None is never a guess."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from fullrobin.common import VERSION
+from fullrobin.common.arrays import Bools, Floats
 from fullrobin.common.config import CommitteeConfig
-from fullrobin.common.dataset import Labels
+from fullrobin.common.dataset import Dataset, Labels
 from fullrobin.common.errors import InputError
 from fullrobin.common.metrics import baseline_error, baseline_name
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import COORDINATOR
-from fullrobin.coordinator.committee.estimates import Skill, judge
+from fullrobin.coordinator.committee.estimates import Skill, Trained, judge
+from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.plans import Layout
-from fullrobin.coordinator.committee.trained import Trained
+from fullrobin.coordinator.committee.predictor import margins, refusal
 from fullrobin.coordinator.engine.results import Effort, WorkerTally
 from fullrobin.coordinator.engine.store import Store
 
@@ -71,6 +76,7 @@ def stored_members(store: Store, workload: Workload | None = None) -> Trained:
         raise InputError(f"That folder holds no committee: it was made by `fullrobin {store.kind}`.")
     if workload is None:
         workload = store.get("workload", Workload)
+        # JSON in the place of an object would get past the allowlist, which goes by the name.
         workload = replace(workload, learner=workload.learner.named)
     layout, data = store.get("layout", Layout), workload.dataset
     if workload.plan is None or not layout.trainings == workload.task_count == len(store.results.done):
@@ -125,3 +131,68 @@ def _summarise(store: Store, trained: Trained) -> CommitteeSummary:
         workers=effort.tallies(trainers),
         coordinator_trained=trainers.get(COORDINATOR, 0),
     )
+
+
+LEVELS = tuple(Fraction(level, 100) for level in (50, 80, 90, 95, 99))
+POINTS_LEVEL = Fraction(90, 100)
+MOST_POINTS = 1_000
+INTERVAL_METHODS = {"bootstrap": "jackknife+-after-bootstrap", "cv": "jackknife+", "group-cv": "CV+"}
+
+
+@dataclass(frozen=True)
+class ConfusionRow:
+    """The rows of one true class."""
+
+    answers: list[int]
+    """How many were given each class."""
+    recall: float | None
+
+
+@dataclass(frozen=True)
+class Residuals:
+    interval_method: str
+    median_margins: dict[float, float | None]
+    """By level. None where there are too few rows or groups for it."""
+    points: list[dict[str, float]]
+    """Evenly spaced rows: truth, predicted and, if `has_margins`, margin and outside at `POINTS_LEVEL`."""
+    has_margins: bool
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """One of the two, once every row has a held-out prediction."""
+
+    confusion: list[ConfusionRow] | None = None
+    residuals: Residuals | None = None
+
+
+def diagnose(trained: Trained) -> Diagnostics:
+    data, fusion, held_out = trained.workload.dataset, trained.fusion, trained.held_out
+    if fusion is None or held_out is None:
+        return Diagnostics()
+    if data.classes:
+        return Diagnostics(confusion=_confusion(data, held_out))
+    method = trained.config.method
+    in_folds = method == "cv" and trained.layout.cv < data.groups
+    return Diagnostics(residuals=_residuals(fusion, INTERVAL_METHODS["group-cv" if in_folds else method]))
+
+
+def _confusion(data: Dataset, held_out: Floats) -> list[ConfusionRow]:
+    counts = np.zeros((data.classes, data.classes), np.int64)
+    np.add.at(counts, (data.y.astype(np.int64), held_out.argmax(axis=1)), 1)
+    return [
+        ConfusionRow(row, row[true] / sum(row) if any(row) else None)
+        for true, row in enumerate(counts.tolist())
+    ]
+
+
+def _residuals(fusion: Fusion, interval_method: str) -> Residuals:
+    data, predicted = fusion.members.data, fusion.held_out[:, 0]
+    reach = {level: margins(fusion, level) for level in LEVELS if not refusal(data, level)}
+    medians = {float(level): float(np.median(reach[level])) if level in reach else None for level in LEVELS}
+    columns: dict[str, Floats | Bools] = {"truth": data.y, "predicted": predicted}
+    if (margin := reach.get(POINTS_LEVEL)) is not None:
+        columns |= {"margin": margin, "outside": np.abs(data.y - predicted) > margin * (1 + 1e-9)}
+    rows = np.linspace(0, len(data.y) - 1, min(len(data.y), MOST_POINTS)).round().astype(np.int64)
+    points = [{name: column[row].item() for name, column in columns.items()} for row in rows]
+    return Residuals(interval_method, medians, points, margin is not None)

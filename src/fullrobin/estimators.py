@@ -15,9 +15,8 @@ from fullrobin.common.config import BackendConfig, CommitteeConfig
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_SEED
-from fullrobin.coordinator.committee.intervals import parse_level
 from fullrobin.coordinator.committee.job import CommitteeJob
-from fullrobin.coordinator.committee.predictor import Predictor
+from fullrobin.coordinator.committee.predictor import Predictor, parse_level
 from fullrobin.coordinator.engine.lifecycle import carry_out
 from fullrobin.coordinator.engine.progress import Unwatched
 from fullrobin.tables import committee_from_arrays, new_inputs_from_arrays

@@ -4,18 +4,21 @@ import csv
 import io
 import json
 import shutil
-import sqlite3
-from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
 
 from fullrobin import CommitteeRegressor
+from fullrobin.common.config import CommitteeConfig
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.workload import Workload
+from fullrobin.coordinator.engine.store import Store
 
 from support.browser import browser, open_report  # noqa: F401
 from support.commands import fullrobin
-from support.committees import noisy_plane, write_table
+from support.committees import keep_only, noisy_plane, write_table
 from support.workers import Lab
 
 TARGET = "<script>alert(1)</script>[red]"
@@ -92,8 +95,7 @@ def test_workers_train_the_same_committee(stored, table, command, tmp_path):
 
 def test_an_unfinished_committee_reports_what_it_can_and_resumes(stored, table, command, tmp_path):
     out = shutil.copytree(stored, tmp_path / "out")
-    with closing(sqlite3.connect(out / "run.sqlite")) as db, db:
-        db.execute("DELETE FROM outcomes WHERE task >= 70")
+    keep_only(out, lambda tasks: tasks < 70)
     partial = json.loads(succeed("report", out, "--json"))
     assert (partial["finished"], partial["pending"], partial["estimates"]["committee"]) == (False, 7, None)
     assert partial["estimates"]["cv"] == summary_of(stored)["estimates"]["cv"]
@@ -193,6 +195,18 @@ def test_a_small_study_shows_the_papers_orderings(tmp_path, open_report):  # noq
     page = open_report(tmp_path / "report.html")
     assert [page.locator(f"#figure-{number} circle").count() for number in (1, 2)] == [5, 11]
 
-    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as db, db:
-        db.execute("DELETE FROM outcomes WHERE task % 5 = 0")
+    keep_only(tmp_path, lambda tasks: tasks % 5 > 0)
     assert json.loads(succeed(*small, "--threads", 1, "--json"))["by_size"] == summary["by_size"]
+
+
+@pytest.mark.parametrize("checked", ["mlp", "sklearn.linear_model:Ridge"])
+def test_a_store_that_names_two_learners_runs_only_the_one_that_was_checked(checked, table, stored, tmp_path):
+    store, log = Store.read(stored), tmp_path / "fits.log"
+    hidden = Learner("support.learners:Line", {"log": str(log)})
+    workload = store.get("workload", Workload)
+    named = workload.learner if checked == "mlp" else Learner(checked)
+    store.put("workload", replace(workload, learner=replace(named, estimator=hidden.name)))
+    store.put("config", replace(store.get("config", CommitteeConfig), learner=hidden))
+    store.save_to(tmp_path)
+    predicted = columns_of(succeed("predict", tmp_path, table))["prediction"]
+    assert np.array(predicted, float) == pytest.approx(Y + 1000, abs=2) and not log.exists()

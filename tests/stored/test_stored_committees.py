@@ -14,6 +14,7 @@ OPTIONS = {
     "numbers": ["--interval", "80%"],
     "classes": ["--probabilities"],
     "forecast": ["--interval", "80%"],
+    "purged": ["--interval", "80%"],
 }
 
 
@@ -30,3 +31,14 @@ def test_a_stored_committee_predicts_and_reports_as_it_did(name, tmp_path):
     assert summary["estimates"] == pytest.approx(
         json.loads((STORED / name / "summary.json").read_text())["estimates"]
     )
+
+
+def test_an_unfinished_one_stays_readable_and_says_why_it_cannot_resume(tmp_path):
+    shutil.copy(STORED / "unfinished" / "run.sqlite", tmp_path)
+    now = json.loads(fullrobin("report", tmp_path, "--json").stdout)
+    then = json.loads((STORED / "unfinished" / "summary.json").read_text())
+    assert now["estimates"] == pytest.approx(then["estimates"]) and now["pending"] == then["pending"] > 0
+    assert "unfinished" in fullrobin("predict", tmp_path, STORED / "table.csv").stderr
+    again = fullrobin(*then["command"].split()[1:-1], tmp_path, cwd=STORED)
+    assert again.returncode == 2 and "fullrobin 0.1" in again.stderr
+    assert (tmp_path / "run.sqlite").read_bytes() == (STORED / "unfinished" / "run.sqlite").read_bytes()

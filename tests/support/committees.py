@@ -1,15 +1,17 @@
 """Committees trained in this process, and small tables to train them on."""
 
 import csv
+from threading import Event
 
 import numpy as np
 
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Dataset, Labels, Problem
-from fullrobin.common.learners.evaluate import evaluate
+from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.engine.store import STORE_NAME, Store
 
 LINE = Learner("support.learners:Line")
 
@@ -20,21 +22,36 @@ def noisy_plane(rows, seed=0):
     return x, 3 + x @ [2.0, -1.0] + random.normal(scale=0.5, size=rows)
 
 
-def committee_job(x, y, group=None, learner=LINE, seed=0, classes=0, latest=None, changes=False, **recipe):
+def committee_job(x, y, group=None, learner=LINE, classes=0, latest=None, changes=False, **config):
     group = np.arange(len(y)) if group is None else group
-    data = Dataset(x, y.astype(float), group.astype(np.int64), classes, latest, changes)
+    data = Dataset.of(x, y.astype(float), group.astype(np.int64), classes, latest, changes)
     labels = Labels(
         "y", tuple(f"x{i}" for i in range(x.shape[1])), (), classes=tuple(map(str, range(classes)))
     )
-    return CommitteeJob.plan(Problem(data, labels), learner, CommitteeConfig(**recipe), seed, 1)
+    return CommitteeJob(Problem(data, labels), CommitteeConfig(learner, **config))
+
+
+def store_of(job, tasks=slice(None)):
+    """With no back end, since starting a child process would take most of a test's time."""
+    store = job.new_store()
+    store.add("here", Evaluator(job.workload).evaluate(np.arange(job.workload.task_count)[tasks], Event()))
+    return store
 
 
 def trained_here(*data, **options):
-    """With no back end, since starting a child process would take most of a test's time."""
     job = committee_job(*data, **options)
-    workload, results = job.workload, Results(job.workload.task_count)
-    results.add("here", evaluate(workload.dataset, workload.job, np.arange(workload.task_count)))
-    return job.with_results(results)
+    return job.conclude(store_of(job)).trained
+
+
+def keep_only(folder, wanted):
+    """Make a stored job unfinished. `wanted` says of each task whether it stays."""
+    whole = Store.read(folder)
+    batches = list(whole.results.batches())
+    whole.results = Results(whole.results.schema)
+    for trainer, outcomes in batches:
+        whole.add(trainer, outcomes.select(wanted(outcomes.tasks)))
+    (folder / STORE_NAME).unlink()
+    whole.save_to(folder)
 
 
 def write_table(path, **columns):

@@ -93,8 +93,7 @@ def predict(
     fullrobin predict model new.csv --interval 90% > predictions.csv
     """
     from fullrobin.coordinator.committee.allowlist import check_trusted
-    from fullrobin.coordinator.committee.intervals import check_level, parse_level
-    from fullrobin.coordinator.committee.predictor import Predictor
+    from fullrobin.coordinator.committee.predictor import Predictor, check_level, parse_level
     from fullrobin.coordinator.committee.summary import stored_members
     from fullrobin.coordinator.engine.store import Store
     from fullrobin.tables import Encoding, new_inputs

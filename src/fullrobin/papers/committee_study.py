@@ -20,9 +20,9 @@ from fullrobin.common.outcomes import Outcomes, Schema
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import COORDINATOR, Backend, Notify
 from fullrobin.coordinator.backends.local import LocalBackend
+from fullrobin.coordinator.committee.estimates import Trained
 from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.plans import FULL, SPLIT, draw_plan
-from fullrobin.coordinator.committee.trained import Trained
 from fullrobin.coordinator.engine.identity import Identity, learner_facts
 from fullrobin.coordinator.engine.lifecycle import Job
 from fullrobin.coordinator.engine.results import Results

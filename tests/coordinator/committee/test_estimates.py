@@ -11,10 +11,10 @@ from sklearn.model_selection import LeaveOneGroupOut, PredefinedSplit, cross_val
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.splits import Windows, cut_into_pieces
 from fullrobin.coordinator.committee import estimates
+from fullrobin.coordinator.committee.fusers import Resamples
 from fullrobin.coordinator.committee.plans import SPLIT, draw_plan
-from fullrobin.coordinator.committee.resamples import Resamples
-from fullrobin.coordinator.committee.seams import Seams
 from fullrobin.coordinator.inference import Mean
 
 from support.committees import noisy_plane, trained_here
@@ -33,7 +33,7 @@ def test_resubstitution_and_leave_one_out_match_the_hat_matrix():
 def test_the_split_and_the_folds_match_scikit_learn():
     x, y = noisy_plane(23)
     trained = trained_here(x, y, members=5, folds=4, loss="mae")
-    plan, found = trained.workload.job.plan, trained.estimates()
+    plan, found = trained.workload.plan, trained.estimates()
     kept = plan[SPLIT] > 0
     model = LinearRegression().fit(x[kept], y[kept])
     assert kept.sum() == 14
@@ -53,7 +53,7 @@ def test_with_groups_cv_leaves_out_a_whole_group():
 
 def test_all_resamples_of_the_mean_give_an_excess_of_twice_the_variance_over_n():
     y = np.array([1.0, 4.0, 9.0, -2.0, 0.5])
-    data = Dataset(np.zeros((5, 1)), y, np.arange(5))
+    data = Dataset.of(np.zeros((5, 1)), y, np.arange(5))
 
     def means(counts):
         return Resamples(data, counts, np.repeat(counts @ y / 5, 5).reshape(-1, 5, 1))
@@ -72,7 +72,7 @@ def test_the_bootstrap_family_matches_its_formulas_written_out(loss, signal):
     trained = trained_here(x, y, group, members=12, loss=loss)
     lose = np.square if loss == "mse" else np.abs
     full = LinearRegression().fit(x, y).predict(x)
-    counts = trained.workload.job.plan[trained.layout.tasks("bootstrap")][:, group].astype(int)
+    counts = trained.workload.plan[trained.layout.tasks("bootstrap")][:, group].astype(int)
     members = np.array([LinearRegression().fit(x, y, drawn).predict(x) for drawn in counts])
     apparent = lose(full - y).mean()
     e1 = np.mean([lose(members[counts[:, i] == 0, i] - y[i]).mean() for i in range(14)])
@@ -126,7 +126,9 @@ def test_a_failed_training_is_never_scored():
 
 @pytest.mark.parametrize("groups", [2, 3, 40, 200, 201])
 def test_plans_leave_out_every_group(groups):
-    plan, layout = draw_plan(groups, CommitteeConfig(members=1).settled(groups, 0), 5)
+    plan, layout = draw_plan(
+        cut_into_pieces(np.arange(groups))[1], CommitteeConfig(members=1).settled(groups, 0), 5
+    )
     assert layout.cv == (groups if groups <= 200 else 10)
     assert 0 < plan[SPLIT].sum() < groups
     for method in ("cv", "group-cv"):
@@ -136,9 +138,9 @@ def test_plans_leave_out_every_group(groups):
 
 
 def test_in_time_order_folds_are_consecutive_and_the_split_tests_on_the_end():
-    plan, layout = draw_plan(
-        10, CommitteeConfig().settled(10, 0), 0, Seams.find(np.arange(100) // 10, np.arange(100), 1, 1)
-    )
+    steps = np.arange(100)
+    _, splits = cut_into_pieces(steps // 10, Windows(steps, steps - 1, 1))
+    plan, layout = draw_plan(splits, CommitteeConfig().settled(10, 0), 0)
     assert plan[SPLIT].tolist() == [1] * 6 + [0] * 4
     assert plan[layout.tasks("group-cv")].argmin(axis=0).tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
 

@@ -9,9 +9,9 @@ from sklearn.linear_model import LinearRegression
 
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.errors import InputError
-from fullrobin.coordinator.committee.job import CommitteeJob
+from fullrobin.common.splits import Windows, cut_into_pieces
 from fullrobin.coordinator.committee.plans import draw_plan
-from fullrobin.coordinator.committee.seams import Seams
+from fullrobin.coordinator.committee.summary import stored_members
 from fullrobin.coordinator.engine.store import Store
 
 from support.commands import fullrobin
@@ -29,8 +29,7 @@ def test_estimates_and_predictions_are_those_of_models_trained_clear_of_what_the
     forecast = ["--target", "y", "--lags", LAGS, "--horizon", HORIZON, "--blocks", 6, "--members", 20]
     learner = ["--learner", "support.learners:Line", "--threads", 1]
     done = fullrobin("committee", table, *forecast, *learner, "--out", tmp_path, "--json")
-    with Store.existing(tmp_path) as store:
-        job = CommitteeJob.stored_in(store)
+    job = stored_members(Store.read(tmp_path))
 
     times, block = np.arange(4, 64), np.arange(60) // 10
     x, y = np.column_stack([WALK[times - 3], WALK[times - 4]]), WALK[times]
@@ -41,7 +40,7 @@ def test_estimates_and_predictions_are_those_of_models_trained_clear_of_what_the
         return counts[block] * clear
 
     def predictions(method):
-        plan = job.workload.job.plan[job.layout.tasks(method)]
+        plan = job.workload.plan[job.layout.tasks(method)]
         weights = np.array([taught(counts) for counts in plan])
         return (
             plan[:, block] == 0,
@@ -69,14 +68,14 @@ def test_series_that_are_resampled_whole_lose_no_rows(tmp_path):
     panel = write_table(tmp_path / "panel.csv", who=np.arange(64) % 4, day=np.arange(64) // 4, y=WALK)
     roles = ["--target", "y", "--series", "who", "--group", "who", "--time", "day"]
     fullrobin("committee", panel, *roles, "--lags", LAGS, "--horizon", HORIZON, "--out", tmp_path)
-    with Store.existing(tmp_path) as store:
-        job = CommitteeJob.stored_in(store)
-    drawn, trained = (each.job.plan[:, each.dataset.group] for each in (job.workload, job.purged))
+    job = stored_members(Store.read(tmp_path))
+    trainings, data = job.workload.decode(np.arange(job.workload.task_count)), job.workload.dataset
+    drawn, trained = trainings.counts[:, data.group], trainings.draws[:, data.piece]
     assert drawn.shape[1] == 48 and np.array_equal(drawn, trained)
 
 
 @pytest.mark.parametrize("block", [np.arange(140) % 7, np.arange(140)], ids=["weekdays", "single rows"])
 def test_blocks_that_the_lags_reach_across_are_refused(block):
-    groups = int(block.max()) + 1
+    _, splits = cut_into_pieces(block, Windows(np.arange(140), np.arange(140) - 14, 1))
     with pytest.raises(InputError, match="too short for the lags"):
-        draw_plan(groups, CommitteeConfig().settled(groups, 0), 0, Seams.find(block, np.arange(140), 14, 1))
+        draw_plan(splits, CommitteeConfig().settled(splits.groups, 0), 0)

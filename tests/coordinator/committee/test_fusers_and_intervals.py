@@ -15,8 +15,7 @@ from fullrobin import InputError
 from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.committee import predictor
 from fullrobin.coordinator.committee.fusers import Fusion, optimal_weights
-from fullrobin.coordinator.committee.intervals import parse_level
-from fullrobin.coordinator.committee.predictor import Predictor
+from fullrobin.coordinator.committee.predictor import Predictor, parse_level
 
 from support.committees import noisy_plane, trained_here
 

@@ -16,7 +16,7 @@ OVERFITTER = Learner("mlp", {"decay": 0.01})
 
 def against_baseline(trained):
     """The honest estimates as shares of the baseline's error, and the verdict."""
-    data, loss = trained.workload.dataset, trained.workload.job.metric
+    data, loss = trained.workload.dataset, trained.workload.metric
     found = trained.estimates()
     return [found[name] / baseline_error(data, loss) for name in HONEST], judge(
         data, loss, trained.held_out
@@ -62,13 +62,13 @@ def test_a_real_signal_shows_and_comes_back_in_its_own_units():
 def test_beating_a_baseline_that_a_constant_beats_is_no_skill():
     y = np.random.default_rng(0).lognormal(size=2001)
     x, blocks = y[:-1, None], np.arange(2000) // 100
-    forecast = judge(Dataset(x, y[1:], blocks, latest=y[:-1]), "mse", np.full((2000, 1), y.mean()))
+    forecast = judge(Dataset.of(x, y[1:], blocks, latest=y[:-1]), "mse", np.full((2000, 1), y.mean()))
     assert (forecast.verdict, forecast.rival) == ("no better", "the training mean")
-    skewed = judge(Dataset(x, y[1:], np.arange(2000)), "mae", np.full((2000, 1), 1.1))
+    skewed = judge(Dataset.of(x, y[1:], np.arange(2000)), "mae", np.full((2000, 1), 1.1))
     assert (skewed.verdict, skewed.rival) == ("no better", "the training median")
 
 
 def test_a_constant_target_shows_no_skill():
     y = np.full(30, 0.1)
     assert y.mean() != 0.1
-    assert judge(Dataset(np.zeros((30, 1)), y, np.arange(30)), "mse", y[:, None]).verdict == "no better"
+    assert judge(Dataset.of(np.zeros((30, 1)), y, np.arange(30)), "mse", y[:, None]).verdict == "no better"

@@ -1,8 +1,7 @@
 """A committee's report.html."""
 
-from fullrobin.coordinator.committee.diagnostics import diagnose
-from fullrobin.coordinator.committee.summary import CommitteeSummary
-from fullrobin.coordinator.committee.trained import Trained
+from fullrobin.coordinator.committee.estimates import Trained
+from fullrobin.coordinator.committee.summary import CommitteeSummary, diagnose
 from fullrobin.views.html.page import render
 from fullrobin.views.text import committee as text
 from fullrobin.views.wording import shortened
