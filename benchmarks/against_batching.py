@@ -12,7 +12,7 @@ import batched_mlp
 import numpy as np
 import psutil
 from jobs import JOBS
-from measuring import Row, error_on_test, fit, fitter_for, random_subsets, rate_and_error, timed
+from measuring import Bench, Row, error_on_test, random_subsets, rate_and_error, timed
 
 SUBSETS = 512
 ROW_STEP = 128
@@ -46,11 +46,11 @@ PEERS = {"JAX jit(vmap)": (jax_trainer, (4, 16)), "batched PyTorch": (torch_trai
 
 def start_and_decays(dataset, subsets):
     """The kernel's, in `batched_mlp`'s layout."""
-    fitter = fitter_for(dataset, subsets)
-    fitter.workspace.set(epochs=0)
-    fit(fitter, subsets[:1])
+    bench = Bench(dataset, subsets[:1])
+    bench.fitter.workspace.set(epochs=0)
+    bench.test_errors()
     for name in ("networks", "decays"):
-        first, biases, second, bias = fitter.workspace.layout.parts(fitter.workspace.arrays[name].ravel())
+        first, biases, second, bias = bench.fitter.layout.parts(bench.fitter.workspace.arrays[name].ravel())
         yield np.concatenate([np.vstack([first, biases]).T.ravel(), second.ravel(), bias])
 
 
@@ -71,11 +71,13 @@ def time_peer(convert, train, batches):
 
 def race():
     dataset = JOBS["weekly S&P"].problem().dataset
-    subsets, test = random_subsets(dataset, SUBSETS), dataset.is_test
-    subsets = subsets[np.argsort(subsets @ dataset.group_rows)]
+    subsets, test = random_subsets(dataset, SUBSETS), dataset.is_held_back
+    subsets = subsets[np.argsort(dataset.splits.training_rows(subsets))]
     columns = np.vstack([dataset.x.T, dataset.taught]).astype(np.float32)
-    draws = subsets[:, dataset.group[~test]].astype(np.float32)
-    fitter = fitter_for(dataset, subsets)
+    draws = dataset.splits.draws(*dataset.splits.of_subsets(subsets))[:, dataset.piece[~test]].astype(
+        np.float32
+    )
+    bench = Bench(dataset, subsets)
     for name, (trainer, best_sizes) in PEERS.items():
         peer = trainer(*start_and_decays(dataset, subsets), np.ascontiguousarray(columns[:, test]))
         for way, batch, sizes in ("all at once", masked, [SUBSETS]), ("hand-tuned", packed, best_sizes):
@@ -83,7 +85,7 @@ def race():
             runs = [time_peer(*peer, [batch(columns[:, ~test], some) for some in split]) for split in splits]
             seconds, predictions = min(runs, key=lambda run: run[0])
             errors = [error_on_test(dataset, each) for each in predictions]
-            ours = timed(lambda: fit(fitter, subsets).errors[:, 1], rounds=3)
+            ours = timed(bench.test_errors, rounds=3)
             sides = rate_and_error(*ours), rate_and_error(seconds, errors)
             yield Row(f"Speed against {name}, {way}", *sides, seconds / ours[0], 10, 25)
 

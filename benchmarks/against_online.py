@@ -8,16 +8,17 @@ import ctypes.util
 import sys
 import tempfile
 from ctypes import POINTER, c_float, c_uint, c_void_p
+from types import SimpleNamespace
 
 import numba
 import numpy as np
 from jobs import JOBS
-from measuring import Row, error_on_test, fit, fitter_for, prepared, random_subsets, rate_and_error, timed
+from measuring import Bench, Row, error_on_test, prepared, random_subsets, rate_and_error, timed
 
-from fullrobin.common.learners.settings import DEFAULTS
+from fullrobin.common.learners.registry import Learner
 
 SUBSETS = 256
-SETTINGS = DEFAULTS["backprop"]
+SETTINGS = SimpleNamespace(**Learner("backprop").settings())
 ONE = np.float32(1)
 
 
@@ -91,7 +92,7 @@ def peer_result(train, dataset, subset):
     x, y = np.ascontiguousarray(x, np.float32), dataset.taught[shuffled]
     span = np.ptp(y) / 0.8
     zero = y.min() - 0.1 * span
-    seconds, outputs = train(x[shuffled], ((y - zero) / span).astype(np.float32), x[dataset.is_test])
+    seconds, outputs = train(x[shuffled], ((y - zero) / span).astype(np.float32), x[dataset.is_held_back])
     return seconds, error_on_test(dataset, zero + span * outputs)
 
 
@@ -103,10 +104,10 @@ def rows():
         print("FANN is not installed, and is left out.", file=sys.stderr)
     dataset = JOBS["weekly S&P"].problem().dataset
     subsets = random_subsets(dataset, SUBSETS)
-    fitter = fitter_for(dataset, subsets, "backprop")
+    bench = Bench(dataset, subsets, "backprop")
     for name, (train, bars) in peers.items():
         runs = [np.array([peer_result(train, dataset, subset) for subset in subsets]).T for _ in range(3)]
         seconds, errors = min(runs, key=lambda run: run[0].sum())
-        ours = timed(lambda: fit(fitter, subsets).errors[:, 1], rounds=3)
+        ours = timed(bench.test_errors, rounds=3)
         sides = rate_and_error(*ours), rate_and_error(seconds.sum(), errors)
         yield Row(f"backprop against {name}", *sides, seconds.sum() / ours[0], *bars)

@@ -8,17 +8,17 @@ from statistics import geometric_mean
 
 import numpy as np
 from jobs import JOBS
-from measuring import Row, error_on_test, fit, fitter_for, prepared, random_subsets, rate_and_error, timed
+from measuring import Bench, Row, error_on_test, prepared, random_subsets, rate_and_error, timed
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from fullrobin.common.learners.settings import DEFAULTS
+from fullrobin.common.learners.registry import Learner
 
 SUBSETS = 64
 SPEED_BARS = {"weekly S&P": (50, 150), "daily S&P": (25, 60)}
 SETTINGS = {
-    "hidden_layer_sizes": DEFAULTS["mlp"].hidden,
+    "hidden_layer_sizes": Learner("mlp").settings()["hidden"],
     "activation": "logistic",
     "solver": "lbfgs",
     "alpha": 1,
@@ -28,7 +28,7 @@ SETTINGS = {
 
 def peer_error(dataset, subset):
     own, x = prepared(dataset, subset)
-    y, test = dataset.taught, dataset.is_test
+    y, test = dataset.taught, dataset.is_held_back
     if dataset.classes:
         return np.mean(MLPClassifier(**SETTINGS).fit(x[own], y[own]).predict(x[test]) != y[test])
     centre, spread = y[own].mean(), y[own].std()
@@ -39,8 +39,8 @@ def peer_error(dataset, subset):
 def race(dataset):
     """Each side's seconds and test errors."""
     subsets = random_subsets(dataset, SUBSETS)
-    fitter = fitter_for(dataset, subsets)
-    ours = timed(lambda: fit(fitter, subsets).errors[:, 1], rounds=3)
+    bench = Bench(dataset, subsets)
+    ours = timed(bench.test_errors, rounds=3)
     with warnings.catch_warnings(), config_context(assume_finite=True, skip_parameter_validation=True):
         warnings.simplefilter("ignore", ConvergenceWarning)
         return ours, timed(lambda: [peer_error(dataset, subset) for subset in subsets])

@@ -4,13 +4,14 @@
 Weights are flat: the hidden layer with its biases, then the output layer with its bias.
 """
 
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from fullrobin.common.learners.kernels.layout import Layout
-from fullrobin.common.learners.kernels.priors import noise_floor
-from fullrobin.common.learners.settings import DEFAULTS
+from fullrobin.common.learners.kernels.mlp.fitter import noise_floor
+from fullrobin.common.learners.kernels.network.layout import Layout
+from fullrobin.common.learners.registry import Learner
 
-SETTINGS = DEFAULTS["mlp"]
+SETTINGS = SimpleNamespace(**Learner("mlp").settings())
 MEMORY = round(1 / (1 - SETTINGS.momentum))
 
 

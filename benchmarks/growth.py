@@ -7,9 +7,10 @@ import tracemalloc
 from dataclasses import dataclass, replace
 
 import numpy as np
-from measuring import Row, fit, fitter_for, timed
+from measuring import Bench, Row, timed
 
-from fullrobin.common.dataset import TEST, Dataset
+from fullrobin.common.dataset import Dataset
+from fullrobin.common.learners.registry import Learner
 
 MOST = 2
 """Any more than this is a cliff."""
@@ -32,21 +33,24 @@ class Shape:
         random = np.random.default_rng(0)
         x = random.normal(size=(self.rows + 1, self.inputs))
         y = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] + random.normal(0, 0.2, len(x))
-        group = np.append(np.zeros(self.rows, np.int64), TEST)
+        group = np.append(np.zeros(self.rows, np.int64), 1)
         if self.outputs == 1:
-            return Dataset(x, y, group)
-        return Dataset(x, np.floor(y.argsort().argsort() * self.outputs / len(y)), group, self.outputs)
+            return Dataset.of(x, y, group, held_back=1)
+        return Dataset.of(
+            x, np.floor(y.argsort().argsort() * self.outputs / len(y)), group, self.outputs, held_back=1
+        )
 
 
 def pass_timer(shape, learner, epochs):
     """A function that trains without stopping early, and returns the seconds per network and pass."""
-    subsets = np.ones((16 if learner == "backprop" else 1, 1), np.uint16)
-    fitter = fitter_for(shape.dataset(), subsets, learner, hidden=shape.hidden, epochs=epochs, decay=0.001)
+    subsets = np.ones((Learner(learner).traits.grain, 1), np.uint16)
+    bench = Bench(shape.dataset(), subsets, learner, hidden=shape.hidden, epochs=epochs, decay=0.001)
 
     def seconds_per_pass():
-        fitter.workspace.set(patience=1e30, passes=0)
-        seconds, _ = timed(lambda: fit(fitter, subsets))
-        return seconds / (fitter.workspace.call.passes or epochs * len(subsets))
+        workspace = bench.fitter.workspace
+        workspace.set(patience=1e30, passes=0)
+        seconds, _ = timed(bench.test_errors)
+        return seconds / (workspace.call.passes or epochs * len(subsets))
 
     return seconds_per_pass
 

@@ -5,25 +5,27 @@
 Each ten-group job is measured whole, and then asked at the tolerances where 11%, 67% and 82% pass.
 """
 
+from threading import Event
+
 import numpy as np
 from jobs import JOBS
 
-from fullrobin.common.learners.evaluate import evaluate
+from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.workload import Job
+from fullrobin.common.workload import Workload
 from fullrobin.coordinator.roundrobin.search.guided import Guide
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
-from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch, trainable_vectors
+from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch
 from fullrobin.coordinator.roundrobin.search.status import UNKNOWN
 
 SHARES = (0.11, 0.67, 0.82)
-TRAINABLE = trainable_vectors(10, complement=False)
+TRAINABLE = np.arange(1 << 10) > 0
 
 
 def all_errors(dataset):
-    outcomes = evaluate(dataset, Job(Learner(), "nrmse"), np.flatnonzero(TRAINABLE))
+    outcomes = Evaluator(Workload(dataset, Learner(), "nrmse")).evaluate(np.flatnonzero(TRAINABLE), Event())
     errors = np.full(len(TRAINABLE), np.nan)
-    errors[outcomes.tasks] = outcomes.errors[:, 1]
+    errors[outcomes.tasks] = outcomes.arrays["test_error"]
     return errors
 
 
@@ -39,14 +41,14 @@ def main():
     totals = np.zeros(2, int)
     for name, job in JOBS.items():
         dataset = job.problem().dataset
-        if dataset.groups != 10:
+        if dataset.splits.training_groups != 10:
             continue
         errors = all_errors(dataset)
         for share in SHARES:
             tolerance = np.nanquantile(errors, share)
             hansel = HanselPass(TRAINABLE, tolerance)
             by_hansel = wrong_verdicts(hansel, errors, tolerance)
-            guide = Guide(dataset.group_rows, tolerance, hansel.trainings, seed=0)
+            guide = Guide(dataset.splits.group_rows[:10], tolerance, hansel.trainings, seed=0)
             by_guided = wrong_verdicts(guide, errors, tolerance)
             totals += by_hansel, by_guided
             print(f"{name:<14}{share:>8.0%}{hansel.trainings:>11}{by_hansel:>14}{by_guided:>14}")

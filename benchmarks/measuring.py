@@ -6,10 +6,9 @@ from threading import Event
 
 import numpy as np
 
-from fullrobin.common.learners.builtin import BuiltInFitter
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import metrics_for, score
-from fullrobin.common.workload import Job, Workload
+from fullrobin.common.workload import Workload
 
 
 @dataclass(frozen=True)
@@ -46,22 +45,25 @@ def timed(work, rounds=1):
 
 def random_subsets(dataset, how_many):
     """Non-empty subsets of the groups, a row each, drawn evenly."""
-    drawn = np.random.default_rng(0).integers(0, 2, (2 * how_many, dataset.groups), np.uint16)
+    drawn = np.random.default_rng(0).integers(0, 2, (2 * how_many, dataset.splits.training_groups), np.uint16)
     return drawn[drawn.any(axis=1)][:how_many]
 
 
-def fitter_for(dataset, subsets, learner="mlp", **params):
-    job = Job(Learner(learner, params), metrics_for(dataset)[0], plan=subsets)
-    return BuiltInFitter(Workload(dataset, job))
+class Bench:
+    """A learner's fitter, and the subsets that it is timed on."""
 
+    def __init__(self, dataset, subsets, learner="mlp", **params):
+        workload = Workload(dataset, Learner(learner, params), metrics_for(dataset)[0], subsets)
+        self.fitter = workload.learner.traits.fitter_class()(workload)
+        self._trainings = workload.decode(np.arange(len(subsets)))
 
-def fit(fitter, subsets, keep=False):
-    return fitter.fit(subsets, np.zeros(len(subsets), np.int64), keep, Event())
+    def test_errors(self):
+        return self.fitter.fit(self._trainings, False, Event()).errors[:, 1]
 
 
 def prepared(dataset, subset):
     """For a peer: which rows are the subset's own, and all rows' inputs imputed and standardised on those."""
-    own = ~dataset.is_test & (subset[dataset.group] > 0)
+    own = dataset.splits.draws(*dataset.splits.of_subsets(subset[None]))[0, dataset.piece] > 0
     known = ~np.isnan(dataset.x)
     x = np.where(known, dataset.x - np.nansum(dataset.x[own], 0) / np.maximum(known[own].sum(0), 1), 0)
     spread = x[own].std(axis=0)
@@ -70,8 +72,8 @@ def prepared(dataset, subset):
 
 def error_on_test(dataset, taught):
     """A peer's error by the default metric, from its regression predictions for the test rows."""
-    levels = dataset.latest[dataset.is_test] * (1 + taught) if dataset.changes else taught
-    return score(metrics_for(dataset)[0], dataset.y[dataset.is_test], levels[:, None])
+    levels = dataset.latest[dataset.is_held_back] * (1 + taught) if dataset.changes else taught
+    return score(metrics_for(dataset)[0], dataset.y[dataset.is_held_back], levels[:, None])
 
 
 def rate_and_error(seconds, errors):

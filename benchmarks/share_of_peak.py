@@ -7,8 +7,8 @@ import numba
 from growth import Shape, pass_timer
 from measuring import Row, timed
 
-from fullrobin.common.learners.kernels.layout import LANES
-from fullrobin.common.learners.kernels.vectors import fma, total, vector
+from fullrobin.common.learners.kernels.runtime.call import LANES
+from fullrobin.common.learners.kernels.runtime.intrinsics import fma, total, vector
 
 TURNS = 2_000_000
 CHAINS = 8

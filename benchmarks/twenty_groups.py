@@ -21,9 +21,9 @@ from jobs import JOBS
 def measure(arguments):
     """Run the command in this process, and print what it used after the command's own output."""
     from fullrobin.cli import cli
-    from fullrobin.common.learners.builtin import BuiltInFitter
+    from fullrobin.common.learners.kernels.network.fitter import NetworkFitter
 
-    fit, spent = BuiltInFitter.fit, []
+    fit, spent = NetworkFitter.fit, []
 
     def timed_fit(*given):
         start = time.thread_time()
@@ -31,7 +31,7 @@ def measure(arguments):
         spent.append(time.thread_time() - start)
         return fitted
 
-    BuiltInFitter.fit = timed_fit
+    NetworkFitter.fit = timed_fit
     cli.main(arguments, standalone_mode=False)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(json.dumps({"processor": time.process_time(), "training": sum(spent), "peak": peak}))

@@ -75,8 +75,7 @@ class Workload:
 
     @property
     def grain(self) -> int:
-        """How many tasks are best trained in one call: `backprop` fills the vector lanes with networks."""
-        return 16 if self.learner.name == "backprop" else 1
+        return self.learner.traits.grain
 
     def decode(self, tasks: Tasks) -> Trainings:
         splits = self.dataset.splits

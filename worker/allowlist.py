@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.registry import BUILT_IN_LEARNERS
+from fullrobin.common.learners.registry import REGISTRY
 
 
 def parse_allowed(given: Iterable[str]) -> tuple[str, ...]:
@@ -21,7 +21,7 @@ def parse_allowed(given: Iterable[str]) -> tuple[str, ...]:
 def objection_to(learner: str, allowed: tuple[str, ...]) -> str | None:
     """None for a built-in learner, one named in full, or one in a named module or package."""
     module = learner.partition(":")[0]
-    if learner in BUILT_IN_LEARNERS or learner in allowed or any(_holds(name, module) for name in allowed):
+    if learner in REGISTRY or learner in allowed or any(_holds(name, module) for name in allowed):
         return None
     return f"it does not allow the learner {learner}. Start it with --allow {module}."
 

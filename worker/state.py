@@ -11,7 +11,7 @@ from fullrobin.common import VERSION
 from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.pool import Pace
-from fullrobin.common.learners.settings import KERNEL_VERSION
+from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.outcomes import Outcomes, check_tasks
 from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.addresses import is_endpoint

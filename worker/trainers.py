@@ -88,7 +88,7 @@ class Trainers:
             self._tell(Loaded(order.slot, trainer.workload.task_count, trainer.workload.grain))
 
     def _warm(self, trainer: Trainer) -> None:
-        if trainer.workload.learner.built_in:
+        if trainer.workload.learner.traits.runs_in_thread:
             trainer.warm()  # On this daemon thread, so that leaving never waits for a compiler.
         else:
             with ThreadPoolExecutor(self._threads, "warming") as warming:

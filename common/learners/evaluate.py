@@ -6,30 +6,39 @@ from threading import Event
 import numpy as np
 
 from fullrobin.common.arrays import Tasks
-from fullrobin.common.learners.fitted import Fitter
-from fullrobin.common.learners.python_learner import PythonFitter, load_factory
+from fullrobin.common.dataset import Dataset
+from fullrobin.common.learners.fitted import Fitter, WeightsFitter
+from fullrobin.common.learners.python_learner import load_factory
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.learners.settings import resolve_settings
 from fullrobin.common.outcomes import Outcomes, Schema, Shapes
 from fullrobin.common.workload import Workload
 
 
 def check_learner(learner: Learner) -> None:
     """Raise InputError if the learner cannot be had or its parameters are wrong."""
-    if learner.built_in:
-        resolve_settings(learner)
+    if learner.registered:
+        learner.settings()
     elif learner.estimator is None:
         load_factory(learner)
 
 
 def load_kernel(learner: Learner, notify: Callable[[str], None]) -> None:
     """Ahead of the first training, so that compiling is announced and is not timed as training."""
-    if learner.built_in:
-        from fullrobin.common.learners.builtin import load, needs_compiling
+    if kernel := learner.traits.kernel:
+        # LLVM is slow to import, and the child processes of Python learners never need it.
+        from fullrobin.common.learners.kernels.runtime import cache
 
-        if needs_compiling(learner):
+        if cache.needs_compiling(kernel):
             notify(f"Compiling {learner.name} for this machine. It takes a few seconds, this time only.")
-        load(learner)
+        cache.load(kernel)
+
+
+def model_width(learner: Learner, data: Dataset) -> int:
+    """How many numbers a kept model has: none, unless it is stored as weights."""
+    if not learner.traits.has_weights:
+        return 0
+    fitter: type[WeightsFitter] = learner.traits.fitter_class()
+    return fitter.model_width(learner, data.x.shape[1], data.classes)
 
 
 def schema_of(workload: Workload) -> Schema:
@@ -37,7 +46,10 @@ def schema_of(workload: Workload) -> Schema:
     data = workload.dataset
     shapes: Shapes = {"train_error": (), "test_error": ()}
     if workload.keep_models:
-        shapes |= {"predictions": (len(data.y), data.outputs), "weights": (_model_width(workload),)}
+        shapes |= {
+            "predictions": (len(data.y), data.outputs),
+            "weights": (model_width(workload.learner, data),),
+        }
     tested_rows = workload.decode(np.array(workload.predicting, np.int64)).tested @ data.splits.group_rows
     extras: dict[int, Shapes] = {
         task: {"held_out": (rows, data.outputs)}
@@ -49,7 +61,7 @@ def schema_of(workload: Workload) -> Schema:
 class Evaluator:
     def __init__(self, workload: Workload) -> None:
         self._workload = workload
-        self._fitter = _fitter_for(workload)
+        self._fitter: Fitter = workload.learner.traits.fitter_class()(workload)
         self._predicting = frozenset(workload.predicting)
 
     def evaluate(self, tasks: Tasks, stop: Event) -> Outcomes:
@@ -82,20 +94,3 @@ class Evaluator:
             tested = trainings.tested[0][workload.dataset.group]
             extras[int(tasks[0])] = {"held_out": fitted.predictions[0][tested]}
         return Outcomes(tasks, arrays, {int(tasks[place]): why for place, why in failures.items()}, extras)
-
-
-def _model_width(workload: Workload) -> int:
-    if not workload.learner.built_in:
-        return 0
-    from fullrobin.common.learners.builtin import model_width
-
-    return model_width(workload.learner, workload.dataset.x.shape[1], workload.dataset.classes)
-
-
-def _fitter_for(workload: Workload) -> Fitter:
-    if not workload.learner.built_in:
-        return PythonFitter(workload)
-    # The kernels are slow to import, and the child processes of Python learners never need them.
-    from fullrobin.common.learners.builtin import BuiltInFitter
-
-    return BuiltInFitter(workload)

@@ -5,6 +5,7 @@ from threading import Event
 from typing import Protocol
 
 from fullrobin.common.arrays import Floats
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.workload import Trainings
 
 
@@ -30,4 +31,18 @@ class Fitter(Protocol):
 
         A training's result never depends on the others in the call. Threads may call this at once.
         """
+        ...
+
+
+class WeightsFitter(Fitter, Protocol):
+    """For models that are rows of numbers, which can predict without being fitted again."""
+
+    @classmethod
+    def model_width(cls, learner: Learner, inputs: int, classes: int) -> int: ...
+
+    @classmethod
+    def predict(
+        cls, learner: Learner, models: Floats, x: Floats, classes: int, latest: Floats | None = None
+    ) -> Floats:
+        """Models by rows by outputs. Give `latest` only if they learnt changes."""
         ...

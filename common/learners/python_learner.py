@@ -17,8 +17,7 @@ import numpy as np
 from fullrobin.common.arrays import Counts, Floats, Ints
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.common.learners.fitted import Abandoned, Fitted
-from fullrobin.common.learners.preparation import Scaling
-from fullrobin.common.learners.registry import BUILT_IN_LEARNERS, Learner
+from fullrobin.common.learners.registry import REGISTRY, Learner
 from fullrobin.common.limits import MAX_SEED
 from fullrobin.common.metrics import score
 from fullrobin.common.workload import Trainings, Workload
@@ -39,8 +38,8 @@ def load_factory(learner: Learner) -> Callable[..., Any]:
     module_name, _, name = learner.name.partition(":")
     if not name.isidentifier() or not all(part.isidentifier() for part in module_name.split(".")):
         raise InputError(
-            f"There is no learner {learner.name!r}.{did_you_mean(learner.name, BUILT_IN_LEARNERS)} "
-            "Choose mlp, backprop or module:callable, such as sklearn.linear_model:Ridge."
+            f"There is no learner {learner.name!r}.{did_you_mean(learner.name, REGISTRY)} "
+            f"Choose {', '.join(REGISTRY)} or module:callable, such as sklearn.linear_model:Ridge."
         )
     if str(Path.cwd()) not in sys.path:
         sys.path.insert(0, str(Path.cwd()))
@@ -62,6 +61,27 @@ def load_factory(learner: Learner) -> Callable[..., Any]:
     except ValueError:
         pass  # Compiled callables may have no signature. They will object when called.
     return factory
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Imputes and standardises inputs. The kernels do the same for themselves."""
+
+    centre: Floats
+    spread: Floats
+    """Infinite for a constant or empty input, which so becomes 0 in every row."""
+
+    @staticmethod
+    def fit(x: Floats) -> "Scaling":
+        known = ~np.isnan(x)
+        centre = np.where(known, x, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        spread = np.sqrt((np.where(known, x - centre, 0) ** 2).mean(axis=0))
+        # Rounding leaves a constant column a tiny spread, so constancy is judged on the values.
+        varies = np.fmax.reduce(x, axis=0) > np.fmin.reduce(x, axis=0)
+        return Scaling(centre, np.where(varies & (spread > 0), spread, np.inf))
+
+    def apply(self, x: Floats) -> Floats:
+        return np.where(np.isnan(x), 0.0, (x - self.centre) / self.spread)
 
 
 @dataclass(frozen=True, eq=False)

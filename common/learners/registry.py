@@ -1,14 +1,73 @@
-"""The learners that can be named, and what a user says about one. It imports no numpy, for `--help`."""
+"""The learners that can be named, what each declares, and what a user says about one.
 
+To add a learner, write a package whose `__init__` holds its `TRAITS`, and give it a line in `REGISTRY`.
+`--help` reads all this, so neither this file nor those import numpy.
+"""
+
+import importlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
-from fullrobin.common.errors import InputError, whole_number
+from fullrobin.common.errors import InputError, did_you_mean, whole_number
 from fullrobin.common.limits import MAX_REPEATS, MAX_SEED
 
-BUILT_IN_LEARNERS = ("mlp", "backprop")
+REGISTRY = {
+    "mlp": "fullrobin.common.learners.kernels.mlp",
+    "backprop": "fullrobin.common.learners.kernels.backprop",
+}
+
+KERNEL_VERSION = 1
+"""Raise this whenever a registered learner's results change by a bit: workers and stores compare it."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A number that `--param` can set."""
+
+    default: float
+    least: float
+    most: float
+    whole: bool = False
+
+    def checked(self, name: str, value: Any) -> float:
+        is_number = isinstance(value, Real) and not isinstance(value, bool)
+        if not is_number or not self.least <= value <= self.most or (self.whole and value % 1):
+            kind = "a whole number" if self.whole else "a number"
+            raise InputError(
+                f"The parameter {name} must be {kind} from {self.least:,} to {self.most:,}, not {value!r}."
+            )
+        return int(value) if self.whole else float(value)
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a learner declares. The defaults assume the least, as they must of a user's own code."""
+
+    fitter: str
+    """`module:class` of its `Fitter`, which is made from a `Workload`."""
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+    kernel: str | None = None
+    """The module whose `main` is compiled for it."""
+    runs_in_thread: bool = False
+    """It releases the GIL, calls no BLAS and cannot crash. Otherwise it gets child processes."""
+    same_bits: bool = False
+    """On every machine, so workers that disagree are faulty."""
+    has_weights: bool = False
+    """Its fitter is a `WeightsFitter`, so a committee stores its members and need not fit them again."""
+    seed_matters: bool = False
+    """It is known to start from random weights, so a round robin measures the noise that they add."""
+    grain: int = 1
+    """How many tasks are best trained in one call."""
+
+    def fitter_class(self) -> Any:
+        module, _, name = self.fitter.partition(":")
+        return getattr(importlib.import_module(module), name)
+
+
+_USERS_OWN = Traits("fullrobin.common.learners.python_learner:PythonFitter")
 
 
 def _plain(value: Any) -> Any:
@@ -20,7 +79,7 @@ def _plain(value: Any) -> Any:
 @dataclass(frozen=True)
 class Learner:
     name: str = "mlp"
-    """A built-in learner, `module:callable`, or the description of `estimator`."""
+    """One in the registry, `module:callable`, or the description of `estimator`."""
     params: dict[str, Any] = field(default_factory=dict)
     repeats: int = 1
     """How many trainings from different starts each model averages."""
@@ -63,5 +122,28 @@ class Learner:
         return replace(self, estimator=None)
 
     @property
-    def built_in(self) -> bool:
-        return self.estimator is None and self.name in BUILT_IN_LEARNERS
+    def registered(self) -> bool:
+        """Whether it is part of fullrobin, and so runs no code of the user's."""
+        return self.estimator is None and self.name in REGISTRY
+
+    @property
+    def traits(self) -> Traits:
+        traits: Traits = (
+            importlib.import_module(REGISTRY[self.name]).TRAITS if self.registered else _USERS_OWN
+        )
+        return traits
+
+    def settings(self) -> dict[str, Any]:
+        """Its parameters, checked and laid over the defaults that it declares. A user's own declares none."""
+        if not self.registered:
+            return self.params
+        declared = self.traits.settings
+        for name in self.params:
+            if name not in declared:
+                raise InputError(
+                    f"The learner {self.name} has no parameter {name!r}.{did_you_mean(name, declared)} "
+                    f"It takes {', '.join(declared) or 'none'}."
+                )
+        return {
+            name: each.checked(name, self.params.get(name, each.default)) for name, each in declared.items()
+        }

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.evaluate import Evaluator
-from fullrobin.common.learners.settings import KERNEL_VERSION
+from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.workload import Workload
 
@@ -72,7 +72,7 @@ def train_slice(run: str, tasks: Tasks, parcel: Parcel | None) -> Reply:
 
 def _one_blas_thread(parcel: Parcel) -> AbstractContextManager[object]:
     """As in local child processes, so that the bits agree. The caller's own process is left as it is."""
-    if parcel.workload.learner.built_in or parcel.sender == process_name():
+    if parcel.workload.learner.traits.runs_in_thread or parcel.sender == process_name():
         return nullcontext()
     from threadpoolctl import threadpool_limits
 

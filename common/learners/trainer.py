@@ -29,7 +29,7 @@ class Trainer:
 
     def warm(self) -> None:
         """Get ready for one more thread. Raises InputError if the learner cannot be had."""
-        if self.workload.learner.built_in:
+        if self.workload.learner.traits.runs_in_thread:
             self._shared_evaluator()
         elif self._train_in_child(NO_TASKS, None) is None:
             raise InputError(f"Importing {self.workload.learner.name} crashed its process.")
@@ -39,7 +39,7 @@ class Trainer:
         if self._stop.is_set():
             raise Abandoned
         try:
-            if self.workload.learner.built_in:
+            if self.workload.learner.traits.runs_in_thread:
                 return self._shared_evaluator().evaluate(tasks, self._stop)
             return self._train_apart(tasks, TRIES)
         except Abandoned:
@@ -77,7 +77,7 @@ class Trainer:
 
     def _train_in_child(self, tasks: Tasks, child: "Child | None") -> Outcomes | None:
         """In that child or a new one. None if it dies."""
-        # The process pool is slow to import, and built-in learners never need it.
+        # The process pool is slow to import, and learners that run in a thread never need it.
         from fullrobin.common.learners.child import Child, ChildDied
 
         child = child or Child(self.workload)

@@ -10,8 +10,8 @@ from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.pool import usable_cores
 from fullrobin.common.learners.python_learner import describe_failure
+from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.learners.remote import Parcel, Reply, forget, process_name, train_slice
-from fullrobin.common.learners.settings import KERNEL_VERSION
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import COORDINATOR, Delivery

@@ -24,7 +24,7 @@ from fullrobin.common.packing import content_hash
 
 def remember(learner: Learner) -> None:
     """Note that the user chose this learner. Where nothing can be written, they will be asked instead."""
-    if not learner.built_in:
+    if not learner.registered:
         with suppress(OSError):
             note = _note_for(learner)
             note.parent.mkdir(parents=True, exist_ok=True)
@@ -34,7 +34,7 @@ def remember(learner: Learner) -> None:
 def check_trusted(learner: Learner, allowed_modules: Collection[str]) -> None:
     module = learner.name.partition(":")[0]
     allowed = any(module == name or module.startswith(f"{name}.") for name in allowed_modules)
-    if learner.built_in or allowed or _is_sklearn_estimator(learner) or _note_for(learner).exists():
+    if learner.registered or allowed or _is_sklearn_estimator(learner) or _note_for(learner).exists():
         return
     if _home(learner) is None:
         raise InputError(

@@ -1,6 +1,6 @@
 """A committee as a job of ordinary tasks: planning it, and what its store keeps."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,7 @@ import numpy as np
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Dataset, Problem
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.evaluate import check_learner
-from fullrobin.common.learners.settings import resolve_settings
+from fullrobin.common.learners.evaluate import check_learner, model_width
 from fullrobin.common.limits import MAX_COMMITTEE_ROWS, MAX_NUMBERS, MAX_NUMBERS_EACH
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import Notify
@@ -42,9 +41,8 @@ class CommitteeJob(Job[Committee]):
                 "With so many, plain test rows give a good estimate: see `fullrobin run`."
             )
         check_learner(learner)
-        if learner.built_in:
-            # Spelt out, so that stored weights keep their meaning when a default changes.
-            learner = replace(learner, params=asdict(resolve_settings(learner)))
+        # Spelt out, so that stored weights keep their meaning when a default changes.
+        learner = replace(learner, params=learner.settings())
         config = replace(config, learner=learner).settled(data.groups, data.classes)
         _check_size(data, config)
         plan, layout = draw_plan(data.splits, config, learner.seed)
@@ -70,11 +68,7 @@ class CommitteeJob(Job[Committee]):
 
 
 def _check_size(data: Dataset, config: CommitteeConfig) -> None:
-    each = len(data.y) * data.outputs
-    if config.learner.built_in:
-        from fullrobin.common.learners.builtin import model_width
-
-        each += model_width(config.learner, data.x.shape[1], data.classes)
+    each = len(data.y) * data.outputs + model_width(config.learner, data)
     if each > MAX_NUMBERS_EACH:
         raise InputError(
             f"Each member would keep {each:,} predictions and weights, and the limit is "

@@ -18,6 +18,7 @@ from fullrobin.common.arrays import Floats, Tasks
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.evaluate import load_kernel
+from fullrobin.common.learners.fitted import WeightsFitter
 from fullrobin.common.learners.python_learner import PythonFitter, describe_failure
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.workload import Workload
@@ -100,16 +101,14 @@ NUMBERS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Networks:
+class _Stored:
     learner: Learner
     weights: Floats
     classes: int
 
     def predict(self, x: Floats, level: Floats | None) -> Floats:
-        # The kernels are slow to import, and Python learners never need them.
-        from fullrobin.common.learners.builtin import predict
-
-        return predict(self.learner, self.weights, x, self.classes, level)
+        fitter: type[WeightsFitter] = self.learner.traits.fitter_class()
+        return fitter.predict(self.learner, self.weights, x, self.classes, level)
 
 
 class _Refitted:
@@ -145,11 +144,11 @@ class Predictor:
             raise InputError(f"Every member failed to train: {next(iter(trained.failures.values()))}")
         self._data = data = trained.workload.dataset
         self._fusion, members = trained.fusion, trained.fusion.members
-        self._members: _Networks | _Refitted
+        self._members: _Stored | _Refitted
         learner = trained.workload.learner
-        if learner.built_in:
+        if learner.traits.has_weights:
             load_kernel(learner, notify)
-            self._members = _Networks(
+            self._members = _Stored(
                 learner, trained.results.of("weights", trained.member_tasks), data.classes
             )
             return

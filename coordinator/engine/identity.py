@@ -1,7 +1,7 @@
 """What makes two jobs the same one, so that a run resumes only from its own outcomes."""
 
 import re
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from pickle import PicklingError
 from typing import Any
@@ -10,8 +10,7 @@ import msgspec
 
 from fullrobin.common.dataset import Labels
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.registry import Learner
-from fullrobin.common.learners.settings import KERNEL_VERSION, resolve_settings
+from fullrobin.common.learners.registry import KERNEL_VERSION, Learner
 from fullrobin.common.learners.sources import code_hash
 from fullrobin.common.packing import content_hash, dataset_hash, pack
 from fullrobin.common.workload import Workload
@@ -85,9 +84,8 @@ def identify(workload: Workload, labels: Labels, config: Any, options: dict[str,
 
 def learner_facts(learner: Learner) -> dict[str, Any]:
     facts: dict[str, Any] = {"learner": learner.name, "seed": learner.seed, "repeats": learner.repeats}
-    params = learner.params
-    if learner.built_in:
-        params = asdict(resolve_settings(learner))
+    params = learner.settings()
+    if learner.registered:
         facts["kernel"] = KERNEL_VERSION
     elif learner.estimator is not None:
         from loky.backend.reduction import dumps

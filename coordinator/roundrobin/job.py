@@ -58,7 +58,7 @@ class RoundRobin(Job[Findings]):
             plan, full = sample.members.astype(np.uint16), np.flatnonzero(sample.members.all(axis=1)).tolist()
         self.typical_tasks = _typical_tasks(sample, splits.subsets, learner.seed)
         # Twice each, so that seed noise shows even where the search never trains the subset itself.
-        retrains = tuple(self.typical_tasks.tolist() * 2) if learner.built_in else ()
+        retrains = tuple(self.typical_tasks.tolist() * 2) if learner.traits.seed_matters else ()
         self.workload = Workload(
             data, learner, metric, plan, retrains, tuple(full) if splits.held_back else ()
         )

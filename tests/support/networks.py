@@ -1,14 +1,14 @@
 """Small tables for the built-in learners, and their networks in plain float64 numpy."""
 
+from dataclasses import replace
 from threading import Event
 
 import numpy as np
 
-from fullrobin.common.dataset import TEST, Dataset
-from fullrobin.common.learners.builtin import BuiltInFitter
+from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import metrics_for
-from fullrobin.common.workload import Job, Workload
+from fullrobin.common.workload import Workload
 
 GROUPS = 4
 SUBSETS = np.array([[1, 1, 1, 1], [1, 0, 0, 0], [0, 2, 0, 1], [3, 0, 1, 1]], np.uint16)
@@ -22,19 +22,28 @@ def table(rows=150, inputs=5, classes=0, test=True, gaps=0.05):
     if classes:
         y = np.floor(y.argsort().argsort() * classes / rows)
     x[random.random(x.shape) < gaps] = np.nan
-    group = np.arange(rows) % (GROUPS + test) + (TEST if test else 0)
+    group = np.arange(rows) % (GROUPS + test) - test
     group[: rows // 2].sort()
-    return Dataset(x, y, group, classes)
+    return Dataset.of(x, y, group % (GROUPS + test), classes, held_back=int(test))
+
+
+def holding_out(x, y, rows, classes=0):
+    """The first so many rows are one group to train on, and the rest are for testing."""
+    return Dataset.of(x, y.astype(float), (np.arange(len(y)) >= rows).astype(np.int64), classes, held_back=1)
 
 
 def fitter_for(dataset, learner, metric=None, seed=0, repeats=1, **params):
-    plan = np.ones((1, dataset.groups), np.uint16)
-    job = Job(Learner(learner, params), metric or metrics_for(dataset)[0], seed, repeats, plan)
-    return BuiltInFitter(Workload(dataset, job))
+    learner = Learner(learner, params, repeats, seed)
+    plan = np.ones((1, dataset.splits.training_groups), np.uint16)
+    workload = Workload(dataset, learner, metric or metrics_for(dataset)[0], plan)
+    fitter = learner.traits.fitter_class()(workload)
+    fitter.workload = workload
+    return fitter
 
 
 def fit(fitter, counts=SUBSETS, start=0, stop=None):
-    return fitter.fit(np.array(counts, np.uint16), np.full(len(counts), start), True, stop or Event())
+    trainings = replace(fitter.workload, plan=np.array(counts, np.uint16)).decode(np.arange(len(counts)))
+    return fitter.fit(replace(trainings, starts=np.full(len(counts), start)), True, stop or Event())
 
 
 def trained(dataset, learner, counts=SUBSETS, **settings):
@@ -43,7 +52,7 @@ def trained(dataset, learner, counts=SUBSETS, **settings):
 
 def drawn_rows(dataset, counts):
     """A training's rows, each as often as it was drawn."""
-    return np.repeat(np.arange(len(dataset.y)), np.where(dataset.is_test, 0, np.array(counts)[dataset.group]))
+    return np.repeat(np.arange(len(dataset.y)), np.append(counts, 0).astype(int)[dataset.group])
 
 
 def standardised(values, rows):
@@ -53,7 +62,7 @@ def standardised(values, rows):
 
 def weights_of(fitter, model):
     """A one-network model's weights, in the kernel's layout."""
-    return model[-fitter.workspace.layout.size :].copy()
+    return model[-fitter.layout.size :].copy()
 
 
 def logistic(z):

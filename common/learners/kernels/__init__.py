@@ -1,5 +1,5 @@
-"""The built-in learners' compiled code.
+"""The learners that are compiled: a folder for each, `network` for what two of them share, and `runtime`.
 
-`layout`, `priors`, `call`, `workspace` and `cache` are ordinary Python. The rest is numba source, which only
-`compiler` imports, in a process of its own: a run with a warm cache never imports numba.
+A learner's `fitter` is ordinary Python, and its `kernel` is numba source. Only `runtime.compiler` imports a
+kernel, in a process of its own: a run with a warm cache never imports numba.
 """

@@ -37,7 +37,7 @@ def offer_of(workload: Workload) -> Offer:
         blob=blob,
         digest=content_hash(blob),
         learner=learner.name,
-        built_in=learner.built_in,
+        same_bits=learner.traits.same_bits,
         schema=schema_of(workload),
         grain=workload.grain,
     )

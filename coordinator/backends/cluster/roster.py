@@ -148,7 +148,7 @@ class Offer:
     blob: bytes
     digest: str
     learner: str
-    built_in: bool
+    same_bits: bool
     schema: Schema
     grain: int
 

@@ -190,7 +190,7 @@ class Scheduler:
             if self.ledger.holders[first.tasks].any():
                 for other in self._ready():
                     self._cancel_finished(other, other.held)
-        if len(differing) and self._offer.built_in and member.name not in self._disagreeing:
+        if len(differing) and self._offer.same_bits and member.name not in self._disagreeing:
             self._disagreeing.add(member.name)
             text = (
                 f"Task {differing[0]} was trained twice, and the result from {member.name} differs from the "

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fullrobin.common import VERSION
 from fullrobin.common.errors import Malformed
-from fullrobin.common.learners.settings import KERNEL_VERSION
+from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.text import printable
 from fullrobin.common.wire.addresses import is_loopback, parse_address
 from fullrobin.common.wire.messages import About, OtherProtocol

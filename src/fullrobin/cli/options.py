@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from fullrobin.common.learners.registry import BUILT_IN_LEARNERS, Learner
+from fullrobin.common.learners.registry import REGISTRY, Learner
 from fullrobin.common.limits import MAX_SEED, MAX_THREADS
 from fullrobin.tables.options import CHOICES, Reading, Roles
 
@@ -93,7 +93,7 @@ learner_options = together(
         "--learner",
         metavar="NAME",
         default=Learner.name,
-        help=listed([*BUILT_IN_LEARNERS, "module:callable"]),
+        help=listed([*REGISTRY, "module:callable"]),
     ),
     click.option("--param", metavar="KEY=VALUE", multiple=True, help="A learner's parameter. Repeatable."),
     click.option(
@@ -161,7 +161,7 @@ def learner_of(given: dict[str, Any]) -> Learner:
         params[key.strip()] = _value_of(text)
     name = given["learner"].strip()
     return Learner.of(
-        name.lower() if name.lower() in BUILT_IN_LEARNERS else name, params, given["repeats"], given["seed"]
+        name.lower() if name.lower() in REGISTRY else name, params, given["repeats"], given["seed"]
     )
 
 

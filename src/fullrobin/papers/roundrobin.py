@@ -12,7 +12,6 @@ import numpy as np
 from fullrobin.common.config import BackendConfig, RoundRobinConfig
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import FullrobinError, InputError
-from fullrobin.common.learners.builtin import BuiltInFitter
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.engine.lifecycle import carry_out
@@ -140,6 +139,9 @@ def _preparation_share(workload: Workload, vector: str) -> float:
     learner = workload.learner
     one_epoch = replace(workload, learner=replace(learner, params=learner.params | {"epochs": 1}))
     trainings = workload.decode(np.full(TIMED_TRAININGS, int(vector, 2)))
-    fits = [partial(BuiltInFitter(one).fit, trainings, False, Event()) for one in (one_epoch, workload)]
+    fits = [
+        partial(learner.traits.fitter_class()(one).fit, trainings, False, Event())
+        for one in (one_epoch, workload)
+    ]
     brief, whole = (min(timeit.repeat(fit, number=1, repeat=3)) for fit in fits)
     return brief / whole

@@ -3,14 +3,12 @@
 import numpy as np
 import pytest
 
-from fullrobin.common.dataset import TEST, Dataset
-from fullrobin.common.learners.kernels import workspace
-
 from support.networks import (
     SUBSETS,
     drawn_rows,
     fit,
     fitter_for,
+    holding_out,
     logistic,
     standardised,
     table,
@@ -52,7 +50,7 @@ def test_weights_and_predictions_follow_the_online_rule(hidden, classes, decay):
     order = fitter.workspace.arrays["lesson_rows"][: len(rows), 0]
     assert sorted(order) == list(rows) != list(order)
 
-    x, parts = standardised(dataset.x, rows), fitter.workspace.layout.parts(weights)
+    x, parts = standardised(dataset.x, rows), fitter.layout.parts(weights)
     span = 1 if classes else np.ptp(dataset.y[rows]) / 0.8
     zero = 0 if classes else dataset.y[rows].min() - 0.1 * span
     targets = np.eye(classes)[dataset.y.astype(int)] if classes else (dataset.y - zero) / span
@@ -65,12 +63,12 @@ def test_weights_and_predictions_follow_the_online_rule(hidden, classes, decay):
 
 def test_a_table_too_long_to_pack_at_once_gives_the_same_bits(monkeypatch):
     whole = trained(table(), "backprop", repeats=2)
-    monkeypatch.setattr(workspace, "MOST_LESSON_VECTORS", 100)
+    monkeypatch.setattr("fullrobin.common.learners.kernels.backprop.fitter.MOST_LESSON_VECTORS", 100)
     np.testing.assert_array_equal(trained(table(), "backprop", repeats=2).models, whole.models)
 
 
 def test_the_committee_papers_network_learns_its_curve():
     x = np.append(np.linspace(0, 3.1, 20), np.linspace(0.05, 3, 100))
     y = 4.26 * (np.exp(-x) - 4 * np.exp(-2 * x) + 3 * np.exp(-3 * x))
-    dataset = Dataset(x[:, None], y, np.where(np.arange(120) < 20, 0, TEST))
+    dataset = holding_out(x[:, None], y, 20)
     assert trained(dataset, "backprop", [[1]], metric="rmse", hidden=3, epochs=5000).errors[0, 1] < 0.15

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fullrobin.common.learners.kernels import cache
-from fullrobin.common.learners.registry import BUILT_IN_LEARNERS
-from fullrobin.common.learners.settings import KERNEL_VERSION
+from fullrobin.common.learners.kernels.runtime import cache
+from fullrobin.common.learners.registry import KERNEL_VERSION, REGISTRY, Learner
 
 from support.commands import environment
 
+MLP, BACKPROP = Learner("mlp").traits.kernel, Learner("backprop").traits.kernel
 DIGEST = """
 import hashlib, sys
 import numpy as np
@@ -25,7 +25,8 @@ x = np.arange(2800).reshape(400, 7) ** 3 % 1009 / 7
 y, digest = x[:, 0] * x[:, 1] // 100 + 1, hashlib.sha256()
 x[::9, 2] = np.nan
 for target, classes, metric in (y, 0, "nrmse"), (np.minimum(y // 30, 4), 5, "log-loss"):
-    fitted = trained(Dataset(x, target, np.arange(400) // 20 % 5 - 1, classes), sys.argv[1], metric=metric)
+    dataset = Dataset.of(x, target, (np.arange(400) // 20 - 1) % 5, classes, held_back=1)
+    fitted = trained(dataset, sys.argv[1], metric=metric)
     digest.update(fitted.errors.tobytes() + fitted.models.tobytes() + fitted.predictions.tobytes())
 assert "numba" not in sys.modules
 print(digest.hexdigest()[:16])
@@ -41,7 +42,7 @@ def digest(learner, **variables):
     return done.stdout.strip()
 
 
-@pytest.mark.parametrize("learner", BUILT_IN_LEARNERS)
+@pytest.mark.parametrize("learner", REGISTRY)
 def test_this_processor_gives_the_bits_of_this_version_without_importing_numba(learner):
     assert digest(learner) == DIGESTS[KERNEL_VERSION][learner]
 
@@ -53,7 +54,7 @@ def test_haswell_gives_the_same_bits_from_a_cold_cache(tmp_path):
         == DIGESTS[KERNEL_VERSION]["mlp"]
     )
     (kept,) = tmp_path.glob("*/*.bin")
-    assert kept.name != cache._path("mlp").name
+    assert kept.name != cache._path(MLP).name
 
 
 @pytest.fixture
@@ -75,14 +76,14 @@ def compilations(monkeypatch, tmp_path):
 
 def load_afresh():
     cache._loaded.clear()
-    return cache.load("mlp")
+    return cache.load(MLP)
 
 
 def test_only_the_first_run_compiles_and_only_its_own_learner(compilations):
-    assert cache.needs_compiling("mlp")
+    assert cache.needs_compiling(MLP)
     assert load_afresh() == load_afresh() == b"machine code"
-    assert compilations == ["mlp"]
-    assert not cache.needs_compiling("mlp") and cache.needs_compiling("backprop")
+    assert compilations == [MLP]
+    assert not cache.needs_compiling(MLP) and cache.needs_compiling(BACKPROP)
 
 
 @pytest.mark.parametrize("damage", [lambda kept: b"", lambda kept: kept[:-1], lambda kept: kept[:-1] + b"!"])
@@ -96,11 +97,27 @@ def test_a_damaged_file_is_replaced(compilations, tmp_path, damage):
 
 def test_runs_that_start_together_compile_once(compilations):
     with ThreadPoolExecutor(4) as threads:
-        assert set(threads.map(cache._compile_and_keep, ["mlp"] * 4)) == {b"machine code"}
+        assert set(threads.map(cache._compile_and_keep, [MLP] * 4)) == {b"machine code"}
     assert len(compilations) == 1
 
 
 def test_no_writable_folder_is_needed(compilations, tmp_path):
     (tmp_path / "kernels").write_text("A file is in the way.")
     assert load_afresh() == b"machine code"
-    assert not cache.needs_compiling("mlp")
+    assert not cache.needs_compiling(MLP)
+
+
+@pytest.mark.parametrize(
+    ("edited", "stale"),
+    [
+        ("mlp.kernel", [MLP]),
+        ("backprop.fitter", [BACKPROP]),
+        ("network.kernel", [MLP, BACKPROP]),
+        ("runtime.functions", [MLP, BACKPROP]),
+        ("runtime.compiler", [MLP, BACKPROP]),
+    ],
+)
+def test_an_edit_recompiles_only_the_kernels_that_use_it(monkeypatch, edited, stale):
+    before, source = {kernel: cache._fingerprint(kernel) for kernel in (MLP, BACKPROP)}, cache._source
+    monkeypatch.setattr(cache, "_source", lambda module: source(module) + b"#" * module.endswith(edited))
+    assert [kernel for kernel in before if cache._fingerprint.__wrapped__(kernel) != before[kernel]] == stale

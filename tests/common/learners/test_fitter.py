@@ -12,15 +12,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fullrobin.common.config import CLASS_METRICS, REGRESSION_METRICS
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.builtin import model_width, predict
+from fullrobin.common.learners.evaluate import model_width
 from fullrobin.common.learners.fitted import Abandoned
-from fullrobin.common.learners.registry import BUILT_IN_LEARNERS, Learner
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import score
-from fullrobin.common.workload import Job, Workload
 
 from support.networks import GROUPS, SUBSETS, drawn_rows, fit, fitter_for, table, trained
 
-pytestmark = pytest.mark.parametrize("learner", BUILT_IN_LEARNERS)
+pytestmark = pytest.mark.parametrize("learner", ["mlp", "backprop"])
+
+
+def predict(learner, *arguments):
+    return learner.traits.fitter_class().predict(learner, *arguments)
 
 
 def forecast():
@@ -36,7 +39,7 @@ def test_errors_are_the_metrics_of_the_kept_predictions(learner, metric, test):
     fitted = trained(dataset, learner, metric=metric, repeats=2)
     assert not fitted.failures
     for counts, errors, predictions in zip(SUBSETS, fitted.errors, fitted.predictions, strict=True):
-        parts = drawn_rows(dataset, counts), dataset.is_test if test else counts[dataset.group] == 0
+        parts = drawn_rows(dataset, counts), dataset.is_held_back if test else counts[dataset.group] == 0
         expected = [score(metric, dataset.y[rows], predictions[rows]) for rows in parts]
         assert_allclose(errors, expected, rtol=0 if metric.endswith("error") else 1e-12)
 
@@ -44,9 +47,9 @@ def test_errors_are_the_metrics_of_the_kept_predictions(learner, metric, test):
 def test_changes_are_learnt_and_levels_are_scored(learner):
     dataset = forecast()
     fitted = trained(dataset, learner)
-    changes = trained(Dataset(dataset.x, dataset.taught, dataset.group), learner).predictions
+    changes = trained(replace(dataset, y=dataset.taught, latest=None, changes=False), learner).predictions
     assert_allclose(fitted.predictions, dataset.latest[:, None] * (1 + changes), rtol=1e-14)
-    test = dataset.is_test
+    test = dataset.is_held_back
     assert fitted.errors[0, 1] == pytest.approx(score("nrmse", dataset.y[test], fitted.predictions[0, test]))
 
 
@@ -85,7 +88,7 @@ def test_offsets_and_units_cost_no_precision(learner):
 
 def test_constant_and_empty_columns_contribute_nothing(learner):
     dataset = table()
-    x, own = dataset.x.copy(), ~dataset.is_test
+    x, own = dataset.x.copy(), ~dataset.is_held_back
     x[own, 1], x[own, 2], x[own, 3] = 0.1, np.nan, np.resize([0.1 + 0.2, 0.3], own.sum())
     wild = x.copy()
     wild[~own, 1:4] = 1e300, -7, 1
@@ -97,7 +100,7 @@ def test_constant_and_empty_columns_contribute_nothing(learner):
 @pytest.mark.parametrize("classes", [0, 3])
 def test_far_out_test_inputs_give_finite_predictions(learner, classes):
     dataset = table(classes=classes)
-    dataset.x[dataset.is_test] = [1.7e308, -1.7e308, 1e40, -1e40, np.nan]
+    dataset.x[dataset.is_held_back] = [1.7e308, -1.7e308, 1e40, -1e40, np.nan]
     fitted = trained(dataset, learner)
     assert np.isfinite(fitted.predictions).all() and np.isfinite(fitted.errors).all()
 
@@ -113,7 +116,7 @@ def test_a_tie_goes_to_the_first_class(learner):
     dataset = table(classes=3)
     fitter = fitter_for(dataset, learner)
     fitter.workspace.arrays["start_limits"][:] = fitter.workspace.call.epochs = 0
-    assert fit(fitter).errors[0, 1] == np.mean(dataset.y[dataset.is_test] != 0)
+    assert fit(fitter).errors[0, 1] == np.mean(dataset.y[dataset.is_held_back] != 0)
 
 
 def test_a_failure_is_named_and_spares_its_neighbours(learner):
@@ -155,17 +158,17 @@ def test_repeats_average_their_networks(learner):
 def test_every_row_can_be_its_own_group(learner):
     dataset = table(20_000, 2)
     counts = np.random.default_rng(0).multinomial(20_000, np.full(20_000, 1 / 20_000), 2)
-    fitted = trained(replace(dataset, group=np.arange(20_000)), learner, counts, metric="rmse", epochs=20)
+    fitted = trained(
+        Dataset.of(dataset.x, dataset.y, np.arange(20_000)), learner, counts, metric="rmse", epochs=20
+    )
     assert (fitted.errors < 0.6 * dataset.y.std()).all()
 
 
 @pytest.mark.parametrize("dataset", [table(), table(classes=5), forecast()])
 def test_stored_models_predict_the_kept_bits(learner, dataset):
     fitted = trained(dataset, learner, hidden=3, repeats=2)
-    learner, rows = Learner(learner, {"hidden": 3}), np.arange(149, 0, -7)
-    assert fitted.models.shape[1] == model_width(
-        Workload(dataset, Job(learner, "error" if dataset.classes else "mse", repeats=2))
-    )
+    learner, rows = Learner(learner, {"hidden": 3}, repeats=2), np.arange(149, 0, -7)
+    assert fitted.models.shape[1] == model_width(learner, dataset)
     latest = dataset.latest[rows] if dataset.changes else None
     predictions = predict(learner, fitted.models, dataset.x[rows], dataset.classes, latest)
     assert_array_equal(predictions, fitted.predictions[:, rows])

@@ -5,10 +5,18 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from fullrobin.common.dataset import TEST, Dataset
 from fullrobin.common.metrics import baseline_error
 
-from support.networks import drawn_rows, fit, fitter_for, standardised, table, trained, weights_of
+from support.networks import (
+    drawn_rows,
+    fit,
+    fitter_for,
+    holding_out,
+    standardised,
+    table,
+    trained,
+    weights_of,
+)
 
 COUNTS = [2, 0, 1, 1]
 
@@ -62,7 +70,7 @@ def test_gradient_matches_numpy_and_finite_differences(rows, inputs, hidden, cla
     dataset = table(rows, inputs, classes)
     fitter = fitter_for(dataset, "mlp", hidden=hidden, epochs=2)
     weights = weights_of(fitter, fit(fitter, [COUNTS]).models[0])
-    gradient, reference = last_gradient(fitter.workspace), Reference(dataset, fitter.workspace.layout)
+    gradient, reference = last_gradient(fitter.workspace), Reference(dataset, fitter.layout)
     slack = 1e-4 * float(np.abs(gradient).max())
     assert slack > 1e-6
     np.testing.assert_allclose(gradient, reference(weights)[1], atol=slack)
@@ -77,12 +85,8 @@ def test_patient_training_ends_where_scipy_can_gain_no_more(classes):
     dataset = table(classes=classes)
     fitter = fitter_for(dataset, "mlp", epochs=1_000_000)
     weights = weights_of(fitter, fit(fitter, [COUNTS]).models[0])
-    reference = Reference(dataset, fitter.workspace.layout)
+    reference = Reference(dataset, fitter.layout)
     assert reference(weights)[0] - minimize(reference, weights, jac=True, method="L-BFGS-B").fun < 0.05
-
-
-def holding_out(x, y, rows, classes=0):
-    return Dataset(x, y.astype(float), np.where(np.arange(len(y)) < rows, 0, TEST), classes)
 
 
 def error_of_defaults(dataset, metric):

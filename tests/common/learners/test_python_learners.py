@@ -1,5 +1,8 @@
 """Users' own learners, against computations that share no code with ours."""
 
+from dataclasses import replace
+from threading import Event
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -9,11 +12,11 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fullrobin.common.dataset import TEST, Dataset
-from fullrobin.common.learners.evaluate import evaluate
+from fullrobin.common.dataset import Dataset
+from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import baseline_error
-from fullrobin.common.workload import Job
+from fullrobin.common.workload import Workload
 
 from support.sites import sites
 
@@ -27,20 +30,28 @@ ORACLES = {
     "balanced-error": lambda y, p: 1 - metrics.balanced_accuracy_score(y, p),
     "log-loss": metrics.log_loss,
 }
-VECTORS = np.arange(1, 8)
+VECTORS, TEST = np.arange(1, 8), 3
 
 
 def table(classes=0):
     x, y, site = sites(groups=3, rows=30)
     x[np.random.default_rng(0).random(x.shape) < 0.1] = np.nan
     y = np.digitize(y, np.quantile(y, [0.25, 0.55])).astype(float) if classes else y
-    return x, y, np.where(site == 4, TEST, site - 1)
+    return x, y, site - 1
 
 
-def errors_of(dataset, learner, metric, vectors=VECTORS, **job):
-    outcomes = evaluate(dataset, Job(learner, metric, **job), vectors)
+def dataset_of(*arguments):
+    return Dataset.of(*arguments, held_back=1)
+
+
+def evaluate(dataset, learner, metric, vectors):
+    return Evaluator(Workload(dataset, learner, metric)).evaluate(vectors, Event())
+
+
+def errors_of(dataset, learner, metric, vectors=VECTORS, **changes):
+    outcomes = evaluate(dataset, replace(learner, **changes), metric, vectors)
     assert not outcomes.failures
-    return outcomes.errors[np.argsort(outcomes.tasks)]
+    return np.column_stack([outcomes.arrays["train_error"], outcomes.arrays["test_error"]])
 
 
 def rows_of(vector, group):
@@ -53,7 +64,7 @@ def test_errors_match_a_scikit_learn_pipeline(metric):
     x, y, group = table(classes)
     model = LogisticRegression if classes else Ridge
     found = errors_of(
-        Dataset(x, y, group, classes), Learner(f"sklearn.linear_model:{model.__name__}"), metric
+        dataset_of(x, y, group, classes), Learner(f"sklearn.linear_model:{model.__name__}"), metric
     )
     for vector, errors in zip(VECTORS, found, strict=True):
         rows = rows_of(vector, group)
@@ -65,7 +76,7 @@ def test_errors_match_a_scikit_learn_pipeline(metric):
 
 def test_without_test_rows_a_subset_is_tested_on_its_complement():
     x, y, site = sites(groups=2)
-    found = errors_of(Dataset(x, y, site - 1), Learner.of(LinearRegression(), None), "mae", VECTORS[:-1])
+    found = errors_of(Dataset.of(x, y, site - 1), Learner.of(LinearRegression(), None), "mae", VECTORS[:-1])
     for vector, (_, error) in zip(VECTORS, found, strict=False):
         rows = rows_of(vector, site - 1)
         assert error == pytest.approx(
@@ -76,7 +87,7 @@ def test_without_test_rows_a_subset_is_tested_on_its_complement():
 def test_changes_are_learnt_but_levels_are_scored():
     x, _, site = sites(groups=3)
     latest = np.linspace(100, 900, len(x))
-    dataset = Dataset(x, latest * (1 + x[:, 0] / 50), np.where(site == 4, TEST, site - 1), 0, latest, True)
+    dataset = dataset_of(x, latest * (1 + x[:, 0] / 50), site - 1, 0, latest, True)
     assert errors_of(dataset, Learner.of(LinearRegression(), None), "rmse").max() < 1e-9
     assert baseline_error(dataset, "mae") == pytest.approx(np.abs(latest * x[:, 0] / 50)[site == 4].mean())
 
@@ -85,12 +96,12 @@ def test_constant_and_empty_inputs_are_harmless_whatever_the_test_rows_hold():
     x, y, group = table()
     useless = np.where(group[:, None] == TEST, 1e6, [0.1, np.nan])
     learner = Learner.of(Ridge(), None)
-    padded = errors_of(Dataset(np.hstack([x, useless]), y, group), learner, "rmse")
-    assert padded == pytest.approx(errors_of(Dataset(x, y, group), learner, "rmse"))
+    padded = errors_of(dataset_of(np.hstack([x, useless]), y, group), learner, "rmse")
+    assert padded == pytest.approx(errors_of(dataset_of(x, y, group), learner, "rmse"))
 
 
 def test_an_unset_random_state_follows_the_seed_even_inside_a_pipeline():
-    dataset = Dataset(*table())
+    dataset = dataset_of(*table())
 
     def run(seed, random_state=None):
         learner = Learner.of(make_pipeline(ExtraTreesRegressor(2, random_state=random_state)), None)
@@ -106,11 +117,11 @@ def test_repeats_average_predictions_not_errors():
     trees = [ExtraTreesRegressor(1, random_state=seed).fit(scaled[~tested], y[~tested]) for seed in (0, 1, 2)]
     mean = np.mean([tree.predict(scaled[tested]) for tree in trees], axis=0)
     found = errors_of(
-        Dataset(x, y, group), Learner.of(ExtraTreesRegressor(1), None), "mae", VECTORS[-1:], repeats=3
+        dataset_of(x, y, group), Learner.of(ExtraTreesRegressor(1), None), "mae", VECTORS[-1:], repeats=3
     )
     assert found[0, 1] == pytest.approx(np.abs(mean - y[tested]).mean())
 
 
 def test_a_regressor_given_classes_fails_with_the_cause():
-    outcomes = evaluate(Dataset(*table(3), 3), Job(Learner.of(Ridge(), None), "error"), VECTORS[:1])
-    assert "regressor" in outcomes.failures[1] and np.isnan(outcomes.errors).all()
+    outcomes = evaluate(dataset_of(*table(3), 3), Learner.of(Ridge(), None), "error", VECTORS[:1])
+    assert "regressor" in outcomes.failures[1] and np.isnan(outcomes.arrays["test_error"]).all()

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fullrobin.common.errors import Malformed
-from fullrobin.common.learners.settings import KERNEL_VERSION
+from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.outcomes import Outcomes, Schema
 from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.messages import (

@@ -158,7 +158,7 @@ def test_each_misfit_worker_is_refused_by_its_cause(lab, table, expected, tmp_pa
         "it is another version: it speaks protocol": {
             "command": another_release("common.wire.messages", "PROTOCOL")
         },
-        "its kernel is version": {"command": another_release("common.learners.settings", "KERNEL_VERSION")},
+        "its kernel is version": {"command": another_release("common.learners.registry", "KERNEL_VERSION")},
         "the keys differ": {"FULLROBIN_KEY": str(tmp_path / "other.key")},
         "it does not allow the learner support.learners:Line. Start it with --allow support.learners": {
             "allow": []

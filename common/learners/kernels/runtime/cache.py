@@ -8,7 +8,9 @@ import contextlib
 import ctypes
 import functools
 import hashlib
+import importlib.util
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -21,28 +23,29 @@ import platformdirs
 
 from fullrobin.common.config import METRICS
 from fullrobin.common.errors import FullrobinError
-from fullrobin.common.learners.kernels.call import Call
-from fullrobin.common.learners.settings import KERNEL_VERSION
+from fullrobin.common.learners.registry import KERNEL_VERSION
 
 ENTRY = "fullrobin_main"
 DIGEST_SIZE = hashlib.sha256().digest_size
+_IMPORT = re.compile(rb"^from (fullrobin\.common\.learners\.kernels\.[\w.]+) import", re.MULTILINE)
 
-Kernel = Callable[[Call], None]
+Kernel = Callable[[int], None]
+"""It takes the address of its `Call`."""
 _loaded: dict[str, Kernel] = {}
 _loading = threading.Lock()
 
 
-def needs_compiling(learner: str) -> bool:
+def needs_compiling(kernel: str) -> bool:
     """Whether `load` would take seconds."""
-    return learner not in _loaded and _read(_path(learner)) is None
+    return kernel not in _loaded and _read(_path(kernel)) is None
 
 
-def load(learner: str) -> Kernel:
-    """A built-in learner's kernel, compiled first if need be. Calling it releases the GIL."""
+def load(kernel: str) -> Kernel:
+    """The `main` of the module named, compiled first if need be. Calling it releases the GIL."""
     with _loading:
-        if learner not in _loaded:
-            _loaded[learner] = _link(_read(_path(learner)) or _compile_and_keep(learner))
-        return _loaded[learner]
+        if kernel not in _loaded:
+            _loaded[kernel] = _link(_read(_path(kernel)) or _compile_and_keep(kernel))
+        return _loaded[kernel]
 
 
 def target_machine(processor: str, features: str) -> llvm.TargetMachine:
@@ -58,15 +61,15 @@ def _link(code: bytes) -> Kernel:
     engine.finalize_object()
     address = engine.get_function_address(ENTRY)
     engine.detach()  # Never freed: a thread may be inside the code until the process ends.
-    return ctypes.CFUNCTYPE(None, ctypes.POINTER(Call))(address)
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address)
 
 
-def compile_kernel(learner: str) -> bytes:
+def compile_kernel(kernel: str) -> bytes:
     """In another process, so that this one stays responsive and numba's settings here play no part."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     # The compiler optimises once, at the end, where numba would do so again for every caller.
     environment |= {"NUMBA_OPT": "0", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    command = [sys.executable, "-P", "-m", f"{__package__}.compiler", learner, *_processor()]
+    command = [sys.executable, "-P", "-m", f"{__package__}.compiler", kernel, *_processor()]
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         raise FullrobinError(f"numba could not compile the learner:\n{done.stderr.decode(errors='replace')}")
@@ -84,18 +87,27 @@ def _processor() -> tuple[str, str]:
 
 
 @functools.cache
-def _fingerprint() -> str:
+def _fingerprint(kernel: str) -> str:
     """Of all that shapes the machine code, so machines that share a home folder can share a cache."""
     constants = (KERNEL_VERSION, METRICS, llvmlite.__version__, llvm.get_process_triple(), _processor())
     key = hashlib.sha256(repr(constants).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        key.update(source.read_bytes())
+    modules = [f"{__package__}.compiler", kernel]
+    for module in modules:  # It grows by what they import from among the kernels.
+        source = _source(module)
+        key.update(source)
+        modules += sorted({name.decode() for name in _IMPORT.findall(source)} - set(modules))
     return key.hexdigest()[:24]
 
 
-def _path(learner: str) -> Path:
+def _source(module: str) -> bytes:
+    found = importlib.util.find_spec(module)
+    assert found and found.origin
+    return Path(found.origin).read_bytes()
+
+
+def _path(kernel: str) -> Path:
     folder = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("fullrobin", appauthor=False)
-    return Path(folder, "kernels", f"{learner}-{_fingerprint()}.bin")
+    return Path(folder, "kernels", f"{kernel.split('.')[-2]}-{_fingerprint(kernel)}.bin")
 
 
 def _read(path: Path) -> bytes | None:
@@ -108,10 +120,10 @@ def _read(path: Path) -> bytes | None:
     return code if hashlib.sha256(code).digest() == digest else None
 
 
-def _compile_and_keep(learner: str) -> bytes:
+def _compile_and_keep(kernel: str) -> bytes:
     from filelock import FileLock  # Slow to import, and only a first run needs it.
 
-    path = _path(learner)
+    path = _path(kernel)
     with contextlib.ExitStack() as stack:
         # The lock only saves work. Without a writable folder, every process compiles for itself.
         with contextlib.suppress(OSError):
@@ -119,7 +131,7 @@ def _compile_and_keep(learner: str) -> bytes:
             stack.enter_context(FileLock(path.with_suffix(".lock"), timeout=120))
         code = _read(path)
         if code is None:
-            code = compile_kernel(learner)
+            code = compile_kernel(kernel)
             with contextlib.suppress(OSError):
                 path.write_bytes(hashlib.sha256(code).digest() + code)
         return code

@@ -1,23 +1,40 @@
-"""A vector of 16 numbers for numba, which LLVM lowers to whatever registers the processor has.
+"""What kernels need that numba lacks: vectors of 16 numbers, raw pointers and the `Call` structure.
 
-Every operation here is exactly rounded and every sum has a fixed order, so all processors give the same
-bits. Vectors hold float32 and wide vectors float64. A plain number beside a vector is spread over its lanes.
+LLVM lowers a vector to whatever registers the processor has. Every operation here is exactly rounded and
+every sum has a fixed order, so all processors give the same bits. Vectors hold float32 and wide vectors
+float64. A plain number beside a vector is spread over its lanes.
+
+Kernels use pointers, not arrays, so their machine code needs nothing from numba's runtime.
 """
+
 
 # mypy: allow-untyped-decorators
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from inspect import Parameter, Signature
 from itertools import product
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_type_hints
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core.typeconv import Conversion
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_cast,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    type_callable,
+)
 
-from fullrobin.common.learners.kernels.layout import LANES
+from fullrobin.common.learners.kernels.runtime.call import LANES, Call
 
 Vector: TypeAlias = Any
 WideVector: TypeAlias = Annotated[Any, "wide"]
@@ -210,3 +227,123 @@ def gather(typing: Any, pointer: Any, places: Any) -> Any:
         return gathered
 
     return WIDE_VECTOR(pointer, places), lower
+
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+WORK_BETWEEN_ASKING = 20_000_000
+"""A few hundredths of a second."""
+_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def signature_of(function: Callable[..., Any]) -> tuple[Any, ...]:
+    return tuple(_numba_type(hint) for name, hint in _hints(function).items() if name != "return")
+
+
+def kernel(function: Function) -> Function:
+    """Compiles a function, once, for the types in its annotations."""
+    return cast(Function, njit(signature_of(function), **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel for inner loops, whose vectors must stay in registers. It takes any types."""
+    return cast(Function, njit(forceinline=True, **_OPTIONS)(function))
+
+
+class CallType(types.Type):  # type: ignore[misc]
+    """The address of a `Call`. One that extends another can stand in for it."""
+
+    def __init__(self, structure: type[Call]) -> None:
+        self.structure = structure
+        super().__init__(structure.__name__)
+
+    def field(self, name: str) -> Any:
+        return _numba_type(_hints(self.structure)[name])
+
+    def can_convert_to(self, context: Any, other: Any) -> Any:
+        extends = isinstance(other, CallType) and issubclass(self.structure, other.structure)
+        return Conversion.safe if extends else None
+
+
+lower_cast(CallType, CallType)(lambda context, builder, given, wanted, address: address)
+register_model(CallType)(models.OpaqueModel)
+_VECTOR_TYPES = {"vector": VECTOR, "wide vector": WIDE_VECTOR}
+_PLAIN_TYPES = {int: types.int64, float: types.float64, bool: types.boolean, WideVector: WIDE_VECTOR}
+
+
+@cache
+def _hints(annotated: Any) -> dict[str, Any]:
+    return get_type_hints(annotated, include_extras=True)
+
+
+def _numba_type(hint: Any) -> Any:
+    if isinstance(hint, type) and issubclass(hint, Call):
+        return CallType(hint)
+    if hint in _PLAIN_TYPES:
+        return _PLAIN_TYPES[hint]
+    target = hint.__metadata__[0]
+    return types.CPointer(_VECTOR_TYPES.get(target) or getattr(types, target))
+
+
+def _field_address(context: Any, builder: Any, kind: CallType, call: Any, name: str) -> Any:
+    address = builder.gep(call, [ir.IntType(64)(getattr(kind.structure, name).offset)])
+    return builder.bitcast(address, context.get_value_type(kind.field(name)).as_pointer())
+
+
+@infer_getattr
+class CallFields(AttributeTemplate):  # type: ignore[misc]
+    key = CallType
+
+    def generic_resolve(self, call: CallType, name: str) -> Any:
+        return call.field(name)
+
+
+@lower_getattr_generic(CallType)
+def _get_field(context: Any, builder: Any, kind: CallType, call: Any, name: str) -> Any:
+    return builder.load(_field_address(context, builder, kind, call, name))
+
+
+@lower_setattr_generic(CallType)
+def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
+    kind, given = signature.args
+    value = context.cast(builder, values[1], given, kind.field(name))
+    builder.store(value, _field_address(context, builder, kind, values[0], name))
+
+
+@type_callable(operator.add)
+def _type_advance(context: Any) -> Any:
+    return lambda pointer, steps: pointer if isinstance(pointer, types.CPointer) else None
+
+
+@lower_builtin(operator.add, types.CPointer, types.Integer)
+def _advance(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.gep(values[0], [values[1]])
+
+
+@intrinsic
+def numbers(typing: Any, vectors: Any) -> Any:
+    """The same memory, lane by lane."""
+    pointer = types.CPointer(vectors.dtype.element)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(pointer))
+
+    return pointer(vectors), lower
+
+
+@intrinsic
+def _ask(typing: Any, address: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.call(builder.inttoptr(values[0], ir.FunctionType(ir.IntType(64), []).as_pointer()), [])
+
+    return types.int64(address), lower
+
+
+@kernel
+def interrupted(call: Call, steps: int) -> bool:
+    """Count some steps as done, and say whether to give up. Python is asked only now and then."""
+    call.work += steps * call.step_work
+    if call.work > WORK_BETWEEN_ASKING and not call.stopped:
+        call.work = 0
+        call.stopped = _ask(call.should_stop)
+    return call.stopped != 0

@@ -4,36 +4,25 @@ import math
 
 from numba import int64, uint64
 
-from fullrobin.common.learners.kernels.native import inlined, kernel
-from fullrobin.common.learners.kernels.vectors import (
+from fullrobin.common.learners.kernels.runtime.intrinsics import (
     Vector,
     WideVector,
     exponent,
     fma,
     from_exponent,
     if_less,
+    inlined,
+    kernel,
     mantissa,
 )
 
 LN2, ROOT2 = 0.6931471805599453, math.sqrt(2)
-SQUASH_SLOPE = 2.25
 
 
 @inlined
 def clamp(x: Vector, limit: float) -> Vector:
     x = if_less(x, limit, x, limit)
     return if_less(-limit, x, x, -limit)
-
-
-@inlined
-def squash(z: Vector) -> tuple[Vector, Vector]:
-    """`mlp`'s activation, and the square root of its derivative over `SQUASH_SLOPE`.
-
-    z (27 + z²) / (27 + 9 z²) is within 0.025 of tanh, and levels off smoothly to 1 at z = 3.
-    """
-    z = clamp(z, 3.0)
-    bump = (8 / 3) / fma(z, z, 3.0)
-    return z * (bump + 1 / 9), bump - 2 / 9
 
 
 @inlined

@@ -1,6 +1,6 @@
-"""Compiles one learner to machine code on standard output. `cache` runs this as a program.
+"""Compiles one kernel to machine code on standard output. `cache` runs this as a program.
 
-Its arguments are the learner, whose module here holds a `main`, and the processor's name and features.
+Its arguments are the module that holds its `main`, and the processor's name and features.
 """
 
 import gc
@@ -10,13 +10,13 @@ import sys
 import llvmlite.binding as llvm
 from numba import cfunc, types
 
-from fullrobin.common.learners.kernels.cache import ENTRY, target_machine
-from fullrobin.common.learners.kernels.native import CALL
+from fullrobin.common.learners.kernels.runtime.cache import ENTRY, target_machine
+from fullrobin.common.learners.kernels.runtime.intrinsics import signature_of
 
 
-def machine_code(learner: str, processor: str, features: str) -> bytes:
-    source = importlib.import_module(f"{__package__}.{learner}")
-    main = cfunc(types.void(CALL), error_model="numpy")(source.main)
+def machine_code(kernel: str, processor: str, features: str) -> bytes:
+    source = importlib.import_module(kernel).main
+    main = cfunc(types.void(*signature_of(source)), error_model="numpy")(source)
     module = llvm.parse_assembly(main.inspect_llvm())
     # With one public function, the optimiser drops numba's wrappers and their calls into Python.
     for symbol in (*module.functions, *module.global_variables):

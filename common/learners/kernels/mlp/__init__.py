@@ -1,0 +1,14 @@
+"""`mlp`: a network trained on all its rows at once, by L-BFGS with weight decay."""
+
+from fullrobin.common.learners.kernels.network import network_settings
+from fullrobin.common.learners.registry import Traits
+
+TRAITS = Traits(
+    fitter=f"{__name__}.fitter:MlpFitter",
+    settings=network_settings(hidden=8, epochs=300, decay=1.0, rate=0.5, momentum=0.85),
+    kernel=f"{__name__}.kernel",
+    runs_in_thread=True,
+    same_bits=True,
+    has_weights=True,
+    seed_matters=True,
+)

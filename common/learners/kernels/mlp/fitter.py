@@ -1,0 +1,67 @@
+"""What `mlp`'s kernel is given: its priors, and the memory for L-BFGS."""
+
+import numpy as np
+
+from fullrobin.common.learners.kernels.network.fitter import NetworkFitter
+from fullrobin.common.learners.kernels.network.layout import Layout, NetworkCall
+from fullrobin.common.learners.kernels.runtime.call import (
+    LANES,
+    Float64s,
+    Vectors,
+    Workspace,
+    structure,
+)
+
+MOST_MEMORY = 32
+"""Past steps that it can remember."""
+
+
+@structure
+class MlpCall(NetworkCall):
+    patience: float
+    """How long to wait for small gains to add up, in steps."""
+    memory: int
+    noise_floor: float
+    passes: int
+    """How often the gradient has been computed."""
+    targets: Vectors
+    lane_gradient: Vectors
+    """A vector per weight, summed over its lanes at the end of a pass. All zero between passes."""
+    gradient: Vectors
+    trial_weights: Vectors
+    trial_gradient: Vectors
+    direction: Vectors
+    past_steps: Vectors
+    past_turns: Vectors
+    """How the gradient changed over each past step."""
+    past_curvatures: Float64s
+    past_shares: Float64s
+
+
+def noise_floor(layout: Layout) -> float:
+    """The share of the target's variance that `mlp` counts as noise however closely it fits."""
+    # With many inputs a close fit comes cheaply, and proves little.
+    return min(max(layout.inputs**2 / 16_000, 0.001), 0.05)
+
+
+class MlpFitter(NetworkFitter[MlpCall]):
+    call_type = MlpCall
+
+    def _decay_multiples(self) -> list[float]:
+        inputs = self.layout.inputs
+        # More inputs offer more ways to fit noise. Log odds need a wider range than a standardised target.
+        if self.layout.outputs > 1:
+            return [inputs / 3, 0.1, 3, 0]
+        return [inputs * min(max(inputs / 10, 0.3), 3), 0.1, 10, 0]
+
+    def _equip(self, workspace: Workspace[MlpCall]) -> None:
+        layout, vectors, call = self.layout, self.layout.size // LANES, workspace.call
+        memory = min(round(1 / (1 - call.momentum)), MOST_MEMORY)
+        workspace.set(memory=memory, patience=call.epochs, noise_floor=noise_floor(layout))
+        workspace.allocate("targets", len(workspace.arrays["draws"]))
+        workspace.allocate("lane_gradient", layout.size)
+        for name in ("weights", "gradient", "trial_weights", "trial_gradient", "direction"):
+            workspace.allocate(name, vectors)
+        for name in ("past_steps", "past_turns"):
+            workspace.allocate(name, memory, vectors)
+        workspace.set(past_curvatures=np.zeros(memory), past_shares=np.zeros(memory))

@@ -1,0 +1,223 @@
+"""The Python side of both networks: it checks shapes, and hands arrays to the compiled kernels.
+
+A model is a row of numbers: each column's centre and spread, then the weights of each of its networks.
+"""
+
+import math
+import threading
+from abc import ABC, abstractmethod
+from threading import Event
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fullrobin.common.arrays import Floats
+from fullrobin.common.config import METRICS
+from fullrobin.common.errors import InputError
+from fullrobin.common.learners.fitted import Fitted
+from fullrobin.common.learners.kernels.network.layout import CHUNK, Layout, NetworkCall
+from fullrobin.common.learners.kernels.runtime.call import (
+    LANES,
+    Workspace,
+)
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.limits import MAX_ROWS
+from fullrobin.common.workload import Trainings, Workload
+
+MAX_WEIGHTS = 10_000_000
+"""In all the networks of one model."""
+MAX_DRAWS = 2 * MAX_ROWS
+"""A resample of whole groups can hold more rows than the table."""
+NO_ROWS = "it has no rows to train on"
+OVERFLOW = "its numbers overflowed: divide the columns that hold values beyond 1e150 by a power of ten"
+WORK_PER_BLOCK = 300
+"""What a block costs besides its weights."""
+SHAPE = (
+    "inputs",
+    "hidden",
+    "outputs",
+    "hidden_units",
+    "output_units",
+    "input_span",
+    "hidden_span",
+    "output_layer",
+    "size",
+)
+
+SomeCall = TypeVar("SomeCall", bound=NetworkCall)
+
+
+class NetworkFitter(ABC, Generic[SomeCall]):
+    call_type: type[SomeCall]
+    logistic = False
+    """Whether all units are logistic."""
+
+    def __init__(self, workload: Workload) -> None:
+        self._dataset, self._learner = dataset, learner = workload.dataset, workload.learner
+        self._metric = workload.metric
+        self.layout = _layout(learner, dataset.x.shape[1], dataset.classes)
+        if self.layout.size * learner.repeats > MAX_WEIGHTS:
+            raise InputError(
+                f"Each model would have {self.layout.size * learner.repeats:,} weights, and the limit is "
+                f"{MAX_WEIGHTS:,}. Use fewer hidden units, inputs or repeats."
+            )
+        self._columns = np.empty((self.layout.inputs + 1, len(dataset.y)))
+        self._columns[:-1], self._columns[-1] = dataset.x.T, dataset.taught
+        self._per_thread = threading.local()
+
+    @property
+    def workspace(self) -> Workspace[SomeCall]:
+        """The calling thread's."""
+        if not hasattr(self._per_thread, "workspace"):
+            self._per_thread.workspace = self._new_workspace()
+        workspace: Workspace[SomeCall] = self._per_thread.workspace
+        return workspace
+
+    def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
+        trainings.check(self._dataset.splits)
+        sizes = trainings.draws @ self._dataset.splits.rows
+        # Networks that share a vector wait for the one with most rows, so like goes with like.
+        order = np.argsort(sizes, kind="stable")
+        trained = self._train(trainings[order], int(sizes.max(initial=0)), stop)
+        places = np.argsort(order)
+        errors, scalings, networks = (array[places] for array in trained)
+
+        failed = np.isinf(errors).any(axis=1) | ~np.isfinite(scalings).all(axis=1) | (sizes == 0)
+        errors[failed] = np.nan
+        failures = {task: OVERFLOW if sizes[task] else NO_ROWS for task in np.flatnonzero(failed).tolist()}
+        if not keep:
+            return Fitted(errors, failures=failures)
+        predictions = _predict(self.workspace, scalings, networks, stop)
+        return Fitted(errors, predictions, np.hstack([scalings, networks]), failures)
+
+    def _train(self, trainings: Trainings, most_rows: int, stop: Event) -> list[NDArray[Any]]:
+        """The errors, scalings and networks of trainings that are sorted by their number of rows."""
+        if most_rows > MAX_DRAWS:
+            raise InputError(f"A training draws {most_rows:,} rows, and the limit is {MAX_DRAWS:,}.")
+        workspace, tasks = self.workspace, len(trainings)
+        self._make_room(workspace, most_rows)
+        errors, scalings = np.empty((tasks, 2)), np.empty((tasks, _scaling_width(self.layout)))
+        networks = np.empty((tasks, self._learner.repeats * self.layout.size), np.float32)
+        workspace.set(
+            training=True,
+            tasks=tasks,
+            counts=np.ascontiguousarray(trainings.draws, np.uint16),
+            tested=np.ascontiguousarray(trainings.tested, np.uint16),
+            starts=np.ascontiguousarray(trainings.starts, np.int64),
+        )
+        workspace.set(errors=errors, scalings=scalings, networks=networks)
+        workspace.run(stop)
+        return [errors, scalings, networks]
+
+    def _new_workspace(self) -> Workspace[SomeCall]:
+        dataset, learner = self._dataset, self._learner
+        layout, settings = self.layout, learner.settings()
+        workspace = self._predicting_workspace(learner, layout, len(dataset.y))
+        workspace.set(epochs=settings["epochs"], rate=settings["rate"], momentum=settings["momentum"])
+        workspace.allocate("class_tallies", 2 * layout.outputs, kind=np.float64)
+        workspace.allocate("slopes", CHUNK, layout.hidden_units)
+        limits = layout.parts(workspace.allocate("start_limits", layout.size // LANES).ravel())
+        decays = layout.parts(workspace.allocate("decays", layout.size // LANES).ravel())
+        for part, limit in zip(limits, _start_limits(layout), strict=True):
+            part[:] = limit
+        for part, multiple in zip(decays, self._decay_multiples(), strict=True):
+            part[:] = settings["decay"] * multiple
+        workspace.set(
+            columns=self._columns,
+            y=np.ascontiguousarray(dataset.y),
+            piece=np.ascontiguousarray(dataset.piece),
+            pieces=len(dataset.splits.rows),
+            group=np.ascontiguousarray(dataset.group),
+            groups=dataset.groups,
+            classes=dataset.classes,
+            changes=dataset.changes,
+            latest=np.ascontiguousarray(dataset.latest) if dataset.changes else None,
+            metric=METRICS.index(self._metric),
+            seed=learner.seed,
+            repeats=learner.repeats,
+        )
+        self._equip(workspace)
+        return workspace
+
+    @abstractmethod
+    def _decay_multiples(self) -> list[float]:
+        """What the parameter `decay` is multiplied by, for each of `Layout.parts`."""
+
+    @abstractmethod
+    def _equip(self, workspace: Workspace[SomeCall]) -> None:
+        """Fill in the fields that this learner adds."""
+
+    def _make_room(self, workspace: Workspace[SomeCall], longest: int) -> None:
+        """For trainings that draw up to so many rows."""
+
+    @classmethod
+    def _predicting_workspace(cls, learner: Learner, layout: Layout, rows: int) -> Workspace[SomeCall]:
+        assert learner.traits.kernel
+        workspace = Workspace(learner.traits.kernel, cls.call_type())
+        workspace.set(rows=rows, logistic=cls.logistic, step_work=layout.size + WORK_PER_BLOCK)
+        workspace.set(**{name: getattr(layout, name) for name in SHAPE})
+        blocks = rows // LANES + 1
+        workspace.allocate("listed", blocks, kind=np.int64)
+        workspace.allocate("draws", blocks)
+        workspace.allocate("blocks", blocks, layout.input_span)[:, layout.inputs] = 1
+        workspace.allocate("activations", CHUNK, layout.hidden_span)[:, layout.hidden_units] = 1
+        workspace.allocate("signals", CHUNK, layout.output_units)
+        workspace.allocate("predicted", layout.outputs, kind=np.float64)
+        return workspace
+
+    @classmethod
+    def model_width(cls, learner: Learner, inputs: int, classes: int) -> int:
+        layout = _layout(learner, inputs, classes)
+        return _scaling_width(layout) + learner.repeats * layout.size
+
+    @classmethod
+    def predict(
+        cls, learner: Learner, models: Floats, x: Floats, classes: int, latest: Floats | None = None
+    ) -> Floats:
+        if x.ndim != 2 or classes < 0 or (latest is not None and latest.shape != (len(x),)):
+            raise InputError("The rows to predict are malformed.")
+        layout = _layout(learner, x.shape[1], classes)
+        start = _scaling_width(layout)
+        if models.ndim != 2 or models.shape[1] <= start or (models.shape[1] - start) % layout.size:
+            raise InputError(
+                f"The stored models, of shape {models.shape}, do not fit a network of {layout.inputs} inputs, "
+                f"{layout.hidden} hidden units and {layout.outputs} outputs."
+            )
+        if not np.isfinite(models).all():
+            raise InputError("The stored models are damaged: they hold values that are not finite.")
+        workspace = cls._predicting_workspace(learner, layout, len(x))
+        workspace.set(
+            columns=np.ascontiguousarray(x.T, np.float64),
+            classes=classes,
+            changes=latest is not None,
+            latest=None if latest is None else np.ascontiguousarray(latest, np.float64),
+            repeats=(models.shape[1] - start) // layout.size,
+        )
+        scalings = np.ascontiguousarray(models[:, :start], np.float64)
+        return _predict(workspace, scalings, np.ascontiguousarray(models[:, start:], np.float32), Event())
+
+
+def _predict(
+    workspace: Workspace[SomeCall], scalings: Floats, networks: NDArray[np.float32], stop: Event
+) -> Floats:
+    predictions = np.empty((len(networks), workspace.call.rows, workspace.call.outputs))
+    workspace.set(
+        training=False, tasks=len(networks), scalings=scalings, networks=networks, predictions=predictions
+    )
+    workspace.run(stop)
+    return predictions
+
+
+def _layout(learner: Learner, inputs: int, classes: int) -> Layout:
+    return Layout(inputs, learner.settings()["hidden"], classes or 1)
+
+
+def _scaling_width(layout: Layout) -> int:
+    return 2 * (layout.inputs + 1)
+
+
+def _start_limits(layout: Layout) -> list[float]:
+    """How far from zero weights may start, for each of `Layout.parts`."""
+    # A unit with very few inputs starts steep, or it would never learn to bend.
+    return [max(4 / layout.inputs, math.sqrt(5 / layout.inputs)), 1, math.sqrt(1 / layout.hidden), 0]

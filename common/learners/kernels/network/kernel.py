@@ -1,0 +1,351 @@
+"""What both networks' kernels do: list and standardise a training's rows, run a network, and score it."""
+
+import math
+
+from fullrobin.common.config import METRICS
+from fullrobin.common.learners.kernels.network.layout import UNITS_AT_ONCE, NetworkCall
+from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s, Float64s, Int64s, Vectors
+from fullrobin.common.learners.kernels.runtime.functions import clamp, exp_plus, log, logistic, scramble
+from fullrobin.common.learners.kernels.runtime.intrinsics import (
+    Vector,
+    WideVector,
+    fma,
+    gather,
+    if_equal,
+    if_less,
+    inlined,
+    interrupted,
+    kernel,
+    load,
+    numbers,
+    total,
+    vector,
+    wide,
+)
+from fullrobin.common.metrics import LEAST_PROBABILITY
+
+OWN_ROWS, TEST_ROWS, ALL_ROWS = range(3)
+ROUNDING = 1e-15
+"""A column whose spread is a smaller share of its size differs only by rounding, and is constant."""
+FARTHEST = 1e6
+"""Inputs are held within this many standard deviations, so that float32 sums cannot overflow."""
+CERTAIN = 100.0
+"""An output bias that leaves no doubt."""
+NRMSE, RMSE, MAE, PAPER, BALANCED_ERROR, LOG_LOSS = map(
+    METRICS.index, ("nrmse", "rmse", "mae", "paper", "balanced-error", "log-loss")
+)
+SQUASH_SLOPE = 2.25
+
+
+# Preparing rows.
+
+
+@kernel
+def list_rows(call: NetworkCall, task: int, which: int) -> int:
+    """Fill `call.listed` and `call.draws`, and return the number of blocks. Spare lanes count 0 times."""
+    listed, draws, length = call.listed, numbers(call.draws), 0
+    part, counts = call.piece, call.counts + task * call.pieces
+    if which == TEST_ROWS:
+        part, counts = call.group, call.tested + task * call.groups
+    for row in range(call.rows):
+        times = 1
+        if which != ALL_ROWS:
+            times = counts[part[row]]
+        listed[length], draws[length] = row, times
+        length += times > 0
+    while length % LANES:
+        listed[length], draws[length] = listed[0], 0
+        length += 1
+    interrupted(call, call.rows // call.size)
+    return length // LANES
+
+
+@inlined
+def take(column: Float64s, listed: Int64s, block: int) -> WideVector:
+    """A block's values from a column."""
+    rows = listed + block * LANES
+    if rows[LANES - 1] - rows[0] == LANES - 1:
+        return load(column + rows[0])
+    return gather(column, rows)
+
+
+@inlined
+def scaling_of(call: NetworkCall, task: int) -> Float64s:
+    return call.scalings + task * 2 * (call.inputs + 1)
+
+
+@kernel
+def count_draws(call: NetworkCall, blocks: int) -> float:
+    draws = wide(0.0)
+    for block in range(blocks):
+        draws += call.draws[block]
+    return total(draws)
+
+
+@kernel
+def measure_columns(call: NetworkCall, scaling: Float64s, blocks: int) -> None:
+    """Each column's mean and standard deviation over the listed rows, with gaps counted as the mean."""
+    listed, draws, count = call.listed, call.draws, count_draws(call, blocks)
+    for i in range(call.inputs + 1):
+        column = call.columns + i * call.rows
+        # Distances from one of the rows' own values keep their digits, however large the values are.
+        pivot = 0.0
+        for place in range(blocks * LANES):
+            if not math.isnan(column[listed[place]]):
+                pivot = column[listed[place]]
+                break
+        known = sums = squares = wide(0.0)
+        for block in range(blocks):
+            distance = take(column, listed, block) - pivot
+            times = if_equal(distance, distance, draws[block], 0.0)
+            distance = if_equal(distance, distance, distance, 0.0)
+            known += times
+            sums += times * distance
+            squares = fma(times * distance, distance, squares)
+        shift = total(sums) / max(total(known), 1.0)
+        spread = math.sqrt(abs(total(squares) - shift * total(sums)) / count)
+        scaling[2 * i] = pivot + shift
+        scaling[2 * i + 1] = 0.0 if spread <= ROUNDING * abs(pivot) else spread
+        if interrupted(call, blocks // call.inputs):
+            return
+
+
+@inlined
+def standardise(values: WideVector, centre: WideVector, factor: WideVector) -> Vector:
+    scaled = vector((values - centre) * factor)
+    return clamp(if_equal(scaled, scaled, scaled, 0.0), FARTHEST)
+
+
+@inlined
+def inverse(spread: float) -> float:
+    return 1 / spread if spread > 0 else 0.0
+
+
+@kernel
+def pack_inputs(call: NetworkCall, scaling: Float64s, blocks: int) -> None:
+    """Fill `call.blocks` from the listed rows."""
+    listed, packed, span = call.listed, call.blocks, call.input_span
+    for i in range(call.inputs):
+        column, centre, factor = call.columns + i * call.rows, scaling[2 * i], inverse(scaling[2 * i + 1])
+        for block in range(blocks):
+            packed[block * span + i] = standardise(take(column, listed, block), centre, factor)
+        if interrupted(call, blocks // call.inputs):
+            return
+
+
+# The network.
+
+
+@inlined
+def squash(z: Vector) -> tuple[Vector, Vector]:
+    """`mlp`'s activation, and the square root of its derivative over `SQUASH_SLOPE`.
+
+    z (27 + z²) / (27 + 9 z²) is within 0.025 of tanh, and levels off smoothly to 1 at z = 3.
+    """
+    z = clamp(z, 3.0)
+    bump = (8 / 3) / fma(z, z, 3.0)
+    return z * (bump + 1 / 9), bump - 2 / 9
+
+
+@inlined
+def network_of(call: NetworkCall, task: int, repeat: int) -> Float32s:
+    return call.networks + (task * call.repeats + repeat) * call.size
+
+
+@kernel
+def start_network(call: NetworkCall, task: int, repeat: int) -> Float32s:
+    """Draw starting weights, which do not depend on the task's rows. Constant inputs get none."""
+    network, scaling = network_of(call, task, repeat), scaling_of(call, task)
+    key = scramble(scramble(call.seed, call.starts[task]), repeat)
+    for k in range(call.size):
+        network[k] = (scramble(key, k) * 2.0**-52 - 1) * call.start_limits[k]
+    for i in range(call.inputs):
+        if scaling[2 * i + 1] == 0:
+            for unit in range(call.hidden):
+                network[i * call.hidden_units + unit] = 0
+    return network
+
+
+@kernel
+def settle_lone_class(call: NetworkCall, task: int, blocks: int) -> None:
+    """If the listed rows are all of one class, make the task's networks predict it whatever they see."""
+    if not call.classes or not blocks:
+        return
+    lone = call.y[call.listed[0]]
+    for place in range(blocks * LANES):
+        if call.y[call.listed[place]] != lone:
+            return
+    for repeat in range(call.repeats):
+        network = network_of(call, task, repeat)
+        for k in range(call.size):
+            network[k] = 0
+        biases = network + (call.output_layer + call.hidden_units * call.output_units)
+        for k in range(call.classes):
+            biases[k] = CERTAIN if k == lone else -CERTAIN
+
+
+@inlined
+def weigh(
+    weights: Float32s, units: int, values: Vectors, count: int
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """The weighted sums of four neighbouring units, in a layer of `units` that takes `count` values."""
+    biases = weights + count * units
+    a, b, c, d = vector(biases[0]), vector(biases[1]), vector(biases[2]), vector(biases[3])
+    for i in range(count):
+        value, row = values[i], weights + i * units
+        a, b, c, d = (
+            fma(row[0], value, a),
+            fma(row[1], value, b),
+            fma(row[2], value, c),
+            fma(row[3], value, d),
+        )
+    return a, b, c, d
+
+
+@kernel
+def weigh_layer(weights: Float32s, units: int, values: Vectors, count: int, sums: Vectors) -> None:
+    if units == 1:
+        single = vector(weights[count])
+        for i in range(count):
+            single = fma(weights[i], values[i], single)
+        sums[0] = single
+    else:
+        for j in range(0, units, UNITS_AT_ONCE):
+            sums[j], sums[j + 1], sums[j + 2], sums[j + 3] = weigh(weights + j, units, values, count)
+
+
+@kernel
+def softmax(signals: Vectors, classes: int) -> None:
+    highest, whole = signals[0], vector(0.0)
+    for k in range(1, classes):
+        highest = if_less(highest, signals[k], signals[k], highest)
+    for k in range(classes):
+        signals[k] = exp_plus(signals[k] - highest, 0.0)
+        whole += signals[k]
+    share = 1.0 / whole
+    for k in range(classes):
+        signals[k] *= share
+
+
+@kernel
+def run_network(call: NetworkCall, network: Float32s, block: int) -> None:
+    """Fill `call.signals` with one network's outputs for a packed block."""
+    hidden, units, signals = call.activations, call.hidden_units, call.signals
+    weigh_layer(network, units, call.blocks + block * call.input_span, call.inputs, hidden)
+    for j in range(units):
+        hidden[j] = logistic(hidden[j]) if call.logistic else squash(hidden[j])[0]
+    weigh_layer(network + call.output_layer, call.output_units, hidden, units, signals)
+    if call.logistic:
+        for k in range(call.outputs):
+            signals[k] = logistic(signals[k])
+    elif call.classes:
+        softmax(signals, call.classes)
+
+
+@kernel
+def predict_block(call: NetworkCall, task: int, block: int) -> None:
+    """Fill `call.predicted` with the mean of a task's networks: probabilities, or the target in its units."""
+    predicted, whole = call.predicted, wide(0.0)
+    for k in range(call.outputs):
+        predicted[k] = wide(0.0)
+    for repeat in range(call.repeats):
+        run_network(call, network_of(call, task, repeat), block)
+        for k in range(call.outputs):
+            predicted[k] += call.signals[k]
+            whole += call.signals[k]
+    if call.classes:
+        for k in range(call.classes):
+            predicted[k] /= whole
+        return
+    target = scaling_of(call, task) + 2 * call.inputs
+    predicted[0] = fma(predicted[0], target[1] / call.repeats, target[0])
+    if call.changes:
+        latest = take(call.latest, call.listed, block)
+        predicted[0] = fma(predicted[0], latest, latest)
+
+
+# Scoring, as `common.metrics` defines it.
+
+
+@kernel
+def row_losses(call: NetworkCall, y: WideVector) -> WideVector:
+    predicted = call.predicted
+    if not call.classes:
+        miss = predicted[0] - y
+        return abs(miss) if call.metric == MAE else miss * miss
+    highest = truth = predicted[0]
+    chosen = wide(0.0)
+    for k in range(1, call.classes):
+        truth = if_equal(y, k, predicted[k], truth)
+        chosen = if_less(highest, predicted[k], k, chosen)
+        highest = if_less(highest, predicted[k], predicted[k], highest)
+    if call.metric == LOG_LOSS:
+        return -log(if_less(truth, LEAST_PROBABILITY, LEAST_PROBABILITY, truth))
+    return if_equal(chosen, y, 0.0, 1.0)
+
+
+@kernel
+def balanced_error(call: NetworkCall) -> float:
+    rates, present = 0.0, 0
+    for k in range(call.classes):
+        rows = total(call.class_tallies[2 * k])
+        if rows:
+            rates += total(call.class_tallies[2 * k + 1]) / rows
+            present += 1
+    return rates / present
+
+
+@kernel
+def error(call: NetworkCall, task: int, blocks: int) -> float:
+    """On the rows that are listed and packed: NaN where it is undefined, and infinite after an overflow."""
+    metric, tallies = call.metric, call.class_tallies
+    losses = sizes = wide(0.0)
+    for k in range(2 * call.classes):
+        tallies[k] = wide(0.0)
+    for block in range(blocks):
+        if interrupted(call, call.repeats):
+            break
+        predict_block(call, task, block)
+        y, draws = take(call.y, call.listed, block), call.draws[block]
+        loss = row_losses(call, y) * draws
+        losses += loss
+        sizes = fma(abs(y), draws, sizes)
+        for k in range(call.classes if metric == BALANCED_ERROR else 0):
+            tallies[2 * k] += if_equal(y, k, draws, 0.0)
+            tallies[2 * k + 1] += if_equal(y, k, loss, 0.0)
+    whole, size, count = total(losses), total(sizes), count_draws(call, blocks)
+    if not math.isfinite(whole):
+        return math.inf
+    if metric == BALANCED_ERROR:
+        return balanced_error(call)
+    if metric == PAPER:
+        return math.sqrt(whole) / size
+    if metric == NRMSE:
+        return math.sqrt(whole / count) / (size / count) if size else math.nan
+    return math.sqrt(whole / count) if metric == RMSE else whole / count
+
+
+@kernel
+def score(call: NetworkCall, task: int, blocks: int) -> None:
+    """Record a task's two errors. Its own rows must be listed and packed."""
+    settle_lone_class(call, task, blocks)
+    call.errors[2 * task] = error(call, task, blocks)
+    blocks = list_rows(call, task, TEST_ROWS)
+    pack_inputs(call, scaling_of(call, task), blocks)
+    call.errors[2 * task + 1] = error(call, task, blocks)
+
+
+@kernel
+def predict_all(call: NetworkCall) -> None:
+    rows, outputs, predicted = call.rows, call.outputs, numbers(call.predicted)
+    blocks = list_rows(call, 0, ALL_ROWS)
+    for task in range(call.tasks):
+        pack_inputs(call, scaling_of(call, task), blocks)
+        for block in range(blocks):
+            if interrupted(call, call.repeats):
+                return
+            predict_block(call, task, block)
+            predictions = call.predictions + (task * rows + block * LANES) * outputs
+            for lane in range(min(LANES, rows - block * LANES)):
+                for k in range(outputs):
+                    predictions[lane * outputs + k] = predicted[k * LANES + lane]
