@@ -61,6 +61,7 @@ def schema_of(workload: Workload) -> Schema:
 class Evaluator:
     def __init__(self, workload: Workload) -> None:
         self._workload = workload
+        load_kernel(workload.learner, lambda _: None)
         self._fitter: Fitter = workload.learner.traits.fitter_class()(workload)
         self._predicting = frozenset(workload.predicting)
 

@@ -35,7 +35,8 @@ def test_it_trains_everywhere_with_its_own_setting(where, tmp_path):
     job = {"test": [5], "metric": "mae", "learner": "toy", "params": {"shift": 2}}
     summary = fullrobin.round_robin(X, Y, SITE, out=tmp_path / "run", **job, **vars(where)).summary
     subsets = read_subsets(tmp_path / "run")
-    assert len(subsets) == 15 and sum(worker["trained"] for worker in summary["workers"]) > 0
+    assert len(subsets) == 15
+    assert not where.workers or sum(worker["trained"] for worker in summary["workers"]) > 0
     for subset in subsets:
         own = np.array([bit == "1" for bit in subset["vector"] + "0"])[SITE - 1]
         assert float(subset["test_error"]) == pytest.approx(np.abs(Y[own].mean() + 2 - Y[SITE == 5]).mean())

@@ -1,4 +1,4 @@
-"""What `mlp` and `backprop` share: a network of one hidden layer, how its rows are prepared, and its scores."""
+"""What `mlp` and `backprop` share: a network of one hidden layer, its rows, and its scores."""
 
 from fullrobin.common.learners.registry import Setting
 

@@ -181,8 +181,8 @@ class NetworkFitter(ABC, Generic[SomeCall]):
         start = _scaling_width(layout)
         if models.ndim != 2 or models.shape[1] <= start or (models.shape[1] - start) % layout.size:
             raise InputError(
-                f"The stored models, of shape {models.shape}, do not fit a network of {layout.inputs} inputs, "
-                f"{layout.hidden} hidden units and {layout.outputs} outputs."
+                f"The stored models, of shape {models.shape}, do not fit a network of {layout.inputs} "
+                f"inputs, {layout.hidden} hidden units and {layout.outputs} outputs."
             )
         if not np.isfinite(models).all():
             raise InputError("The stored models are damaged: they hold values that are not finite.")

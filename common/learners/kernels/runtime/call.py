@@ -52,7 +52,7 @@ SomeCall = TypeVar("SomeCall", bound=Call)
 
 def structure(call: type[SomeCall]) -> type[SomeCall]:
     """Makes C fields from a class's annotations."""
-    c_types = {int: ctypes.c_int64, float: ctypes.c_double}
+    c_types: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
     call._fields_ = [
         (name, c_types.get(kind, ctypes.c_void_p)) for name, kind in get_annotations(call).items()
     ]
