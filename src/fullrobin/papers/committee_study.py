@@ -12,7 +12,6 @@ from fullrobin.common.arrays import Floats, Tasks
 from fullrobin.common.config import METHODS, REGRESSION_FUSERS, BackendConfig, CommitteeConfig
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners import builtin
 from fullrobin.common.learners.evaluate import Evaluator, load_kernel, schema_of
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_SEED
@@ -113,7 +112,8 @@ def draw_points(count: int, random: np.random.RandomState) -> tuple[Floats, Floa
 
 def _true_errors(trained: Trained, x: Floats, y: Floats) -> dict[str, float]:
     layout = trained.layout
-    predicted = builtin.predict(trained.workload.learner, trained.results.of("weights"), x, 0)
+    learner = trained.workload.learner
+    predicted = learner.traits.fitter_class().predict(learner, trained.results.of("weights"), x, 0)
     as_many_as_cv = layout.tasks("bootstrap")[: layout.cv]
     models = {
         "train-and-test": predicted[SPLIT],
