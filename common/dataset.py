@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -113,9 +114,20 @@ class Labels:
     """How many rows were dropped for each reason, such as "no target"."""
     giveaways: tuple[str, ...] = ()
     """Columns that, alone or together, give the target away."""
+    test_file_groups: tuple[str, ...] = ()
+    """The names of the held-back groups, where they are those of a test file."""
+
+
+Scope = Literal["new groups", "later periods", "these test rows"]
 
 
 @dataclass(frozen=True)
 class Problem:
     dataset: Dataset
     labels: Labels
+    scope: Scope = "these test rows"
+    """What a round robin's verdict speaks of. For "later periods", all groups are numbered in time order."""
+    row_numbers: Ints | None = field(default=None, compare=False)
+    """Each row's number in its file, as messages count them, or its position in an array."""
+    moments: Ints | None = field(default=None, compare=False)
+    """Each row's rank in time, if the rows have an order. Rows of the same time share one."""

@@ -48,7 +48,7 @@ def round_robin(
 
     X: an array, or a pandas or polars frame. Text columns are categories, and NaN is a missing cell.
     y: each row's target, or the name of that column of X. Text means classification.
-    groups: each row's group, or the name of that column.
+    groups: each row's group, or the name of that column, or a list of names.
     test, train: lists of groups, or text such as "1990..1992". `test` may also be "complement".
     test_data: test rows from elsewhere, as (X, y).
     learner: "mlp", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.

@@ -75,7 +75,7 @@ role_options = together(
     click.option("--task", type=choice(*CHOICES["task"]), help="Default: classification for text."),
     list_option("--features", "A,B", "The inputs. Default: every column without another role."),
     list_option("--drop", "A,B", "Columns to leave out of the inputs."),
-    click.option("--group", metavar="COL", help="The column whose values are the groups."),
+    list_option("--group", "COL", "The column whose values are the groups, or several: A,B."),
     click.option("--period", type=choice(*CHOICES["period"]), help="Group dates by this."),
     click.option("--blocks", metavar="N", type=POSITIVE, help="Merge the groups, or rows, into N blocks."),
     click.option("--lags", metavar="N", type=POSITIVE, help="Forecast from the N latest known values."),

@@ -27,7 +27,9 @@ tolerance_option = click.option(
 run_options = options.together(
     options.role_options,
     list_option(
-        "--test", "SEL", "Groups to test on: A,B or 1990..1992, or complement. Default: the last fifth."
+        "--test",
+        "SEL",
+        "Groups to test on: A,B or 1990..1992, or complement (default; for times, the last fifth).",
     ),
     list_option("--train", "SEL", "Groups to train on. Default: the rest."),
     click.option("--test-file", metavar="FILE", type=PATH, help="Test on this file's rows."),

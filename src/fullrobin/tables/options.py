@@ -46,7 +46,7 @@ class Roles:
     task: Task | None = None
     features: str | Sequence[str] | None = None
     drop: str | Sequence[str] | None = None
-    group: str | None = None
+    group: str | Sequence[str] | None = None
     period: Period | None = None
     blocks: int | None = None
     train: str | Sequence[str] | None = None

@@ -1,6 +1,7 @@
 import pytest
 
 from fullrobin.common.errors import InputError
+from fullrobin.tables import problem_from_arrays
 
 from support.tables import problem, written
 
@@ -42,7 +43,7 @@ def test_names_and_their_order(tmp_path, cells, names):
     ],
 )
 def test_selections(tmp_path, given, train, test):
-    found = grouped(tmp_path, range(1, 12), **given)
+    found = grouped(tmp_path, range(1, 12), time="g", **given)
     assert (found.labels.groups, found.labels.test_groups) == (tuple(map(str, train)), tuple(map(str, test)))
     held_back = found.dataset.is_held_back
     assert (found.dataset.y[held_back] + 1).tolist() == test
@@ -92,15 +93,16 @@ def test_a_test_file_is_matched_by_name_and_read_the_same_way(tmp_path):
 @pytest.mark.parametrize(
     ("groups", "given", "message"),
     [
-        ("aaa", {}, "no group to train on with 'a' kept"),
-        ("aab", {}, "only one group, 'a'"),
+        ("aaa", {}, "only one group, 'a'"),
+        ("aaa", {"test": "a"}, "no group to train on with 'a' kept"),
+        ([2001, 2001, 2002], {}, "only one group, '2001'"),
         ("abc", {"train": "a..c", "test": "c"}, "overlap in 'c'"),
-        ("abc", {"train": "a..c"}, "--test"),
+        ([2001, 2002, 2003], {"train": "2001..2003"}, "--test"),
         ("abc", {"test": "c..a"}, "backwards"),
         ("abc", {"test": ","}, "names no group"),
         (["Hungary", "b", "c"], {"test": "hungry"}, "Did you mean 'Hungary'"),
         ("123", {"test": "2..7"}, "'7', which is not a group. The groups are '1', '2', '3'"),
-        ("abc", {"blocks": 3}, "only 2 training groups"),
+        ("abc", {"blocks": 3, "test": "c"}, "only 2 training groups"),
         ("abc", {"blocks": 0}, "--blocks must be"),
         ("abc", {"group": None}, "--group"),
         ("abc", {"group": "y"}, "is the target"),
@@ -108,9 +110,90 @@ def test_a_test_file_is_matched_by_name_and_read_the_same_way(tmp_path):
         ("abc", {"test": "a", "test_file": "other.csv"}, "Give one"),
         (["a", "Total", "b", "Total"], {}, "'Total' seems to add up"),
         (range(5000), {}, "thousands of training groups"),
-        (range(400), {}, "320 training groups, and the limit is 256.*--period.*--blocks"),
+        (range(400), {}, "400 training groups, and the limit is 256.*--period.*--blocks"),
     ],
 )
 def test_refusals(tmp_path, groups, given, message):
     with pytest.raises(InputError, match=message):
         grouped(tmp_path, groups, **given)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "given", "scope", "tested"),
+    [
+        ("site", "abcde", {}, "new groups", ()),
+        ("g", range(1, 6), {}, "new groups", ()),
+        ("subject", range(2001, 2006), {}, "new groups", ()),
+        ("day_of_week", range(1, 6), {}, "new groups", ()),
+        ("time_zone", ["EST", "CET", "UTC"], {}, "new groups", ()),
+        ("site", "abcde", {"train": "a..c", "blocks": 2}, "new groups", ()),
+        ("year", range(2001, 2006), {"test": "complement"}, "new groups", ()),
+        ("harvest", range(2005, 2000, -1), {}, "later periods", ("2005",)),
+        ("g", [202011, 202101, 202012], {}, "later periods", ("202101",)),
+        ("g", ["2010-11", "2011-12", "2012-13"], {}, "later periods", ("2012-13",)),
+        ("g", ["13/01/2021", "14/12/2020", "15/12/2020"], {}, "later periods", ("2021-01-13",)),
+        ("WeekNo", [9, 10, 8], {}, "later periods", ("10",)),
+        ("survey wave", ["W9", "W10", "W8"], {}, "later periods", ("W10",)),
+        ("g", ["Mar", "Jan", "Feb"], {}, "later periods", ("Mar",)),
+        ("g", range(1, 6), {"time": "g", "blocks": 2}, "later periods", ("5",)),
+        ("g", "abcde", {"group": None, "blocks": 5}, "later periods", ("5",)),
+        ("year", range(2001, 2011), {"train": "2001..2003"}, "later periods", ("2009", "2010")),
+        ("year", range(2001, 2011), {"train": "2001,2010"}, "these test rows", ("2009",)),
+        ("year", range(2001, 2006), {"test": "2005"}, "these test rows", ("2005",)),
+    ],
+)
+def test_what_is_tested_depends_on_whether_the_groups_are_times(tmp_path, name, labels, given, scope, tested):
+    columns = {name: labels, "a": [0.5] * len(labels), "y": range(len(labels))}
+    found = problem(tmp_path, columns, **{"group": name, **given})
+    assert (found.scope, found.labels.test_groups) == (scope, tested)
+    assert found.dataset.splits.held_back == len(tested)
+    if scope == "later periods":
+        assert sorted(found.dataset.group) == found.dataset.group[found.moments.argsort()].tolist()
+
+
+MONTHS = {"year": [2002, 2002, 2001, 2001], "month": [1, 12, 12, 1], "a": [0.5] * 4, "y": range(4)}
+
+
+def test_the_months_of_several_years_are_not_in_time_order(tmp_path):
+    assert problem(tmp_path, MONTHS, group="month", time="year,month").scope == "new groups"
+    found = problem(tmp_path, MONTHS, group="month,year")
+    assert (found.scope, found.labels.groups) == ("later periods", ("1/2001", "12/2001", "1/2002"))
+
+
+def test_rows_keep_their_numbers_and_their_rank_in_time(tmp_path):
+    content = (
+        "Title\nday,a,y\n2021-05-01,1,1\n2020-03-01,4,\n\n2019-02-01,2,3\n2020-01-01,2,4\n2019-02-01,7,5\n"
+    )
+    found = problem(tmp_path, content, group="day", period="year")
+    assert (found.row_numbers.tolist(), found.moments.tolist()) == ([3, 6, 7, 8], [2, 0, 1, 0])
+    found = problem_from_arrays([[1], [5], [2], [3]], [1, None, 2, 3], list("aabc"))
+    assert (found.row_numbers.tolist(), found.moments) == ([0, 2, 3], None)
+
+
+def test_a_test_file_s_rows_keep_their_groups(tmp_path):
+    test_file = written(tmp_path, "g,a,y\nz,1,1\na,1,2\n,1,3\nq,1,\nz,1,4\n", "test.csv")
+    found = grouped(tmp_path, "ab", test_file=test_file)
+    assert (found.labels.test_groups, found.labels.test_file_groups) == ((), ("a", "z", "(no group)"))
+    assert (found.scope, found.dataset.splits.held_back) == ("these test rows", 3)
+    assert found.dataset.group.tolist() == [0, 1, 3, 2, 4, 3]
+    assert found.row_numbers.tolist() == [2, 3, 2, 3, 4, 6]
+
+
+def test_groups_from_several_columns(tmp_path):
+    columns = {
+        "p": ["a/b", "a", "a", "a", ""],
+        "q": ["c", "b/c", "d", "D", "d"],
+        "a": [0.5] * 5,
+        "y": range(5),
+    }
+    found = problem(tmp_path, columns, group="p, Q", test="a/d")
+    assert (found.labels.groups, found.labels.inputs) == (('a/"b/c"', '"a/b"/c'), ("a",))
+    assert (found.dataset.group.tolist(), found.labels.dropped_rows) == ([1, 0, 2, 2], {"no group": 1})
+    assert problem_from_arrays(columns, "y", ["p", "q"], test=["a/d"]).labels == found.labels
+    assert problem(tmp_path, columns | {'"p,q"': "uuvvw"}, group="p,q").labels.groups == ("u", "v", "w")
+
+
+def test_a_period_beside_another_column(tmp_path):
+    columns = {"site": "aab", "on": ["2020-01-05", "2021-01-05", "2020-03-01"], "a": [0.5] * 3, "y": range(3)}
+    found = problem(tmp_path, columns, group="site,on", period="year")
+    assert (found.scope, found.labels.groups) == ("new groups", ("a/2020", "a/2021", "b/2020"))

@@ -15,7 +15,7 @@ BASE = {"g": "abc" * 10, "a": np.random.default_rng(0).normal(size=ROWS), "y": n
 
 
 def with_columns(folder, columns, **given):
-    return problem(folder, BASE | columns, group="g", **given)
+    return problem(folder, BASE | columns, group="g", **{"test": "c", **given})
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,14 @@ from itertools import compress, pairwise
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.dataset import Scope
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.common.limits import MAX_SAMPLED_GROUPS
 from fullrobin.common.splits import Splits, cut_into_pieces
 from fullrobin.tables.design.inputs import Input, check_inputs
 from fullrobin.tables.design.roles import Columns
-from fullrobin.tables.design.timeline import Rows, build_timeline, check_file_order, usable_rows
+from fullrobin.tables.design.time_columns import WHOLE, are_times, names_things, unit_of
+from fullrobin.tables.design.timeline import Rows, build_timeline, check_file_order, ranks, usable_rows
 from fullrobin.tables.names import fold, listing, shown, split_list
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import Categories, periods
@@ -29,18 +31,71 @@ Selection = str | Sequence[str]
 @dataclass(frozen=True)
 class Split:
     owner: Ints
-    """For each row of the main source: its group or UNUSED. The test groups are numbered after the others."""
+    """For each row: its group or UNUSED. The test groups are numbered after the others."""
     groups: list[str]
     test_groups: list[str]
+    scope: Scope
 
 
-def _column_groups(table: Table, name: str, period: str | None) -> Categories:
-    """The groups of the main source's rows. A test file need not have the column."""
-    main = table.main_only()
-    if period is None and main.kind(name) != "date":
-        return main.categories(name, fold)
-    dates = main.dates(name)
-    return periods(dates.days, period or dates.unit)
+@dataclass(frozen=True)
+class Grouping:
+    groups: Categories
+    moment: Ints | None = None
+    """If the groups are times, and so numbered in that order: each row's rank in time."""
+
+
+def _column_groups(table: Table, columns: Columns, period: str | None) -> Grouping:
+    parts = [
+        _one_column(table, name, period if name == columns.period_column else None, columns)
+        for name in columns.groups
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    timed = all(part.moment is not None for part in parts)
+    keys = {name: part.groups.codes for name, part in zip(columns.groups, parts, strict=True)}
+    order = sorted(keys, key=lambda name: -(unit_of(name) or WHOLE)) if timed else columns.groups
+    complete = np.flatnonzero(np.min(list(keys.values()), axis=0) >= 0)
+    codes = np.full(len(table), -1)
+    codes[complete] = ranks([keys[name][complete] for name in order])
+    names = [
+        "/".join(_quoted(part.groups.names[part.groups.codes[row]]) for part in parts)
+        for row in complete[np.unique(codes[complete], return_index=True)[1]]
+    ]
+    return Grouping(Categories(names, codes), codes if timed else None)
+
+
+def _quoted(label: str) -> str:
+    """So that `a/b` with `c` is not named as `a` with `b/c` is."""
+    return '"' + label.replace('"', '""') + '"' if "/" in label or '"' in label else label
+
+
+def _one_column(table: Table, name: str, period: str | None, columns: Columns) -> Grouping:
+    if period or (table.kind(name) == "date" and not names_things(name)):
+        dates = table.dates(name)
+        return Grouping(periods(dates.days, period or dates.unit), ranks([dates.seconds]))
+    labels = table.categories(name, fold)
+    timed = name in columns.timing.time or are_times(name, labels.names)
+    return Grouping(labels, labels.codes if timed else None)
+
+
+def _test_file_groups(table: Table, columns: Columns, period: str | None, rows: Ints) -> Categories:
+    """The groups of these rows of a test file. Without a usable column they are one, with no name."""
+    one = Categories([], np.zeros(len(table), np.int64))
+    if not columns.groups or not all(map(table.sources[1].has, columns.groups)):
+        return one
+    try:
+        found = _column_groups(table, columns, period).groups.seen_in(rows)
+    except InputError:  # The rows can be tested on all the same.
+        return one
+    if not 0 < len(found.names) <= MAX_SAMPLED_GROUPS:
+        return one
+    names = [*found.names, *["(no group)"] * bool((found.codes[rows] < 0).any())]
+    return Categories(names, found.codes % len(names))
+
+
+def _follow_in_time(group: Ints, moment: Ints) -> bool:
+    """Months are times, but not those of several years."""
+    return bool((np.diff(moment[np.lexsort((moment, group))]) >= 0).all())
 
 
 def _row_blocks(rows: Ints, moment: Ints, count: int, size: int) -> Categories:
@@ -61,12 +116,12 @@ def _blocks(items: int, count: int, what: str) -> Ints:
 def _split_groups(
     groups: Categories, usable: Ints, train: Selection | None, test: Selection | None, hold_out: bool
 ) -> Split:
-    """With `hold_out`, some groups are for testing even if none were chosen."""
+    """With `hold_out`, the last fifth of the groups is the test."""
     has_rows = np.bincount(groups.codes[usable], minlength=len(groups.names)) > 0
     present = np.flatnonzero(has_rows).tolist()
     training = None if train is None else _chosen(train, groups.names, has_rows, "--train")
     testing = set() if test is None else _chosen(test, groups.names, has_rows, "--test")
-    if test is None and hold_out:
+    if hold_out:
         testing = set(present[-max(1, len(present) // 5) :]) - (training or set())
         if not testing:
             raise InputError(
@@ -80,9 +135,10 @@ def _split_groups(
     owners = np.full(len(groups.names) + 1, UNUSED)
     owners[sorted(training)] = np.arange(len(training))
     owners[sorted(testing)] = len(training) + np.arange(len(testing))
-    return Split(
-        owners[groups.codes], *([groups.names[code] for code in sorted(part)] for part in (training, testing))
-    )
+    names = [[groups.names[code] for code in sorted(part)] for part in (training, testing)]
+    forwards = hold_out and max(training, default=-1) < min(testing)
+    scope: Scope = "later periods" if forwards else "these test rows" if testing else "new groups"
+    return Split(owners[groups.codes], names[0], names[1], scope)
 
 
 def _merge_groups(split: Split, count: int) -> Split:
@@ -92,7 +148,7 @@ def _merge_groups(split: Split, count: int) -> Split:
     ends = [(split.groups[first], split.groups[following - 1]) for first, following in pairwise(firsts)]
     names = [first if first == last else f"{first}..{last}" for first, last in ends]
     owners = np.concatenate([block, count + np.arange(len(split.test_groups)), [UNUSED]])
-    return Split(owners[split.owner], names, split.test_groups)
+    return replace(split, owner=owners[split.owner], groups=names)
 
 
 def _chosen(selection: Selection, names: list[str], has_rows: Bools, option: str) -> set[int]:
@@ -157,22 +213,22 @@ class Partition:
     split: Split
     dropped: dict[str, int]
     """How many rows of the chosen groups were dropped, by reason."""
-
     piece: Ints
     splits: Splits
     trains: Bools
     """By row: whether the training on all training groups has it."""
+    moments: Ints | None
 
 
 def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee: bool) -> Partition:
     timeline = build_timeline(table, columns.timing, y)
     if roles.lags and not columns.timing.time:
-        check_file_order(table, timeline, columns.group, columns.target)
+        check_file_order(table, timeline, columns.groups, columns.target)
     rows, dropped = usable_rows(timeline, columns.timing, y)
     if not table.in_main[rows.own].any():
         counts = {reason: len(lost) for reason, lost in dropped.items()}
         raise InputError(f"No row of {table.main.title} can be used{_reasons(counts)}.")
-    split, unselected = _split(table, roles, columns, rows, committee)
+    split, unselected, moment = _split(table, roles, columns, rows, committee)
     unused = split.owner[rows.own] == UNUSED
     rows, dropped["no group"] = rows.where(~unused), rows.own[unused]
     check_inputs([Input(columns.target)], columns.timing, len(rows.own))  # Before each lag is gone through.
@@ -189,7 +245,8 @@ def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee
     used = split.owner[rows.own] != UNUSED
     rows = rows.where(used)
     piece, splits = cut_into_pieces(split.owner[rows.own], rows.windows)
-    return Partition(rows, split, counts, piece, splits.holding_back(held_back), trains[used])
+    moments = None if moment is None else ranks([moment[rows.own]])
+    return Partition(rows, split, counts, piece, splits.holding_back(held_back), trains[used], moments)
 
 
 def _trains(group: Ints, rows: Rows, training_groups: int, held_back: int) -> Bools:
@@ -206,42 +263,53 @@ def _reasons(dropped: dict[str, int]) -> str:
     return f" ({counts})" if counts else ""
 
 
-def _split(table: Table, roles: Roles, columns: Columns, rows: Rows, committee: bool) -> tuple[Split, Bools]:
-    """Every row's part, and which rows are in groups that the user passed over."""
+def _split(
+    table: Table, roles: Roles, columns: Columns, rows: Rows, committee: bool
+) -> tuple[Split, Bools, Ints | None]:
+    """Every row's part, which rows are in groups that the user passed over, and any order in time."""
     as_they_are = not (committee or roles.period or roles.blocks or roles.train)
-    if columns.group and as_they_are and table.has_countless_labels(columns.group):
+    if as_they_are and any(map(table.has_countless_labels, columns.groups)):
         raise _too_many("thousands of", roles)
     own = rows.own[table.in_main[rows.own]]
-    groups = _groups(table, roles, columns, rows, own)
+    grouping = _groups(table.main_only(), roles, columns, rows, own)
+    groups, moment, timed = grouping.groups, grouping.moment, grouping.moment is not None
     usable = own[groups.codes[own] >= 0]
     if not len(usable):
         raise InputError(f"No row of {table.main.title} has both a target and a group.")
-    hold_out = not committee and len(table.sources) == 1 and roles.test != "complement"
-    split = _split_groups(groups, usable, roles.train, roles.test if hold_out else None, hold_out)
-    if roles.blocks and columns.group:
+    if columns.timing.time or roles.lags:
+        moment = rows.timeline.moment
+        timed = timed and _follow_in_time(groups.codes[usable], moment[usable])
+    test = None if roles.test == "complement" else roles.test
+    last_fifth = timed and roles.test is None and not committee and len(table.sources) == 1
+    split = _split_groups(groups, usable, roles.train, test, last_fifth)
+    if roles.blocks and columns.groups:
         split = _merge_groups(split, roles.blocks)
-    tested = len(table) - len(split.owner)
-    unselected = (split.owner == UNUSED) & (groups.codes >= 0)
-    if roles.train is None:  # Then a group is unused only because all its rows were dropped.
-        unselected[:] = False
-    owner = np.pad(split.owner, (0, tested), constant_values=len(split.groups))
-    return replace(split, owner=owner), np.pad(unselected, (0, tested))
+    # Without --train, a group is unused only because all its rows were dropped.
+    unselected = (split.owner == UNUSED) & (groups.codes >= 0) & (roles.train is not None)
+    if len(table.sources) == 1:
+        return split, unselected, moment
+    tested = _test_file_groups(table, columns, roles.period, rows.own[~table.in_main[rows.own]])
+    owner = np.append(split.owner, len(split.groups) + tested.codes[~table.in_main])
+    if moment is not None and len(moment) < len(table):  # Nothing places the test rows, so they come last.
+        moment = np.pad(moment, (0, len(table) - len(moment)), constant_values=moment.max() + 1)
+    split = Split(owner, split.groups, tested.names, "these test rows")
+    return split, np.pad(unselected, (0, len(table) - len(unselected))), moment
 
 
-def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints) -> Categories:
+def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints) -> Grouping:
     size, moment = len(table.main.row_numbers), rows.timeline.moment
-    if columns.group:
-        return _column_groups(table, columns.group, roles.period)
+    if columns.groups:
+        return _column_groups(table, columns, roles.period)
     if roles.blocks:
-        return _row_blocks(own, moment, roles.blocks, size)
+        return Grouping(_row_blocks(own, moment, roles.blocks, size), moment)
     if roles.lags:
         # Long enough that few rows have lags in another block, and at least five if there is room.
         moments = len(np.unique(moment[own]))
         length = max(math.isqrt(moments), columns.timing.steps_back.stop)
-        return _row_blocks(own, moment, min(moments, max(5, moments // length)), size)
+        return Grouping(_row_blocks(own, moment, min(moments, max(5, moments // length)), size), moment)
     codes = np.full(size, -1)
     codes[own] = np.arange(len(own))
-    return Categories([f"row {number}" for number in table.main.row_numbers[own].tolist()], codes)
+    return Grouping(Categories([f"row {number}" for number in table.main.row_numbers[own].tolist()], codes))
 
 
 def _without_emptied(split: Split, training_rows: Ints, held_back: int) -> Split:

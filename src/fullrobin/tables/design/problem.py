@@ -31,11 +31,13 @@ def build_problem(table: Table, roles: Roles, *, committee: bool) -> tuple[Probl
     inputs, left_out = _inputs(table, roles, columns, rows.where(parts.trains).all_read(), bool(classes))
     x, latest = input_matrix(table, inputs, rows, y)
     dataset = Dataset(x, y[rows.own], parts.piece, parts.splits, len(classes), latest, timing.changes)
+    from_file = len(table.sources) > 1
     labels = Labels(
         target=columns.target,
         inputs=tuple(input_names(inputs, timing)),
         groups=tuple(parts.split.groups),
-        test_groups=tuple(parts.split.test_groups),
+        test_groups=() if from_file else tuple(parts.split.test_groups),
+        test_file_groups=tuple(parts.split.test_groups) if from_file else (),
         classes=classes,
         left_out=left_out,
         dropped_rows=parts.dropped,
@@ -51,7 +53,7 @@ def build_problem(table: Table, roles: Roles, *, committee: bool) -> tuple[Probl
         date_order=table.date_order,
         headerless_columns=len(table.main.names) if table.reading.no_header else None,
     )
-    return Problem(dataset, labels), encoding
+    return Problem(dataset, labels, parts.split.scope, table.row_numbers[rows.own], parts.moments), encoding
 
 
 def _inputs(

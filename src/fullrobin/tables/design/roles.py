@@ -7,6 +7,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats
 from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_CLASSES
+from fullrobin.tables.design.time_columns import unit_of
 from fullrobin.tables.design.timeline import Timing
 from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
@@ -19,7 +20,10 @@ _AS_QUANTITY = "If it is a quantity, write it as plain numbers and use --task re
 @dataclass(frozen=True)
 class Columns:
     target: str
-    group: str | None
+    groups: list[str]
+    """The columns whose values, taken together, are a row's group."""
+    period_column: str | None
+    """The one of them that --period applies to."""
     timing: Timing
     candidates: list[str]
     """The columns that may become inputs, besides the target's own lags."""
@@ -27,10 +31,15 @@ class Columns:
 
 def find_columns(table: Table, roles: Roles) -> Columns:
     target = table.find(roles.target)
-    group = None if roles.group is None else table.find(roles.group)
+    groups = table.find_all(roles.group or ())
+    if roles.group and not groups:
+        raise InputError("--group names no column.")
+    period_column = None
+    if roles.period:
+        period_column = max(groups, key=lambda name: (table.kind(name) == "date", unit_of(name) or 0))
     dropped = table.find_all(roles.drop or ())
-    timing = _timing(table, roles, group, [target, *dropped])
-    if target in (group, timing.series, *timing.time):
+    timing = _timing(table, roles, period_column, [target, *dropped])
+    if target in (*groups, timing.series, *timing.time):
         raise InputError(f"{shown(target)} is the target, so it cannot also group or order the rows.")
     if roles.features is not None:
         candidates = table.find_all(roles.features)
@@ -39,21 +48,21 @@ def find_columns(table: Table, roles: Roles) -> Columns:
                 f"{shown(target)} is the target, so it cannot be an input. Take it out of --features."
             )
     else:
-        taken = (group, timing.series, *timing.time)
+        taken = (*groups, timing.series, *timing.time)
         candidates = [] if roles.lags else [name for name in table.main.names if name not in taken]
     excluded = {target, *dropped}
-    return Columns(target, group, timing, [name for name in candidates if name not in excluded])
+    return Columns(
+        target, groups, period_column, timing, [name for name in candidates if name not in excluded]
+    )
 
 
-def _timing(table: Table, roles: Roles, group: str | None, excluded: list[str]) -> Timing:
+def _timing(table: Table, roles: Roles, period_column: str | None, excluded: list[str]) -> Timing:
     time = table.find_all(roles.time or ())
     if not time and (roles.lags or roles.every):
-        time = [group] if group and roles.period else _date_column(table, excluded)
+        time = [period_column] if period_column else _date_column(table, excluded)
     if roles.every and not time:
         raise InputError("--every needs dates. Name their column with --time.")
-    dated = bool(time) and bool(
-        roles.every or (roles.period and time[0] == group) or table.kind(time[0]) == "date"
-    )
+    dated = bool(time) and bool(roles.every or time[0] == period_column or table.kind(time[0]) == "date")
     series = None if roles.series is None else table.find(roles.series)
     return Timing(tuple(time), dated, series, roles.every, roles.lags or 0, roles.horizon or 1, roles.changes)
 

@@ -1,7 +1,7 @@
 """The order of rows in time, series by series, and which earlier rows each one's lags come from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
@@ -58,7 +58,7 @@ def build_timeline(table: Table, timing: Timing, known: Floats) -> Timeline:
     times = [_time_values(table, name, timing.dated and name == timing.time[0]) for name in timing.time]
     series = table.categories(timing.series, fold).codes if timing.series else np.zeros(len(table), np.int64)
     unplaced = reduce(np.logical_or, map(np.isnan, times), series < 0)
-    moment = _ranks(times) if times else np.arange(len(table))
+    moment = ranks(times) if times else _places_in(series)
     rows = np.flatnonzero(~unplaced)
     dropped = {"no time or series": np.flatnonzero(unplaced)}
     if len(table.sources) > 1 and (timing.lags or timing.every):
@@ -98,11 +98,20 @@ def _starts(values: Ints | Floats | Bools) -> Bools:
     return starts
 
 
-def _ranks(keys: list[Floats]) -> Ints:
+def _places_in(series: Ints) -> Ints:
+    """How many rows of its own series come before each row."""
+    order = np.argsort(series, kind="stable")
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order)) - np.searchsorted(series[order], series[order])
+    return places
+
+
+def ranks(keys: Sequence[Floats | Ints]) -> Ints:
+    """Each row's rank among the different rows of these columns, the most significant first."""
     order = np.lexsort(keys[::-1])
-    ranks = np.empty(len(order), np.int64)
-    ranks[order] = np.cumsum(np.any([_starts(key[order]) for key in keys], axis=0)) - 1
-    return ranks
+    found = np.empty(len(order), np.int64)
+    found[order] = np.cumsum(np.any([_starts(key[order]) for key in keys], axis=0)) - 1
+    return found
 
 
 def _copies_of_test_rows(in_main: Bools, rows: Ints, slots: Ints, known: Floats) -> Ints | None:
@@ -204,13 +213,13 @@ def usable_rows(timeline: Timeline, timing: Timing, y: Floats) -> tuple[Rows, di
     return rows, dropped
 
 
-def check_file_order(table: Table, timeline: Timeline, group: str | None, target: str) -> None:
+def check_file_order(table: Table, timeline: Timeline, groups: list[str], target: str) -> None:
     """With no time given, lags follow the file's order. This refuses a file that shows it to be another."""
     main = table.main_only()
     following = np.flatnonzero((timeline.depth > 0) & table.in_main[timeline.rows])
     rows, before = timeline.rows[following], timeline.rows[following - 1]
     for name in main.main.names:
-        telling = name == group or _YEAR.fullmatch(name) or _TIME.fullmatch(name)
+        telling = name in groups or _YEAR.fullmatch(name) or _TIME.fullmatch(name)
         if not telling or name == target or main.kind(name) != "number":
             continue
         try:

@@ -105,6 +105,7 @@ class Table:
         self.reading = reading
         self.main = sources[0]
         self.in_main = np.concatenate([np.full(len(one.row_numbers), one is self.main) for one in sources])
+        self.row_numbers = np.concatenate([source.row_numbers for source in sources])
         self.decimal: str | None = None
         """The decimal mark last seen. Like `date_order`, it settles doubts in the sources that come after."""
         self.date_order: str | None = None
@@ -128,8 +129,7 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where the user will find a row."""
-        number = np.concatenate([source.row_numbers for source in self.sources])[row]
-        return f"row {number} of {self.sources[0 if self.in_main[row] else 1].title}"
+        return f"row {self.row_numbers[row]} of {self.sources[0 if self.in_main[row] else 1].title}"
 
     def cells(self, name: str) -> Cells:
         """A column of the main source, untyped."""

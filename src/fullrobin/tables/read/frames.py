@@ -17,7 +17,7 @@ from fullrobin.tables.cells import (
     numbered_names,
     spelled,
 )
-from fullrobin.tables.names import tidy
+from fullrobin.tables.names import Names, tidy
 from fullrobin.tables.options import Reading, Roles
 
 _READING = ("missing", "date_order", "decimal")
@@ -99,8 +99,9 @@ def read_arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tupl
 
 
 def _is_by_name(role: str, column: Any, frame: _Frame) -> bool:
-    several = role == "time" and isinstance(column, list | tuple)
-    return isinstance(column, str) or (several and set(column) <= set(frame.names))
+    several = role in ("group", "time") and isinstance(column, list | tuple) and bool(frame.names)
+    named = several and len(column) != len(frame.columns[0]) and all(isinstance(name, str) for name in column)
+    return isinstance(column, str) or (named and any(map(Names(frame.names).matching, column)))
 
 
 def _unused_name(role: str, column: Any, taken: list[str]) -> str:
