@@ -6,6 +6,7 @@ from threading import Event
 
 import numpy as np
 
+from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import metrics_for, score
 from fullrobin.common.workload import Workload
@@ -54,11 +55,11 @@ class Bench:
 
     def __init__(self, dataset, subsets, learner="mlp", **params):
         workload = Workload(dataset, Learner(learner, params), metrics_for(dataset)[0], subsets)
-        self.fitter = workload.learner.traits.fitter_class()(workload)
-        self._trainings = workload.decode(np.arange(len(subsets)))
+        self._evaluator, self._tasks = Evaluator(workload), np.arange(len(subsets))
+        self.fitter = self._evaluator._fitter
 
     def test_errors(self):
-        return self.fitter.fit(self._trainings, False, Event()).errors[:, 1]
+        return self._evaluator.evaluate(self._tasks, Event()).arrays["test_error"]
 
 
 def prepared(dataset, subset):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # In each list of choices, the first is the default.
 REGRESSION_METRICS = ("nrmse", "rmse", "mae", "mse", "paper")
-CLASS_METRICS = ("error", "balanced-error", "log-loss")
+CLASS_METRICS = ("error", "balanced-error", "log-loss", "brier")
 METRICS = REGRESSION_METRICS + CLASS_METRICS
 SEARCHES = ("complete", "hansel", "guided", "sample")
 METHODS = ("bootstrap", "cv", "group-cv")

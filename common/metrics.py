@@ -1,19 +1,23 @@
-"""Error measures and baselines, in plain numpy. The kernels compute the same measures for themselves.
+"""Error measures and baselines, in plain numpy.
 
-A prediction is a row: one number for regression, or a probability for each class.
+A prediction is a row: one number for regression, or a probability for each class. Every metric is a function
+of sums over rows, so learners only add up losses, and the error on any selection of groups follows from
+those sums. They are kept by stratum: each class under balanced-error, and otherwise all rows as one.
 """
-
-import math
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats
+from fullrobin.common.arrays import Bools, Counts, Floats, Ints
 from fullrobin.common.config import CLASS_METRICS, REGRESSION_METRICS
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
 
 LEAST_PROBABILITY = 1e-15
 """Log-loss counts a smaller probability as this, so that one certain mistake is not infinite."""
+ROW_LOSSES = ("mse", "mae", "error", "log-loss", "brier")
+"""The metrics that are the plain mean of a row's loss. The others are made from one of these."""
+PROBABILITY_METRICS = ("log-loss", "brier")
+_MADE_FROM = {"nrmse": "mse", "rmse": "mse", "paper": "mse", "balanced-error": "error"}
 
 
 def metrics_for(dataset: Dataset) -> tuple[str, ...]:
@@ -38,6 +42,15 @@ def check_metric(metric: str, dataset: Dataset) -> None:
         raise InputError("Every test target is 0, and nrmse divides by their mean size. Use --metric rmse.")
 
 
+def row_loss_of(metric: str) -> str:
+    """Which of `ROW_LOSSES` learners add up for it."""
+    return _MADE_FROM.get(metric, metric)
+
+
+def strata_of(metric: str, classes: int) -> int:
+    return classes if metric == "balanced-error" else 1
+
+
 def row_losses(metric: str, y: Floats, predictions: Floats) -> Floats:
     """Each row's loss. A metric rises and falls with their mean."""
     if metric in REGRESSION_METRICS:
@@ -46,6 +59,9 @@ def row_losses(metric: str, y: Floats, predictions: Floats) -> Floats:
     classes = y.astype(np.int64)
     if metric == "log-loss":
         return np.asarray(-np.log(np.maximum(predictions[np.arange(len(y)), classes], LEAST_PROBABILITY)))
+    if metric == "brier":
+        misses = predictions - (classes[:, None] == np.arange(predictions.shape[1]))
+        return misses[:, 1] ** 2 if predictions.shape[1] == 2 else _sum_in_order(misses**2, axis=1)
     losses = (predictions.argmax(axis=1) != classes).astype(np.float64)
     if metric == "balanced-error":
         sizes = np.bincount(classes)
@@ -53,36 +69,71 @@ def row_losses(metric: str, y: Floats, predictions: Floats) -> Floats:
     return np.asarray(losses)
 
 
+def summed_losses(metric: str, y: Floats, predictions: Floats, part: Ints, parts: int) -> Floats:
+    """Parts by strata. `part` is each row's group, piece or the like."""
+    losses = row_losses(row_loss_of(metric), y, predictions)
+    return _tally(losses, y, part, parts, strata_of(metric, predictions.shape[1]))
+
+
+def target_totals(metric: str, y: Floats, classes: int, part: Ints, parts: int) -> Floats:
+    """What losses are divided by: for each part, its rows in each stratum, and then its sum of |y|."""
+    rows = _tally(np.ones(len(y)), y, part, parts, strata_of(metric, classes))
+    return np.hstack([rows, _tally(np.abs(y), y, part, parts, 1)])
+
+
+def sum_over(times: Bools | Counts | Ints, sums: Floats) -> Floats:
+    """Add up losses or totals (... by parts by columns), each part so many `times` (... by parts).
+
+    A part that is taken no times plays no part, even if its loss is infinite.
+    """
+    with np.errstate(invalid="ignore", over="ignore"):
+        return _sum_in_order(np.where(times[..., None], times[..., None] * sums, 0.0), axis=-2)
+
+
+def errors_from_sums(metric: str, losses: Floats, totals: Floats) -> Floats:
+    """From losses (... by strata) and the `target_totals` of the same rows. NaN if nothing divides them."""
+    loss, rows, size = losses[..., 0], totals[..., 0], totals[..., -1]
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        if metric == "balanced-error":
+            present = totals[..., :-1] > 0
+            rates = np.where(present, losses / totals[..., :-1], 0.0)
+            return np.asarray(_sum_in_order(rates, axis=-1) / present.sum(axis=-1))
+        if metric == "paper":
+            return np.asarray(np.sqrt(loss) / size)
+        if metric == "nrmse":
+            return np.where(size > 0, np.sqrt(loss / rows) / (size / rows), np.nan)
+        return np.asarray(np.sqrt(loss / rows) if metric == "rmse" else loss / rows)
+
+
 def score(metric: str, y: Floats, predictions: Floats) -> float:
     """The error of predictions, or NaN where there are no rows or nothing to divide by."""
-    if not len(y):
-        return math.nan
-    if metric == "balanced-error":
-        # Summed class by class, so that equal confusions give equal bits and tie with the baseline.
-        classes = y.astype(np.int64)
-        sizes, wrong = np.bincount(classes), np.bincount(classes, row_losses("error", y, predictions))
-        rates = wrong[sizes > 0] / sizes[sizes > 0]
-        return float(np.cumsum(rates)[-1]) / len(rates)
-    total = float(row_losses(metric, y, predictions).sum())
-    if metric == "paper":
-        return math.sqrt(total) / float(y.sum())
-    if metric == "nrmse":
-        return math.sqrt(total / len(y)) / float(np.abs(y).mean()) if y.any() else math.nan
-    return math.sqrt(total / len(y)) if metric == "rmse" else total / len(y)
+    whole = np.zeros(len(y), np.int64)
+    totals = target_totals(metric, y, predictions.shape[1], whole, 1)
+    return float(errors_from_sums(metric, summed_losses(metric, y, predictions, whole, 1), totals)[0])
+
+
+def _tally(values: Floats, y: Floats, part: Ints, parts: int, strata: int) -> Floats:
+    cell = part * strata + y.astype(np.int64) if strata > 1 else part
+    return np.bincount(cell, values, parts * strata).astype(np.float64).reshape(parts, strata)
+
+
+def _sum_in_order(values: Floats, axis: int) -> Floats:
+    """The order of `sum` depends on the array's shape, and that of BLAS on the processor."""
+    return np.asarray(np.cumsum(values, axis=axis).take(-1, axis=axis))
 
 
 def baseline_name(dataset: Dataset, metric: str) -> str:
-    if dataset.latest is not None and metric != "log-loss":
+    if dataset.latest is not None and metric not in PROBABILITY_METRICS:
         return "the last value"
     if dataset.classes:
-        return "the class shares" if metric == "log-loss" else "the commonest class"
+        return "the class shares" if metric in PROBABILITY_METRICS else "the commonest class"
     return "the training mean"
 
 
 def baseline_predictions(dataset: Dataset, metric: str) -> Floats:
     """What to predict for each row with no model, as `baseline_name` describes it."""
     # The last class would be a certain guess, which log-loss punishes without limit.
-    if dataset.latest is not None and metric != "log-loss":
+    if dataset.latest is not None and metric not in PROBABILITY_METRICS:
         latest = dataset.latest
         return np.eye(dataset.classes)[latest.astype(np.int64)] if dataset.classes else latest[:, None]
     known = dataset.y[~dataset.is_held_back]

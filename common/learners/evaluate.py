@@ -1,17 +1,19 @@
 """Tasks in, outcomes out. Every back end trains through here, which is why they all agree."""
 
 from collections.abc import Callable
+from functools import cached_property, partial
 from threading import Event
 
 import numpy as np
 
-from fullrobin.common.arrays import Tasks
+from fullrobin.common.arrays import Floats, Tasks
 from fullrobin.common.dataset import Dataset
-from fullrobin.common.learners.fitted import Fitter, WeightsFitter
+from fullrobin.common.learners.fitted import Fitted, Fitter, WeightsFitter
 from fullrobin.common.learners.python_learner import load_factory
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.metrics import errors_from_sums, strata_of, sum_over, target_totals
 from fullrobin.common.outcomes import Outcomes, Schema, Shapes
-from fullrobin.common.workload import Workload
+from fullrobin.common.workload import Trainings, Workload
 
 
 def check_learner(learner: Learner) -> None:
@@ -44,12 +46,15 @@ def model_width(learner: Learner, data: Dataset) -> int:
 def schema_of(workload: Workload) -> Schema:
     """What `Evaluator` yields for it."""
     data = workload.dataset
-    shapes: Shapes = {"train_error": (), "test_error": ()}
+    shapes: Shapes
     if workload.keep_models:
-        shapes |= {
+        shapes = {
             "predictions": (len(data.y), data.outputs),
             "weights": (model_width(workload.learner, data),),
         }
+    else:
+        strata = strata_of(workload.metric, data.classes)
+        shapes = {"train_error": (), "test_error": (), "group_losses": (data.groups, strata)}
     tested_rows = workload.decode(np.array(workload.predicting, np.int64)).tested @ data.splits.group_rows
     extras: dict[int, Shapes] = {
         task: {"held_out": (rows, data.outputs)}
@@ -80,11 +85,11 @@ class Evaluator:
         trainings = workload.decode(tasks)
         fitted = self._fitter.fit(trainings, predicts or workload.keep_models, stop)
         failures = dict(fitted.failures)
-        arrays = {"train_error": fitted.errors[:, 0], "test_error": fitted.errors[:, 1]}
         if workload.keep_models:
             assert fitted.predictions is not None and fitted.models is not None
-            arrays |= {"predictions": fitted.predictions, "weights": fitted.models}
+            arrays = {"predictions": fitted.predictions, "weights": fitted.models}
         else:
+            arrays = self._errors(trainings, fitted)
             for position in np.flatnonzero(~np.isfinite(arrays["test_error"])).tolist():
                 failures.setdefault(position, f"its test {workload.metric} is not a finite number")
         for array in arrays.values():
@@ -95,3 +100,20 @@ class Evaluator:
             tested = trainings.tested[0][workload.dataset.group]
             extras[int(tasks[0])] = {"held_out": fitted.predictions[0][tested]}
         return Outcomes(tasks, arrays, {int(tasks[place]): why for place, why in failures.items()}, extras)
+
+    def _errors(self, trainings: Trainings, fitted: Fitted) -> dict[str, Floats]:
+        metric, (by_piece, by_group) = self._workload.metric, self._totals
+        # NaN is kept for failures, and its bits differ between processors.
+        losses = np.where(np.isnan(fitted.losses), np.inf, fitted.losses)
+        tested = sum_over(trainings.tested, losses), sum_over(trainings.tested, by_group)
+        return {
+            "train_error": errors_from_sums(metric, fitted.train_losses, sum_over(trainings.draws, by_piece)),
+            "test_error": errors_from_sums(metric, *tested),
+            "group_losses": losses,
+        }
+
+    @cached_property
+    def _totals(self) -> tuple[Floats, Floats]:
+        data = self._workload.dataset
+        totals = partial(target_totals, self._workload.metric, data.y, data.classes)
+        return totals(data.piece, len(data.splits.rows)), totals(data.group, data.groups)

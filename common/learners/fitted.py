@@ -15,8 +15,12 @@ class Abandoned(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    errors: Floats
-    """A row per training: its error on its own rows, each as often as it was drawn, and on its test rows."""
+    """Losses are sums of `metrics.row_loss_of` the workload's metric. A committee's have no strata."""
+
+    losses: Floats
+    """Trainings by groups by strata: on all rows of each group that is not drawn, and 0 for the rest."""
+    train_losses: Floats
+    """Trainings by strata: on the training's own rows, each as often as it was drawn."""
     predictions: Floats | None = None
     """If kept: trainings by all the data set's rows by outputs, in the target's units."""
     models: Floats | None = None
@@ -29,6 +33,7 @@ class Fitter(Protocol):
     def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         """Prepare, train and score each training. Raise `Abandoned` soon after `stop` is set.
 
+        A group that it leaves out but is not tested on never fails a training: its loss may be infinite.
         A training's result never depends on the others in the call. Threads may call this at once.
         """
         ...

@@ -6,7 +6,7 @@ import inspect
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, current_thread, main_thread
@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from fullrobin.common.arrays import Counts, Floats, Ints
+from fullrobin.common.arrays import Bools, Counts, Floats, Ints
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.common.learners.fitted import Abandoned, Fitted
 from fullrobin.common.learners.registry import REGISTRY, Learner
 from fullrobin.common.limits import MAX_SEED
-from fullrobin.common.metrics import score
+from fullrobin.common.metrics import PROBABILITY_METRICS, strata_of, summed_losses
 from fullrobin.common.workload import Trainings, Workload
 
 LONGEST_REASON = 500
@@ -129,22 +129,26 @@ class PythonFitter:
 
     def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         data = self._data
-        errors = np.full((len(trainings), 2), np.nan)
+        strata = 0 if self._keeps_models else strata_of(self._metric, data.classes)
+        sums = np.full((len(trainings), data.groups + 1, strata), np.nan)
         predictions = np.full((len(trainings), len(data.y), data.outputs), np.nan) if keep else None
         failures = {}
         for position in range(len(trainings)):
             if stop.is_set():
                 raise Abandoned
             try:
-                errors[position], predicted = self._fit_one(trainings, position, keep)
+                predicted = self._fit_one(trainings, position, keep)
             except BaseException as error:  # A panic in a Rust library is not even an Exception.
                 if isinstance(error, KeyboardInterrupt) and _takes_ctrl_c():
                     raise
                 failures[position] = describe_failure(error)
             else:
+                if strata:
+                    sums[position] = self._losses(trainings, position, predicted)
                 if predictions is not None:
                     predictions[position] = predicted
-        return Fitted(errors, predictions, np.empty((len(trainings), 0)) if keep else None, failures)
+        models = np.empty((len(trainings), 0)) if keep else None
+        return Fitted(sums[:, :-1], sums[:, -1], predictions, models, failures)
 
     def fit_model(self, counts: Counts, start: int = 0) -> PythonModel:
         """Train on one row of counts of the pieces."""
@@ -159,23 +163,42 @@ class PythonFitter:
             y = data.y[rows].astype(np.int64) if data.classes else data.taught[rows]
             estimator.fit(scaling.apply(data.x[rows]), y)
             estimators.append(estimator)
-        if self._metric == "log-loss" and not hasattr(estimators[0], "predict_proba"):
-            raise ValueError("log-loss needs a learner with predict_proba")
-        wants_probabilities = self._metric == "log-loss" or self._keeps_models or learner.repeats > 1
+        if self._metric in PROBABILITY_METRICS and not hasattr(estimators[0], "predict_proba"):
+            raise ValueError(f"{self._metric} needs a learner with predict_proba")
+        wants_probabilities = self._metric in PROBABILITY_METRICS or self._keeps_models or learner.repeats > 1
         return PythonModel(scaling, estimators, data.classes, wants_probabilities)
 
-    def _fit_one(self, trainings: Trainings, position: int, keep: bool) -> tuple[list[float], Floats]:
+    def _fit_one(self, trainings: Trainings, position: int, keep: bool) -> Floats:
+        """Predictions for the rows that are wanted, and NaN for the rest: predicting can cost as much."""
         data, counts = self._data, trainings.draws[position]
         model = self.fit_model(counts, int(trainings.starts[position]))
-        trained = self._training_rows(counts)
-        tested = np.flatnonzero(trainings.tested[position][data.group])
         predicted = np.full((len(data.y), data.outputs), np.nan)
-        # Other rows are predicted only if wanted, since prediction can cost as much as training.
-        needed = np.full(len(data.y), keep)
-        needed[trained] = needed[tested] = True
-        level = data.latest[needed] if data.changes and data.latest is not None else None
-        predicted[needed] = model.predict(data.x[needed], level)
-        return [score(self._metric, data.y[rows], predicted[rows]) for rows in (trained, tested)], predicted
+
+        def predict(rows: Bools) -> None:
+            level = data.latest[rows] if data.changes and data.latest is not None else None
+            predicted[rows] = model.predict(data.x[rows], level)
+
+        needed = (counts[data.piece] > 0) | trainings.tested[position][data.group] | self._keeps_models
+        wanted = needed | (trainings.counts[position][data.group] == 0) | keep
+        try:
+            predict(wanted)
+        except Exception:
+            # Only the rows that it is judged on can fail a training.
+            predict(needed)
+            for group in np.unique(data.group[wanted & ~needed]):
+                with suppress(Exception):
+                    predict((data.group == group) & wanted & ~needed)
+        return predicted
+
+    def _losses(self, trainings: Trainings, position: int, predicted: Floats) -> Floats:
+        """On each group that is left out, and last on the training's own rows."""
+        data, own = self._data, self._training_rows(trainings.draws[position])
+        left_out = np.flatnonzero(trainings.counts[position][data.group] == 0)
+        rows, part = np.append(left_out, own), np.append(data.group[left_out], np.full(len(own), data.groups))
+        with np.errstate(over="ignore"):
+            sums = summed_losses(self._metric, data.y[rows], predicted[rows], part, data.groups + 1)
+        sums[part[np.isnan(predicted[rows, 0])]] = np.inf
+        return sums
 
     def _training_rows(self, counts: Counts) -> Ints:
         piece = self._data.piece

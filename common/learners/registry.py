@@ -19,7 +19,7 @@ REGISTRY = {
     "backprop": "fullrobin.common.learners.kernels.backprop",
 }
 
-KERNEL_VERSION = 1
+KERNEL_VERSION = 2
 """Raise this whenever a registered learner's results change by a bit: workers and stores compare it."""
 
 

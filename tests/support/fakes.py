@@ -57,7 +57,8 @@ class Oracle:
             for task, error in zip(tasks.tolist(), errors, strict=True)
             if task in extras and task not in failures
         }
-        arrays = {"train_error": errors / 2, "test_error": errors}
+        losses = np.zeros((len(errors), *schema_of(self.workload).shapes["group_losses"]))
+        arrays = {"train_error": errors / 2, "test_error": errors, "group_losses": losses}
         return [Delivery(COORDINATOR, Outcomes(tasks, arrays, failures, extras))]
 
     def status(self):

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from threading import Event
+from types import SimpleNamespace
 
 import numpy as np
 
 from fullrobin.common.dataset import Dataset
+from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import metrics_for
 from fullrobin.common.workload import Workload
@@ -36,14 +38,20 @@ def fitter_for(dataset, learner, metric=None, seed=0, repeats=1, **params):
     learner = Learner(learner, params, repeats, seed)
     plan = np.ones((1, dataset.splits.training_groups), np.uint16)
     workload = Workload(dataset, learner, metric or metrics_for(dataset)[0], plan)
-    fitter = learner.traits.fitter_class()(workload)
-    fitter.workload = workload
+    evaluator = Evaluator(workload)
+    fitter = evaluator._fitter
+    fitter.workload, fitter.errors_of = workload, evaluator._errors
     return fitter
 
 
 def fit(fitter, counts=SUBSETS, start=0, stop=None):
+    """What the fitter gives, and as `errors` the evaluator's on the own and the tested rows."""
     trainings = replace(fitter.workload, plan=np.array(counts, np.uint16)).decode(np.arange(len(counts)))
-    return fitter.fit(replace(trainings, starts=np.full(len(counts), start)), True, stop or Event())
+    fitted = fitter.fit(replace(trainings, starts=np.full(len(counts), start)), True, stop or Event())
+    arrays = fitter.errors_of(trainings, fitted)
+    errors = np.column_stack([arrays["train_error"], arrays["test_error"]])
+    errors[list(fitted.failures)] = np.nan
+    return SimpleNamespace(errors=errors, **vars(fitted))
 
 
 def trained(dataset, learner, counts=SUBSETS, **settings):

@@ -1,10 +1,12 @@
 """A learner that is added through the registry alone: the training mean, plus a shift."""
 
+from functools import partial
+
 import numpy as np
 
 from fullrobin.common.learners.fitted import Fitted
 from fullrobin.common.learners.registry import Setting, Traits
-from fullrobin.common.metrics import score
+from fullrobin.common.metrics import sum_over, summed_losses
 
 TRAITS = Traits(
     fitter=f"{__name__}:ToyFitter",
@@ -21,12 +23,11 @@ class ToyFitter:
         self._shift = workload.learner.settings()["shift"]
 
     def fit(self, trainings, keep, stop):
-        data, errors, predictions = self._data, [], []
-        for draws, tested in zip(trainings.draws, trainings.tested, strict=True):
-            own = np.repeat(np.arange(len(data.y)), draws[data.piece])
-            guess = np.full((len(data.y), 1), data.y[own].mean() + self._shift)
-            errors.append(
-                [score(self._metric, data.y[rows], guess[rows]) for rows in (own, tested[data.group])]
-            )
+        data, losses, train_losses, predictions = self._data, [], [], []
+        for counts, draws in zip(trainings.counts, trainings.draws, strict=True):
+            guess = np.full((len(data.y), 1), np.average(data.y, weights=draws[data.piece]) + self._shift)
+            sums = partial(summed_losses, self._metric, data.y, guess)
+            losses.append(sums(data.group, data.groups) * (counts == 0)[:, None])
+            train_losses.append(sum_over(draws, sums(data.piece, len(draws))))
             predictions.append(guess)
-        return Fitted(np.array(errors), np.array(predictions), np.empty((len(trainings), 0)))
+        return Fitted(*map(np.array, (losses, train_losses, predictions)), np.empty((len(trainings), 0)))

@@ -27,7 +27,8 @@ x[::9, 2] = np.nan
 for target, classes, metric in (y, 0, "nrmse"), (np.minimum(y // 30, 4), 5, "log-loss"):
     dataset = Dataset.of(x, target, (np.arange(400) // 20 - 1) % 5, classes, held_back=1)
     fitted = trained(dataset, sys.argv[1], metric=metric)
-    digest.update(fitted.errors.tobytes() + fitted.models.tobytes() + fitted.predictions.tobytes())
+    for array in fitted.errors, fitted.losses, fitted.models, fitted.predictions:
+        digest.update(array.tobytes())
 assert "numba" not in sys.modules
 print(digest.hexdigest()[:16])
 """

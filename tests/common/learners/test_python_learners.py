@@ -29,6 +29,7 @@ ORACLES = {
     "error": metrics.zero_one_loss,
     "balanced-error": lambda y, p: 1 - metrics.balanced_accuracy_score(y, p),
     "log-loss": metrics.log_loss,
+    "brier": metrics.brier_score_loss,
 }
 VECTORS, TEST = np.arange(1, 8), 3
 
@@ -60,7 +61,7 @@ def rows_of(vector, group):
 
 @pytest.mark.parametrize("metric", ORACLES)
 def test_errors_match_a_scikit_learn_pipeline(metric):
-    classes = 3 if metric in ("error", "balanced-error", "log-loss") else 0
+    classes = 3 if metric in ("error", "balanced-error", "log-loss", "brier") else 0
     x, y, group = table(classes)
     model = LogisticRegression if classes else Ridge
     found = errors_of(
@@ -69,7 +70,7 @@ def test_errors_match_a_scikit_learn_pipeline(metric):
     for vector, errors in zip(VECTORS, found, strict=True):
         rows = rows_of(vector, group)
         pipeline = make_pipeline(SimpleImputer(), StandardScaler(), model()).fit(x[rows], y[rows])
-        predict = pipeline.predict_proba if metric == "log-loss" else pipeline.predict
+        predict = pipeline.predict_proba if metric in ("log-loss", "brier") else pipeline.predict
         expected = [ORACLES[metric](y[some], predict(x[some])) for some in (rows, group == TEST)]
         assert errors == pytest.approx(expected, rel=1e-7)
 

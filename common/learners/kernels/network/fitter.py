@@ -4,23 +4,19 @@ A model is a row of numbers: each column's centre and spread, then the weights o
 """
 
 import math
-import threading
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from threading import Event
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Floats
-from fullrobin.common.config import METRICS
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.fitted import Fitted
 from fullrobin.common.learners.kernels.network.layout import CHUNK, Layout, NetworkCall
-from fullrobin.common.learners.kernels.runtime.call import (
-    LANES,
-    Workspace,
-)
+from fullrobin.common.learners.kernels.runtime.call import LANES, Workspace
+from fullrobin.common.learners.kernels.runtime.fitter import KernelFitter, check_stored, failures_of
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_ROWS
 from fullrobin.common.workload import Trainings, Workload
@@ -29,8 +25,6 @@ MAX_WEIGHTS = 10_000_000
 """In all the networks of one model."""
 MAX_DRAWS = 2 * MAX_ROWS
 """A resample of whole groups can hold more rows than the table."""
-NO_ROWS = "it has no rows to train on"
-OVERFLOW = "its numbers overflowed: divide the columns that hold values beyond 1e150 by a power of ten"
 WORK_PER_BLOCK = 300
 """What a block costs besides its weights."""
 SHAPE = (
@@ -48,14 +42,14 @@ SHAPE = (
 SomeCall = TypeVar("SomeCall", bound=NetworkCall)
 
 
-class NetworkFitter(ABC, Generic[SomeCall]):
+class NetworkFitter(KernelFitter[SomeCall]):
     call_type: type[SomeCall]
     logistic = False
     """Whether all units are logistic."""
 
     def __init__(self, workload: Workload) -> None:
-        self._dataset, self._learner = dataset, learner = workload.dataset, workload.learner
-        self._metric = workload.metric
+        super().__init__(workload)
+        dataset, learner = workload.dataset, workload.learner
         self.layout = _layout(learner, dataset.x.shape[1], dataset.classes)
         if self.layout.size * learner.repeats > MAX_WEIGHTS:
             raise InputError(
@@ -64,15 +58,6 @@ class NetworkFitter(ABC, Generic[SomeCall]):
             )
         self._columns = np.empty((self.layout.inputs + 1, len(dataset.y)))
         self._columns[:-1], self._columns[-1] = dataset.x.T, dataset.taught
-        self._per_thread = threading.local()
-
-    @property
-    def workspace(self) -> Workspace[SomeCall]:
-        """The calling thread's."""
-        if not hasattr(self._per_thread, "workspace"):
-            self._per_thread.workspace = self._new_workspace()
-        workspace: Workspace[SomeCall] = self._per_thread.workspace
-        return workspace
 
     def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         trainings.check(self._dataset.splits)
@@ -81,41 +66,39 @@ class NetworkFitter(ABC, Generic[SomeCall]):
         order = np.argsort(sizes, kind="stable")
         trained = self._train(trainings[order], int(sizes.max(initial=0)), stop)
         places = np.argsort(order)
-        errors, scalings, networks = (array[places] for array in trained)
+        losses, train_losses, scalings, networks = (array[places] for array in trained)
 
-        failed = np.isinf(errors).any(axis=1) | ~np.isfinite(scalings).all(axis=1) | (sizes == 0)
-        errors[failed] = np.nan
-        failures = {task: OVERFLOW if sizes[task] else NO_ROWS for task in np.flatnonzero(failed).tolist()}
+        failures = failures_of(trainings, sizes, ~np.isfinite(scalings).all(axis=1), losses, train_losses)
         if not keep:
-            return Fitted(errors, failures=failures)
+            return Fitted(losses, train_losses, failures=failures)
         predictions = _predict(self.workspace, scalings, networks, stop)
-        return Fitted(errors, predictions, np.hstack([scalings, networks]), failures)
+        return Fitted(losses, train_losses, predictions, np.hstack([scalings, networks]), failures)
 
     def _train(self, trainings: Trainings, most_rows: int, stop: Event) -> list[NDArray[Any]]:
-        """The errors, scalings and networks of trainings that are sorted by their number of rows."""
+        """The losses, scalings and networks of trainings that are sorted by their number of rows."""
         if most_rows > MAX_DRAWS:
             raise InputError(f"A training draws {most_rows:,} rows, and the limit is {MAX_DRAWS:,}.")
         workspace, tasks = self.workspace, len(trainings)
         self._make_room(workspace, most_rows)
-        errors, scalings = np.empty((tasks, 2)), np.empty((tasks, _scaling_width(self.layout)))
+        losses, train_losses = self._no_losses(tasks)
+        scalings = np.empty((tasks, _scaling_width(self.layout)))
         networks = np.empty((tasks, self._learner.repeats * self.layout.size), np.float32)
         workspace.set(
             training=True,
             tasks=tasks,
             counts=np.ascontiguousarray(trainings.draws, np.uint16),
-            tested=np.ascontiguousarray(trainings.tested, np.uint16),
+            left_out=np.ascontiguousarray(trainings.counts == 0, np.uint16) if self._strata else None,
             starts=np.ascontiguousarray(trainings.starts, np.int64),
         )
-        workspace.set(errors=errors, scalings=scalings, networks=networks)
+        workspace.set(losses=losses, train_losses=train_losses, scalings=scalings, networks=networks)
         workspace.run(stop)
-        return [errors, scalings, networks]
+        return [losses, train_losses, scalings, networks]
 
     def _new_workspace(self) -> Workspace[SomeCall]:
         dataset, learner = self._dataset, self._learner
         layout, settings = self.layout, learner.settings()
         workspace = self._predicting_workspace(learner, layout, len(dataset.y))
         workspace.set(epochs=settings["epochs"], rate=settings["rate"], momentum=settings["momentum"])
-        workspace.allocate("class_tallies", 2 * layout.outputs, kind=np.float64)
         workspace.allocate("slopes", CHUNK, layout.hidden_units)
         limits = layout.parts(workspace.allocate("start_limits", layout.size // LANES).ravel())
         decays = layout.parts(workspace.allocate("decays", layout.size // LANES).ravel())
@@ -133,7 +116,8 @@ class NetworkFitter(ABC, Generic[SomeCall]):
             classes=dataset.classes,
             changes=dataset.changes,
             latest=np.ascontiguousarray(dataset.latest) if dataset.changes else None,
-            metric=METRICS.index(self._metric),
+            loss=self._loss,
+            strata=self._strata,
             seed=learner.seed,
             repeats=learner.repeats,
         )
@@ -175,8 +159,7 @@ class NetworkFitter(ABC, Generic[SomeCall]):
     def predict(
         cls, learner: Learner, models: Floats, x: Floats, classes: int, latest: Floats | None = None
     ) -> Floats:
-        if x.ndim != 2 or classes < 0 or (latest is not None and latest.shape != (len(x),)):
-            raise InputError("The rows to predict are malformed.")
+        check_stored(models, x, classes, latest)
         layout = _layout(learner, x.shape[1], classes)
         start = _scaling_width(layout)
         if models.ndim != 2 or models.shape[1] <= start or (models.shape[1] - start) % layout.size:
@@ -184,8 +167,6 @@ class NetworkFitter(ABC, Generic[SomeCall]):
                 f"The stored models, of shape {models.shape}, do not fit a network of {layout.inputs} "
                 f"inputs, {layout.hidden} hidden units and {layout.outputs} outputs."
             )
-        if not np.isfinite(models).all():
-            raise InputError("The stored models are damaged: they hold values that are not finite.")
         workspace = cls._predicting_workspace(learner, layout, len(x))
         workspace.set(
             columns=np.ascontiguousarray(x.T, np.float64),

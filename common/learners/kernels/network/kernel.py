@@ -2,10 +2,15 @@
 
 import math
 
-from fullrobin.common.config import METRICS
 from fullrobin.common.learners.kernels.network.layout import UNITS_AT_ONCE, NetworkCall
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s, Float64s, Int64s, Vectors
-from fullrobin.common.learners.kernels.runtime.functions import clamp, exp_plus, log, logistic, scramble
+from fullrobin.common.learners.kernels.runtime.functions import (
+    clamp,
+    exp_plus,
+    logistic,
+    row_losses,
+    scramble,
+)
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     Vector,
     WideVector,
@@ -22,18 +27,14 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     vector,
     wide,
 )
-from fullrobin.common.metrics import LEAST_PROBABILITY
 
-OWN_ROWS, TEST_ROWS, ALL_ROWS = range(3)
+OWN_ROWS, LEFT_OUT_ROWS, ALL_ROWS = range(3)
 ROUNDING = 1e-15
 """A column whose spread is a smaller share of its size differs only by rounding, and is constant."""
 FARTHEST = 1e6
 """Inputs are held within this many standard deviations, so that float32 sums cannot overflow."""
 CERTAIN = 100.0
 """An output bias that leaves no doubt."""
-NRMSE, RMSE, MAE, PAPER, BALANCED_ERROR, LOG_LOSS = map(
-    METRICS.index, ("nrmse", "rmse", "mae", "paper", "balanced-error", "log-loss")
-)
 SQUASH_SLOPE = 2.25
 
 
@@ -45,8 +46,8 @@ def list_rows(call: NetworkCall, task: int, which: int) -> int:
     """Fill `call.listed` and `call.draws`, and return the number of blocks. Spare lanes count 0 times."""
     listed, draws, length = call.listed, numbers(call.draws), 0
     part, counts = call.piece, call.counts + task * call.pieces
-    if which == TEST_ROWS:
-        part, counts = call.group, call.tested + task * call.groups
+    if which == LEFT_OUT_ROWS:
+        part, counts = call.group, call.left_out + task * call.groups
     for row in range(call.rows):
         times = 1
         if which != ALL_ROWS:
@@ -268,71 +269,33 @@ def predict_block(call: NetworkCall, task: int, block: int) -> None:
 
 
 @kernel
-def row_losses(call: NetworkCall, y: WideVector) -> WideVector:
-    predicted = call.predicted
-    if not call.classes:
-        miss = predicted[0] - y
-        return abs(miss) if call.metric == MAE else miss * miss
-    highest = truth = predicted[0]
-    chosen = wide(0.0)
-    for k in range(1, call.classes):
-        truth = if_equal(y, k, predicted[k], truth)
-        chosen = if_less(highest, predicted[k], k, chosen)
-        highest = if_less(highest, predicted[k], predicted[k], highest)
-    if call.metric == LOG_LOSS:
-        return -log(if_less(truth, LEAST_PROBABILITY, LEAST_PROBABILITY, truth))
-    return if_equal(chosen, y, 0.0, 1.0)
-
-
-@kernel
-def balanced_error(call: NetworkCall) -> float:
-    rates, present = 0.0, 0
-    for k in range(call.classes):
-        rows = total(call.class_tallies[2 * k])
-        if rows:
-            rates += total(call.class_tallies[2 * k + 1]) / rows
-            present += 1
-    return rates / present
-
-
-@kernel
-def error(call: NetworkCall, task: int, blocks: int) -> float:
-    """On the rows that are listed and packed: NaN where it is undefined, and infinite after an overflow."""
-    metric, tallies = call.metric, call.class_tallies
-    losses = sizes = wide(0.0)
-    for k in range(2 * call.classes):
-        tallies[k] = wide(0.0)
+def add_losses(call: NetworkCall, task: int, blocks: int, sums: Float64s, stride: int) -> None:
+    """Add the loss of each listed and packed row to its stratum. Groups' sums lie `stride` apart."""
+    losses, group, y, by_class = numbers(call.predicted), call.group, call.y, call.strata > 1
     for block in range(blocks):
         if interrupted(call, call.repeats):
-            break
+            return
         predict_block(call, task, block)
-        y, draws = take(call.y, call.listed, block), call.draws[block]
-        loss = row_losses(call, y) * draws
-        losses += loss
-        sizes = fma(abs(y), draws, sizes)
-        for k in range(call.classes if metric == BALANCED_ERROR else 0):
-            tallies[2 * k] += if_equal(y, k, draws, 0.0)
-            tallies[2 * k + 1] += if_equal(y, k, loss, 0.0)
-    whole, size, count = total(losses), total(sizes), count_draws(call, blocks)
-    if not math.isfinite(whole):
-        return math.inf
-    if metric == BALANCED_ERROR:
-        return balanced_error(call)
-    if metric == PAPER:
-        return math.sqrt(whole) / size
-    if metric == NRMSE:
-        return math.sqrt(whole / count) / (size / count) if size else math.nan
-    return math.sqrt(whole / count) if metric == RMSE else whole / count
+        loss, draws = (
+            row_losses(call.loss, call.predicted, call.classes, take(y, call.listed, block)),
+            call.draws[block],
+        )
+        call.predicted[0] = if_equal(draws, 0.0, 0.0, loss * draws)
+        rows = call.listed + block * LANES
+        for lane in range(LANES):
+            row = rows[lane]
+            sums[group[row] * stride + (int(y[row]) if by_class else 0)] += losses[lane]
 
 
 @kernel
 def score(call: NetworkCall, task: int, blocks: int) -> None:
-    """Record a task's two errors. Its own rows must be listed and packed."""
+    """Record a task's losses. Its own rows must be listed and packed."""
     settle_lone_class(call, task, blocks)
-    call.errors[2 * task] = error(call, task, blocks)
-    blocks = list_rows(call, task, TEST_ROWS)
-    pack_inputs(call, scaling_of(call, task), blocks)
-    call.errors[2 * task + 1] = error(call, task, blocks)
+    if call.strata:
+        add_losses(call, task, blocks, call.train_losses + task * call.strata, 0)
+        blocks = list_rows(call, task, LEFT_OUT_ROWS)
+        pack_inputs(call, scaling_of(call, task), blocks)
+        add_losses(call, task, blocks, call.losses + task * call.groups * call.strata, call.strata)
 
 
 @kernel

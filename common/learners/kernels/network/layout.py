@@ -102,8 +102,10 @@ class NetworkCall(Call):
     """Whether all units are logistic, as in `backprop`."""
 
     # The job.
-    metric: int
-    """A place in `METRICS`."""
+    loss: int
+    """A place in `ROW_LOSSES`."""
+    strata: int
+    """0 if no losses are wanted."""
     seed: int
     repeats: int
     epochs: int
@@ -117,16 +119,18 @@ class NetworkCall(Call):
     # The tasks. Each array has a row per task.
     tasks: int
     training: int
-    """Whether to fill `scalings`, `networks` and `errors`, or else `predictions` from the first two."""
+    """Whether to fill `scalings`, `networks` and the losses, or else `predictions` from the first two."""
     counts: UInt16s
     """Of each piece."""
-    tested: UInt16s
+    left_out: UInt16s
     """1 for each group that is."""
     starts: Int64s
     scalings: Float64s
     """A centre and a spread for each column."""
     networks: Float32s
-    errors: Float64s
+    losses: Float64s
+    train_losses: Float64s
+    """These two are as in `Fitted`, and start at 0."""
     predictions: Float64s
 
     # Scratch space.
@@ -140,6 +144,5 @@ class NetworkCall(Call):
     signals: Vectors
     """The output units' values, and then their errors."""
     predicted: WideVectors
-    class_tallies: WideVectors
     weights: Vectors
     slopes: Vectors

@@ -21,9 +21,9 @@ import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
-from fullrobin.common.config import METRICS
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.registry import KERNEL_VERSION
+from fullrobin.common.metrics import ROW_LOSSES
 
 ENTRY = "fullrobin_main"
 DIGEST_SIZE = hashlib.sha256().digest_size
@@ -89,7 +89,7 @@ def _processor() -> tuple[str, str]:
 @functools.cache
 def _fingerprint(kernel: str) -> str:
     """Of all that shapes the machine code, so machines that share a home folder can share a cache."""
-    constants = (KERNEL_VERSION, METRICS, llvmlite.__version__, llvm.get_process_triple(), _processor())
+    constants = (KERNEL_VERSION, ROW_LOSSES, llvmlite.__version__, llvm.get_process_triple(), _processor())
     key = hashlib.sha256(repr(constants).encode())
     modules = [f"{__package__}.compiler", kernel]
     for module in modules:  # It grows by what they import from among the kernels.

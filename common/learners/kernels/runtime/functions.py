@@ -1,22 +1,27 @@
-"""Elementary functions and random numbers. The system's own differ in their last bits between machines."""
+"""Elementary functions, random numbers and losses. The system's own differ in their last bits."""
 
 import math
 
 from numba import int64, uint64
 
+from fullrobin.common.learners.kernels.runtime.call import WideVectors
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     Vector,
     WideVector,
     exponent,
     fma,
     from_exponent,
+    if_equal,
     if_less,
     inlined,
     kernel,
     mantissa,
+    wide,
 )
+from fullrobin.common.metrics import LEAST_PROBABILITY, ROW_LOSSES
 
 LN2, ROOT2 = 0.6931471805599453, math.sqrt(2)
+MAE, LOG_LOSS, BRIER = map(ROW_LOSSES.index, ("mae", "log-loss", "brier"))
 
 
 @inlined
@@ -63,3 +68,26 @@ def scramble(key: int, number: int) -> int:
     z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
     bits: int = int64((z ^ (z >> uint64(31))) >> uint64(11))
     return bits
+
+
+@kernel
+def row_losses(loss: int, predicted: WideVectors, classes: int, y: WideVector) -> WideVector:
+    """As in `common.metrics`, from a vector for each output. `loss` is a place in `ROW_LOSSES`."""
+    if not classes:
+        miss = predicted[0] - y
+        return abs(miss) if loss == MAE else miss * miss
+    if loss == BRIER:
+        squares = wide(0.0)
+        for k in range(1 if classes == 2 else 0, classes):
+            miss = predicted[k] - if_equal(y, k, 1.0, 0.0)
+            squares += miss * miss
+        return squares
+    highest = truth = predicted[0]
+    chosen = wide(0.0)
+    for k in range(1, classes):
+        truth = if_equal(y, k, predicted[k], truth)
+        chosen = if_less(highest, predicted[k], k, chosen)
+        highest = if_less(highest, predicted[k], predicted[k], highest)
+    if loss == LOG_LOSS:
+        return -log(if_less(truth, LEAST_PROBABILITY, LEAST_PROBABILITY, truth))
+    return if_equal(chosen, y, 0.0, 1.0)
