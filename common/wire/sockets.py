@@ -12,6 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import zmq
+from zmq.utils import z85
 from zmq.utils.monitor import parse_monitor_message
 
 from fullrobin.common.errors import FullrobinError
@@ -107,13 +108,10 @@ class Listener:
     """Takes connections from holders of the key. A route names one of them for as long as it lasts."""
 
     def __init__(self, board: Switchboard, endpoint: str, on_message: Callable[[bytes, bytes], None]) -> None:
-        # It brings in asyncio, which a coordinator has no use for.
-        from zmq.auth.thread import ThreadAuthenticator
-
-        self._on_message, self._client_key = on_message, board.keys.client.public
-        self._authenticator = ThreadAuthenticator(board.context)
-        self._authenticator.configure_curve_callback(_DOMAIN.decode(), self)
-        self._authenticator.start()
+        self._on_message, self._client_key = on_message, z85.decode(board.keys.client.public)
+        # ZeroMQ asks at this address who may come in. pyzmq's own authenticator cannot run on Windows.
+        self._authenticator = board.context.socket(zmq.REP)
+        self._authenticator.bind("inproc://zeromq.zap.01")
         self._socket = router = board.context.socket(zmq.ROUTER)
         router.curve_secretkey, router.curve_server = board.keys.server.secret, True
         # Without these two, whoever knows the server's public key gets in if the authenticator is away.
@@ -133,11 +131,8 @@ class Listener:
                 "Give --listen an address of this machine and a free port."
             ) from error
         self.endpoint = router.get_string(zmq.LAST_ENDPOINT).removeprefix("tcp://")
+        board.watch(self._authenticator, self._authenticate)
         board.watch(router, self._read)
-
-    def callback(self, _domain: str, key: bytes) -> bool:
-        """The authenticator's question: may this client in?"""
-        return secrets.compare_digest(key, self._client_key)
 
     def send(self, route: bytes, raw: bytes) -> bool:
         """False if that connection is gone."""
@@ -149,7 +144,15 @@ class Listener:
 
     def close(self) -> None:
         self._socket.close()
-        self._authenticator.stop()
+        self._authenticator.close(0)
+
+    def _authenticate(self) -> None:
+        """Answer in the ZeroMQ Authentication Protocol (RFC 27)."""
+        for version, request, *_, mechanism, key in _waiting(self._authenticator, _MOST_AT_A_TIME):
+            is_ours = mechanism == b"CURVE" and secrets.compare_digest(key, self._client_key)
+            self._authenticator.send_multipart(
+                [version, request, b"200" if is_ours else b"400", b"", b"", b""]
+            )
 
     def _read(self) -> None:
         for route, raw, *_ in _waiting(self._socket, _MOST_AT_A_TIME):

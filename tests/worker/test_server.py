@@ -95,7 +95,8 @@ def test_nobody_gets_in_while_the_authenticator_is_stopped(lab):
     keys, heard = load_keys(lab.key), []
     with closing(Switchboard(keys)) as board:
         listener = Listener(board, "127.0.0.1:0", lambda route, raw: heard.append(raw))
-        listener._authenticator.stop()
+        board.forget(listener._authenticator)
+        listener._authenticator.close(0)
         with client(listener.endpoint, keys.server.public, Pair(*zmq.curve_keypair())) as (dealer, monitor):
             with suppress(zmq.Again):
                 dealer.send(b"let me in", zmq.NOBLOCK)
