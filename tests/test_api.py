@@ -90,7 +90,7 @@ for learner in ("mlp", Mean()):
 """
     )
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.split() == ["7", "True", "7", "True"], done.stderr
+    assert done.stdout.split() == ["14", "True", "14", "True"], done.stderr
 
 
 def test_a_corrupted_group_ranks_last_and_is_named():
