@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 REGRESSION_METRICS = ("nrmse", "rmse", "mae", "mse", "paper")
 CLASS_METRICS = ("error", "balanced-error", "log-loss", "brier")
 METRICS = REGRESSION_METRICS + CLASS_METRICS
-SEARCHES = ("complete", "hansel", "guided", "sample")
+SEARCHES = ("complete", "hansel", "guided", "sample", "quick")
 METHODS = ("bootstrap", "cv", "group-cv")
 REGRESSION_FUSERS = ("mean", "trimmed", "median", "olc")
 FUSERS = (*REGRESSION_FUSERS, "vote")
@@ -57,10 +57,10 @@ class RoundRobinConfig:
         """With the defaults filled in. Raises InputError if it does not suit such data."""
         search = self.search or ("complete" if groups <= MOST_COMPLETE_BY_DEFAULT else "sample")
         one_of("search", search, SEARCHES)
-        if search != "sample" and groups > MAX_LATTICE_GROUPS:
+        if search not in ("sample", "quick") and groups > MAX_LATTICE_GROUPS:
             raise InputError(
                 f"{groups} groups have {subsets:,} subsets, and --search {search} takes at most "
-                f"{MAX_LATTICE_GROUPS} groups. Use --search sample, or make fewer groups with "
+                f"{MAX_LATTICE_GROUPS} groups. Use --search sample or quick, or make fewer groups with "
                 "--blocks, --train or a longer --period."
             )
         audit = whole_number("The audit", DEFAULT_AUDIT if self.audit is None else self.audit, 0, _UNBOUNDED)

@@ -117,6 +117,11 @@ class Labels:
     test_file_groups: tuple[str, ...] = ()
     """The names of the held-back groups, where they are those of a test file."""
 
+    @property
+    def all_groups(self) -> tuple[str, ...]:
+        """In the order of their numbers. The last name is spare unless a test file has no groups."""
+        return (*self.groups, *self.test_groups, *self.test_file_groups, "the test file")
+
 
 Scope = Literal["new groups", "later periods", "these test rows"]
 
@@ -131,3 +136,4 @@ class Problem:
     """Each row's number in its file, as messages count them, or its position in an array."""
     moments: Ints | None = field(default=None, compare=False)
     """Each row's rank in time, if the rows have an order. Rows of the same time share one."""
+    horizon: int = 1

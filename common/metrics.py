@@ -72,13 +72,13 @@ def row_losses(metric: str, y: Floats, predictions: Floats) -> Floats:
 def summed_losses(metric: str, y: Floats, predictions: Floats, part: Ints, parts: int) -> Floats:
     """Parts by strata. `part` is each row's group, piece or the like."""
     losses = row_losses(row_loss_of(metric), y, predictions)
-    return _tally(losses, y, part, parts, strata_of(metric, predictions.shape[1]))
+    return tally(losses, y, part, parts, strata_of(metric, predictions.shape[1]))
 
 
 def target_totals(metric: str, y: Floats, classes: int, part: Ints, parts: int) -> Floats:
     """What losses are divided by: for each part, its rows in each stratum, and then its sum of |y|."""
-    rows = _tally(np.ones(len(y)), y, part, parts, strata_of(metric, classes))
-    return np.hstack([rows, _tally(np.abs(y), y, part, parts, 1)])
+    rows = tally(np.ones(len(y)), y, part, parts, strata_of(metric, classes))
+    return np.hstack([rows, tally(np.abs(y), y, part, parts, 1)])
 
 
 def sum_over(times: Bools | Counts | Ints, sums: Floats) -> Floats:
@@ -112,7 +112,8 @@ def score(metric: str, y: Floats, predictions: Floats) -> float:
     return float(errors_from_sums(metric, summed_losses(metric, y, predictions, whole, 1), totals)[0])
 
 
-def _tally(values: Floats, y: Floats, part: Ints, parts: int, strata: int) -> Floats:
+def tally(values: Floats, y: Floats, part: Ints, parts: int, strata: int) -> Floats:
+    """Parts by strata: the sums of a value over the rows."""
     cell = part * strata + y.astype(np.int64) if strata > 1 else part
     return np.bincount(cell, values, parts * strata).astype(np.float64).reshape(parts, strata)
 

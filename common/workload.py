@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Counts, Ints, Tasks
+from fullrobin.common.baselines import Guess, simple_guesses
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.registry import Learner
@@ -40,8 +41,23 @@ class Trainings:
 
 
 @dataclass(frozen=True, eq=False)
+class Folds:
+    """Trainings on any groups, each with a test of its own. Both arrays are trainings by groups."""
+
+    counts: Counts
+    tested: Bools
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def trainings(self, splits: Splits) -> Trainings:
+        draws = splits.draws(self.counts, self.tested)
+        return Trainings(self.counts, self.tested, draws, np.zeros(len(self), np.int64))
+
+
+@dataclass(frozen=True, eq=False)
 class Workload:
-    """All that a trainer needs besides task numbers."""
+    """All that a trainer needs besides task numbers. Those run through the subsets, folds and retrains."""
 
     dataset: Dataset
     learner: Learner
@@ -49,11 +65,14 @@ class Workload:
     plan: Counts | None = None
     """The samples or resamples of the training groups. Without a plan, a task's number is its vector."""
     retrains: tuple[int, ...] = ()
-    """Tasks to train again, each time from other starting weights. They are numbered after the rest."""
+    """Tasks to train again, each time from other starting weights."""
     predicting: tuple[int, ...] = ()
     """Tasks that also yield their predictions for the rows that they are tested on."""
     keep_models: bool = False
     """Whether every task yields its weights and its predictions for all rows, as a committee needs."""
+    folds: Folds | None = None
+    baseline: Guess | None = None
+    """If given, every task also yields its error, fitted and tested on the task's own rows."""
 
     def __post_init__(self) -> None:
         groups = self.dataset.splits.training_groups
@@ -62,12 +81,22 @@ class Workload:
             fits = groups <= MAX_LATTICE_GROUPS
         else:
             fits = self.plan.dtype == np.uint16 and self.plan.shape[1:] == (groups,)
+        if self.folds is not None:
+            fits &= (
+                self.folds.counts.shape == self.folds.tested.shape == (len(self.folds), self.dataset.groups)
+            )
+        if self.baseline is not None:
+            fits &= self.baseline in simple_guesses(self.dataset, self.metric)
         if not fits or not all(0 <= task < self.first_retrain for task in self.retrains + self.predicting):
             raise InputError(f"The job is malformed: its tasks do not fit {groups} groups.")
 
     @property
-    def first_retrain(self) -> int:
+    def first_fold(self) -> int:
         return 1 << self.dataset.splits.training_groups if self.plan is None else len(self.plan)
+
+    @property
+    def first_retrain(self) -> int:
+        return self.first_fold + len(self.folds or ())
 
     @property
     def task_count(self) -> int:
@@ -81,8 +110,13 @@ class Workload:
         splits = self.dataset.splits
         starts = np.maximum(tasks - self.first_retrain + 1, 0)
         originals = np.where(starts > 0, np.array((0, *self.retrains))[starts], tasks)
-        chosen = members(originals, splits.training_groups) if self.plan is None else self.plan[originals]
+        is_fold = originals >= self.first_fold
+        subsets = np.where(is_fold, 0, originals)
+        chosen = members(subsets, splits.training_groups) if self.plan is None else self.plan[subsets]
         counts, tested = splits.of_subsets(chosen)
+        if self.folds is not None:
+            folds = originals[is_fold] - self.first_fold
+            counts[is_fold], tested[is_fold] = self.folds.counts[folds], self.folds.tested[folds]
         return Trainings(counts, tested, splits.draws(counts, tested), starts)
 
 

@@ -7,6 +7,7 @@ from threading import Event
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Tasks
+from fullrobin.common.baselines import Baseline
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.fitted import Fitted, Fitter, WeightsFitter
 from fullrobin.common.learners.python_learner import load_factory
@@ -55,6 +56,8 @@ def schema_of(workload: Workload) -> Schema:
     else:
         strata = strata_of(workload.metric, data.classes)
         shapes = {"train_error": (), "test_error": (), "group_losses": (data.groups, strata)}
+        if workload.baseline is not None:
+            shapes["baseline_error"] = ()
     tested_rows = workload.decode(np.array(workload.predicting, np.int64)).tested @ data.splits.group_rows
     extras: dict[int, Shapes] = {
         task: {"held_out": (rows, data.outputs)}
@@ -68,6 +71,8 @@ class Evaluator:
         self._workload = workload
         load_kernel(workload.learner, lambda _: None)
         self._fitter: Fitter = workload.learner.traits.fitter_class()(workload)
+        guess = workload.baseline
+        self._baseline = None if guess is None else Baseline(workload.dataset, workload.metric, guess)
         self._predicting = frozenset(workload.predicting)
 
     def evaluate(self, tasks: Tasks, stop: Event) -> Outcomes:
@@ -105,12 +110,16 @@ class Evaluator:
         metric, (by_piece, by_group) = self._workload.metric, self._totals
         # NaN is kept for failures, and its bits differ between processors.
         losses = np.where(np.isnan(fitted.losses), np.inf, fitted.losses)
-        tested = sum_over(trainings.tested, losses), sum_over(trainings.tested, by_group)
-        return {
+        tested = sum_over(trainings.tested, by_group)
+        errors = {
             "train_error": errors_from_sums(metric, fitted.train_losses, sum_over(trainings.draws, by_piece)),
-            "test_error": errors_from_sums(metric, *tested),
+            "test_error": errors_from_sums(metric, sum_over(trainings.tested, losses), tested),
             "group_losses": losses,
         }
+        if self._baseline is not None:
+            guessed = sum_over(trainings.tested, self._baseline.group_losses(trainings.draws))
+            errors["baseline_error"] = errors_from_sums(metric, guessed, tested)
+        return errors
 
     @cached_property
     def _totals(self) -> tuple[Floats, Floats]:

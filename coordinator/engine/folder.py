@@ -12,7 +12,7 @@ from fullrobin.coordinator.engine.identity import Identity
 from fullrobin.coordinator.engine.store import STORE_NAME
 
 LOCK_NAME = ".fullrobin.lock"
-OUTPUT_NAMES = ("subsets.csv", "summary.json", "report.html")
+OUTPUT_NAMES = ("subsets.csv", "predictions.csv", "summary.json", "report.html")
 
 
 def default_folder(data: Path, identity: Identity) -> Path:

@@ -22,6 +22,8 @@ FORMAT_1 = "format_1"
 _TABLE_FACTS = ("target", "inputs", "groups", "test_groups", "classes", "data")
 _WORDS = {
     **{name: f"the {name.replace('_', ' ')}" for name in _TABLE_FACTS},
+    "scope": "the test",
+    "times": "the order in time",
     "plan": "the plan of trainings",
     "kernel": "the kernel's version",
     "estimator": "the learner's settings",
@@ -62,20 +64,25 @@ class Identity:
         if options and facts.keys() & _TABLE_FACTS:
             facts = {name: change for name, change in facts.items() if name not in _TABLE_FACTS} | options
         if len(facts) > 1:
-            facts.pop("plan", None)  # It follows from the others.
+            facts = {
+                name: facts[name] for name in facts if name not in ("plan", "times")
+            } or facts  # They follow.
         advice = "Choose another --out."
         if list(facts) == ["tolerance"]:
             advice = "For another tolerance, use `fullrobin report` with --tolerance."
         raise InputError(f"{folder} holds another job: {'; '.join(facts.values())}. {advice}")
 
 
-def identify(workload: Workload, labels: Labels, config: Any, options: dict[str, Any] | None) -> Identity:
-    """`config` is the job's own dataclass of settings."""
+def identify(
+    workload: Workload, labels: Labels, config: Any, options: dict[str, Any] | None, **more: str
+) -> Identity:
+    """`config` is the job's own dataclass of settings, and `more` are its further facts."""
     names = (labels.inputs, labels.groups, labels.test_groups, labels.classes)
     table = (labels.target, *(", ".join(some) for some in names), dataset_hash(workload.dataset))
     facts = {
         **dict(zip(_TABLE_FACTS, table, strict=True)),
         **{setting.name: getattr(config, setting.name) for setting in fields(config)},
+        **more,
         **learner_facts(workload.learner),
         "plan": None if workload.plan is None else content_hash(pack(workload.plan)),
     }

@@ -24,6 +24,7 @@ from fullrobin.common.splits import Splits
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.engine.identity import FORMAT_1, Identity
 from fullrobin.coordinator.engine.store import Store
+from fullrobin.coordinator.inference import Units, claim
 
 ROWS_AT_ONCE = 50_000
 
@@ -102,8 +103,15 @@ def _run(job: dict[str, Any], db: sqlite3.Connection, _width: int) -> _Converted
             raise ValueError(error) from error
         entries["conclusion"] = {"guesses": guesses, "audited": np.array(job["audited"], np.int64)}
     # Only the training on all groups has a detail: its loss less the baseline's, in blocks of the test rows.
-    for (raw,) in db.execute("SELECT detail FROM outcomes WHERE detail IS NOT NULL"):
-        entries["block_gains"] = -np.frombuffer(raw, "<f8")
+    for test_error, raw in db.execute("SELECT test_error, detail FROM outcomes WHERE detail IS NOT NULL"):
+        gains = -np.frombuffer(raw, "<f8")
+        blocks = Units.rows(len(gains))
+        interval = (
+            blocks.interval(blocks.sums(gains) / blocks.sums(np.ones(len(gains)))) if len(gains) > 1 else None
+        )
+        entries["against_baseline"] = claim(
+            old["baseline_error"] - test_error, interval is not None and interval[0] > 0
+        )
     shapes: Shapes = {"train_error": (), "test_error": ()}
     return _Converted(entries, Schema(subset_tasks + len(old["retrains"]), shapes), _errors)
 

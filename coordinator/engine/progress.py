@@ -3,10 +3,13 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from fullrobin.coordinator.backends.base import BackendStatus
-from fullrobin.coordinator.roundrobin.search.status import Statuses
+from fullrobin.coordinator.roundrobin.search.status import PassMark, Statuses
+
+if TYPE_CHECKING:
+    from fullrobin.coordinator.roundrobin.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -27,14 +30,16 @@ class Board:
 
     groups: tuple[str, ...]
     metric: str
-    tolerance: float
-    baseline_error: float
+    mark: PassMark
+    baseline: str
+    """In words."""
     sampled: bool
     """Whether tasks are numbered samples, not vectors."""
-    verdicts: Callable[[], Statuses]
+    verdict: Callable[[], "Verdict | None"]
+    statuses: Callable[[], Statuses]
     """Costs a pass over all subsets. Call it only inside `Watcher.update`."""
     provisional_share: Callable[[Statuses], float | None]
-    """The share that passes, as far as those verdicts tell."""
+    """The share that passes, as far as those tell."""
 
 
 class Watcher(Protocol):

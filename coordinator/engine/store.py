@@ -130,6 +130,9 @@ class Store:
         except (KeyError, ValueError) as error:
             raise InputError(f"The stored {self.kind} is damaged in its {name}: {error}.") from error
 
+    def find(self, name: str, kind: type[T]) -> T | None:
+        return self.get(name, kind) if self.has(name) else None
+
     def put(self, name: str, value: Any) -> None:
         self._entries[name] = pack(value)
         if self._file:

@@ -1,4 +1,4 @@
-"""A round robin as a job: from a problem and its settings to the tasks to train."""
+"""A round robin as a job: from a problem and its settings to the tasks to train, the verdict's first."""
 
 import math
 from dataclasses import replace
@@ -7,21 +7,25 @@ from typing import Any
 import numpy as np
 
 from fullrobin.common import VERSION
-from fullrobin.common.arrays import Floats, Tasks
-from fullrobin.common.config import GUESSING_SEARCHES, RoundRobinConfig
+from fullrobin.common.arrays import Tasks
+from fullrobin.common.config import GUESSING_SEARCHES, BackendConfig, RoundRobinConfig
 from fullrobin.common.dataset import Problem
-from fullrobin.common.errors import InputError
-from fullrobin.common.learners.evaluate import check_learner
-from fullrobin.common.metrics import baseline_error, baseline_name, baseline_predictions, row_losses
-from fullrobin.common.workload import Workload
+from fullrobin.common.errors import FullrobinError, InputError
+from fullrobin.common.learners.evaluate import check_learner, schema_of
+from fullrobin.common.learners.registry import REGISTRY, Learner
+from fullrobin.common.metrics import check_metric, score, target_totals
+from fullrobin.common.packing import content_hash, pack
+from fullrobin.common.workload import Folds, Workload
 from fullrobin.coordinator.backends.base import Notify
+from fullrobin.coordinator.backends.choice import open_backend
+from fullrobin.coordinator.engine.driver import drive
 from fullrobin.coordinator.engine.identity import identify
 from fullrobin.coordinator.engine.lifecycle import Job
-from fullrobin.coordinator.engine.progress import Board
-from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.engine.progress import Board, Unwatched
 from fullrobin.coordinator.engine.search import FixedSearch, Rounds, Search
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.rng import rng
+from fullrobin.coordinator.roundrobin import verdict
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings, conclude
 from fullrobin.coordinator.roundrobin.record import Conclusion, Record
 from fullrobin.coordinator.roundrobin.search.guided import Guide
@@ -29,9 +33,10 @@ from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
 from fullrobin.coordinator.roundrobin.search.sample import Sample, draw_sample
 from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch, CompleteSearch, trainable_vectors
 from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, Status, Statuses, statuses_of
+from fullrobin.coordinator.roundrobin.validation import Scores, Validation, content_order
 
 TYPICAL_SUBSETS = 10
-TEST_BLOCKS = 20
+REFERENCE = Learner("linear")
 
 
 class RoundRobin(Job[Findings]):
@@ -46,21 +51,23 @@ class RoundRobin(Job[Findings]):
     ) -> None:
         data, splits, learner = problem.dataset, problem.dataset.splits, config.learner
         config = config.settled(splits.training_groups, splits.subsets, data.classes)
-        if config.search in GUESSING_SEARCHES and not splits.held_back:
-            raise InputError(
-                f"--test complement gives each subset its own test rows, so --search {config.search} cannot "
-                "guess from one to another. Use complete or sample."
-            )
+        metric = str(config.metric)
+        check_metric(metric, data)
         check_learner(learner)
-        sample, plan, full, metric = None, None, [splits.subsets], str(config.metric)
-        if config.search == "sample" and config.budget and config.budget < splits.subsets:
-            sample = draw_sample(splits, config.budget, learner.seed)
-            plan, full = sample.members.astype(np.uint16), np.flatnonzero(sample.members.all(axis=1)).tolist()
-        self.typical_tasks = _typical_tasks(sample, splits.subsets, learner.seed)
+        self.validation = validation = Validation(problem, metric)
+        sample, self.verdict_tasks, folds = _place_verdict(validation, _draw(problem, config))
+        self.typical_tasks = self._typical_tasks(sample, config)
         # Twice each, so that seed noise shows even where the search never trains the subset itself.
-        retrains = tuple(self.typical_tasks.tolist() * 2) if learner.traits.seed_matters else ()
+        retrained = learner.traits.seed_matters and config.search != "quick"
         self.workload = Workload(
-            data, learner, metric, plan, retrains, tuple(full) if splits.held_back else ()
+            data,
+            learner,
+            metric,
+            plan=None if sample is None else sample.members.astype(np.uint16),
+            retrains=tuple(self.typical_tasks.tolist() * 2) if retrained else (),
+            predicting=tuple(self.verdict_tasks[validation.predicts].tolist()),
+            folds=folds,
+            baseline=None if splits.held_back else validation.baseline,
         )
         self.record = Record(
             version=VERSION,
@@ -68,91 +75,167 @@ class RoundRobin(Job[Findings]):
             labels=problem.labels,
             splits=splits,
             config=replace(config, learner=learner.named),
-            retrains=retrains,
-            baseline=baseline_name(data, metric),
-            baseline_error=baseline_error(data, metric),
+            retrains=self.workload.retrains,
+            baseline=validation.baseline.describe(data, problem.labels),
+            baseline_error=score(metric, *validation.baseline_on_the_subsets_test()),
             sample=sample,
+            totals=target_totals(metric, data.y, data.classes, data.group, data.groups),
         )
         self.entries = {"record": self.record}
-        self.identity = identify(self.workload, problem.labels, config, options)
+        times = content_hash(pack((problem.moments, problem.horizon)))
+        self.identity = identify(
+            self.workload, problem.labels, config, options, scope=problem.scope, times=times
+        )
+        self._held_out: verdict.HeldOut | None = None
 
     @property
     def most_trainings(self) -> int:
+        """Of subsets."""
         record, config = self.record, self.record.config
+        if record.sample is not None:
+            return len(record.sample.members)
         most = config.budget or record.subsets
         if config.search == "hansel":
             most = math.comb(record.groups + 1, record.groups // 2 + 1)  # Hansel's bound.
-        return min(most + (config.audit + record.groups + 1 if config.audit else 0), record.subsets)
+        largest = (
+            record.groups + 1 if config.audit and record.splits.held_back else len(self._verdict_subsets)
+        )
+        return min(most + largest + (config.audit or 0), record.subsets)
 
     def search(self, store: Store, notify: Notify) -> tuple[Search, Board]:
         chooser = self._chooser()
-        return _WholeRun(self, chooser, store), self._board(chooser, store.results)
+        return _WholeRun(self, chooser, store, notify), self._board(chooser, store)
 
     def conclude(self, store: Store) -> Findings:
-        return conclude(store)
+        return replace(conclude(store), held_out=self._held_out)
 
-    def block_gains(self, predictions: Floats) -> Floats:
-        """The baseline's mean loss less the model's, in blocks, since neighbouring rows err together."""
-        data, metric = self.workload.dataset, self.workload.metric
-        y, guesses = data.y[data.is_held_back], baseline_predictions(data, metric)[data.is_held_back]
-        gains = row_losses(metric, y, guesses) - row_losses(metric, y, predictions)
-        return np.array([block.mean() for block in np.array_split(gains, min(TEST_BLOCKS, len(y)))])
+    def assess(self, store: Store, notify: Notify) -> None:
+        """Store all that the verdict's trainings and the table tell between them."""
+        validation, results = self.validation, store.results
+        scores = validation.scores(results, self.verdict_tasks)
+        for name, found in zip(
+            ("verdict", "by_group"), verdict.reach_verdict(validation, scores), strict=True
+        ):
+            store.put(name, found)
+        if scores is not None:
+            self._held_out = verdict.held_out(validation, scores)
+        if self.record.splits.held_back and (full := results.extras.get(int(self.verdict_tasks[-1]))):
+            store.put("against_baseline", verdict.full_model_claim(validation, full["held_out"]))
+        store.commit()
+        if (
+            scores is not None
+            and not store.has("linear_reference")
+            and (linear := self._linear(scores, notify))
+        ):
+            store.put("linear_reference", verdict.against_linear(validation, scores, linear))
+            store.commit()
+
+    def _linear(self, own: Scores, notify: Notify) -> Scores | None:
+        """The reference is quick and no part of the job, so it trains on this machine and is not stored."""
+        learner, validation = self.workload.learner, self.validation
+        if REFERENCE.name not in REGISTRY:
+            return None
+        if (learner.name, learner.params, learner.estimator) == (REFERENCE.name, {}, None):
+            return own
+        plan = np.ones((1, self.record.groups), np.uint16)
+        tasks = 1 + np.arange(len(validation.folds))
+        predicting = tuple(tasks[: validation.predicting].tolist())
+        workload = Workload(
+            validation.data, REFERENCE, validation.metric, plan, (), predicting, folds=validation.folds
+        )
+        store = Store(self.kind, self.identity, schema_of(workload), {})
+        try:
+            drive(
+                FixedSearch(tasks, ""),
+                store,
+                lambda: open_backend(BackendConfig(), workload, notify),
+                Unwatched(),
+                None,
+            )
+        except FullrobinError as error:
+            notify(f"There is no linear model to compare with. {error}")
+        return validation.scores(store.results, tasks)
+
+    @property
+    def _verdict_subsets(self) -> Tasks:
+        return self.verdict_tasks[self.verdict_tasks < self.workload.first_fold]
+
+    def _typical_tasks(self, sample: Sample | None, config: RoundRobinConfig) -> Tasks:
+        """A few subsets, drawn uniformly."""
+        if config.search == "quick":
+            return self.verdict_tasks[:TYPICAL_SUBSETS]
+        if sample is not None:
+            return np.flatnonzero(sample.uniform)[:TYPICAL_SUBSETS]
+        drawn = rng(config.learner.seed, "typical").randint(
+            1, self.validation.data.splits.subsets + 1, TYPICAL_SUBSETS
+        )
+        return np.array(sorted(set(drawn.tolist())), np.int64)
 
     def _chooser(self) -> Search:
-        record, config = self.record, self.record.config
+        record, config, mark = self.record, self.record.config, self.record.pass_mark()
         if record.sample is not None:
             return FixedSearch(np.arange(len(record.sample.members)), "sampling")
         trainable, seed = trainable_vectors(record.splits), config.learner.seed
         if config.search not in GUESSING_SEARCHES:
-            return CompleteSearch(trainable, record.tolerance, seed)
+            return CompleteSearch(trainable, mark, seed)
         guesser = (
-            HanselPass(trainable, record.tolerance)
+            HanselPass(trainable, mark)
             if config.search == "hansel"
-            else Guide(record.group_rows, record.tolerance, config.budget or 0, seed)
+            else Guide(trainable, record.group_rows, mark, config.budget or 0, seed)
         )
-        return AuditedSearch(guesser, trainable, config.audit or 0, seed)
+        return AuditedSearch(guesser, trainable, config.audit or 0, seed, self._verdict_subsets)
 
-    def _board(self, search: Search, results: Results) -> Board:
-        record, sample, tasks = self.record, self.record.sample, self.record.subset_tasks
+    def _board(self, search: Search, store: Store) -> Board:
+        record, sample, tasks, mark = (
+            self.record,
+            self.record.sample,
+            self.record.subset_tasks,
+            self.record.pass_mark(),
+        )
         guesses = search.guesses if isinstance(search, CompleteSearch | AuditedSearch) else None
         guessed = Status.PREDICTED if record.config.search == "guided" else Status.INFERRED
 
-        def verdicts() -> Statuses:
-            errors = results.of("test_error", tasks)
-            return statuses_of(errors, results.done[tasks], record.tolerance, guesses, guessed)
+        def statuses() -> Statuses:
+            return statuses_of(
+                mark.margins(store.results, tasks), store.results.done[tasks], guesses, guessed
+            )
 
-        def provisional_share(verdicts: Statuses) -> float | None:
-            passed = verdicts.passed if sample is None else verdicts.passed[sample.uniform]
+        def provisional_share(statuses: Statuses) -> float | None:
+            passed = statuses.passed if sample is None else statuses.passed[sample.uniform]
             known = np.count_nonzero(passed != UNKNOWN)
             # The Hansel pass settles subsets in no random order, so a part of its answer says little.
             enough = 0.9 * record.subsets if sample is None else 30
             return np.count_nonzero(passed > 0) / known if known >= enough else None
 
         return Board(
-            record.labels.groups,
-            record.metric,
-            record.tolerance,
-            record.baseline_error,
-            sample is not None,
-            verdicts,
-            provisional_share,
+            groups=record.labels.groups,
+            metric=record.metric,
+            mark=mark,
+            baseline=record.baseline,
+            sampled=sample is not None,
+            verdict=lambda: store.find("verdict", verdict.Verdict),
+            statuses=statuses,
+            provisional_share=provisional_share,
         )
 
 
 class _WholeRun(Search):
-    """The chosen search, and then the retrains. It stores what only a search or the table can tell."""
+    """The verdict's trainings, the chosen search, and then the retrains."""
 
-    def __init__(self, job: RoundRobin, chooser: Search, store: Store) -> None:
+    def __init__(self, job: RoundRobin, chooser: Search, store: Store, notify: Notify) -> None:
         super().__init__()
-        self._job, self._chooser, self._store = job, chooser, store
+        self._job, self._chooser, self._store, self._notify = job, chooser, store, notify
         self.spare, self.probes, self.counted = chooser.spare, chooser.probes, job.workload.first_retrain
 
     @property
     def planned(self) -> int:  # type: ignore[override]
-        return self._chooser.planned
+        return self._chooser.planned + len(self._job.workload.folds or ())
 
     def rounds(self) -> Rounds:
         chooser, store, workload = self._chooser, self._store, self._job.workload
+        self.phase = "testing for the verdict"
+        yield self._job.verdict_tasks
+        self._job.assess(store, self._notify)
         while (tasks := chooser.ask()) is not None:
             self.phase = chooser.phase
             chooser.tell((yield tasks))
@@ -160,15 +243,46 @@ class _WholeRun(Search):
         yield np.arange(workload.first_retrain, workload.task_count)
         if isinstance(chooser, AuditedSearch):
             store.put("conclusion", Conclusion(chooser.guesses, chooser.audited))
-        for extras in store.results.extras.values():
-            store.put("block_gains", self._job.block_gains(extras["held_out"]))
-        store.commit()
+            store.commit()
 
 
-def _typical_tasks(sample: Sample | None, subsets: int, seed: int) -> Tasks:
-    """A few subsets, drawn uniformly."""
-    if sample is not None:
-        return np.flatnonzero(sample.uniform)[:TYPICAL_SUBSETS]
-    return np.array(
-        sorted(set(rng(seed, "typical").randint(1, subsets + 1, TYPICAL_SUBSETS).tolist())), np.int64
-    )
+def _draw(problem: Problem, config: RoundRobinConfig) -> Sample | None:
+    """None where every subset has a task: its vector."""
+    data, splits = problem.dataset, problem.dataset.splits
+    groups = splits.training_groups
+    if not splits.held_back and splits.overlaps is not None:
+        alone = splits.training_rows(np.eye(groups, dtype=np.bool_))
+        if not alone.all():
+            raise InputError(
+                f"All rows of the group {problem.labels.groups[int(alone.argmin())]!r} overlap other groups, "
+                "through their lags or the horizon. Use fewer --lags, a shorter --horizon, or longer groups."
+            )
+    if config.search == "quick":
+        return Sample(np.empty((0, groups), np.bool_), np.empty(0, np.bool_))
+    if config.search == "sample" and config.budget and config.budget < splits.subsets:
+        order = content_order(data)
+        return draw_sample(splits, config.budget, config.learner.seed, order[order < groups])
+    return None
+
+
+def _place_verdict(
+    validation: Validation, sample: Sample | None
+) -> tuple[Sample | None, Tasks, Folds | None]:
+    """Give each of the verdict's trainings a task: the subset that it is, or else a fold of its own."""
+    splits, folds = validation.data.splits, validation.folds
+    members = folds.counts[:, : splits.training_groups] > 0
+    is_subset = np.ones(len(folds), np.bool_)
+    if splits.held_back:
+        is_subset[:-1] = False  # The last is the training on all training groups.
+    elif sample is not None and validation.units().count < splits.groups:
+        is_subset[validation.predicting :] = False  # They would be no fair sample of their sizes.
+    tasks = np.empty(len(folds), np.int64)
+    if sample is None:
+        first_fold = 1 << splits.training_groups
+        tasks[is_subset] = members[is_subset] @ (1 << np.arange(splits.training_groups)[::-1])
+    else:
+        sample, tasks[is_subset] = sample.with_subsets(members[is_subset])
+        first_fold = len(sample.members)
+    others = Folds(folds.counts[~is_subset], folds.tested[~is_subset])
+    tasks[~is_subset] = first_fold + np.arange(len(others))
+    return sample, tasks, others if len(others) else None

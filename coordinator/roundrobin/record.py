@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from fullrobin.common.arrays import Ints, Tasks
-from fullrobin.common.config import RoundRobinConfig
+from fullrobin.common.arrays import Floats, Ints, Tasks
+from fullrobin.common.config import RoundRobinConfig, parse_tolerance
 from fullrobin.common.dataset import Labels
 from fullrobin.common.splits import Splits
 from fullrobin.coordinator.roundrobin.search.sample import Sample
-from fullrobin.coordinator.roundrobin.search.status import Guesses
+from fullrobin.coordinator.roundrobin.search.status import Guesses, PassMark
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,10 @@ class Record:
     retrains: tuple[int, ...]
     baseline: str
     baseline_error: float
+    """On the held-back rows, or with none, on each group in turn."""
     sample: Sample | None = None
+    totals: Floats | None = None
+    """By group, what turns its summed losses into errors. Format 1 lacks them."""
 
     @property
     def groups(self) -> int:
@@ -59,9 +62,10 @@ class Record:
     def metric(self) -> str:
         return str(self.config.metric)
 
-    @property
-    def tolerance(self) -> float:
-        return self.baseline_error if self.config.tolerance is None else float(self.config.tolerance)
+    def pass_mark(self, tolerance: float | str | None = None) -> PassMark:
+        """The run's own, unless another tolerance is given."""
+        number = parse_tolerance(self.config.tolerance if tolerance is None else tolerance)
+        return PassMark(self.baseline_error if number is None else number, number is None)
 
 
 @dataclass(frozen=True, eq=False)

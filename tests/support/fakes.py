@@ -59,6 +59,8 @@ class Oracle:
         }
         losses = np.zeros((len(errors), *schema_of(self.workload).shapes["group_losses"]))
         arrays = {"train_error": errors / 2, "test_error": errors, "group_losses": losses}
+        if self.workload.baseline:
+            arrays["baseline_error"] = np.full(len(tasks), BASELINE)
         return [Delivery(COORDINATOR, Outcomes(tasks, arrays, failures, extras))]
 
     def status(self):

@@ -79,7 +79,7 @@ def awkward():
 
 def complement():
     dataset = Dataset.of(np.zeros((8, 1)), np.arange(8.0), np.arange(8))
-    return fake_run(8, RUGGED, problem=Problem(dataset, Labels("y", ("x",), tuple("abcdefgh"))))
+    return fake_run(8, RUGGED, problem=Problem(dataset, Labels("y", ("x",), tuple("abcdefgh")), "new groups"))
 
 
 _MAKERS = {

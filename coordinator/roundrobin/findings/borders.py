@@ -33,13 +33,13 @@ def maximal_failing(subsets: Subsets, names: tuple[str, ...]) -> list[list[str]]
     return _named(subsets, rows[np.lexsort((-rows, -subsets.sizes[rows]))], names)
 
 
-def monotonicity(subsets: Subsets, names: tuple[str, ...], tolerance: float) -> Monotonicity:
+def monotonicity(subsets: Subsets, names: tuple[str, ...]) -> Monotonicity:
     steps = violations = 0
     worst: list[Violation] = []
     for name, (smaller, larger) in zip(names, _steps(subsets), strict=True):
         before, after = subsets.test_error[smaller], subsets.test_error[larger]
         steps += int(np.count_nonzero(~np.isnan(before + after)))
-        broken = np.flatnonzero((before <= tolerance) & (after > tolerance))
+        broken = np.flatnonzero((before <= subsets.limit[smaller]) & (after > subsets.limit[larger]))
         violations += len(broken)
         for step in broken[np.argsort(before[broken] - after[broken], kind="stable")[:WORST_NAMED]]:
             groups = _named(subsets, smaller[[step]], names)[0]

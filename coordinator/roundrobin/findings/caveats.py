@@ -7,19 +7,10 @@ NOISY_SHARE = 0.25
 """Of the trainings."""
 
 
-def lacks_skill(summary: Summary) -> bool:
-    """Whether the model was set against the baseline, and did not beat it."""
-    if summary.full_model:
-        return summary.full_model.against_baseline != "better"
-    # Tested on complements, no model has all groups. The median of the nearest can show a loss, never a win.
-    median = summary.by_size[-1].median_error
-    return summary.testing == "complement" and median is not None and median >= summary.baseline_error
-
-
-def passes_without_skill(summary: Summary) -> bool:
-    """Whether a tolerance above the baseline's error lets subsets of a useless model pass."""
-    lax = summary.tolerance > summary.baseline_error
-    return lax and bool(summary.passed_share and summary.full_model) and lacks_skill(summary)
+def passes_prove_nothing(summary: Summary) -> bool:
+    """Whether passing means beating the baseline, which the verdict does not find that the model does."""
+    verdict = summary.verdict
+    return summary.tolerance == summary.baseline_error and verdict is not None and verdict.answer != "better"
 
 
 def never_reliable(summary: Summary) -> bool:

@@ -1,9 +1,10 @@
 """A store, read as rows of subsets and as strata: what was measured, and what it may stand for."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Bools, Floats, Tasks
 from fullrobin.coordinator.engine.results import Results
@@ -20,6 +21,7 @@ from fullrobin.coordinator.roundrobin.search.status import (
     PASS,
     UNKNOWN,
     Guesses,
+    PassMark,
     Status,
     Statuses,
     statuses_of,
@@ -34,24 +36,37 @@ class Stratum:
 
     population: int
     errors: Floats
+    """Sorted."""
+    passes: int
+    """How many of them pass the run's own mark."""
     guess: float | None = None
     """The share to assume if none was drawn."""
+
+    @staticmethod
+    def of(subsets: Subsets, which: Bools, population: int | None = None) -> "Stratum":
+        """Those of them that were measured, as all there are unless a population is given."""
+        measured = which & (subsets.status == Status.MEASURED)
+        errors, passes = np.sort(subsets.test_error[measured]), np.count_nonzero(subsets.passed[measured])
+        return Stratum(len(errors) if population is None else population, errors, int(passes))
 
 
 class Shares:
     """The share of all subsets that passes, at any tolerance, from whatever was measured."""
 
     def __init__(self, strata: list[Stratum]) -> None:
-        self._strata = [Stratum(s.population, np.sort(s.errors), s.guess) for s in strata if s.population]
+        self._strata = [stratum for stratum in strata if stratum.population]
         self._total = sum(stratum.population for stratum in strata)
 
     @property
     def exact(self) -> bool:
         return all(len(stratum.errors) == stratum.population for stratum in self._strata)
 
-    def at(self, tolerance: float) -> tuple[float | None, Interval | None]:
-        """The share, and its interval unless it is exact."""
-        passes = [int(np.searchsorted(stratum.errors, tolerance, side="right")) for stratum in self._strata]
+    def at(self, tolerance: float | None = None) -> tuple[float | None, Interval | None]:
+        """The share, by default at the run's own mark, and its interval unless it is exact."""
+        passes = [
+            stratum.passes if tolerance is None else int(stratum.errors.searchsorted(tolerance, "right"))
+            for stratum in self._strata
+        ]
         if self.exact:
             return (sum(passes) / self._total if self._total else None), None
         estimate = known = unseen = 0.0
@@ -82,7 +97,7 @@ class Shares:
             return []
         steps = np.sort(errors)[np.linspace(0, len(errors) - 1, TOLERANCE_STEPS + 1).astype(np.int64)]
         # A guess holds only at the tolerance that it was made for.
-        unguessed = Shares([Stratum(stratum.population, stratum.errors) for stratum in self._strata])
+        unguessed = Shares([replace(stratum, guess=None) for stratum in self._strata])
         rows = [(tolerance, *unguessed.at(tolerance)) for tolerance in sorted({*steps.tolist(), *also})]
         return [
             ToleranceRow(tolerance, share, interval)
@@ -95,8 +110,6 @@ class Shares:
 class Evidence:
     results: Results
     subsets: Subsets
-    last_task: int
-    """The task of the last row, which is the full set if that has a row."""
     shares: Shares
     basis: Basis
     finished: bool
@@ -105,111 +118,102 @@ class Evidence:
     """In a sample, the rows that were drawn uniformly."""
 
 
-def read_evidence(store: Store, record: Record, tolerance: float) -> Evidence:
+def read_evidence(store: Store, record: Record, mark: PassMark) -> Evidence:
     if record.sample is not None:
-        return _of_sample(record, store.results, record.sample, tolerance)
-    conclusion = store.get("conclusion", Conclusion) if store.has("conclusion") else None
-    return _of_lattice(record, store.results, conclusion, tolerance)
+        return _of_sample(record, store.results, record.sample, mark)
+    return _of_lattice(record, store.results, store.find("conclusion", Conclusion), mark)
 
 
-def _of_sample(record: Record, results: Results, sample: Sample, tolerance: float) -> Evidence:
+def _subsets(
+    record: Record, results: Results, mark: PassMark, tasks: Tasks, packed: NDArray[np.uint8], known: Statuses
+) -> Subsets:
+    has_own = "baseline_error" in results.schema.shapes
+    return Subsets(
+        splits=record.splits,
+        group_rows=record.group_rows,
+        sampled=record.sample is not None,
+        packed=np.ascontiguousarray(packed),
+        status=known.status,
+        passed=known.passed,
+        train_error=results.of("train_error", tasks),
+        test_error=results.of("test_error", tasks),
+        baseline_error=np.broadcast_to(
+            results.of("baseline_error", tasks) if has_own else record.baseline_error, tasks.shape
+        ),
+        limit=np.broadcast_to(mark.limits(results, tasks), tasks.shape),
+        tasks=tasks,
+    )
+
+
+def _of_sample(record: Record, results: Results, sample: Sample, mark: PassMark) -> Evidence:
     tasks: Tasks = np.lexsort(sample.members.T[::-1])
-    errors, uniform = results.of("test_error", tasks), sample.uniform[tasks]
-    verdicts = statuses_of(errors, results.done[tasks], tolerance, None, Status.PENDING)
-    packed = np.ascontiguousarray(np.packbits(sample.members[tasks], axis=1))
-    subsets = Subsets(
-        record.splits,
-        record.group_rows,
-        True,
-        packed,
-        verdicts.status,
-        verdicts.passed,
-        results.of("train_error", tasks),
-        errors,
-    )
-    shares = Shares([Stratum(record.subsets, _measured(errors[uniform]))])
+    known = statuses_of(mark.margins(results, tasks), results.done[tasks], None, Status.PENDING)
+    subsets = _subsets(record, results, mark, tasks, np.packbits(sample.members[tasks], axis=1), known)
+    finished = bool(results.done[: len(results.done) - len(record.retrains)].all())
+    if len(tasks) == record.subsets:
+        shares = _unaudited_shares(subsets)
+        return Evidence(results, subsets, shares, "measured" if shares.exact else "partial", finished)
+    uniform = sample.uniform[tasks]
+    shares = Shares([Stratum.of(subsets, uniform, record.subsets)])
     return Evidence(
-        results, subsets, int(tasks[-1]), shares, "sampled", bool(results.done[tasks].all()), uniform=uniform
+        results, subsets, shares, "sampled" if uniform.any() else "partial", finished, uniform=uniform
     )
 
 
-def _of_lattice(
-    record: Record, results: Results, conclusion: Conclusion | None, tolerance: float
-) -> Evidence:
-    search, vectors, rows = record.config.search, slice(1 << record.groups), slice(1, record.subsets + 1)
-    errors, done = results.of("test_error", vectors), results.done[vectors]
-    guesses_hold = conclusion is not None and tolerance == record.tolerance
+def _of_lattice(record: Record, results: Results, conclusion: Conclusion | None, mark: PassMark) -> Evidence:
+    search, vectors, rows = record.config.search, record.subset_tasks, slice(1, record.subsets + 1)
+    margins, done = mark.margins(results, vectors), results.done[vectors]
+    guesses_hold = conclusion is not None and mark == record.pass_mark()
     guesses: Guesses | None = None
     if conclusion is not None and guesses_hold:
         guesses = conclusion.guesses
     elif search == "hansel":
-        guesses = still_settled(errors, tolerance)
-    verdicts = statuses_of(
-        errors, done, tolerance, guesses, Status.PREDICTED if search == "guided" else Status.INFERRED
-    )
-    aligned = np.arange(1, record.subsets + 1, dtype=np.uint32) << np.uint32(32 - record.groups)
-    packed = np.ascontiguousarray(
-        aligned.astype(">u4").view(np.uint8).reshape(-1, 4)[:, : -(-record.groups // 8)]
-    )
-    subsets = Subsets(
-        record.splits,
-        record.group_rows,
-        False,
-        packed,
-        verdicts.status[rows],
-        verdicts.passed[rows],
-        results.of("train_error", rows),
-        errors[rows],
-    )
+        guesses = still_settled(margins)
+    known = statuses_of(margins, done, guesses, Status.PREDICTED if search == "guided" else Status.INFERRED)
+    tasks = np.arange(1, record.subsets + 1)
+    aligned = (tasks << 32 - record.groups).astype(">u4").view(np.uint8).reshape(-1, 4)
+    packed = aligned[:, : -(-record.groups // 8)]
+    subsets = _subsets(record, results, mark, tasks, packed, Statuses(known.status[rows], known.passed[rows]))
     basis: Basis
     if conclusion is not None and len(conclusion.audited):
-        shares, basis = _audited_shares(errors, done, conclusion, guesses_hold), "audited"
+        shares, basis = _audited_shares(subsets, conclusion, guesses_hold), "audited"
     else:
         shares = _unaudited_shares(subsets)
         basis = "unaudited" if guesses_hold and (subsets.passed != UNKNOWN).all() else "partial"
-    pruning = None if search == "guided" else _pruning(record, results, verdicts, tolerance)
-    finished = conclusion is not None or bool(done[rows].all())
-    return Evidence(
-        results, subsets, record.subsets, shares, "measured" if shares.exact else basis, finished, pruning
-    )
+    pruning = None if search == "guided" else _pruning(record, results, known, mark)
+    folds = results.done[len(done) : len(results.done) - len(record.retrains)]
+    finished = conclusion is not None or bool(done[rows].all() and folds.all())
+    return Evidence(results, subsets, shares, "measured" if shares.exact else basis, finished, pruning)
 
 
-def _audited_shares(errors: Floats, done: Bools, conclusion: Conclusion, guesses_hold: bool) -> Shares:
+def _audited_shares(subsets: Subsets, conclusion: Conclusion, guesses_hold: bool) -> Shares:
     """The audit's uniform draws stand for the unchecked subsets that were guessed as they were."""
-    drawn = np.zeros_like(done)
-    drawn[conclusion.audited] = True
-    chosen = _measured(errors[~drawn])
-    strata = [Stratum(len(chosen), chosen)]
-    for verdict in (FAIL, PASS):
-        guessed = conclusion.guesses == verdict
-        sample = _measured(errors[guessed & drawn])
-        unchecked = int(np.count_nonzero(guessed & ~done))
-        strata.append(Stratum(len(sample) + unchecked, sample, verdict if guesses_hold else None))
+    drawn = np.zeros(len(subsets), np.bool_)
+    drawn[conclusion.audited - 1] = True
+    untrained = (subsets.status != Status.MEASURED) & (subsets.status != Status.FAILED)
+    strata = [Stratum.of(subsets, ~drawn)]
+    for side in (FAIL, PASS):
+        guessed = conclusion.guesses[subsets.tasks] == side
+        checked = Stratum.of(subsets, guessed & drawn)
+        population = checked.population + int(np.count_nonzero(guessed & untrained))
+        strata.append(replace(checked, population=population, guess=side if guesses_hold else None))
     return Shares(strata)
 
 
 def _unaudited_shares(subsets: Subsets) -> Shares:
-    measured = _measured(subsets.test_error)
     unmeasured = subsets.passed[subsets.status != Status.MEASURED]
     guessed = [
-        Stratum(
-            int(np.count_nonzero(unmeasured == verdict)), np.empty(0), None if verdict == UNKNOWN else verdict
-        )
-        for verdict in (FAIL, PASS, UNKNOWN)
+        Stratum(int(np.count_nonzero(unmeasured == side)), np.empty(0), 0, None if side == UNKNOWN else side)
+        for side in (FAIL, PASS, UNKNOWN)
     ]
-    return Shares([Stratum(len(measured), measured), *guessed])
+    return Shares([Stratum.of(subsets, subsets.status == Status.MEASURED), *guessed])
 
 
-def _pruning(record: Record, results: Results, verdicts: Statuses, tolerance: float) -> Pruning | None:
-    hansel = replayed(results, trainable_vectors(record.splits), tolerance)
+def _pruning(record: Record, results: Results, known: Statuses, mark: PassMark) -> Pruning | None:
+    hansel = replayed(results, trainable_vectors(record.splits), mark)
     if hansel is None:
         return None
     inferred = hansel.guesses != UNKNOWN
-    checked = inferred & (verdicts.status == Status.MEASURED)
-    wrong = checked & (hansel.guesses != verdicts.passed)
+    checked = inferred & (known.status == Status.MEASURED)
+    wrong = checked & (hansel.guesses != known.passed)
     return Pruning(hansel.trainings, int(wrong.sum()), int(inferred.sum()), int(checked.sum()))
-
-
-def _measured(errors: Floats) -> Floats:
-    known: Floats = errors[~np.isnan(errors)]
-    return known

@@ -1,4 +1,4 @@
-"""The rows of subsets.csv, as arrays."""
+"""The rows of subsets.csv as arrays, and the cube of their errors by group."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
+from fullrobin.common.metrics import errors_from_sums
 from fullrobin.common.splits import Splits
+from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.engine.store import Store
+from fullrobin.coordinator.roundrobin.record import Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,11 @@ class Subsets:
     train_error: Floats
     test_error: Floats
     """NaN unless measured."""
+    baseline_error: Floats
+    """On the subset's test rows. NaN where those are its own, and it was not measured."""
+    limit: Floats
+    """The highest error that would pass."""
+    tasks: Tasks
 
     def __len__(self) -> int:
         return len(self.status)
@@ -45,3 +54,32 @@ class Subsets:
     def sizes(self) -> NDArray[np.int16]:
         sizes: NDArray[np.int16] = np.bitwise_count(self.packed).sum(axis=1, dtype=np.int16)
         return sizes
+
+
+@dataclass(frozen=True, eq=False)
+class Cube:
+    """Every training's losses on each group that it did not train on, the held-back ones too."""
+
+    results: Results
+    metric: str
+    names: tuple[str, ...]
+    totals: Floats
+    """Each group's `target_totals`."""
+
+    @staticmethod
+    def of(store: Store) -> "Cube | None":
+        """None for a store of format 1."""
+        record = store.get("record", Record)
+        if record.totals is None:
+            return None
+        return Cube(
+            store.results, record.metric, record.labels.all_groups[: record.splits.groups], record.totals
+        )
+
+    def errors(self, subsets: Subsets, rows: Ints) -> Floats:
+        """Those rows by groups. NaN where the subset has the group, or was not measured."""
+        errors = errors_from_sums(
+            self.metric, self.results.of("group_losses", subsets.tasks[rows]), self.totals
+        )
+        errors[:, : len(subsets.group_rows)][subsets.members(rows)] = np.nan
+        return errors

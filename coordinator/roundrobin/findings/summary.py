@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from fullrobin.coordinator.engine.results import WorkerTally
-from fullrobin.coordinator.inference import Interval
+from fullrobin.coordinator.inference import Claim, Interval
+from fullrobin.coordinator.roundrobin.verdict import GroupResult, LinearReference, Verdict
 
 Basis: TypeAlias = Literal["measured", "sampled", "audited", "unaudited", "partial"]
 
@@ -100,7 +101,7 @@ class FullModel:
 
     train_error: float | None
     test_error: float
-    against_baseline: Literal["better", "within chance", "no better"]
+    against_baseline: Claim
     """"within chance": its error is lower, but by less than the test rows can tell from luck."""
 
 
@@ -112,6 +113,10 @@ class Failure:
 
 @dataclass(frozen=True)
 class Summary:
+    verdict: Verdict | None
+    """None until its trainings are done, and in a run of fullrobin 0.1."""
+    by_group: list[GroupResult]
+    linear_reference: LinearReference | None
     version: str
     command: str | None
     """The command that reproduces the run. None for a run from Python."""
@@ -133,6 +138,8 @@ class Summary:
     seed: int
     metric: str
     tolerance: float
+    tolerance_is_baseline: bool
+    """If so, a subset has to beat the baseline on its own test rows, and `tolerance` is the pooled figure."""
     baseline: str
     """In words, such as "the last value"."""
     baseline_error: float

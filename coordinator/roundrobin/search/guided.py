@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Ints, Tasks
+from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
 from fullrobin.coordinator.engine.search import Rounds
 from fullrobin.coordinator.rng import rng
-from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, Guesses
-from fullrobin.coordinator.roundrobin.search.surrogate import Surrogate, margins_of
+from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, Guesses, PassMark
+from fullrobin.coordinator.roundrobin.search.surrogate import Surrogate, compressed
 
 LEAST_ROUND = 16
 GROWTH = 0.06
@@ -19,15 +19,15 @@ FIRST_ROUND = 0.1
 class Guide:
     phase = "guided search"
 
-    def __init__(self, group_rows: Ints, tolerance: float, budget: int, seed: int) -> None:
+    def __init__(self, trainable: Bools, group_rows: Ints, mark: PassMark, budget: int, seed: int) -> None:
         self.guesses: Guesses = np.full(1 << len(group_rows), UNKNOWN, np.int8)
         self.planned = budget
-        self._tolerance = tolerance
+        self._mark = mark
         self._random = rng(seed, "guided")
         self._surrogate = Surrogate(group_rows)
-        self._untrained = np.arange(len(self.guesses)) > 0
+        self._untrained = trainable.copy()
         self._vectors: Tasks = np.empty(0, np.int64)
-        self._errors: Floats = np.empty(0)
+        self._margins: Floats = np.empty(0)
 
     def rounds(self) -> Rounds:
         from threadpoolctl import ThreadpoolController
@@ -35,10 +35,10 @@ class Guide:
         blas = ThreadpoolController()
         vectors = self._at_random(min(max(int(FIRST_ROUND * self.planned), LEAST_ROUND), self.planned))
         while len(vectors):
-            errors = (yield vectors).of("test_error", vectors)
+            margins = self._mark.margins((yield vectors), vectors)
             # More BLAS threads only get in one another's way on matrices this small, and change the bits.
             with blas.limit(limits=1, user_api="blas"):
-                self._learn(vectors, errors)
+                self._learn(vectors, margins)
                 spent = len(self._vectors)
                 vectors = self._least_sure(min(max(int(GROWTH * spent), LEAST_ROUND), self.planned - spent))
                 if self._fitted and not len(vectors):
@@ -47,14 +47,14 @@ class Guide:
 
     @property
     def _fitted(self) -> bool:
-        return not np.isnan(self._errors).all()
+        return not np.isnan(self._margins).all()
 
-    def _learn(self, vectors: Tasks, errors: Floats) -> None:
+    def _learn(self, vectors: Tasks, margins: Floats) -> None:
         self._untrained[vectors] = False
-        self._vectors, self._errors = np.append(self._vectors, vectors), np.append(self._errors, errors)
+        self._vectors, self._margins = np.append(self._vectors, vectors), np.append(self._margins, margins)
         if self._fitted:
-            measured = ~np.isnan(self._errors)
-            self._surrogate.fit(self._vectors[measured], margins_of(self._errors[measured], self._tolerance))
+            measured = ~np.isnan(self._margins)
+            self._surrogate.fit(self._vectors[measured], compressed(self._margins[measured]))
 
     def _at_random(self, count: int) -> Tasks:
         return self._random.permutation(np.flatnonzero(self._untrained))[:count].copy()

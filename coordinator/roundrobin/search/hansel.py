@@ -12,18 +12,18 @@ from fullrobin.coordinator.roundrobin.search.lattice import (
     chains_by_length,
     groups_of,
 )
-from fullrobin.coordinator.roundrobin.search.status import FAIL, PASS, UNKNOWN, Guesses
+from fullrobin.coordinator.roundrobin.search.status import FAIL, PASS, UNKNOWN, Guesses, PassMark
 
 
 class HanselPass(Search):
     phase = "Hansel pass"
 
-    def __init__(self, trainable: Bools, tolerance: float) -> None:
+    def __init__(self, trainable: Bools, mark: PassMark) -> None:
         super().__init__()
         self.guesses: Guesses = np.full(len(trainable), UNKNOWN, np.int8)
         self.trainings = 0
         self._unknown = trainable.copy()
-        self._tolerance = tolerance
+        self._mark = mark
         self._chains = chains_by_length(groups_of(trainable))
         self._planned: int | None = None
 
@@ -31,7 +31,7 @@ class HanselPass(Search):
         """Short chains go first: what they settle leaves at most two unknown vectors in each longer one."""
         for chains in self._chains:
             while len(vectors := self._middles(chains)):
-                self._settle(vectors, (yield vectors).of("test_error", vectors))
+                self._settle(vectors, self._mark.margins((yield vectors), vectors))
 
     @property
     def planned(self) -> int:  # type: ignore[override]
@@ -48,31 +48,31 @@ class HanselPass(Search):
         middle = (2 * seen[unsettled] >= seen[unsettled, -1:]).argmax(axis=1)
         return np.array(chains[unsettled, middle], np.int64)
 
-    def _settle(self, vectors: Tasks, errors: Floats) -> None:
+    def _settle(self, vectors: Tasks, margins: Floats) -> None:
         self.trainings += len(vectors)
         self._planned = None
         self._unknown[vectors] = False
-        above_a_pass, below_a_fail = implied(len(self._unknown), vectors, errors, self._tolerance)
+        above_a_pass, below_a_fail = implied(len(self._unknown), vectors, margins)
         # Where one round implies both verdicts the pass stands. Any fixed order would do.
         for verdict, reached in ((PASS, above_a_pass), (FAIL, below_a_fail)):
             self.guesses[reached & self._unknown] = verdict
             self._unknown &= ~reached
 
 
-def implied(vector_count: int, vectors: Tasks, errors: Floats, tolerance: float) -> tuple[Bools, Bools]:
+def implied(vector_count: int, vectors: Tasks, margins: Floats) -> tuple[Bools, Bools]:
     """What would pass, and what would fail, under monotonicity. A failed training implies nothing."""
     passes, fails = np.zeros((2, vector_count), np.bool_)
-    passes[vectors], fails[vectors] = errors <= tolerance, errors > tolerance
+    passes[vectors], fails[vectors] = margins <= 0, margins > 0
     return at_or_above(passes), at_or_below(fails)
 
 
-def still_settled(errors: Floats, tolerance: float) -> Guesses:
+def still_settled(margins: Floats) -> Guesses:
     """What measurements, by vector and NaN where there is none, imply without contradicting one another."""
-    passes, fails = implied(len(errors), np.arange(len(errors)), errors, tolerance)
+    passes, fails = implied(len(margins), np.arange(len(margins)), margins)
     return np.where(passes == fails, np.int8(UNKNOWN), passes.view(np.int8))
 
 
-def replayed(results: Results, trainable: Bools, tolerance: float) -> HanselPass | None:
+def replayed(results: Results, trainable: Bools, mark: PassMark) -> HanselPass | None:
     """The pass as it would go on errors that are already measured. None if it needs one that is not."""
-    hansel = HanselPass(trainable, tolerance)
+    hansel = HanselPass(trainable, mark)
     return hansel if replay(hansel, results) is None else None

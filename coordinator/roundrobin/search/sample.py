@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fullrobin.common.arrays import Bools
+from fullrobin.common.arrays import Bools, Ints, Tasks
 from fullrobin.common.splits import Splits
 from fullrobin.coordinator.rng import rng
 
@@ -19,9 +19,19 @@ class Sample:
     uniform: Bools
     """Which were drawn uniformly from all subsets."""
 
+    def with_subsets(self, subsets: Bools) -> tuple["Sample", Tasks]:
+        """With those too, and their numbers. They must be all the subsets of their sizes."""
+        numbers = {subset.tobytes(): number for number, subset in enumerate(self.members)}
+        tasks = np.array([numbers.setdefault(subset.tobytes(), len(numbers)) for subset in subsets], np.int64)
+        members = np.concatenate([self.members, subsets[tasks >= len(self.members)]])
+        return Sample(members, np.pad(self.uniform, (0, len(members) - len(self.members)))), tasks
 
-def draw_sample(splits: Splits, budget: int, seed: int) -> Sample:
-    """Half the budget is uniform, and so of middling sizes. The other half fills out the other sizes."""
+
+def draw_sample(splits: Splits, budget: int, seed: int, order: Ints) -> Sample:
+    """Half the budget is uniform, and so of middling sizes. The other half fills out the other sizes.
+
+    Groups are drawn in `order`, so that their names need have no say in which subsets are.
+    """
     random = rng(seed, "sample")
     groups = splits.training_groups
     largest = groups if splits.held_back else groups - 1
@@ -47,6 +57,9 @@ def draw_sample(splits: Splits, budget: int, seed: int) -> Sample:
         unfilled = np.flatnonzero(per_size < capacity)
         scarcest = random.permutation(unfilled[per_size[unfilled] == per_size[unfilled].min()])
         add(random.random_sample((len(scarcest), groups)).argsort(axis=1) < scarcest[:, None], False, budget)
-    order = random.permutation(budget)
+    shuffled = random.permutation(budget)
     members = np.frombuffer(b"".join(drawn), np.bool_).reshape(budget, groups)
-    return Sample(members[order], np.array(list(drawn.values()))[order])
+    return Sample(
+        np.ascontiguousarray(members[shuffled][:, np.argsort(order)]),
+        np.array(list(drawn.values()))[shuffled],
+    )

@@ -1,4 +1,4 @@
-"""The searches that give a verdict on every subset: complete, and those that guess and then audit."""
+"""The searches that settle every subset: complete, and those that guess and then audit."""
 
 from typing import Protocol
 
@@ -10,7 +10,7 @@ from fullrobin.coordinator.engine.search import Rounds, Search
 from fullrobin.coordinator.rng import rng
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
 from fullrobin.coordinator.roundrobin.search.lattice import groups_of
-from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, Guesses
+from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, Guesses, PassMark
 
 
 def trainable_vectors(splits: Splits) -> Bools:
@@ -28,9 +28,9 @@ def _probes(trainable: Bools) -> Tasks:
 class CompleteSearch(Search):
     """The Hansel pass for a provisional answer, and then everything else."""
 
-    def __init__(self, trainable: Bools, tolerance: float, seed: int) -> None:
+    def __init__(self, trainable: Bools, mark: PassMark, seed: int) -> None:
         super().__init__()
-        self._hansel = HanselPass(trainable, tolerance)
+        self._hansel = HanselPass(trainable, mark)
         self.guesses = self._hansel.guesses
         self.spare = rng(seed, "complete").permutation(np.flatnonzero(trainable))
         self.planned = len(self.spare)
@@ -58,9 +58,13 @@ class Guesser(Protocol):
 class AuditedSearch(Search):
     """A guesser, and then spot checks of its guesses."""
 
-    def __init__(self, guesser: Guesser, trainable: Bools, audit: int, seed: int) -> None:
+    def __init__(
+        self, guesser: Guesser, trainable: Bools, audit: int, seed: int, known: Tasks = NO_TASKS
+    ) -> None:
+        """`known` are the subsets that are trained whatever it does, and so are not worth a check."""
         super().__init__()
         self._guesser, self._audit, self._seed = guesser, audit, seed
+        self._known = known
         self._subsets = int(trainable.sum())
         self._planned_in_all: int | None = None
         self.guesses = guesser.guesses
@@ -83,7 +87,7 @@ class AuditedSearch(Search):
         full = len(guessed) - 1
         largest = np.array([full, *(full ^ 1 << bit for bit in range(groups_of(guessed)))])
         largest = largest[guessed[largest]]
-        guessed[largest] = False
+        guessed[largest] = guessed[self._known] = False
         self.audited = rng(self._seed, "audit").permutation(np.flatnonzero(guessed))[: self._audit].copy()
         self._planned_in_all = self._guesser.planned + len(largest) + len(self.audited)
         yield np.concatenate([largest, self.audited])

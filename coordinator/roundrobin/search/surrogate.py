@@ -130,13 +130,13 @@ LEARNING_STEPS = 25
 RELEARN_AT_GROWTH = 1.25
 
 
-def margins_of(errors: Floats, tolerance: float) -> Floats:
-    """Negative for a pass. Errors far from the tolerance are drawn in, as their exact size matters little."""
-    passes, fails = errors[errors <= tolerance], errors[errors > tolerance]
+def compressed(margins: Floats) -> Floats:
+    """Still negative for a pass. Large margins are drawn in, as their exact size matters little."""
+    passes, fails = margins[margins <= 0], margins[margins > 0]
     # Class errors come in steps and may equal the tolerance, so the border is put between two steps.
-    border = (passes.max() + fails.min()) / 2 if len(passes) and len(fails) else tolerance
-    scatter = np.abs(errors - np.median(errors))
-    return np.arcsinh((errors - border) / (np.median(scatter) or scatter.mean() or 1.0))
+    border = (passes.max() + fails.min()) / 2 if len(passes) and len(fails) else 0.0
+    scatter = np.abs(margins - np.median(margins))
+    return np.arcsinh((margins - border) / (np.median(scatter) or scatter.mean() or 1.0))
 
 
 class Surrogate:

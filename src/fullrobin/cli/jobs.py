@@ -86,7 +86,7 @@ def _show(kind: str, findings: Any, folder: Path | None, as_json: bool) -> int:
         _print_json(summary)
     else:
         presentation_of(kind).print(summary, folder)
-    return SOME_FAILED if getattr(summary, "failed", 0) else 0
+    return SOME_FAILED if getattr(summary, "failures", None) else 0
 
 
 def _print_json(facts: object) -> None:

@@ -64,7 +64,7 @@ run_options = options.together(
 @click.argument("data", type=PATH)
 @run_options
 def run(data: Path, **given: Any) -> int:
-    """Train on every subset of a table's groups. Then say how many pass.
+    """Say whether a model beats the best simple guess, on every subset of the groups.
 
     \b
     fullrobin run sales.csv --target revenue --group date --period year

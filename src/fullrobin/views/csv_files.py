@@ -1,21 +1,23 @@
-"""subsets.csv, and a committee's predictions as CSV.
+"""subsets.csv, predictions.csv, and a committee's predictions for new rows.
 
-Neither holds times or host names, so they are the same on every back end.
+None holds times or host names, so they are the same on every back end.
 """
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress, product
+from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fullrobin.common.arrays import Floats
+from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.text import spreadsheet_text
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
 from fullrobin.coordinator.roundrobin.search.status import Status
+from fullrobin.coordinator.roundrobin.verdict import HeldOut
 
 CHUNK = 32_768
 BETWEEN_NAMES = " | "
@@ -23,14 +25,19 @@ BETWEEN_NAMES = " | "
 _STATUSES = np.array([status.name.lower() for status in Status], object)
 
 
+def written_vectors(members: Bools) -> list[str]:
+    digits = members.view(np.uint8) + np.uint8(ord("0"))
+    vectors: list[str] = digits.view(f"S{members.shape[1]}").ravel().astype(str).tolist()
+    return vectors
+
+
 def subset_columns(
     subsets: Subsets, names: list[str], rows: slice = slice(None), empty: Any = None
 ) -> dict[str, list[Any]]:
     members = subsets.members(rows)
-    digits = members.view(np.uint8) + np.uint8(ord("0"))
-    errors = {"train_error": subsets.train_error[rows], "test_error": subsets.test_error[rows]}
+    errors = {name: getattr(subsets, name)[rows] for name in ("train_error", "test_error", "baseline_error")}
     return {
-        "vector": digits.view(f"S{len(names)}").ravel().astype(str).tolist(),
+        "vector": written_vectors(members),
         "groups": _listed(subsets.packed[rows], names),
         "size": subsets.sizes[rows].tolist(),
         "rows": subsets.splits.training_rows(members).tolist(),
@@ -50,7 +57,7 @@ def write_subsets(file: TextIO, subsets: Subsets, names: list[str]) -> None:
     """
     safe_names = [spreadsheet_text(name).replace('"', '""') for name in names]
     quote = '"' if any(mark in name for name in names for mark in ',";') else ""
-    line = f"%s,{quote}%s{quote},%d,%d,%s,%s,%s,%s\n"
+    line = f"%s,{quote}%s{quote},%d,%d,%s,%s,%s,%s,%s\n"
     for first in range(0, len(subsets), CHUNK):
         columns = subset_columns(subsets, safe_names, slice(first, first + CHUNK), empty="")
         if any(name.startswith(("-", "+")) for name in safe_names):  # A number alone, but not in a list.
@@ -69,6 +76,50 @@ def _listed(packed: NDArray[np.uint8], names: list[str]) -> list[str]:
             byte
         ]
     return [listed.removeprefix(BETWEEN_NAMES) for listed in lists.tolist()]
+
+
+def held_out_columns(
+    held_out: HeldOut, classes: Sequence[str], escape: Callable[[str], str] = str
+) -> dict[str, Any]:
+    """The columns of predictions.csv."""
+
+    def names(known: Sequence[str], numbers: NDArray[Any]) -> NDArray[Any]:
+        return np.array([escape(name) for name in known], object)[numbers.astype(np.int64)]
+
+    columns = {"row": held_out.rows, "group": names(held_out.group_names, held_out.group)}
+    if not classes:
+        return columns | {"target": held_out.targets, "prediction": held_out.predictions[:, 0]}
+    columns["target"] = names(classes, held_out.targets)
+    columns["prediction"] = names(classes, held_out.predictions.argmax(axis=1))
+    return columns | {
+        f"p({name})": column for name, column in zip(classes, held_out.predictions.T, strict=True)
+    }
+
+
+def write_held_out(file: TextIO, held_out: HeldOut, classes: Sequence[str]) -> None:
+    columns = held_out_columns(held_out, classes, spreadsheet_text)
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(spreadsheet_text, columns))
+    for first in range(0, len(held_out.rows), CHUNK):
+        writer.writerows(
+            zip(*(column[first : first + CHUNK].tolist() for column in columns.values()), strict=True)
+        )
+
+
+def read_held_out(path: Path, groups: Sequence[str], classes: Sequence[str]) -> HeldOut:
+    """What `write_held_out` wrote. Raises ValueError or LookupError if the file was changed since."""
+    with path.open(encoding="utf-8", newline="") as file:
+        rows, group, targets, predicted, *probabilities = (
+            column[1:] for column in zip(*csv.reader(file), strict=True)
+        )
+
+    def numbers(known: Sequence[str], cells: Sequence[str]) -> Ints:
+        places = {spreadsheet_text(name): number for number, name in enumerate(known)}
+        return np.array([places[cell] for cell in cells], np.int64)
+
+    y = np.array(numbers(classes, targets) if classes else targets, np.float64)
+    predictions = np.array(probabilities or [predicted], np.float64).T
+    return HeldOut(np.array(rows, np.int64), numbers(groups, group), list(groups), y, predictions)
 
 
 def predictions_csv(

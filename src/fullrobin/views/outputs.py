@@ -6,7 +6,7 @@ import msgspec
 
 from fullrobin.coordinator.engine.folder import replacing
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
-from fullrobin.views.csv_files import write_subsets
+from fullrobin.views.csv_files import write_held_out, write_subsets
 from fullrobin.views.html.roundrobin import report_html
 
 
@@ -24,4 +24,7 @@ def write_outputs(findings: Findings, folder: Path) -> None:
     summary, subsets = findings.summary, findings.subsets
     with replacing(folder / "subsets.csv") as file:
         write_subsets(file, subsets, summary.groups)
+    if findings.held_out is not None:
+        with replacing(folder / "predictions.csv") as file:
+            write_held_out(file, findings.held_out, summary.classes)
     write_report(folder, summary, report_html(summary, subsets))

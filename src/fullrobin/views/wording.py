@@ -15,9 +15,9 @@ def number(value: float, digits: int = 5) -> str:
     return f"{value:.{digits}g}"
 
 
-def distinct_numbers(first: float, second: float) -> tuple[str, str]:
+def distinct_numbers(first: float, second: float, least: int = 5) -> tuple[str, str]:
     """Both, with as many digits as it takes to tell them apart."""
-    digits = next((more for more in range(5, 10) if number(first, more) != number(second, more)), 5)
+    digits = next((more for more in range(least, 10) if number(first, more) != number(second, more)), least)
     return number(first, digits), number(second, digits)
 
 

@@ -53,7 +53,9 @@ def build_problem(table: Table, roles: Roles, *, committee: bool) -> tuple[Probl
         date_order=table.date_order,
         headerless_columns=len(table.main.names) if table.reading.no_header else None,
     )
-    return Problem(dataset, labels, parts.split.scope, table.row_numbers[rows.own], parts.moments), encoding
+    return Problem(
+        dataset, labels, parts.split.scope, table.row_numbers[rows.own], parts.moments, timing.horizon
+    ), encoding
 
 
 def _inputs(

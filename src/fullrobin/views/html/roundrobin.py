@@ -72,7 +72,6 @@ def _answer(summary: Summary) -> dict[str, object]:
     return {
         "summary": summary,
         "headline": text.headline(summary),
-        "pass_rule": text.pass_rule(summary),
         "findings": text.findings(summary),
         "table_changes": table_changes(summary.left_out_columns, summary.dropped_rows),
     }

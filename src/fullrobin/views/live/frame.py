@@ -17,6 +17,7 @@ from fullrobin.coordinator.engine.progress import Board, Progress
 from fullrobin.coordinator.roundrobin.search.status import Statuses
 from fullrobin.views.live.progress import done_words, phase_words
 from fullrobin.views.states import State, states_of
+from fullrobin.views.text.verdict import short_verdict
 from fullrobin.views.wording import count, counted, duration, number, percent, shortened
 
 Span: TypeAlias = tuple[str, str]
@@ -61,11 +62,11 @@ def frame(board: Board | None, progress: Progress, width: int, height: int) -> l
     lines = [_clock_line(progress, width), _bar_line(progress, width)]
     workers = progress.backend.workers
     if board:
-        verdicts = board.verdicts()
-        lines += [_answer_line(board, board.provisional_share(verdicts)), []]
+        statuses = board.statuses()
+        lines = [_verdict_line(board), _answer_line(board, board.provisional_share(statuses)), *lines, []]
         room = height - len(lines) - min(len(workers) + 2, height // 3 + 1)
         room = min(room, LEGEND_LINES + (TALLEST_SAMPLE_MAP if board.sampled else TALLEST_MAP))
-        lines += _map_lines(board, verdicts, progress.backend, width, room)
+        lines += _map_lines(board, statuses, progress.backend, width, room)
     if listing := _worker_lines(workers, height - len(lines) - 1, progress.seconds):
         lines += [[], *listing]
     return lines[:height]
@@ -85,18 +86,29 @@ def _bar_line(progress: Progress, width: int) -> Line:
     return [("━" * filled, BLUE), ("─" * (length - filled), "dim"), (words, "")]
 
 
+def _verdict_line(board: Board) -> Line:
+    verdict = board.verdict()
+    if verdict is None:
+        return [("Verdict: ", ""), ("its trainings come first", "dim")]
+    return [(printable(short_verdict(verdict, "the model", board.baseline)), "bold")]
+
+
 def _answer_line(board: Board, share: float | None) -> Line:
-    whose = ", the baseline" if board.tolerance == board.baseline_error else ""
-    rule = f" ({board.metric} at most {number(board.tolerance)}{whose})"
+    mark = board.mark
+    rule = (
+        f" (below {board.baseline})"
+        if mark.is_baseline
+        else f" ({board.metric} at most {number(mark.tolerance)})"
+    )
     answer = "none yet" if share is None else f"{percent(share, 0)} pass"
-    return [("Provisional answer: ", ""), (answer, "bold"), (rule, "dim")]
+    return [("Subsets so far: ", ""), (answer, "bold"), (rule, "dim")]
 
 
 def _map_lines(
-    board: Board, verdicts: Statuses, backend: BackendStatus, width: int, height: int
+    board: Board, statuses: Statuses, backend: BackendStatus, width: int, height: int
 ) -> list[Line]:
     """The map and its legend, in at most `height` lines."""
-    states = states_of(verdicts.status, verdicts.passed)
+    states = states_of(statuses.status, statuses.passed)
     # Retrainings for seed noise are numbered after the subsets.
     busy = {
         State.TRAINING: backend.training[backend.training < len(states)],

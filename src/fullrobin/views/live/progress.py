@@ -7,6 +7,7 @@ from time import monotonic
 from fullrobin.common.text import printable
 from fullrobin.coordinator.engine.progress import Board, Progress, Watcher
 from fullrobin.views.terminal import is_terminal
+from fullrobin.views.text.verdict import short_verdict
 from fullrobin.views.wording import count, duration, percent
 
 FIRST_GAP_SECONDS = 1.0
@@ -29,12 +30,15 @@ class LineWatcher:
         self.begin(None)
 
     def begin(self, board: Board | None) -> None:
-        self._board = board
+        self._board, self._told = board, False
         self._gap, self._due = FIRST_GAP_SECONDS, 0.0
         self._done: int | None = None
 
     def update(self, progress: Progress) -> None:
-        now = monotonic()
+        now, board = monotonic(), self._board
+        if board and not self._told and progress.done < progress.planned and (verdict := board.verdict()):
+            self._told = True
+            write_line(f"{short_verdict(verdict, 'the model', board.baseline)}.")
         # With no news, a line is only a sign of life.
         if now < self._due + (LONGEST_GAP_SECONDS if progress.done == self._done else 0):
             return
@@ -44,8 +48,7 @@ class LineWatcher:
         if progress.done < progress.planned:
             if progress.seconds_left is not None:
                 line += f", about {duration(progress.seconds_left)} left"
-            board = self._board
-            if board and (share := board.provisional_share(board.verdicts())) is not None:
+            if board and (share := board.provisional_share(board.statuses())) is not None:
                 line += f". Provisionally, {percent(share, 0)} pass"
         write_line(f"{line}.")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fullrobin.common.config import GUESSING_SEARCHES
+from fullrobin.coordinator.inference import TIE
 from fullrobin.coordinator.roundrobin.findings import caveats
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.coordinator.roundrobin.job import RoundRobin
@@ -19,10 +20,10 @@ from fullrobin.views.text.summary import (
     table_changes,
     work,
 )
+from fullrobin.views.text.verdict import verdict_remarks, verdict_sentence
 from fullrobin.views.wording import (
     count,
     counted,
-    distinct_numbers,
     listed,
     named,
     number,
@@ -46,7 +47,6 @@ def print_summary(summary: Summary, folder: Path | None) -> None:
 def _remarks(summary: Summary) -> list[Remark]:
     trained = counted(summary.trainings, "subset")
     return [
-        Remark("Passing", pass_rule(summary)),
         *findings(summary),
         *table_changes(summary.left_out_columns, summary.dropped_rows),
         work(trained, summary.seconds, summary.workers, summary.coordinator_trained),
@@ -54,13 +54,18 @@ def _remarks(summary: Summary) -> list[Remark]:
 
 
 def headline(summary: Summary) -> str:
-    sentence = _share_sentence(summary)
-    if caveats.passes_without_skill(summary):
-        return f"{sentence} But the model is no better than {summary.baseline}."
-    return sentence
+    return verdict_sentence(summary)
 
 
-def _share_sentence(summary: Summary) -> str:
+def _share(summary: Summary) -> Remark:
+    if summary.search == "quick" and summary.passed_share is None:
+        return Remark(
+            "Subsets", "A quick search trains only what the verdict needs, and gives no share that passes."
+        )
+    return Remark("Subsets", f"{share_sentence(summary)} {pass_rule(summary)}")
+
+
+def share_sentence(summary: Summary) -> str:
     """The share that passes, worded so that only a measurement reads as one."""
     share, basis, interval = summary.passed_share, summary.passed_share_basis, summary.passed_share_interval
     subsets = count(summary.subsets)
@@ -82,20 +87,22 @@ def _share_sentence(summary: Summary) -> str:
 
 
 def pass_rule(summary: Summary) -> str:
-    whose = ", the baseline's" if summary.tolerance == summary.baseline_error else ""
-    rule = (
-        f"A subset of the {counted(len(summary.groups), 'group')} passes if the model trained on it has a "
-        f"test {summary.metric} of at most {number(summary.tolerance)}{whose}."
+    opening = f"A subset of the {counted(len(summary.groups), 'group')} passes if the model trained on it"
+    rows = {"complement": "the groups that it leaves out", "file": "the test file"}.get(
+        summary.testing, named(summary.test_groups)
     )
-    if summary.testing == "complement":
-        rule += " Each is tested on the groups that it leaves out, so a pass depends on those too."
-    return rule
+    if not summary.tolerance_is_baseline:
+        return f"{opening} has {summary.metric} of at most {number(summary.tolerance)} on {rows}."
+    figure = "" if summary.testing == "complement" else f" ({summary.metric} {number(summary.tolerance)})"
+    return f"{opening} has a lower error than {summary.baseline}{figure} on {rows}."
 
 
 def findings(summary: Summary) -> list[Remark]:
-    """What a reader should know besides the headline, the weightiest first."""
-    remarks = [_unfinished(summary), _basis(summary), leak(summary.giveaways)]
-    remarks += [write(summary) for write in (_baseline, _reliability, _harm, _noise, _pruning, _failures)]
+    """What a reader should know besides the verdict: the share that passes, and then the weightiest first."""
+    remarks = [_share(summary), _unfinished(summary), leak(summary.giveaways), *verdict_remarks(summary)]
+    if summary.search != "quick":
+        remarks += [write(summary) for write in (_basis, _reliability)]
+    remarks += [write(summary) for write in (_harm, _noise, _pruning, _failures)]
     return [remark for remark in remarks if remark]
 
 
@@ -140,33 +147,6 @@ def _basis(summary: Summary) -> Remark | None:
     return Remark("Basis", f"Verdicts: {listed(parts)}.{notes.get(basis, '')}", warns=basis == "unaudited")
 
 
-def _baseline(summary: Summary) -> Remark:
-    model, baseline = summary.full_model, summary.baseline
-    if not model:
-        return _baseline_without_full_model(summary)
-    errors = "{} {} against {}".format(
-        summary.metric, *distinct_numbers(model.test_error, summary.baseline_error)
-    )
-    if not caveats.lacks_skill(summary):
-        return Remark("Baseline", f"The model beats {baseline}: {errors}, trained on all groups.")
-    chance = " A gap that small could be chance." if model.against_baseline == "within chance" else ""
-    text = f"The model is no better than {baseline}: {errors}, trained on all groups.{chance}"
-    return Remark("Baseline", text, warns=True)
-
-
-def _baseline_without_full_model(summary: Summary) -> Remark:
-    text = f"Predicting {summary.baseline} gives {summary.metric} {number(summary.baseline_error)}."
-    largest = summary.by_size[-1]
-    if summary.testing != "complement" or largest.median_error is None:
-        return Remark("Baseline", f"{text} No model on all groups was measured.")
-    text += (
-        f" Tested on one group and trained on the rest, the median model gives {number(largest.median_error)}"
-    )
-    if not caveats.lacks_skill(summary):
-        return Remark("Baseline", f"{text}.")
-    return Remark("Baseline", f"{text}, which is no better than {summary.baseline}.", warns=True)
-
-
 def _reliability(summary: Summary) -> Remark:
     least, largest = summary.reliable_from, summary.by_size[-1]
     rows = summary.by_size[least - 1 :] if least else [largest]
@@ -181,8 +161,12 @@ def _reliability(summary: Summary) -> Remark:
         about = "about " if summary.passed_share_basis == "sampled" else ""
         text = f"Reliable from {about}{counted(least, 'group')} on{hedge}: at least 95% pass at each size."
         return Remark("Enough data", text)
+    if caveats.passes_prove_nothing(summary):
+        return Remark(
+            "Enough data", "No number of groups is called reliable, since the verdict is not 'better'."
+        )
     if largest.passed_share is None or not caveats.never_reliable(summary):
-        return Remark("Enough data", "Too few verdicts are known to tell how many groups are enough.")
+        return Remark("Enough data", "Too few subsets are measured to tell how many groups are enough.")
     why = f"only {percent(largest.passed_share, 0)} pass with {largest.size}"
     if largest.subsets == 1:
         why = f"even all {largest.size} together fail"
@@ -215,12 +199,12 @@ def _group(name: str) -> str:
 def _noise(summary: Summary) -> Remark | None:
     if not (noise := summary.seed_noise):
         return None
-    if not noise.spread:
+    if noise.spread <= TIE * summary.baseline_error:
         return Remark("Seed noise", "Other seeds gave the same errors.")
-    verdict = "verdict" if summary.borders_measured else "measured verdict"
-    close = counted(noise.verdicts_within, verdict) if noise.verdicts_within else f"no {verdict}"
+    subset = "subset" if summary.borders_measured else "measured subset"
+    close = counted(noise.verdicts_within, subset) if noise.verdicts_within else f"no {subset}"
     spread = number(noise.spread, 2)
-    text = f"Another seed moves an error by about {spread}, which puts {close} in doubt."
+    text = f"Another seed moves an error by about {spread}, which could turn {close}."
     return Remark("Seed noise", text, warns=caveats.seed_dependent(summary))
 
 
@@ -230,12 +214,13 @@ def _pruning(summary: Summary) -> Remark | None:
 
 
 def _failures(summary: Summary) -> Remark | None:
-    if not summary.failed:
+    if not summary.failures:
         return None
-    text = f"{counted(summary.failed, 'training')} failed and gave no verdict."
+    failed = summary.failed or sum(each.subsets for each in summary.failures)
+    text = f"{counted(failed, 'training')} failed, and count as neither a pass nor a fail."
     if summary.failures:
         commonest = max(summary.failures, key=lambda failure: failure.subsets)
-        opening = "The reason" if commonest.subsets == summary.failed else "The commonest reason"
+        opening = "The reason" if len(summary.failures) == 1 else "The commonest reason"
         text += f" {opening}: {shortened(commonest.reason, 300)}"
     return Remark("Failures", text, warns=True)
 
@@ -248,8 +233,9 @@ def dry_run_facts(job: RoundRobin, seconds: float) -> dict[str, Any]:
         "group_rows": record.group_rows.tolist(),
         "train_rows": int(record.group_rows.sum()),
         "test_rows": record.test_rows,
+        "scope": job.validation.scope,
         "metric": record.metric,
-        "tolerance": record.tolerance,
+        "tolerance": record.pass_mark().tolerance,
         "baseline_error": record.baseline_error,
         "search": record.config.search,
         "subsets": record.subsets,
@@ -259,7 +245,7 @@ def dry_run_facts(job: RoundRobin, seconds: float) -> dict[str, Any]:
 
 
 def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
-    record, labels = job.record, job.record.labels
+    record, labels, mark = job.record, job.record.labels, job.record.pass_mark()
     groups = [
         f"{shortened(name)} ({rows:,})" for name, rows in zip(labels.groups, record.group_rows, strict=True)
     ]
@@ -276,8 +262,14 @@ def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
             f"{listed(groups, DRY_RUN_NAMES)}",
         ),
         Remark("Testing", tested[record.testing]),
+        Remark("Verdict", f"on {job.validation.scope}, from {counted(len(job.verdict_tasks), 'training')}"),
         Remark("Baseline", f"{record.baseline}, with {record.metric} {number(record.baseline_error)}"),
-        Remark("Passing", f"{record.metric} of at most {number(record.tolerance)}"),
+        Remark(
+            "Passing",
+            "below the baseline"
+            if mark.is_baseline
+            else f"{record.metric} of at most {number(mark.tolerance)}",
+        ),
         *dry_run_closing(labels.left_out, labels.dropped_rows, labels.giveaways, seconds, threads),
     ]
     at_most = "at most " if record.config.search in GUESSING_SEARCHES else ""

@@ -1,0 +1,186 @@
+"""The simple guesses that a model has to beat. Each is fitted on the very rows that the model trains on.
+
+Sums are taken without BLAS, and logarithms without the system's library, so that every machine gets the
+same bits: a subset's baseline is part of its outcome.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from fullrobin.common.arrays import Counts, Floats, Ints
+from fullrobin.common.dataset import Dataset, Labels
+from fullrobin.common.metrics import LEAST_PROBABILITY, PROBABILITY_METRICS, summed_losses
+
+NUMBERS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Guess:
+    rule: Literal["mean", "median", "shares", "class", "last value", "mean change", "drift"]
+    """"mean change" multiplies the last value by the mean ratio, and "drift" adds the mean difference."""
+    class_number: int = 0
+
+    def describe(self, data: Dataset, labels: Labels) -> str:
+        if self.rule != "class":
+            return _WORDS[self.rule]
+        sizes = np.bincount(data.y[~data.is_held_back].astype(np.int64), minlength=data.classes)
+        if np.count_nonzero(sizes >= sizes[self.class_number]) == 1:
+            return "the commonest class"
+        return f"always guessing {labels.classes[self.class_number]!r}"
+
+
+_WORDS = {
+    "mean": "the training mean",
+    "median": "the training median",
+    "shares": "the class shares",
+    "last value": "the last value",
+    "mean change": "the mean change",
+    "drift": "the last value plus the average step",
+}
+
+
+def simple_guesses(data: Dataset, metric: str) -> list[Guess]:
+    """The baseline is whichever of these does best on the tested rows, and of equals the first."""
+    # The last class is a certain guess, which log-loss punishes without limit.
+    guesses = [Guess("last value")] if data.latest is not None and metric != "log-loss" else []
+    if data.changes:
+        guesses.append(Guess("mean change"))
+    if not data.classes:
+        return [*guesses, Guess("median" if metric == "mae" else "mean")]
+    if metric in PROBABILITY_METRICS:
+        return [*guesses, Guess("shares")]
+    commonest_first = np.argsort(-np.bincount(data.y.astype(np.int64), minlength=data.classes), kind="stable")
+    return [*guesses, *(Guess("class", number) for number in commonest_first.tolist())]
+
+
+def further_rivals(data: Dataset) -> list[Guess]:
+    """Never the baseline, but to be beaten too: any model learns a random walk's drift, which is easy."""
+    return [Guess("drift")] if data.latest is not None and not data.classes else []
+
+
+class Baseline:
+    """One guess on one data set. Its methods take `draws`: trainings by pieces."""
+
+    def __init__(self, data: Dataset, metric: str, guess: Guess) -> None:
+        self._data, self._metric, self._guess = data, metric, guess
+        # A guess of numbers is offset + scale * c, where only c is fitted.
+        ones, latest = np.ones(len(data.y)), data.y * 0 if data.latest is None else data.latest
+        self._offset = latest if guess.rule in ("last value", "mean change", "drift") else 0 * ones
+        self._scale = latest if guess.rule == "mean change" else ones
+
+    def predict(self, draws: Counts, rows: Ints) -> Floats:
+        """Those rows by outputs, from a single training."""
+        data, fitted = self._data, self._fit(draws[None])[0]
+        if not data.classes:
+            return np.asarray(self._offset[rows] + self._scale[rows] * fitted)[:, None]
+        if self._guess.rule == "last value":
+            return np.eye(data.classes)[self._offset[rows].astype(np.int64)]
+        return np.broadcast_to(fitted, (len(rows), data.classes))
+
+    def group_losses(self, draws: Counts) -> Floats:
+        """Trainings by groups by strata: the sum of its losses on each group's rows."""
+        data, rule = self._data, self._guess.rule
+        if rule in ("last value", "class"):
+            return np.broadcast_to(self._unfitted_losses, (len(draws), *self._unfitted_losses.shape))
+        width = len(data.y) if self._metric == "mae" else len(data.splits.rows) * data.outputs
+        losses = (
+            self._class_losses if data.classes else self._absolute if self._metric == "mae" else self._squared
+        )
+        parts = np.array_split(draws, min(len(draws) * width // NUMBERS_AT_ONCE + 1, len(draws) or 1))
+        return np.concatenate([losses(self._fit(some)) for some in parts])[:, :, None]
+
+    def _fit(self, draws: Counts) -> Floats:
+        """Trainings by outputs."""
+        data, rule = self._data, self._guess.rule
+        if rule == "last value":
+            return np.zeros((len(draws), 1))
+        if rule == "class":
+            return np.tile(np.eye(data.classes)[self._guess.class_number], (len(draws), 1))
+        if rule == "median":
+            ranks = np.cumsum(draws[:, data.piece[self._by_target]], axis=1, dtype=np.int64)
+            middles = [(ranks <= (ranks[:, -1:] - odd) // 2).sum(axis=1) for odd in (1, 0)]
+            return np.asarray(data.y[self._by_target].take(middles, mode="clip").mean(axis=0)[:, None])
+        rows = np.maximum(draws @ data.splits.rows, 1)[:, None]
+        if rule == "shares":
+            return np.asarray(draws @ self._class_rows / rows)
+        return np.asarray(self._centre + (draws * self._piece_sums).sum(axis=1, keepdims=True) / rows)
+
+    def _squared(self, fitted: Floats) -> Floats:
+        weight, mean, scatter = self._group_moments
+        return np.asarray(scatter + weight * (fitted - self._centre - mean) ** 2)
+
+    def _absolute(self, fitted: Floats) -> Floats:
+        data, rows = self._data, self._by_group
+        misses = np.abs(self._offset[rows] + self._scale[rows] * fitted - data.y[rows])
+        return np.add.reduceat(misses, np.cumsum(data.splits.group_rows) - data.splits.group_rows, axis=1)
+
+    def _class_losses(self, shares: Floats) -> Floats:
+        if self._metric == "log-loss":
+            by_class = -_log(np.maximum(shares, LEAST_PROBABILITY))
+        else:
+            by_class = (shares**2).sum(axis=1, keepdims=True) - 2 * shares + 1
+            by_class /= 2 if self._data.classes == 2 else 1
+        sizes = _sum_by(self._data.splits.group, self._class_rows, self._data.groups)
+        return np.asarray((by_class[:, None, :] * sizes).sum(axis=2))
+
+    @cached_property
+    def _unfitted_losses(self) -> Floats:
+        data = self._data
+        predicted = self.predict(np.zeros(len(data.splits.rows), np.uint16), np.arange(len(data.y)))
+        return summed_losses(self._metric, data.y, predicted, data.group, data.groups)
+
+    @cached_property
+    def _fitting(self) -> Floats:
+        """The c that would suit each row."""
+        return (self._data.y - self._offset) / self._scale
+
+    @cached_property
+    def _centre(self) -> float:
+        """Distances from it keep their digits, however large the values are."""
+        return float(self._fitting.mean())
+
+    @cached_property
+    def _piece_sums(self) -> Floats:
+        return _sum_by(self._data.piece, self._fitting - self._centre, len(self._data.splits.rows))
+
+    @cached_property
+    def _group_moments(self) -> tuple[Floats, Floats, Floats]:
+        group, groups = self._data.group, self._data.groups
+        weights, values = self._scale**2, self._fitting - self._centre
+        weight = _sum_by(group, weights, groups)
+        mean = _sum_by(group, weights * values, groups) / weight
+        return weight, mean, _sum_by(group, weights * (values - mean[group]) ** 2, groups)
+
+    @cached_property
+    def _class_rows(self) -> Ints:
+        """Pieces by classes."""
+        data = self._data
+        cells = data.piece * data.classes + data.y.astype(np.int64)
+        return np.bincount(cells, minlength=len(data.splits.rows) * data.classes).reshape(-1, data.classes)
+
+    @cached_property
+    def _by_target(self) -> Ints:
+        return np.argsort(self._data.y, kind="stable")
+
+    @cached_property
+    def _by_group(self) -> Ints:
+        return np.argsort(self._data.group, kind="stable")
+
+
+def _sum_by(part: Ints, values: Floats | Ints, parts: int) -> Floats:
+    sums = np.zeros((parts, *values.shape[1:]))
+    np.add.at(sums, part, values)
+    return sums
+
+
+def _log(values: Floats) -> Floats:
+    """By the series of atanh, to the last digit or two."""
+    mantissa, exponent = np.frexp(values * 2**0.5)
+    ratio = (mantissa - 0.5**0.5) / (mantissa + 0.5**0.5)
+    series = np.zeros_like(ratio)
+    for odd in range(23, 0, -2):
+        series = series * (ratio * ratio) + 1 / odd
+    return np.asarray(2 * ratio * series + (exponent - 1) * 0.6931471805599453)
