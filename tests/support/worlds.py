@@ -1,0 +1,89 @@
+"""Seeded tables whose truth is known, for measuring how often fullrobin's conclusions are wrong.
+
+A grouped world has four standard normal inputs, unit noise, and y = signal * x @ SLOPES + noise.
+"""
+
+from dataclasses import dataclass, field
+from threading import Event
+
+import numpy as np
+
+from fullrobin.common.config import RoundRobinConfig
+from fullrobin.common.learners.evaluate import Evaluator
+from fullrobin.common.learners.registry import Learner
+from fullrobin.coordinator.roundrobin.job import RoundRobin
+from fullrobin.coordinator.roundrobin.verdict import reach_verdict
+from fullrobin.tables import problem_from_arrays
+
+SLOPES = np.array([1, -1, 0.5, 0]) / 1.5
+
+GROUPED = {
+    "plain": "the groups do not differ",
+    "sites": "each group shifts each input, and y, by its own standard normal amount",
+    "slopes": "each group adds its own slopes, normal with deviation 0.5",
+    "rare": "two classes, with 10% events unrelated to the inputs",
+    "unequal": "sites, with log-normal group sizes",
+    "heavy": "plain, with noise from Student's t at 3 degrees of freedom",
+    "classes": "sites, with y cut at 0 into two classes",
+}
+SERIES = {
+    "noise": "independent draws",
+    "walk": "a random walk",
+    "drift": "a random walk that rises by a tenth of a step's deviation at each step",
+    "reverting": "each value is 0.7 times the last, plus noise",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """`fullrobin.round_robin(table.X, table.y, table.groups, **table.options)` runs it."""
+
+    X: object
+    y: object
+    groups: object
+    options: dict = field(default_factory=dict)
+
+
+def grouped(world, seed, signal=0.0, groups=10, rows=60):
+    random = np.random.default_rng([seed, list(GROUPED).index(world), groups])
+    sizes = np.maximum(rows * random.lognormal(-0.5, 1, groups), 5) if world == "unequal" else rows
+    group = np.repeat(np.arange(groups), np.asarray(sizes, np.int64))
+    x = random.normal(size=(len(group), 4))
+    noise = random.standard_t(3, len(group)) if world == "heavy" else random.normal(size=len(group))
+    if world in ("sites", "unequal", "classes"):
+        x += random.normal(size=(groups, 4))[group]
+        noise += random.normal(size=groups)[group]
+    if world == "slopes":
+        noise += (x * random.normal(0, 0.5, (groups, 4))[group]).sum(axis=1)
+    y, names = signal * x @ SLOPES + noise, np.array([f"site {number}" for number in range(groups)])[group]
+    if world in ("rare", "classes"):
+        events = random.random(len(y)) < 0.1 if world == "rare" else y > 0
+        return Table(x, events.astype(np.int64), names, {"task": "classification"})
+    return Table(x, y, names)
+
+
+def series(world, seed, horizon=1, years=10, steps=250, lags=4):
+    """`steps` in each year."""
+    random = np.random.default_rng([seed, list(SERIES).index(world), horizon])
+    values = random.normal(size=years * steps)
+    if world in ("walk", "drift"):
+        values = 100 + np.cumsum(values + 0.1 * (world == "drift"))
+    for step in range(1, len(values)) if world == "reverting" else ():
+        values[step] += 0.7 * values[step - 1]
+    columns = {"step": np.arange(len(values)), "year": 2000 + np.arange(len(values)) // steps, "v": values}
+    return Table(columns, "v", "year", {"lags": lags, "horizon": horizon, "time": "step"})
+
+
+def verdict_of(table, learner="mlp", metric=None, **options):
+    """The verdict that any search would give, without the rest of a run."""
+    problem = problem_from_arrays(table.X, table.y, table.groups, **table.options, **options)
+    job = RoundRobin(problem, RoundRobinConfig(Learner.of(learner), metric, search="quick"))
+    results = job.new_store().results
+    results.add("here", Evaluator(job.workload).evaluate(job.verdict_tasks, Event()))
+    return reach_verdict(job.validation, job.validation.scores(results, job.verdict_tasks))[0]
+
+
+def error_on_new_groups(world, seed, signal, learner):
+    """The rmse of the model on all of that table's groups, on 2,000 more groups."""
+    table, new = grouped(world, seed, signal), grouped("sites" if world == "unequal" else world, seed, signal, 2000, 5)
+    return verdict_of(table, learner, "rmse", test_data=(new.X, new.y)).error
