@@ -97,6 +97,8 @@ class Windows:
     earliest: Ints
     """The earliest place that it reads."""
     horizon: int
+    moments: tuple[Ints, Ints] | None = None
+    """In a panel: the rank in time of each row's forecast, and of its target."""
 
 
 def cut_into_pieces(group: Ints, windows: Windows | None = None) -> tuple[Ints, Splits]:
@@ -125,9 +127,31 @@ def _overlapping(group: Ints, windows: Windows) -> tuple[Ints, np.typing.NDArray
     run, run_group = np.cumsum(begins) - 1, groups[begins]
     first = run[np.searchsorted(steps, windows.earliest)]
     last = run[np.searchsorted(steps, windows.step + windows.horizon) - 1]
-    near = np.flatnonzero(first < last)
+    unknown = _unknown_to_later_groups(group, windows)
+    is_near = first < last
+    for rows in unknown.values():
+        is_near[rows] = True
+    near = np.flatnonzero(is_near)
     bits = np.zeros((len(near), int(group.max()) // 8 + 1), np.uint8)
     for offset in range(int((last - first).max()) + 1):
         other = run_group[np.minimum(first[near] + offset, last[near])]
         bits[np.arange(len(near)), other >> 3] |= (128 >> (other & 7)).astype(np.uint8)
+    for later, rows in unknown.items():
+        bits[near.searchsorted(rows), later >> 3] |= 128 >> (later & 7)
     return near, bits
+
+
+def _unknown_to_later_groups(group: Ints, windows: Windows) -> dict[int, Ints]:
+    """By group, the rows of earlier groups whose targets, in whichever series, came after its first forecast."""
+    if windows.moments is None:
+        return {}
+    made, due = windows.moments
+    first_made, first_due = np.full((2, int(group.max()) + 1), due.max())
+    last_due = np.zeros_like(first_due)
+    np.minimum.at(first_made, group, made)
+    np.minimum.at(first_due, group, due)
+    np.maximum.at(last_due, group, due)
+    order = np.argsort(due, kind="stable")
+    spans = zip(due[order].searchsorted(first_made, "right"), due[order].searchsorted(first_due), strict=True)
+    between = [order[start:stop] for start, stop in spans]
+    return {later: rows[last_due[group[rows]] < first_due[later]] for later, rows in enumerate(between)}

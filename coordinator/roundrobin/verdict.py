@@ -168,7 +168,8 @@ def _auc_within(by_group: list[GroupResult]) -> tuple[float | None, Interval | N
         return None, None
     units = Units.groups(np.arange(len(known)))
     replicates = units.sums(known[:, 0] * known[:, 1]) / units.sums(known[:, 0])
-    interval = units.interval(replicates)
+    # Each group also trains the others' models, which about doubles the variance (Nadeau and Bengio, 2003).
+    interval = units.interval(replicates, 2**0.5 * units.spread(replicates))
     return float(replicates[0]), interval and (max(interval[0], 0.0), min(interval[1], 1.0))
 
 

@@ -85,5 +85,8 @@ def verdict_of(table, learner="mlp", metric=None, **options):
 
 def error_on_new_groups(world, seed, signal, learner):
     """The rmse of the model on all of that table's groups, on 2,000 more groups."""
-    table, new = grouped(world, seed, signal), grouped("sites" if world == "unequal" else world, seed, signal, 2000, 5)
+    table, new = (
+        grouped(world, seed, signal),
+        grouped("sites" if world == "unequal" else world, seed, signal, 2000, 5),
+    )
     return verdict_of(table, learner, "rmse", test_data=(new.X, new.y)).error

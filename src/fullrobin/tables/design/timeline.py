@@ -179,7 +179,9 @@ class Rows:
             return None
         latest = self.timeline.last_known[self.positions - self.timing.horizon]
         earliest = np.minimum(self.positions - self.timing.steps_back[-1], latest)
-        return Windows(self.positions, earliest, self.timing.horizon)
+        moments = self.timeline.moment[next(self.reads())], self.timeline.moment[self.own]
+        is_panel = bool(self.timing.series and self.timing.time)
+        return Windows(self.positions, earliest, self.timing.horizon, moments if is_panel else None)
 
     def reads(self) -> Iterator[Ints]:
         """For each lag, the rows that the inputs are read from. Without lags, the rows themselves."""

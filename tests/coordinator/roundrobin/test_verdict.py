@@ -1,0 +1,310 @@
+"""The verdict, against scikit-learn and against loops written from its definition."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn import metrics
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import fullrobin
+from fullrobin.common.config import BackendConfig, RoundRobinConfig
+from fullrobin.common.learners.registry import Learner
+from fullrobin.coordinator.engine.lifecycle import carry_out
+from fullrobin.coordinator.engine.progress import Unwatched
+from fullrobin.coordinator.roundrobin.job import RoundRobin
+from fullrobin.tables import problem_from_arrays
+
+from support.worlds import Table, error_on_new_groups, grouped, series, verdict_of
+
+LINE = "sklearn.linear_model:LinearRegression"
+
+
+def run(table, **options):
+    """A Python learner stays in this process, since a child would take most of a test's time."""
+    with ThreadPoolExecutor(1) as pool:
+        return fullrobin.round_robin(
+            table.X, table.y, table.groups, executor=pool, **table.options, **options
+        )
+
+
+def left_out(model, table, keep=slice(None), method="predict"):
+    x, y, groups = table.X[keep], table.y[keep], table.groups[keep]
+    return cross_val_predict(model, x, y, groups=groups, cv=LeaveOneGroupOut(), method=method)
+
+
+def test_new_groups_are_scored_as_leave_one_group_out_scores_them():
+    table = grouped("unequal", 0, 1.5, groups=5)
+    result = run(table, learner=LINE, metric="rmse")
+    predicted, guessed = left_out(LinearRegression(), table), left_out(DummyRegressor(), table)
+    assert result.predictions().prediction.to_numpy() == pytest.approx(predicted, abs=1e-9)
+    assert result.predictions().row.tolist() == list(range(len(table.y)))
+    assert [each.group for each in result.by_group] == sorted(set(table.groups))
+    for found, rows in [
+        (result.verdict, slice(None)),
+        *((g, table.groups == g.group) for g in result.by_group),
+    ]:
+        y = table.y[rows]
+        assert found.error == pytest.approx(metrics.root_mean_squared_error(y, predicted[rows]))
+        assert found.baseline_error == pytest.approx(metrics.root_mean_squared_error(y, guessed[rows]))
+        assert found.r2 == pytest.approx(metrics.r2_score(y, predicted[rows]))
+        assert (found.rows, found.bias) == (len(y), pytest.approx(np.mean(predicted[rows] - y)))
+
+
+@pytest.mark.parametrize(("metric", "strategy"), [("mse", "mean"), ("mae", "median")])
+def test_the_cube_and_each_subsets_baseline_equal_fits_of_their_own(metric, strategy):
+    table = grouped("unequal", 1, 1.0, groups=4)
+    result = run(table, learner=LINE, metric=metric)
+    cube, subsets = result.errors_by_group(), result.to_pandas().set_index("vector")
+    error = {"mse": metrics.mean_squared_error, "mae": metrics.mean_absolute_error}[metric]
+    assert len(cube) == 14
+    for vector, errors in cube.iterrows():
+        own = np.isin(table.groups, cube.columns[[digit == "1" for digit in vector]])
+        model, guess = (
+            m.fit(table.X[own], table.y[own]) for m in (LinearRegression(), DummyRegressor(strategy=strategy))
+        )
+        for name, found in errors.items():
+            rows = table.groups == name
+            expected = np.nan if own[rows][0] else error(table.y[rows], model.predict(table.X[rows]))
+            assert found == pytest.approx(expected, nan_ok=True)
+        row = subsets.loc[vector]
+        assert row.baseline_error == pytest.approx(error(table.y[~own], guess.predict(table.X[~own])))
+        assert row.passed == (row.test_error < row.baseline_error)
+
+
+def test_the_gains_interval_is_that_of_repeating_the_study_without_each_group():
+    table = grouped("sites", 2, 1.5, groups=6)
+
+    def gain(keep):
+        own, guessed = (left_out(model, table, keep) for model in (LinearRegression(), DummyRegressor()))
+        return metrics.root_mean_squared_error(table.y[keep], guessed) - metrics.root_mean_squared_error(
+            table.y[keep], own
+        )
+
+    gains = np.array([gain(table.groups != name) for name in set(table.groups)])
+    reach = stats.t.ppf(0.975, 5) * np.sqrt(5 * gains.var())
+    verdict = verdict_of(table, LINE, "rmse")
+    assert verdict.gain_interval == pytest.approx(gain(slice(None)) + np.array([-reach, reach]), rel=1e-4)
+    assert verdict.error_interval[0] < verdict.error < verdict.error_interval[1]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("metric", ["error", "balanced-error", "log-loss", "brier"])
+def test_errors_auc_and_brier_of_classes_equal_scikit_learns(metric, classes):
+    table = grouped("plain", 3, 1.5, groups=4)
+    y = np.digitize(table.y, [-1, 1][: classes - 1])
+    table = Table(table.X, y, table.groups, {"task": "classification"})
+    result = run(table, learner="sklearn.linear_model:LogisticRegression", metric=metric, search="quick")
+    chances = left_out(make_pipeline(StandardScaler(), LogisticRegression()), table, method="predict_proba")
+    frame = result.predictions()
+    assert frame[[f"p({number})" for number in range(classes)]].to_numpy() == pytest.approx(chances)
+    for found, rows in [
+        (result.verdict, slice(None)),
+        *((g, table.groups == g.group) for g in result.by_group),
+    ]:
+        risks = chances[rows] if classes > 2 else chances[rows, 1]
+        expected = {
+            "error": metrics.zero_one_loss(y[rows], chances[rows].argmax(axis=1)),
+            "balanced-error": 1 - metrics.balanced_accuracy_score(y[rows], chances[rows].argmax(axis=1)),
+            "log-loss": metrics.log_loss(y[rows], risks),
+            "brier": metrics.brier_score_loss(y[rows], risks),
+        }
+        assert (found.error, found.brier) == pytest.approx((expected[metric], expected["brier"]))
+        assert found.auc == pytest.approx(metrics.roc_auc_score(y[rows], risks, multi_class="ovr"))
+    bins = pd.DataFrame(result.verdict.calibration_curve)
+    assert bins.rows.sum() == len(y) and bins.rows.min() >= 10 and bins.predicted.is_monotonic_increasing
+    assert np.average(bins.predicted - bins.observed, weights=bins.rows) == pytest.approx(
+        result.verdict.calibration
+    )
+
+
+@pytest.mark.parametrize("horizon", [1, 30, 70])
+def test_later_periods_equal_a_loop_that_uses_only_what_was_known(horizon):
+    table = series("walk", 0, horizon, years=8, steps=50, lags=2)
+    result = run(table, learner=LINE, metric="rmse", search="quick")
+    values, year = table.X["v"], table.X["year"]
+    steps = np.arange(horizon + 1, len(values))
+    x = np.column_stack([values[steps - horizon], values[steps - horizon - 1]])
+    assert result.verdict.scope == "later periods" and result.by_group[-1].group == "2007"
+    for found in result.by_group:
+        tested = year[steps] == int(found.group)
+        known = steps <= steps[tested][0] - horizon
+        predicted = LinearRegression().fit(x[known], values[steps[known]]).predict(x[tested])
+        assert found.error == pytest.approx(metrics.root_mean_squared_error(values[steps[tested]], predicted))
+
+
+def test_no_series_of_a_panel_lends_a_target_that_was_unknown_to_another():
+    """The short series ends just as the test begins, so it has no test rows of its own to overlap."""
+    step = np.concatenate([np.arange(100), np.arange(80)])
+    columns = {"step": step, "year": 2000 + step // 20, "firm": np.where(np.arange(180) < 100, "a", "b")}
+    table = Table(
+        columns | {"v": np.sin(step)},
+        "v",
+        "year",
+        {"lags": 1, "horizon": 5, "time": "step", "series": "firm"},
+    )
+    assert run(table, search="quick").summary["train_rows"] == 2 * len(range(5, 76))
+
+
+@pytest.mark.parametrize("search", ["complete", "hansel", "guided", "sample", "quick"])
+@pytest.mark.parametrize("way", ["new groups", "later periods", "these test rows"])
+def test_every_search_reaches_the_same_verdict_under_every_way_of_testing(search, way):
+    table = (
+        series("reverting", 0, years=8, steps=200) if way == "later periods" else grouped("plain", 0, 1.5, 7)
+    )
+    test = {"test": ["site 0"]} if way == "these test rows" else {}
+    result, complete = run(table, search=search, audit=5, **test), run(table, **test)
+    assert (result.verdict.scope, result.verdict.answer) == (way, "better")
+    assert result.verdict == complete.verdict and result.summary["finished"]
+    rows = result.to_pandas().query("status == 'measured'").merge(complete.to_pandas(), on="vector")
+    assert len(rows) == result.summary["trainings"] and (rows.passed_x == rows.passed_y).all()
+    if search == "quick":
+        assert (len(rows), result.passed_share) == (7 * 8 // 2 if way == "new groups" else 1, None)
+
+
+def test_many_groups_are_each_left_out_and_are_dealt_into_twenty_folds_for_the_interval():
+    table = grouped("sites", 0, 1.5, groups=27, rows=12)
+    result = run(table, learner=LINE, search="quick", metric="mse")
+    assert (result.verdict.units, result.verdict.trainings, result.verdict.answer) == (20, 27 + 190, "better")
+    assert result.verdict.error == pytest.approx(
+        np.mean((left_out(LinearRegression(), table) - table.y) ** 2)
+    )
+
+
+@pytest.mark.parametrize("groups", [6, 23])
+@pytest.mark.parametrize("world", ["sites", "slopes"])
+def test_neither_names_nor_the_order_of_rows_change_an_answer(world, groups):
+    table, random = grouped(world, 5, 0.8, groups, rows=20), np.random.default_rng(0)
+    order = random.permutation(len(table.y))
+    names = dict(
+        zip(sorted(set(table.groups)), map("lab {}".format, random.permutation(groups)), strict=True)
+    )
+    other = Table(table.X[order], table.y[order], [names[name] for name in table.groups[order]])
+    first, second = (run(each, **({"budget": 400} if groups > 20 else {})) for each in (table, other))
+    assert first.verdict.answer == second.verdict.answer
+    assert first.verdict.gain_interval == pytest.approx(second.verdict.gain_interval, abs=0.01)
+    assert abs(first.passed_share - second.passed_share) < 0.02
+
+
+def test_on_noise_the_mean_is_the_baseline_and_nothing_is_reliable():
+    summary = run(series("noise", 0, years=8, steps=52)).summary
+    assert (summary["baseline"], summary["reliable_from"]) == ("the training mean", None)
+    assert summary["verdict"]["answer"] != "better"
+
+
+def test_a_tie_with_the_baseline_is_no_pass():
+    for table, learner in [
+        (grouped("rare", 0, groups=4), "sklearn.dummy:DummyClassifier"),
+        (grouped("sites", 0, groups=4), "sklearn.dummy:DummyRegressor"),
+    ]:
+        result = run(table, learner=learner)
+        assert (result.verdict.answer, result.verdict.gain, result.passed_share) == ("unclear", 0, 0)
+
+
+def test_the_baseline_is_the_class_that_does_best_on_the_tested_rows():
+    table = grouped("plain", 0, 1.0, groups=4)
+    ill = np.where(table.groups == "site 3", table.y > -2, table.y > 0.5)
+    summary = run(Table(table.X, np.where(ill, "ill", "well"), table.groups), test=["site 3"]).summary
+    assert summary["baseline"] == "always guessing 'ill'" and summary["verdict"]["gain"] < 0
+    assert summary["baseline_error"] == pytest.approx(1 - ill[table.groups == "site 3"].mean())
+
+
+def test_learning_a_walks_drift_is_not_better():
+    steps = 100 + np.cumsum(np.random.default_rng(0).normal(0.5, 1, 2000))
+    table = Table({"year": 2000 + np.arange(2000) // 200, "v": steps}, "v", "year", {"lags": 1})
+    verdict = verdict_of(table, LINE)
+    assert verdict.gain_interval[0] > 0 and (verdict.answer, verdict.reason) == (
+        "unclear",
+        "the series' drift explains the gain",
+    )
+
+
+def test_too_little_evidence_is_unclear_and_says_why():
+    table = grouped("plain", 0, 3.0, groups=4)
+    sick = Table(table.X, np.where(table.y > 1, "ill", "well"), table.groups)
+    few = run(sick, test_data=(np.array([[-3.0, 3, 0, 0]] * 3), ["well"] * 3))
+    assert (few.verdict.answer, few.verdict.reason) == ("unclear", "too few rows and too few events")
+    assert "too few events" in repr(few).splitlines()[0] and "nothing about any other rows" in repr(few)
+    assert verdict_of(grouped("plain", 0, 3.0, groups=2)).reason == "too few groups"
+    assert verdict_of(series("walk", 0, 60, years=6, steps=90)).reason == "too few independent periods"
+
+
+def test_a_risk_model_that_never_outguesses_no_event_is_described_as_that():
+    table = grouped("plain", 0, 1.0, rows=150)
+    events = np.random.default_rng(0).random(len(table.y)) < 1 / (1 + np.exp(3 - 0.8 * table.X[:, 0]))
+    result = run(Table(table.X, events, table.groups, {"task": "classification"}), search="quick")
+    assert (
+        result.verdict.answer != "better" and result.verdict.ranks_only and "ranks the rows" in repr(result)
+    )
+
+
+def test_only_predictions_csv_holds_targets_and_a_loaded_result_reads_it(tmp_path):
+    table = grouped("plain", 0, 1.0, groups=4)
+    named = Table(table.X, table.y, [f"={name}, {name}" for name in table.groups])
+    result = run(named, out=tmp_path)
+    pd.testing.assert_frame_equal(fullrobin.Result.load(tmp_path).predictions(), result.predictions())
+    for name in ("run.sqlite", "subsets.csv", "summary.json", "report.html", "predictions.csv"):
+        content = (tmp_path / name).read_bytes()
+        held = [
+            value.tobytes() in content or repr(float(value))[:12].encode() in content for value in table.y
+        ]
+        assert all(held) if name == "predictions.csv" else not any(held)
+
+
+def test_an_interrupted_run_already_has_its_verdict(tmp_path):
+    table = grouped("plain", 0, 1.5, groups=10)
+
+    class Interrupting(Unwatched):
+        def begin(self, board):
+            self.board = board
+
+        def update(self, progress):
+            if self.board.verdict():
+                raise KeyboardInterrupt
+
+    config = RoundRobinConfig(Learner("backprop", {"epochs": 100}))
+    job = RoundRobin(problem_from_arrays(table.X, table.y, table.groups), config)
+    with pytest.raises(KeyboardInterrupt):
+        carry_out(job, BackendConfig(1), Interrupting(), tmp_path)
+    stored = fullrobin.Result.load(tmp_path)
+    assert stored.verdict.answer == "better" and not stored.summary["finished"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("learner", ["mlp", "linear"])
+def test_the_error_rates_thinned(learner):
+    """benchmarks/error_rates.py has 400 tables of each. These bounds allow for there being only 40."""
+    seeds = range(40)
+    nothing = [
+        *(
+            grouped(world, seed, 0, groups)
+            for world in ("plain", "sites", "slopes", "rare")
+            for groups in (5, 10)
+            for seed in seeds
+        ),
+        *(grouped("sites", seed, 0, 30) for seed in seeds[:10]),
+        *(series("noise", seed) for seed in seeds),
+        *(
+            series(world, seed, horizon)
+            for world in ("walk", "drift")
+            for horizon in (1, 30, 60)
+            for seed in seeds[:20]
+        ),
+    ]
+    assert np.mean([verdict_of(table, learner).answer == "better" for table in nothing]) <= 0.02
+    covered = []
+    for world, signal, least in [("plain", 0.5, 0.9), ("sites", 1.5, 0.6), ("slopes", 1.0, 0.35)]:
+        verdicts = [verdict_of(grouped(world, seed, signal), learner, "rmse") for seed in seeds]
+        assert np.mean([verdict.answer == "better" for verdict in verdicts]) >= least
+        truths = [error_on_new_groups(world, seed, signal, learner) for seed in seeds]
+        covered += [
+            v.error_interval[0] <= true <= v.error_interval[1]
+            for v, true in zip(verdicts, truths, strict=True)
+        ]
+    assert np.mean(covered) >= 0.9
