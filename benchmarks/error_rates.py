@@ -61,7 +61,8 @@ def main(tables=400, *learners):
     tables, kept = int(tables), True
     for learner in learners or ("mlp", "linear"):
         print(
-            f"\n{learner}, {tables} tables each\n\n| No signal | Better | Reliable | Ranks well |\n|---|---|---|---|"
+            f"\n{learner}, {tables} tables each\n",
+            "\n| No signal | Better | Reliable | Ranks well |\n|---|---|---|---|",
         )
         for world, shape in NO_SIGNAL:
             better, reliable, ranks = without_signal(world, shape, tables, learner)

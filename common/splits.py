@@ -142,7 +142,7 @@ def _overlapping(group: Ints, windows: Windows) -> tuple[Ints, np.typing.NDArray
 
 
 def _unknown_to_later_groups(group: Ints, windows: Windows) -> dict[int, Ints]:
-    """By group, the rows of earlier groups whose targets, in whichever series, came after its first forecast."""
+    """By group, the rows of earlier groups, in any series, whose targets came after its first forecast."""
     if windows.moments is None:
         return {}
     made, due = windows.moments
@@ -152,6 +152,9 @@ def _unknown_to_later_groups(group: Ints, windows: Windows) -> dict[int, Ints]:
     np.minimum.at(first_due, group, due)
     np.maximum.at(last_due, group, due)
     order = np.argsort(due, kind="stable")
-    spans = zip(due[order].searchsorted(first_made, "right"), due[order].searchsorted(first_due), strict=True)
-    between = [order[start:stop] for start, stop in spans]
+    ordered = due[order]
+    between = [
+        order[ordered.searchsorted(start, "right") : ordered.searchsorted(stop)]
+        for start, stop in zip(first_made, first_due, strict=True)
+    ]
     return {later: rows[last_due[group[rows]] < first_due[later]] for later, rows in enumerate(between)}

@@ -34,6 +34,9 @@ class Guide:
 
         blas = ThreadpoolController()
         vectors = self._at_random(min(max(int(FIRST_ROUND * self.planned), LEAST_ROUND), self.planned))
+        # The verdict trains the full set anyway, if that can be tested, so it is one of the budget.
+        if self._untrained[-1] and len(self._untrained) - 1 not in vectors:
+            vectors[0] = len(self._untrained) - 1
         while len(vectors):
             margins = self._mark.margins((yield vectors), vectors)
             # More BLAS threads only get in one another's way on matrices this small, and change the bits.

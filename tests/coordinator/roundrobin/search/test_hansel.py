@@ -12,7 +12,7 @@ from fullrobin.common.workload import members
 from fullrobin.coordinator.roundrobin.search import lattice
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
 from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch
-from fullrobin.coordinator.roundrobin.search.status import UNKNOWN
+from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, PassMark
 
 from support.fakes import by_vector, fake_run, rugged_errors
 
@@ -24,7 +24,7 @@ def bound(groups):
 def hansel_without_audit(errors):
     """The verdict on each vector, and the vectors that were trained."""
     trainable = np.arange(len(errors)) > 0
-    search = AuditedSearch(HanselPass(trainable, 1.0), trainable, audit=0, seed=0)
+    search = AuditedSearch(HanselPass(trainable, PassMark(1.0, False)), trainable, audit=0, seed=0)
     trained = []
     while (vectors := search.ask()) is not None:
         trained += vectors.tolist()

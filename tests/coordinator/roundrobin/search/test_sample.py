@@ -39,7 +39,7 @@ def test_intervals_cover_the_truth_at_fourteen_groups():
 )
 def test_a_sample_spends_its_budget_on_distinct_trainable_subsets(groups, complement, budget):
     splits = cut_into_pieces(np.arange(groups + (not complement)))[1].holding_back(int(not complement))
-    sample = draw_sample(splits, budget, seed=0)
+    sample = draw_sample(splits, budget, 0, np.arange(groups))
     assert len(np.unique(sample.members, axis=0)) == budget
     sizes = sample.members.sum(axis=1)
     assert sizes.min() >= 1 and sizes.max() <= groups - complement
