@@ -23,13 +23,6 @@ class Trains(Protocol):
     def close(self) -> None: ...
 
 
-def usable_cores() -> int:
-    """The cores that this process may use, under any affinity mask or container quota."""
-    from loky import cpu_count
-
-    return int(cpu_count())
-
-
 class TrainingPool:
     """Trains slices of tasks in the order given, each slice on one thread."""
 

@@ -11,8 +11,9 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
+from fullrobin.common.cores import usable_cores
 from fullrobin.common.errors import FullrobinError
-from fullrobin.common.learners.pool import Pace, TrainingPool, Trains, usable_cores
+from fullrobin.common.learners.pool import Pace, TrainingPool, Trains
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery, WorkerStatus
 

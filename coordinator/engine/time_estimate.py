@@ -5,9 +5,9 @@ import time
 import numpy as np
 
 from fullrobin.common.arrays import Tasks
+from fullrobin.common.cores import usable_cores
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.evaluate import load_kernel
-from fullrobin.common.learners.pool import usable_cores
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import Notify

@@ -33,7 +33,7 @@ def worker(listen: str, threads: int | None, key: Path | None, allow: tuple[str,
 
     Stop it with Ctrl-C or SIGTERM: it hands its work back first.
     """
-    from fullrobin.common.learners.pool import usable_cores
+    from fullrobin.common.cores import usable_cores
     from fullrobin.common.limits import MAX_THREADS
     from fullrobin.common.wire.addresses import is_loopback, parse_address
     from fullrobin.common.wire.keys import key_path, load_keys

@@ -55,7 +55,7 @@ OUTPUTS = ("paper.html", "paper.json")
 )
 def paper(prices: Path, time: str, target: str, threads: int | None, out: Path, **given: Any) -> None:
     """Repeat the round robin paper's experiments. PRICES holds the S&P 500's daily closes for 1979-1998."""
-    from fullrobin.common.learners.pool import usable_cores
+    from fullrobin.common.cores import usable_cores
     from fullrobin.coordinator.engine.folder import claimed, replacing
     from fullrobin.coordinator.engine.store import STORE_NAME
     from fullrobin.papers.roundrobin import experiments, measure
