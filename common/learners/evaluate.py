@@ -33,7 +33,7 @@ def load_kernel(learner: Learner, notify: Callable[[str], None]) -> None:
 
         if cache.needs_compiling(kernel):
             notify(f"Compiling {learner.name} for this machine. It takes a few seconds, this time only.")
-        cache.load(kernel)
+        cache.load(kernel, notify)
 
 
 def model_width(learner: Learner, data: Dataset) -> int:

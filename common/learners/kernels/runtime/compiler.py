@@ -1,16 +1,18 @@
-"""Compiles one kernel to machine code on standard output. `cache` runs this as a program.
+"""Compiles one kernel to a file of machine code. `cache` runs this as a program.
 
-Its arguments are the module that holds its `main`, and the processor's name and features.
+Its arguments are that file, the kernel's fingerprint, the module that holds its `main`, and the processor's
+name and features.
 """
 
 import gc
 import importlib
 import sys
+from pathlib import Path
 
 import llvmlite.binding as llvm
 from numba import cfunc, types
 
-from fullrobin.common.learners.kernels.runtime.cache import ENTRY, target_machine
+from fullrobin.common.learners.kernels.runtime.cache import ENTRY, fingerprint, link, target_machine
 from fullrobin.common.learners.kernels.runtime.intrinsics import signature_of
 
 
@@ -37,4 +39,9 @@ def machine_code(kernel: str, processor: str, features: str) -> bytes:
 
 if __name__ == "__main__":
     gc.disable()  # numba makes millions of objects, and this process is short-lived.
-    sys.stdout.buffer.write(machine_code(*sys.argv[1:]))
+    target, expected, kernel, processor, features = sys.argv[1:]
+    code = machine_code(kernel, processor, features)
+    if fingerprint(kernel) != expected:
+        sys.exit("fullrobin's files have changed since it started. Start it again.")
+    link(code)  # LLVM aborts on what it cannot link, and that had better end this process than the run.
+    Path(target).write_bytes(code)
