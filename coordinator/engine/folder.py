@@ -1,5 +1,6 @@
 """The output folder: claiming it, and writing into it without harming anything."""
 
+import errno
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ from fullrobin.coordinator.engine.store import STORE_NAME
 
 LOCK_NAME = ".fullrobin.lock"
 OUTPUT_NAMES = ("subsets.csv", "predictions.csv", "summary.json", "report.html")
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 def default_folder(data: Path, identity: Identity) -> Path:
@@ -35,7 +37,7 @@ def claimed(folder: Path, outputs: Iterable[str] = OUTPUT_NAMES) -> Iterator[Non
                     f"{folder / name} is not from a stored run, and would be overwritten. "
                     "Choose another --out."
                 )
-    lock = filelock.FileLock(folder / LOCK_NAME, blocking=False)
+    lock = filelock.FileLock(folder / LOCK_NAME, blocking=False, fallback_to_soft=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -44,6 +46,11 @@ def claimed(folder: Path, outputs: Iterable[str] = OUTPUT_NAMES) -> Iterator[Non
             f"Another fullrobin is using {folder}. Wait for it, or choose another --out."
         ) from None
     except OSError as error:
+        if error.errno in _NO_LOCKS:
+            raise InputError(
+                f"{folder} is on a file system without locks, where a run cannot be stored safely. "
+                "Give --out a folder on a local disk, and copy the results afterwards."
+            ) from error
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
     try:
         yield
