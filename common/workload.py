@@ -1,5 +1,6 @@
 """What to train on a Dataset, and how a task's number names one training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +50,10 @@ class Folds:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    @staticmethod
+    def join(parts: Sequence["Folds"]) -> "Folds":
+        return Folds(np.vstack([part.counts for part in parts]), np.vstack([part.tested for part in parts]))
 
     def trainings(self, splits: Splits) -> Trainings:
         draws = splits.draws(self.counts, self.tested)

@@ -6,7 +6,7 @@ unit of it: those are its *replicates*, with the whole first. Their scatter give
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -214,9 +214,25 @@ class Mean:
         return "no better" if not wins else "better" if self.low > 0 else "within chance"
 
 
+def luck(gain: float, interval: Interval | None, units: int) -> float:
+    """The two-sided p-value of a gain, from its interval over that many units."""
+    if interval is None or not gain:
+        return 1.0
+    spread = (interval[1] - interval[0]) / 2 / t_quantile(units - 1)
+    angles, mass = _t_distribution(units - 1)
+    return 1 - float(np.interp(math.atan2(abs(gain), spread * (units - 1) ** 0.5), angles, mass))
+
+
 @cache
 def t_quantile(freedom: int) -> float:
-    """At 97.5%. With t = sqrt(freedom) tan(angle), the angle's density goes as cos ** (freedom - 1)."""
-    edges = np.linspace(0, min(np.pi / 2, 10 / freedom**0.5), 4001)
-    mass = np.concatenate([[0], np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))])
-    return float(freedom**0.5 * np.tan(np.interp(0.95 * mass[-1], mass, edges)))
+    """At 97.5%."""
+    angles, mass = _t_distribution(freedom)
+    return float(freedom**0.5 * np.tan(np.interp(0.95, mass, angles)))
+
+
+@lru_cache(maxsize=32)
+def _t_distribution(freedom: int) -> tuple[Floats, Floats]:
+    """Of |t| = sqrt(freedom) tan(angle). The angle's density goes as cos ** (freedom - 1)."""
+    angles = np.linspace(0, min(np.pi / 2, 10 / freedom**0.5), 4001)
+    mass = np.concatenate([[0], np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1))])
+    return angles, mass / mass[-1]

@@ -79,12 +79,13 @@ def identify(
     """`config` is the job's own dataclass of settings, and `more` are its further facts."""
     names = (labels.inputs, labels.groups, labels.test_groups, labels.classes)
     table = (labels.target, *(", ".join(some) for some in names), dataset_hash(workload.dataset))
+    plan = workload.plan if workload.folds is None else (workload.plan, workload.folds)
     facts = {
         **dict(zip(_TABLE_FACTS, table, strict=True)),
         **{setting.name: getattr(config, setting.name) for setting in fields(config)},
         **more,
         **learner_facts(workload.learner),
-        "plan": None if workload.plan is None else content_hash(pack(workload.plan)),
+        "plan": None if plan is None else content_hash(pack(plan)),
     }
     return Identity.of(facts, options)
 

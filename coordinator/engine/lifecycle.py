@@ -24,12 +24,34 @@ from fullrobin.coordinator.engine.store import Store
 Findings = TypeVar("Findings")
 
 
-class Job(ABC, Generic[Findings]):
+class BaseJob(ABC, Generic[Findings]):
     """Making one checks everything, and neither trains nor writes."""
 
     kind: ClassVar[str]
     """The command that makes it."""
     identity: Identity
+
+    @abstractmethod
+    def new_store(self) -> Store: ...
+
+    @abstractmethod
+    def check(self, backend: BackendConfig) -> None:
+        """Raise InputError now for what the back end would refuse, so that no output folder is made."""
+
+    @abstractmethod
+    def estimate(self, threads: int | None, notify: Notify) -> tuple[float, int]:
+        """The seconds that it would take on this machine, and on how many threads."""
+
+    @abstractmethod
+    def train(self, store: Store, backend: BackendConfig, watcher: Watcher, folder: Path | None) -> None: ...
+
+    @abstractmethod
+    def conclude(self, store: Store) -> Findings: ...
+
+
+class Job(BaseJob[Findings]):
+    """One that trains a single workload."""
+
     entries: dict[str, Any]
     """What the store keeps besides outcomes, so that `conclude` needs nothing else."""
     workload: Workload
@@ -48,8 +70,12 @@ class Job(ABC, Generic[Findings]):
         return Store(self.kind, self.identity, self.schema, self.entries)
 
     def check(self, backend: BackendConfig) -> None:
-        """Raise InputError now for what `open_backend` would refuse, so that no output folder is made."""
         check_backend(backend, self.workload)
+
+    def estimate(self, threads: int | None, notify: Notify) -> tuple[float, int]:
+        from fullrobin.coordinator.engine.time_estimate import estimate
+
+        return estimate(self.workload, self.typical_tasks, self.most_trainings, threads, notify)
 
     def open_backend(self, backend: BackendConfig, notify: Notify) -> Backend:
         return open_backend(backend, self.workload, notify)
@@ -58,12 +84,13 @@ class Job(ABC, Generic[Findings]):
     def search(self, store: Store, notify: Notify) -> tuple[Search, Board | None]:
         """What chooses the tasks, and a way to watch its answer form."""
 
-    @abstractmethod
-    def conclude(self, store: Store) -> Findings: ...
+    def train(self, store: Store, backend: BackendConfig, watcher: Watcher, folder: Path | None) -> None:
+        search, board = self.search(store, watcher.notice)
+        drive(search, store, lambda: self.open_backend(backend, watcher.notice), watcher, board)
 
 
 def carry_out(
-    job: Job[Findings],
+    job: BaseJob[Findings],
     backend: BackendConfig,
     watcher: Watcher | None = None,
     folder: Path | None = None,
@@ -71,13 +98,12 @@ def carry_out(
 ) -> Findings:
     """Train what the folder lacks. With no folder, the store lives in memory and nothing is written."""
     job.check(backend)
-    store, watching = job.new_store(), watcher or Unwatched()
+    store = job.new_store()
     with ExitStack() as stack:
         if folder is not None:
             stack.enter_context(claimed(folder))
             stack.enter_context(store.kept_in(folder))
-        search, board = job.search(store, watching.notice)
-        drive(search, store, lambda: job.open_backend(backend, watching.notice), watching, board)
+        job.train(store, backend, watcher or Unwatched(), folder)
         findings = job.conclude(store)
         if folder is not None and write is not None:
             write(findings, folder)

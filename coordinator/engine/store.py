@@ -111,7 +111,10 @@ class Store:
 
     def _same_job(self, earlier: "Store | None", folder: Path) -> "Store | None":
         """None if nothing was measured there, since then nothing can be lost."""
-        if earlier is None or earlier.results.done.sum() == len(earlier.results.failures):
+        if earlier is None:
+            return None
+        done = earlier.results.done  # A comparison has no tasks: its models' folders hold them.
+        if len(done) and done.sum() == len(earlier.results.failures):
             return None
         if earlier.kind != self.kind:
             raise InputError(

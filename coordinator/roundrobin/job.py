@@ -1,13 +1,13 @@
 """A round robin as a job: from a problem and its settings to the tasks to train, the verdict's first."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fullrobin.common import VERSION
-from fullrobin.common.arrays import Tasks
+from fullrobin.common.arrays import Ints, Tasks
 from fullrobin.common.config import GUESSING_SEARCHES, BackendConfig, RoundRobinConfig
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import FullrobinError, InputError
@@ -39,6 +39,18 @@ TYPICAL_SUBSETS = 10
 REFERENCE = Learner("linear")
 
 
+@dataclass(frozen=True, eq=False)
+class Shared:
+    """What a comparison settles for all its models, so that they meet the same subsets and splits."""
+
+    order: Ints
+    """Of the groups, in place of their `content_order`."""
+    seed: int
+    """Of the sample, in place of the learner's."""
+    folds: Folds
+    """Further trainings. They are the last of the workload's folds."""
+
+
 class RoundRobin(Job[Findings]):
     kind = "run"
 
@@ -48,14 +60,17 @@ class RoundRobin(Job[Findings]):
         config: RoundRobinConfig,
         options: dict[str, Any] | None = None,
         command: str | None = None,
+        shared: Shared | None = None,
     ) -> None:
         data, splits, learner = problem.dataset, problem.dataset.splits, config.learner
         config = config.settled(splits.training_groups, splits.subsets, data.classes)
         metric = str(config.metric)
         check_metric(metric, data)
         check_learner(learner)
-        self.validation = validation = Validation(problem, metric)
-        sample, self.verdict_tasks, folds = _place_verdict(validation, _draw(problem, config))
+        order, seed = (shared.order, shared.seed) if shared else (content_order(data), learner.seed)
+        self.validation = validation = Validation(problem, metric, order)
+        sample, self.verdict_tasks, folds = _place_verdict(validation, _draw(problem, config, order, seed))
+        folds = Folds.join([folds, shared.folds]) if shared else folds
         self.typical_tasks = self._typical_tasks(sample, config)
         # Twice each, so that seed noise shows even where the search never trains the subset itself.
         retrained = learner.traits.seed_matters and config.search != "quick"
@@ -66,7 +81,7 @@ class RoundRobin(Job[Findings]):
             plan=None if sample is None else sample.members.astype(np.uint16),
             retrains=tuple(self.typical_tasks.tolist() * 2) if retrained else (),
             predicting=tuple(self.verdict_tasks[validation.predicts].tolist()),
-            folds=folds,
+            folds=folds or None,
             baseline=None if splits.held_back else validation.baseline,
         )
         self.record = Record(
@@ -240,15 +255,15 @@ class _WholeRun(Search):
             self.phase = chooser.phase
             chooser.tell((yield tasks))
         self.phase = "measuring seed noise"
-        yield np.arange(workload.first_retrain, workload.task_count)
+        yield np.arange(workload.first_fold, workload.task_count)
         if isinstance(chooser, AuditedSearch):
             store.put("conclusion", Conclusion(chooser.guesses, chooser.audited))
             store.commit()
 
 
-def _draw(problem: Problem, config: RoundRobinConfig) -> Sample | None:
+def _draw(problem: Problem, config: RoundRobinConfig, order: Ints, seed: int) -> Sample | None:
     """None where every subset has a task: its vector."""
-    data, splits = problem.dataset, problem.dataset.splits
+    splits = problem.dataset.splits
     groups = splits.training_groups
     if not splits.held_back and splits.overlaps is not None:
         alone = splits.training_rows(np.eye(groups, dtype=np.bool_))
@@ -260,14 +275,11 @@ def _draw(problem: Problem, config: RoundRobinConfig) -> Sample | None:
     if config.search == "quick":
         return Sample(np.empty((0, groups), np.bool_), np.empty(0, np.bool_))
     if config.search == "sample" and config.budget and config.budget < splits.subsets:
-        order = content_order(data)
-        return draw_sample(splits, config.budget, config.learner.seed, order[order < groups])
+        return draw_sample(splits, config.budget, seed, order[order < groups])
     return None
 
 
-def _place_verdict(
-    validation: Validation, sample: Sample | None
-) -> tuple[Sample | None, Tasks, Folds | None]:
+def _place_verdict(validation: Validation, sample: Sample | None) -> tuple[Sample | None, Tasks, Folds]:
     """Give each of the verdict's trainings a task: the subset that it is, or else a fold of its own."""
     splits, folds = validation.data.splits, validation.folds
     members = folds.counts[:, : splits.training_groups] > 0
@@ -285,4 +297,4 @@ def _place_verdict(
         first_fold = len(sample.members)
     others = Folds(folds.counts[~is_subset], folds.tested[~is_subset])
     tasks[~is_subset] = first_fold + np.arange(len(others))
-    return sample, tasks, others if len(others) else None
+    return sample, tasks, others

@@ -45,14 +45,15 @@ class Validation:
     Where groups are held back, the last is the training on all the others.
     """
 
-    def __init__(self, problem: Problem, metric: str) -> None:
+    def __init__(self, problem: Problem, metric: str, order: Ints) -> None:
+        """Many groups are dealt into units in that `order`."""
         self.problem, self.data, self.metric, self.scope = problem, problem.dataset, metric, problem.scope
         splits = self.data.splits
         each = np.eye(splits.groups, dtype=np.bool_)
         held_back = np.arange(splits.groups)[None] >= splits.training_groups
         self._group_units: Units | None = None
         if self.scope == "new groups":
-            self._group_units = self._deal()
+            self._group_units = self._deal(order)
             pairs = self._pairs(self._group_units.count)
             unit_groups = self._unit_of_group == np.arange(self._group_units.count)[:, None]
             tested = np.concatenate([each, unit_groups[pairs].any(axis=1)])
@@ -177,7 +178,7 @@ class Validation:
     def _pairs(units: int) -> Ints:
         return np.array(list(combinations(range(units * (units >= LEAST_UNITS)), 2)), np.int64).reshape(-1, 2)
 
-    def _deal(self) -> Units:
+    def _deal(self, order: Ints) -> Units:
         """Each group is a unit, unless there are too many, or they are times that the horizon spans."""
         data, moments = self.data, self.problem.moments
         if self._groups_are_times and moments is not None:
@@ -188,7 +189,7 @@ class Validation:
             return Units("stretch", (ranks * count // data.groups)[data.group])
         if data.groups <= MOST_FOLDS:
             return Units("group", data.group)
-        return Units("group", (np.argsort(content_order(data)) % MOST_FOLDS)[data.group])
+        return Units("group", (np.argsort(order) % MOST_FOLDS)[data.group])
 
     @cached_property
     def _unit_of_group(self) -> Ints:

@@ -12,7 +12,7 @@ from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.text import command_line, printable
 
 if TYPE_CHECKING:
-    from fullrobin.coordinator.engine.lifecycle import Job
+    from fullrobin.coordinator.engine.lifecycle import BaseJob
 
 BAD_INPUT = 2
 SOME_FAILED = 3
@@ -24,7 +24,7 @@ def complain(message: str) -> None:
     click.echo("\n".join(map(printable, message.split("\n"))), err=True)
 
 
-def execute(job: "Job[Any]", name: Path, given: dict[str, Any]) -> int:
+def execute(job: "BaseJob[Any]", name: Path, given: dict[str, Any]) -> int:
     """The exit status. The default folder is called after `name`."""
     from fullrobin.coordinator.engine.folder import default_folder
     from fullrobin.coordinator.engine.lifecycle import carry_out
@@ -33,12 +33,8 @@ def execute(job: "Job[Any]", name: Path, given: dict[str, Any]) -> int:
 
     backend, presentation = options.filled(BackendConfig, given), presentation_of(job.kind)
     if given.get("dry_run"):
-        from fullrobin.coordinator.engine.time_estimate import estimate
-
         job.check(backend)
-        seconds, threads = estimate(
-            job.workload, job.typical_tasks, job.most_trainings, backend.threads, complain
-        )
+        seconds, threads = job.estimate(backend.threads, complain)
         if given["as_json"]:
             _print_json(presentation.dry_run_facts(job, seconds))
         else:

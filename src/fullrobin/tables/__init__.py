@@ -17,6 +17,8 @@ if TYPE_CHECKING:
         new_inputs_from_arrays,
         problem_from_arrays,
         round_robin_problem,
+        round_robin_variants,
+        variants_from_arrays,
     )
 
 __all__ = [
@@ -30,6 +32,8 @@ __all__ = [
     "new_inputs_from_arrays",
     "problem_from_arrays",
     "round_robin_problem",
+    "round_robin_variants",
+    "variants_from_arrays",
 ]
 
 

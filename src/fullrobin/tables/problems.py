@@ -6,7 +6,7 @@ from typing import Any
 
 from fullrobin.common.dataset import Problem
 from fullrobin.tables.design.encoding import Encoding, NewRows, as_in_training, encode_source
-from fullrobin.tables.design.problem import build_problem
+from fullrobin.tables.design.problem import Variants, build_problem
 from fullrobin.tables.options import Reading, Roles, check_options
 from fullrobin.tables.parse.table import Table
 from fullrobin.tables.read.files import read_file
@@ -15,10 +15,14 @@ from fullrobin.tables.read.frames import read_arguments, read_frame, read_test_d
 
 def round_robin_problem(path: Path | str, reading: Reading, roles: Roles) -> Problem:
     """Training groups, and test rows unless each subset is tested on the groups that it leaves out."""
+    return round_robin_variants(path, reading, roles).whole
+
+
+def round_robin_variants(path: Path | str, reading: Reading, roles: Roles) -> Variants:
     check_options(reading, roles, committee=False, test_source=roles.test_file is not None)
     paths = [path] if roles.test_file is None else [path, roles.test_file]
     table = Table([read_file(one, reading, [roles.target]) for one in paths], reading)
-    return build_problem(table, roles, committee=False)[0]
+    return Variants(table, roles)
 
 
 def committee_problem(path: Path | str, reading: Reading, roles: Roles) -> tuple[Problem, Encoding]:
@@ -34,9 +38,13 @@ def new_inputs(path: Path | str, reading: Reading, encoding: Encoding) -> NewRow
     return encode_source(as_in_training(source, encoding), reading, encoding)
 
 
-def problem_from_arrays(
+def problem_from_arrays(X: Any, y: Any, groups: Any = None, **options: Any) -> Problem:
+    return variants_from_arrays(X, y, groups, **options).whole
+
+
+def variants_from_arrays(
     X: Any, y: Any, groups: Any = None, *, test_data: Any = None, **options: Any
-) -> Problem:
+) -> Variants:
     """`y` and `groups` are columns, or the names of columns of X. `test_data` is a pair, (X, y).
 
     `options` are the fields of Roles and Reading. `time` and `series` may be columns too.
@@ -44,7 +52,7 @@ def problem_from_arrays(
     source, reading, roles = read_arguments(X, y, groups, options)
     check_options(reading, roles, committee=False, test_source=test_data is not None)
     tests = [] if test_data is None else [read_test_data(test_data, X, roles.target)]
-    return build_problem(Table([source, *tests], reading), roles, committee=False)[0]
+    return Variants(Table([source, *tests], reading), roles)
 
 
 def committee_from_arrays(X: Any, y: Any, groups: Any = None, **options: Any) -> tuple[Problem, Encoding]:

@@ -1,5 +1,8 @@
 """A typed table and the user's roles, put together as a Problem. Files and arrays both come through here."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from fullrobin.common.arrays import Ints
@@ -10,13 +13,38 @@ from fullrobin.tables.design.groups import partition
 from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
 from fullrobin.tables.design.leakage import leaking_inputs
 from fullrobin.tables.design.roles import Columns, check_classes, find_columns, read_target, target_values
-from fullrobin.tables.names import shown
+from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import Categories
 from fullrobin.tables.parse.table import Table
 
 
-def build_problem(table: Table, roles: Roles, *, committee: bool) -> tuple[Problem, Encoding]:
+class Variants:
+    """A round robin's problem, and the same rows and splits with fewer lags or inputs."""
+
+    def __init__(self, table: Table, roles: Roles) -> None:
+        self._table, self._roles = table, roles
+        self.whole, encoding = build_problem(table, roles, committee=False)
+        self.columns = [one.column for one in encoding.inputs if one.column != encoding.target]
+        """The inputs that it could do without."""
+
+    def narrowed(self, lags: int | None, without: Sequence[str]) -> Problem:
+        if lags == self._roles.lags and not without:
+            return self.whole
+        columns = self._table.find_all(without)
+        for name in columns:
+            if name not in self.columns:
+                choice = f"Choose from {listing(self.columns)}." if self.columns else "There is none."
+                raise InputError(f"{shown(name)} is not an input that can be dropped. {choice}")
+        if len(columns) == len(self.columns) and not lags:
+            raise InputError(f"Without {listing(columns)}, no column is left to be an input.")
+        return build_problem(self._table, self._roles, committee=False, lags=lags, without=columns)[0]
+
+
+def build_problem(
+    table: Table, roles: Roles, *, committee: bool, lags: int | None = None, without: Sequence[str] = ()
+) -> tuple[Problem, Encoding]:
+    """Fewer `lags` than the roles', or going `without` some columns, changes the inputs and nothing else."""
     columns = find_columns(table, roles)
     timing = columns.timing
     target = read_target(table, columns.target, roles)
@@ -29,7 +57,9 @@ def build_problem(table: Table, roles: Roles, *, committee: bool) -> tuple[Probl
         classes = tuple(target.names)
     y = target_values(target)
     inputs, left_out = _inputs(table, roles, columns, rows.where(parts.trains).all_read(), bool(classes))
-    x, latest = input_matrix(table, inputs, rows, y)
+    timing = replace(timing, lags=lags or timing.lags)
+    inputs = [one for one in inputs if one.column not in without]
+    x, latest = input_matrix(table, inputs, replace(rows, timing=timing), y)
     dataset = Dataset(x, y[rows.own], parts.piece, parts.splits, len(classes), latest, timing.changes)
     from_file = len(table.sources) > 1
     labels = Labels(
