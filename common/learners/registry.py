@@ -17,6 +17,7 @@ from fullrobin.common.limits import MAX_REPEATS, MAX_SEED
 REGISTRY = {
     "mlp": "fullrobin.common.learners.kernels.mlp",
     "backprop": "fullrobin.common.learners.kernels.backprop",
+    "linear": "fullrobin.common.learners.kernels.linear",
 }
 
 KERNEL_VERSION = 2

@@ -12,7 +12,7 @@ from fullrobin.common.config import GUESSING_SEARCHES, BackendConfig, RoundRobin
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.evaluate import check_learner, schema_of
-from fullrobin.common.learners.registry import REGISTRY, Learner
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import check_metric, score, target_totals
 from fullrobin.common.packing import content_hash, pack
 from fullrobin.common.workload import Folds, Workload
@@ -148,8 +148,6 @@ class RoundRobin(Job[Findings]):
     def _linear(self, own: Scores, notify: Notify) -> Scores | None:
         """The reference is quick and no part of the job, so it trains on this machine and is not stored."""
         learner, validation = self.workload.learner, self.validation
-        if REFERENCE.name not in REGISTRY:
-            return None
         if (learner.name, learner.params, learner.estimator) == (REFERENCE.name, {}, None):
             return own
         plan = np.ones((1, self.record.groups), np.uint16)

@@ -51,7 +51,7 @@ def round_robin(
     groups: each row's group, or the name of that column, or a list of names.
     test, train: lists of groups, or text such as "1990..1992". `test` may also be "complement".
     test_data: test rows from elsewhere, as (X, y).
-    learner: "mlp", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
+    learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
     params: the parameters of a named learner.
     executor: any `concurrent.futures.Executor` to train on.
     out: a folder to store outcomes in as they come, so that the same call resumes. Default: memory.

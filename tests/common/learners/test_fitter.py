@@ -1,4 +1,4 @@
-"""What both built-in learners promise: right errors, no leaks, and the same bits in any company."""
+"""What all built-in learners promise: right errors, no leaks, and the same bits in any company."""
 
 import signal
 import threading
@@ -14,12 +14,22 @@ from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.evaluate import model_width
 from fullrobin.common.learners.fitted import Abandoned
-from fullrobin.common.learners.registry import Learner
+from fullrobin.common.learners.registry import REGISTRY, Learner
 from fullrobin.common.metrics import score
 
 from support.networks import GROUPS, SUBSETS, drawn_rows, fit, fitter_for, table, trained
 
-pytestmark = pytest.mark.parametrize("learner", ["mlp", "backprop"])
+networks_only = pytest.mark.parametrize("learner", ["mlp", "backprop"])
+
+
+@pytest.fixture(params=REGISTRY)
+def learner(request):
+    return request.param
+
+
+def its_own(learner, **params):
+    """Those of the parameters that the learner has."""
+    return {name: value for name, value in params.items() if name in Learner(learner).traits.settings}
 
 
 def predict(learner, *arguments):
@@ -71,7 +81,7 @@ def test_other_rows_cannot_reach_a_training(learner, classes):
 @pytest.mark.parametrize("classes", [0, 3])
 def test_bits_do_not_depend_on_neighbours_order_or_threads(learner, classes):
     counts = np.random.default_rng(0).integers(0, 3, (40, GROUPS))
-    fitter = fitter_for(table(classes=classes), learner, hidden=5, repeats=2)
+    fitter = fitter_for(table(classes=classes), learner, **its_own(learner, hidden=5), repeats=2)
     together = fit(fitter, counts)
     with ThreadPoolExecutor(3) as threads:
         alone = list(threads.map(lambda one: fit(fitter, [one]), counts[::-1]))[::-1]
@@ -82,8 +92,10 @@ def test_bits_do_not_depend_on_neighbours_order_or_threads(learner, classes):
 def test_offsets_and_units_cost_no_precision(learner):
     dataset = table()
     moved = replace(dataset, x=dataset.x * [1, 1e-9, 1e12, 1, 1] + [1e9, 0, 0, -1e9, 0], y=dataset.y + 1e9)
-    expected = trained(dataset, learner, epochs=10).predictions
-    assert_allclose(trained(moved, learner, epochs=10).predictions - 1e9, expected, atol=2e-3)
+    expected = trained(dataset, learner, **its_own(learner, epochs=10)).predictions
+    assert_allclose(
+        trained(moved, learner, **its_own(learner, epochs=10)).predictions - 1e9, expected, atol=2e-3
+    )
 
 
 def test_constant_and_empty_columns_contribute_nothing(learner):
@@ -97,6 +109,7 @@ def test_constant_and_empty_columns_contribute_nothing(learner):
     assert tame.errors[0, 1] < 0.7 * dataset.y.std()
 
 
+@networks_only
 @pytest.mark.parametrize("classes", [0, 3])
 def test_far_out_test_inputs_give_finite_predictions(learner, classes):
     dataset = table(classes=classes)
@@ -112,6 +125,7 @@ def test_a_lone_class_or_a_constant_target_is_predicted(learner):
     assert (trained(replace(dataset, classes=0), learner, [[1, 0, 0, 0]]).predictions == 2).all()
 
 
+@networks_only
 def test_a_tie_goes_to_the_first_class(learner):
     dataset = table(classes=3)
     fitter = fitter_for(dataset, learner)
@@ -129,6 +143,7 @@ def test_a_failure_is_named_and_spares_its_neighbours(learner):
     assert_array_equal(fitted.errors, [[np.nan] * 2, healthy, [np.nan] * 2])
 
 
+@networks_only
 def test_seeds_starts_and_repeats_choose_the_starting_weights(learner):
     dataset = table(gaps=0)
 
@@ -147,6 +162,7 @@ def test_seeds_starts_and_repeats_choose_the_starting_weights(learner):
     assert len({weights.tobytes() for weights in [usual, *others]}) == 4
 
 
+@networks_only
 def test_repeats_average_their_networks(learner):
     dataset = table()
     fitted = trained(dataset, learner, repeats=3)
@@ -159,15 +175,19 @@ def test_every_row_can_be_its_own_group(learner):
     dataset = table(20_000, 2)
     counts = np.random.default_rng(0).multinomial(20_000, np.full(20_000, 1 / 20_000), 2)
     fitted = trained(
-        Dataset.of(dataset.x, dataset.y, np.arange(20_000)), learner, counts, metric="rmse", epochs=20
+        Dataset.of(dataset.x, dataset.y, np.arange(20_000)),
+        learner,
+        counts,
+        metric="rmse",
+        **its_own(learner, epochs=20),
     )
     assert (fitted.errors < 0.6 * dataset.y.std()).all()
 
 
 @pytest.mark.parametrize("dataset", [table(), table(classes=5), forecast()])
 def test_stored_models_predict_the_kept_bits(learner, dataset):
-    fitted = trained(dataset, learner, hidden=3, repeats=2)
-    learner, rows = Learner(learner, {"hidden": 3}, repeats=2), np.arange(149, 0, -7)
+    fitted = trained(dataset, learner, **its_own(learner, hidden=3), repeats=2)
+    learner, rows = Learner(learner, its_own(learner, hidden=3), repeats=2), np.arange(149, 0, -7)
     assert fitted.models.shape[1] == model_width(learner, dataset)
     latest = dataset.latest[rows] if dataset.changes else None
     predictions = predict(learner, fitted.models, dataset.x[rows], dataset.classes, latest)
@@ -191,6 +211,7 @@ def test_models_that_do_not_fit_are_refused(learner):
             predict(Learner(learner), *bad)
 
 
+@networks_only
 def test_a_model_too_large_is_refused(learner):
     with pytest.raises(InputError, match="fewer hidden units"):
         fitter_for(table(inputs=100), learner, hidden=1000, repeats=1000)
@@ -215,7 +236,10 @@ class Watched(threading.Event):
     [(Watched.set, Abandoned), (lambda _: signal.raise_signal(signal.SIGINT), KeyboardInterrupt)],
 )
 def test_a_long_training_can_be_stopped_and_leaves_no_trace(learner, act, raised):
-    dataset, settings = table(3000, 40), {"hidden": 64, "epochs": 100, "decay": 0.001}
+    dataset, settings = (
+        table(3000, 40, 30 * (learner == "linear")),
+        its_own(learner, hidden=64, epochs=100, decay=0.001),
+    )
     fitter, previous = (
         fitter_for(dataset, learner, **settings),
         signal.signal(signal.SIGINT, signal.default_int_handler),

@@ -68,7 +68,7 @@ class NetworkFitter(KernelFitter[SomeCall]):
         places = np.argsort(order)
         losses, train_losses, scalings, networks = (array[places] for array in trained)
 
-        failures = failures_of(trainings, sizes, ~np.isfinite(scalings).all(axis=1), losses, train_losses)
+        failures = failures_of(trainings, sizes, scalings, losses, train_losses)
         if not keep:
             return Fitted(losses, train_losses, failures=failures)
         predictions = _predict(self.workspace, scalings, networks, stop)

@@ -5,6 +5,7 @@ import math
 from fullrobin.common.learners.kernels.network.layout import UNITS_AT_ONCE, NetworkCall
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s, Float64s, Int64s, Vectors
 from fullrobin.common.learners.kernels.runtime.functions import (
+    ROUNDING,
     clamp,
     exp_plus,
     logistic,
@@ -29,8 +30,6 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
 )
 
 OWN_ROWS, LEFT_OUT_ROWS, ALL_ROWS = range(3)
-ROUNDING = 1e-15
-"""A column whose spread is a smaller share of its size differs only by rounding, and is constant."""
 FARTHEST = 1e6
 """Inputs are held within this many standard deviations, so that float32 sums cannot overflow."""
 CERTAIN = 100.0

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.kernels.runtime.call import Call, Workspace
 from fullrobin.common.metrics import ROW_LOSSES, row_loss_of, strata_of
@@ -42,13 +42,13 @@ class KernelFitter(ABC, Generic[SomeCall]):
 
 
 def failures_of(
-    trainings: Trainings, rows: Ints, overflowed: Bools, losses: Floats, train_losses: Floats
+    trainings: Trainings, rows: Ints | Floats, models: Floats, losses: Floats, train_losses: Floats
 ) -> dict[int, str]:
-    """From each training's number of rows, whether its model overflowed, and its losses."""
-    failed = (rows == 0) | overflowed
-    if not (np.isfinite(losses).all() and np.isfinite(train_losses).all()):
+    """From each training's number of rows, the part of its model that can overflow, and its losses."""
+    failed = rows == 0
+    if not all(np.isfinite(each).all() for each in (models, losses, train_losses)):
         failed |= (~np.isfinite(losses).all(axis=2) & trainings.tested).any(axis=1)
-        failed |= ~np.isfinite(train_losses).all(axis=1)
+        failed |= ~np.isfinite(np.hstack([models, train_losses])).all(axis=1)
     return {place: OVERFLOW if rows[place] else NO_ROWS for place in np.flatnonzero(failed).tolist()}
 
 

@@ -11,6 +11,7 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     exponent,
     fma,
     from_exponent,
+    from_wide_exponent,
     if_equal,
     if_less,
     inlined,
@@ -21,6 +22,8 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
 from fullrobin.common.metrics import LEAST_PROBABILITY, ROW_LOSSES
 
 LN2, ROOT2 = 0.6931471805599453, math.sqrt(2)
+ROUNDING = 1e-15
+"""A column whose spread is a smaller share of its size differs only by rounding, and is constant."""
 MAE, LOG_LOSS, BRIER = map(ROW_LOSSES.index, ("mae", "log-loss", "brier"))
 
 
@@ -45,6 +48,19 @@ def exp_plus(x: Vector, offset: float) -> Vector:
 @inlined
 def logistic(z: Vector) -> Vector:
     return 1.0 / exp_plus(-z, 1.0)
+
+
+@kernel
+def exp(x: WideVector) -> WideVector:
+    """Of numbers up to 0, to 15 digits. It is 0 below -300, which keeps later products from underflowing."""
+    # Adding 1.5 * 2**52 rounds to a whole number, and leaves it in the lowest bits.
+    shifted = fma(x, 1 / LN2, 1.5 * 2**52 + 1023)
+    r = fma(shifted - (1.5 * 2**52 + 1023), -LN2, x)
+    square = r * r
+    odd = fma(fma(fma(square, 1 / 39916800, 1 / 362880), square, 1 / 5040), square, 1 / 120)
+    even = fma(fma(fma(square, 1 / 479001600, 1 / 3628800), square, 1 / 40320), square, 1 / 720)
+    odd, even = fma(fma(odd, square, 1 / 6), square, 1.0), fma(fma(even, square, 1 / 24), square, 1 / 2)
+    return if_less(x, -300.0, 0.0, fma(odd, r, fma(even, square, 1.0)) * from_wide_exponent(shifted))
 
 
 @kernel

@@ -150,6 +150,12 @@ def from_exponent(builder: Any, x: Any) -> Any:
 
 
 @_operation(1, WIDE_VECTOR)
+def from_wide_exponent(builder: Any, x: Any) -> Any:
+    shift = _integers(64, 52)
+    return builder.bitcast(builder.shl(builder.bitcast(x, shift.type), shift), x.type)
+
+
+@_operation(1, WIDE_VECTOR)
 def mantissa(builder: Any, x: Any) -> Any:
     """From 1 up to 2, for a positive x."""
     fraction, one = _integers(64, 2**52 - 1), _integers(64, 1023 << 52)
@@ -213,6 +219,17 @@ def load(typing: Any, pointer: Any) -> Any:
         )
 
     return WIDE_VECTOR(pointer), lower
+
+
+@intrinsic
+def store(typing: Any, pointer: Any, x: Any) -> Any:
+    """Write 16 float64s from an address on."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[1], builder.bitcast(values[0], values[1].type.as_pointer()), align=8)
+        return context.get_dummy_value()
+
+    return types.void(pointer, WIDE_VECTOR), lower
 
 
 @intrinsic

@@ -1,0 +1,13 @@
+"""`linear`: ridge regression for numbers, and logistic regression for classes."""
+
+from fullrobin.common.learners.registry import Setting, Traits
+
+TRAITS = Traits(
+    fitter=f"{__name__}.fitter:LinearFitter",
+    settings={"alpha": Setting(1.0, 0, 1_000_000_000)},
+    kernel=f"{__name__}.kernel",
+    runs_in_thread=True,
+    same_bits=True,
+    has_weights=True,
+    grain=16,  # Ridge has a subset in each lane of a vector.
+)
