@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from support.workers import Lab
+
 # Tests start the command hundreds of times, and each start would compile all its modules again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
@@ -13,6 +15,12 @@ def real_data():
     if "FULLROBIN_DATA" not in os.environ:
         pytest.skip("FULLROBIN_DATA is not set")
     return Path(os.environ["FULLROBIN_DATA"]).resolve()
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with Lab(tmp_path) as lab:
+        yield lab
 
 
 @pytest.hookimpl(wrapper=True)

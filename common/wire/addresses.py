@@ -3,8 +3,6 @@
 import ipaddress
 import re
 import socket
-import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,11 +23,20 @@ _FORM = re.compile(
 class Address:
     host: str
     port: int = DEFAULT_PORT
-    user: str | None = None
-    """Only for ssh, so that one list of hosts both starts workers and dials them."""
+    login: str = ""
+    """[USER@]HOST for ssh, so that one list both starts workers and dials them. Its aliases have case."""
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+class _Auto(Address):
+    def __str__(self) -> str:
+        return self.host
+
+
+AUTO = _Auto("auto")
+"""In a list of workers, all those that announce themselves. A host of that name is `auto:7420`."""
 
 
 def parse_address(text: str) -> Address:
@@ -39,8 +46,9 @@ def parse_address(text: str) -> Address:
     form = _FORM.fullmatch(spelt_out)
     if not text or not form or int(form["port"] or 0) > 65535:
         raise InputError(f"{text!r} is not an address. Write HOST or HOST:PORT, with a port up to 65535.")
-    host = (form["host"] or form["bracketed"] or LOOPBACK).lower().replace("*", "0.0.0.0")
-    return Address(host, int(form["port"] or DEFAULT_PORT), form["user"])
+    host = (form["host"] or form["bracketed"] or LOOPBACK).replace("*", "0.0.0.0")
+    login = f"{form['user']}@{host}" if form["user"] else host
+    return Address(host.lower(), int(form["port"] or DEFAULT_PORT), login)
 
 
 def parse_workers(text: str) -> list[Address]:
@@ -48,9 +56,10 @@ def parse_workers(text: str) -> list[Address]:
     words = []
     for part in map(str.strip, text.split(",")):
         words += _words_in(Path(part[1:]).expanduser()) if part.startswith("@") else part.split()
-    addresses = list({str(address): address for address in map(parse_address, words)}.values())
+    listed = (AUTO if word.lower() == AUTO.host else parse_address(word) for word in words)
+    addresses = list({str(address): address for address in listed}.values())
     if not addresses:
-        raise InputError(f"--workers {text!r} names no worker. Give HOST[:PORT],... or @FILE.")
+        raise InputError(f"--workers {text!r} names no worker. Give HOST[:PORT],..., @FILE or auto.")
     if len(addresses) > MAX_WORKERS:
         raise InputError(f"--workers names {len(addresses):,} workers, and the most is {MAX_WORKERS:,}.")
     for address in addresses:
@@ -83,7 +92,7 @@ def is_endpoint(text: str) -> bool:
 
 
 def is_loopback(endpoint: str) -> bool:
-    return endpoint.startswith(("127.", "[::1]"))
+    return endpoint.startswith(("127.", "[::1]", "localhost:"))
 
 
 def _is_bare_ipv6(text: str) -> bool:
@@ -98,40 +107,3 @@ def _words_in(path: Path) -> list[str]:
     except UnicodeError as error:
         raise InputError(f"The list of workers {path} is not UTF-8 text. Save it as that.") from error
     return [word for line in lines for word in line.partition("#")[0].replace(",", " ").split()]
-
-
-REPEAT_SECONDS = 3.0
-"""A name can gain addresses during a run, as it does when containers are added."""
-MOST_THREADS = 32
-
-
-@dataclass(frozen=True)
-class Lookup:
-    name: str
-    endpoints: list[str] | OSError
-
-
-def keep_looking_up(addresses: list[Address], tell: Callable[[Lookup], None], stop: threading.Event) -> None:
-    """Numeric addresses are told once, and names again and again until `stop`.
-
-    Names get threads of their own, since one slow lookup would stall every socket.
-    """
-    names = []
-    for address in addresses:
-        if is_endpoint(str(address)):
-            tell(Lookup(str(address), [str(address)]))
-        else:
-            names.append(address)
-    for first in range(min(len(names), MOST_THREADS)):
-        share = names[first::MOST_THREADS]
-        threading.Thread(target=_look_up, args=(share, tell, stop), name="lookup", daemon=True).start()
-
-
-def _look_up(addresses: list[Address], tell: Callable[[Lookup], None], stop: threading.Event) -> None:
-    while not stop.is_set():
-        for address in addresses:
-            try:
-                tell(Lookup(str(address), resolve(address)))
-            except OSError as error:
-                tell(Lookup(str(address), error))
-        stop.wait(REPEAT_SECONDS)

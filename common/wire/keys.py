@@ -30,6 +30,11 @@ class Keys:
     client: Pair
     fingerprint: str
     """Tells keys apart, and gives nothing of them away."""
+    announcing: bytes = field(repr=False)
+
+    def vouch_for(self, endpoint: str) -> str:
+        """What shows that a holder of the key announced this endpoint. It is good for nothing else."""
+        return _derive(self.announcing, endpoint.encode())[:16].hex()
 
 
 def key_path(given: Path | None) -> Path:
@@ -73,7 +78,8 @@ def load_keys(given: Path | None) -> Keys:
             "This build of pyzmq cannot encrypt (it lacks CURVE), so no connection would be safe. "
             "Replace it: pip install --force-reinstall --only-binary :all: pyzmq"
         )
-    return Keys(_pair(key, b"server"), _pair(key, b"client"), _derive(key, b"fingerprint")[:4].hex())
+    fingerprint = _derive(key, b"fingerprint")[:4].hex()
+    return Keys(_pair(key, b"server"), _pair(key, b"client"), fingerprint, _derive(key, b"announcing"))
 
 
 def _pair(key: bytes, label: bytes) -> Pair:

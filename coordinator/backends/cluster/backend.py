@@ -12,8 +12,9 @@ from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.evaluate import schema_of
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.packing import content_hash, pack_workload
-from fullrobin.common.wire.addresses import Lookup, keep_looking_up, parse_workers
+from fullrobin.common.wire.addresses import parse_workers
 from fullrobin.common.wire.keys import load_keys
+from fullrobin.common.wire.lookup import Lookup, keep_looking_up
 from fullrobin.common.wire.messages import decode_reply, encode
 from fullrobin.common.wire.sockets import Break, Dialler, Mailbox, Switchboard
 from fullrobin.common.workload import Workload
@@ -59,7 +60,7 @@ class ClusterBackend:
         self._board = Switchboard(keys)
         self._dialler = Dialler(self._board, self._on_reply, self._on_break)
         self._mailbox: Mailbox[Tasks | Lookup | None] = Mailbox(self._board, self._on_mail)
-        keep_looking_up(addresses, self._mailbox.post, self._closing)
+        keep_looking_up(addresses, keys, self._mailbox.post, self._closing)
         self._thread = threading.Thread(target=self._serve, name="cluster", daemon=True)
         self._thread.start()
 

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fullrobin.common.errors import Malformed
-from fullrobin.common.wire.addresses import Lookup, keep_looking_up, parse_workers
+from fullrobin.common.wire.addresses import AUTO, parse_workers
 from fullrobin.common.wire.keys import load_keys
+from fullrobin.common.wire.lookup import Lookup, keep_looking_up
 from fullrobin.common.wire.messages import About, Hello, Objection, decode_reply, encode
 from fullrobin.common.wire.sockets import Break, Dialler, Mailbox, Switchboard
 from fullrobin.coordinator.backends.cluster import worker_errors
 from fullrobin.coordinator.backends.cluster.worker_errors import WorkerError
 
 WAIT_SECONDS = 4.0
+GATHER_SECONDS = 1.5
+"""How long after the first worker's announcement the others' may come."""
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Finding:
 
 
 def survey(workers: str, key: Path | None) -> list[Finding]:
-    """A finding for each address of each listed worker, in the order of the list."""
+    """A finding for each address of each worker, in the order of the list. Announced ones come last."""
     return _Survey(workers, key).run()
 
 
@@ -37,14 +40,17 @@ class _Survey:
         self._by_endpoint: dict[str, Finding] = {}
         self._unfound = set(self._by_name)
         self._awaited: set[str] = set()
+        self._gather_until = 0.0
 
     def run(self) -> list[Finding]:
         mailbox, stop = Mailbox(self._board, self._on_lookup), threading.Event()
-        keep_looking_up(self._addresses, mailbox.post, stop)
+        keep_looking_up(self._addresses, self._board.keys, mailbox.post, stop)
         deadline = time.monotonic() + WAIT_SECONDS
         try:
-            while (self._unfound or self._awaited) and time.monotonic() < deadline:
-                self._board.read(self._board.wait(deadline - time.monotonic()))
+            while (now := time.monotonic()) < deadline or now < self._gather_until:
+                if not self._unfound and not self._awaited and now >= self._gather_until:
+                    break
+                self._board.read(self._board.wait(0.05))
         finally:
             stop.set()
             self._dialler.close()
@@ -53,9 +59,11 @@ class _Survey:
         return [finding for findings in self._by_name.values() for finding in findings]
 
     def _on_lookup(self, lookup: Lookup) -> None:
-        if lookup.name not in self._unfound:
+        if lookup.name in self._by_name and lookup.name not in self._unfound:
             return
-        self._unfound.remove(lookup.name)
+        self._unfound.discard(lookup.name)
+        if lookup == Lookup(str(AUTO), []):
+            self._gather_until = time.monotonic() + GATHER_SECONDS
         if isinstance(lookup.endpoints, OSError):
             self._by_name[lookup.name][0].error = worker_errors.of_lookup(lookup.endpoints)
             return

@@ -7,6 +7,7 @@ from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.text import printable
 from fullrobin.common.wire.addresses import is_loopback, parse_address
+from fullrobin.common.wire.lookup import NoneAnnounced
 from fullrobin.common.wire.messages import About, OtherProtocol
 from fullrobin.common.wire.sockets import Break
 from fullrobin.coordinator.backends.base import Health
@@ -54,6 +55,8 @@ def of_break(endpoint: str, why: Break) -> WorkerError:
 
 
 def of_lookup(error: OSError) -> WorkerError:
+    if isinstance(error, NoneAnnounced):
+        return WorkerError("connecting", str(error.strerror))
     return WorkerError("connecting", f"its name cannot be found ({error.strerror}). Check the spelling.")
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,32 +15,46 @@ from fullrobin.common import VERSION
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.text import printable
 
+allow_option = click.option(
+    "--allow", metavar="MODULE", multiple=True, help="Let runs use this module's learners. Repeatable."
+)
+announce_option = click.option(
+    "--announce", is_flag=True, help="Let --workers auto find it, from the local network."
+)
+
 
 @click.command()
 @click.option(
     "--listen",
     metavar="HOST:PORT",
-    default="127.0.0.1:7420",
-    help="Default: 127.0.0.1:7420, this machine only. 0.0.0.0:7420 serves others too. Port 0: any free one.",
+    help="Default: 127.0.0.1:7420, this machine only, or with --announce 0.0.0.0:7420, which serves others "
+    "too. Port 0: any free one.",
 )
+@announce_option
 @threads_option
 @key_option
-@click.option(
-    "--allow", metavar="MODULE", multiple=True, help="Let runs use this module's learners. Repeatable."
-)
-def worker(listen: str, threads: int | None, key: Path | None, allow: tuple[str, ...]) -> None:
+@allow_option
+def worker(
+    listen: str | None, announce: bool, threads: int | None, key: Path | None, allow: tuple[str, ...]
+) -> None:
     """Train for coordinators that hold the key. It serves run after run, at low priority.
 
     Stop it with Ctrl-C or SIGTERM: it hands its work back first.
     """
     from fullrobin.common.cores import usable_cores
     from fullrobin.common.limits import MAX_THREADS
-    from fullrobin.common.wire.addresses import is_loopback, parse_address
+    from fullrobin.common.wire.addresses import LOOPBACK, is_loopback, parse_address
     from fullrobin.common.wire.keys import key_path, load_keys
     from fullrobin.worker.allowlist import parse_allowed
     from fullrobin.worker.server import Server, lower_priority
 
+    if listen is None:
+        listen = "0.0.0.0" if announce else LOOPBACK
     endpoint, allowed, keys = _endpoint(listen), parse_allowed(allow), load_keys(key)
+    if announce:
+        from fullrobin.common.wire import discovery
+
+        discovery.check_announceable(endpoint)
     threads = threads or min(usable_cores(), MAX_THREADS)
     lower_priority()
     server = Server(endpoint, keys, threads, allowed, _log)
@@ -55,7 +69,8 @@ def worker(listen: str, threads: int | None, key: Path | None, allow: tuple[str,
         _log(f"That is loopback, which only this machine can reach. For others: --listen 0.0.0.0:{port}")
     if os.name == "posix" and key_path(key).stat().st_mode & 0o044:
         _log(f"Other users of this machine may be able to read the key. Run: chmod 600 {key_path(key)}")
-    server.serve()
+    with discovery.announcing(server.endpoint, keys, _log) if announce else nullcontext():
+        server.serve()
     _log("Stopped.")
 
 

@@ -106,7 +106,7 @@ key_option = click.option(
     "--key", metavar="FILE", type=PATH, help="The cluster's key. Default: the one from keygen."
 )
 workers_option = list_option(
-    "--workers", "HOST[:PORT],...", "Worker servers to use, or @FILE with one on each line."
+    "--workers", "HOST[:PORT],...", "Worker servers to use, @FILE with one on each line, or auto."
 )
 threads_option = click.option(
     "--threads",

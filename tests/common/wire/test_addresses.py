@@ -3,7 +3,7 @@
 import pytest
 
 from fullrobin.common.errors import InputError
-from fullrobin.common.wire.addresses import is_endpoint, parse_address, parse_workers
+from fullrobin.common.wire.addresses import AUTO, is_endpoint, parse_address, parse_workers
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,9 @@ def test_only_numeric_endpoints_are_dialled():
     assert not any(
         map(is_endpoint, ["lab1:80", "10.0.0.1", "10.0.0.1:0", "tcp://10.0.0.1:80", "/tmp/x", "80"])
     )
+
+
+def test_auto_can_stand_beside_hosts_and_a_host_can_be_called_auto():
+    listed = parse_workers("Auto, lab1, auto:7420, auto")
+    assert list(map(str, listed)) == ["auto", "lab1:7420", "auto:7420"]
+    assert [address is AUTO for address in listed] == [True, False, False]
