@@ -25,6 +25,7 @@ COMMANDS = {
     "worker": "cluster",
     "keygen": "cluster",
     "status": "cluster",
+    "lab": "lab",
 }
 """Each command is the function of its name, in that file."""
 
