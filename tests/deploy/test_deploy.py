@@ -9,12 +9,14 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from string import Template
 
 import pytest
 import yaml
 
-from support.commands import environment, fullrobin
-from support.workers import unused_address
+from support.commands import COMMAND, environment
+from support.hosts import network
+from support.workers import wait_until
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these files are for Unix")
 
@@ -101,39 +103,54 @@ def test_systemd_accepts_the_unit(tmp_path):
     assert done.returncode == 0 and unit.name not in done.stderr
 
 
-FAKE_SSH = """#!/bin/sh
-shift 5
-[ "$1" = 127.0.0.9 ] && { echo "ssh: connect to host $1: No route to host" >&2; exit 255; }
-cd "$HOME" && exec sh -c "$2"
+def test_the_units_command_starts_a_worker_with_its_credential(lab):
+    """`%d` would be shorter, but systemd knows it only from 251."""
+    text = (ROOT / "deploy/fullrobin-worker.service").read_text()
+    (command,) = re.findall(r"^ExecStart=\S+ (.*)", text, re.MULTILINE)
+    assert "%d" not in text and f"LoadCredential={lab.key.name}:" in text
+    given = {
+        "CREDENTIALS_DIRECTORY": str(lab.key.parent),
+        "OPTIONS": "--threads 3",
+        "FULLROBIN_KEY": "absent",
+    }
+    words = Template(command.replace("0.0.0.0:7420", "127.0.0.1:0")).substitute(given).split()
+    worker = lab.launch([*COMMAND, *words], **given)
+    worker.wait_for_address()
+    wait_until(lambda: "Threads: 3" in worker.log)
+
+
+SCHEDULER = """
+function Record($Name, $Given) { "$Name $Given" | Add-Content calls }
+function Get-NetFirewallRule {}
+function New-NetFirewallRule { Record firewall $args }
+function New-ScheduledTaskAction($Execute, $Argument, $WorkingDirectory) { $Execute, $Argument }
+function New-ScheduledTaskTrigger {}
+function New-ScheduledTaskSettingsSet { Record settings $args }
+function Register-ScheduledTask($TaskName, $Action) { $global:registered = $Action }
+function Start-ScheduledTask {
+    $global:task = Start-Process @registered -PassThru -RedirectStandardOutput out -RedirectStandardError err
+}
+function Get-ScheduledTask { if ($task) { @{ State = if ($task.HasExited) { "Ready" } else { "Running" } } } }
 """
+"""Stands in for the commands that only Windows has."""
 
 
-@needs("ps")
-def test_one_command_starts_and_stops_workers_over_ssh(lab, tmp_path):
-    """This `ssh` runs the command here, in a home folder of its own."""
-    home, address = tmp_path / "a home", unused_address()
-    home.mkdir()
-    (tmp_path / "ssh").write_text(FAKE_SSH)
-    (tmp_path / "ssh").chmod(0o755)
-    (tmp_path / "hosts").write_text(f"me@{address}\n127.0.0.9\n")
-    path = os.pathsep.join([str(tmp_path), sysconfig.get_path("scripts"), os.environ["PATH"]])
-
-    def start_workers(*arguments):
-        command = [sys.executable, ROOT / "deploy/start_workers.py", "--key", lab.key, *arguments]
-        return subprocess.run(
-            command, env=environment(PATH=path, HOME=str(home)), capture_output=True, text=True
-        )
-
-    try:
-        started = start_workers(f"@{tmp_path / 'hosts'}", "--threads=3", "--allow=mine")
-        assert started.returncode == 2 and "127.0.0.9:7420: ssh: connect to host" in started.stdout
-        assert f"{address}: started" in started.stdout
-        (copy,) = home.rglob("*.key")
-        assert copy.read_bytes() == lab.key.read_bytes() and copy.stat().st_mode & 0o777 == 0o600
-        status = fullrobin("status", "--json", "--workers", address, "--key", lab.key)
-        (worker,) = json.loads(status.stdout)["workers"]
-        assert (worker["threads"], worker["allowed"]) == (3, ["mine"])
-        assert "already running" in start_workers(address).stdout
-    finally:
-        stopped = start_workers(address, "--stop")
-    assert stopped.stdout == f"{address}: stopped\n" and not list(home.rglob("*.key"))
+@pytest.mark.slow
+@needs("pwsh")
+@pytest.mark.parametrize("allow", ["mine", "not/a/module"])
+def test_the_windows_script_uses_the_readmes_python_and_checks_that_the_worker_answers(lab, tmp_path, allow):
+    python = tmp_path / "my clone/.venv/Scripts/python.exe"
+    python.parent.mkdir(parents=True)
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    shutil.copytree(ROOT / "deploy", tmp_path / "my clone/deploy")
+    options = f"-Key {lab.key.name} -Allow {allow} -Announce -AtLogon -OpenFirewall"
+    script = f"{SCHEDULER}& './my clone/deploy/start-worker.ps1' {options}"
+    with network(1) as (host,), (tmp_path / "said").open("w+") as said:
+        command = [*host.inside, "pwsh", "-NoProfile", "-NonInteractive", "-Command", script]
+        done = subprocess.run(command, cwd=tmp_path, stdin=subprocess.DEVNULL, stdout=said, stderr=said)
+        answers = host.fullrobin("status", "--key", lab.key).returncode == 0
+    words, calls = (tmp_path / "said").read_text(), (tmp_path / "calls").read_text()
+    assert (done.returncode == 0) == answers == ("The worker answers" in words) == (allow == "mine"), words
+    assert "-AllowStartIfOnBatteries -DontStopIfGoingOnBatteries" in calls
+    assert "TCP -LocalPort 7420" in calls and "UDP -LocalPort 5353" in calls
