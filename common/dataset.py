@@ -8,6 +8,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
+from fullrobin.common.frame import Frame
 from fullrobin.common.limits import MAX_CLASSES, MAX_INPUTS
 from fullrobin.common.splits import Splits, Windows, cut_into_pieces
 
@@ -29,6 +30,8 @@ class Dataset:
     """In a forecast, each row's latest known target."""
     changes: bool = False
     """Whether learners are taught `y / latest - 1`. Errors are on `y` all the same."""
+    frame: Frame | None = field(default=None, kw_only=True)
+    """The same rows' columns as they are, if the learner takes those in place of `x`."""
 
     @staticmethod
     def of(

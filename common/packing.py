@@ -74,6 +74,8 @@ def dataset_hash(dataset: Dataset) -> str:
         if array is not None:
             # NaN has many bit patterns, and which one a missing cell got depends on the reader.
             digest.update(_to_bytes(np.where(np.isnan(array), math.nan, array)))
+    if dataset.frame is not None:
+        digest.update(pack(dataset.frame))
     return digest.hexdigest()
 
 

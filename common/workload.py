@@ -1,7 +1,7 @@
 """What to train on a Dataset, and how a task's number names one training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -78,6 +78,8 @@ class Workload:
     folds: Folds | None = None
     baseline: Guess | None = None
     """If given, every task also yields its error, fitted and tested on the task's own rows."""
+    format_1: bool = field(default=False, kw_only=True)
+    """It is of a committee stored in that format, whose Python members are fitted again as they were then."""
 
     def __post_init__(self) -> None:
         groups = self.dataset.splits.training_groups

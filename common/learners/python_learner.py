@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from threading import Event, current_thread, main_thread
 from typing import Any
@@ -16,8 +17,19 @@ import numpy as np
 
 from fullrobin.common.arrays import Bools, Counts, Floats, Ints
 from fullrobin.common.errors import InputError, did_you_mean
+from fullrobin.common.learners.conventions import (
+    ColumnNeeds,
+    Vetted,
+    has_pipeline,
+    set_seed,
+    unfitted_copy,
+    weight_keywords,
+    with_class_weights_of,
+)
 from fullrobin.common.learners.fitted import Abandoned, Fitted
+from fullrobin.common.learners.preparation import Moments, RawColumns, Scaling, take
 from fullrobin.common.learners.registry import REGISTRY, Learner
+from fullrobin.common.learners.seeding import GlobalGenerators
 from fullrobin.common.limits import MAX_SEED
 from fullrobin.common.metrics import PROBABILITY_METRICS, strata_of, summed_losses
 from fullrobin.common.workload import Trainings, Workload
@@ -25,8 +37,8 @@ from fullrobin.common.workload import Trainings, Workload
 LONGEST_REASON = 500
 
 
-def describe_failure(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"[:LONGEST_REASON]
+def describe_failure(error: BaseException, ending: str = "") -> str:
+    return (f"{type(error).__name__}: {error}"[: LONGEST_REASON - len(ending)] + ending)[:LONGEST_REASON]
 
 
 def _takes_ctrl_c() -> bool:
@@ -63,60 +75,73 @@ def load_factory(learner: Learner) -> Callable[..., Any]:
     return factory
 
 
-@dataclass(frozen=True, eq=False)
-class Scaling:
-    """Imputes and standardises inputs. The kernels do the same for themselves."""
-
-    centre: Floats
-    spread: Floats
-    """Infinite for a constant or empty input, which so becomes 0 in every row."""
-
-    @staticmethod
-    def fit(x: Floats) -> "Scaling":
-        known = ~np.isnan(x)
-        centre = np.where(known, x, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-        spread = np.sqrt((np.where(known, x - centre, 0) ** 2).mean(axis=0))
-        # Rounding leaves a constant column a tiny spread, so constancy is judged on the values.
-        varies = np.fmax.reduce(x, axis=0) > np.fmin.reduce(x, axis=0)
-        return Scaling(centre, np.where(varies & (spread > 0), spread, np.inf))
-
-    def apply(self, x: Floats) -> Floats:
-        return np.where(np.isnan(x), 0.0, (x - self.centre) / self.spread)
+def column_needs(learner: Learner) -> ColumnNeeds | None:
+    """None if it is to get prepared arrays. A Pipeline brings its own preparation."""
+    if learner.registered or learner.inputs == "prepared":
+        return None
+    estimator = learner.estimator
+    if estimator is None:
+        factory = load_factory(learner)
+        if isinstance(factory, type) and not hasattr(factory, "get_params"):
+            return ColumnNeeds() if learner.inputs else None
+        try:
+            with redirect_stdout(sys.stderr):
+                estimator = factory(**copy.deepcopy(learner.params))
+        except (Exception, SystemExit) as error:
+            raise InputError(f"Calling {learner.name} failed: {describe_failure(error)}") from error
+    return ColumnNeeds.of(estimator) if learner.inputs or has_pipeline(estimator) else None
 
 
 @dataclass(frozen=True, eq=False)
 class PythonModel:
-    scaling: Scaling
+    scaling: Scaling | None
+    """None if it takes raw columns."""
     estimators: list[Any]
-    """One for each repeat."""
+    """One for each repeat. None where there was only one class to learn."""
     classes: int
-    wants_probabilities: bool
+    present: Ints
+    """The classes that it met. Its estimators know them by their positions here."""
 
-    def predict(self, x: Floats, level: Floats | None = None) -> Floats:
+    def predict(self, x: Any, level: Floats | None = None) -> Floats:
         """Rows by outputs. `level` is each row's latest known value, for a model that learnt changes."""
-        scaled = self.scaling.apply(x)
-        mean: Floats = np.mean(
-            [self._predict_one(estimator, scaled) for estimator in self.estimators], axis=0
-        )
+        return self.predict_prepared(x if self.scaling is None else self.scaling.apply(x), level, True)
+
+    def predict_prepared(self, x: Any, level: Floats | None, probabilities: bool) -> Floats:
+        """Without `probabilities`, or a way to give them, the class that it predicts gets 1."""
+        if not self.estimators:
+            return np.eye(self.classes)[self.present.repeat(len(x))]
+        each = [self._predict_one(estimator, x.copy(), probabilities) for estimator in self.estimators]
+        mean: Floats = np.mean(each, axis=0) if len(each) > 1 else each[0]
         if not np.isfinite(mean).all():
             raise ValueError("the learner predicted NaN or infinity")
         return mean if level is None else level[:, None] * (1 + mean)
 
-    def _predict_one(self, estimator: Any, x: Floats) -> Floats:
-        if self.classes and self.wants_probabilities and hasattr(estimator, "predict_proba"):
-            probabilities = np.zeros((len(x), self.classes))
-            seen = np.asarray(getattr(estimator, "classes_", range(self.classes)), np.int64)
-            probabilities[:, seen] = estimator.predict_proba(x)
-            return probabilities
+    def _predict_one(self, estimator: Any, x: Any, probabilities: bool) -> Floats:
+        by_class = np.zeros((len(x), self.classes))
+        if self.classes and probabilities and hasattr(estimator, "predict_proba"):
+            seen = np.asarray(getattr(estimator, "classes_", range(len(self.present))), np.int64)
+            by_class[:, self.present[seen]] = estimator.predict_proba(x)
+            return by_class
         predicted = np.asarray(estimator.predict(x), np.float64).reshape(-1, 1)
         if len(predicted) != len(x):
             raise ValueError(f"the learner gave {len(predicted)} predictions for {len(x)} rows")
         if not self.classes:
             return predicted
-        chosen: Floats = (predicted == np.arange(self.classes)).astype(np.float64)
-        if not chosen.any(axis=1).all():
+        by_class[:, self.present] = predicted == np.arange(len(self.present))
+        if not by_class.any(axis=1).all():
             raise ValueError("the learner predicted something that is not a class; is it a regressor?")
-        return chosen
+        return by_class
+
+
+def favouring(chosen: Ints, probabilities: Floats) -> Floats:
+    """Probabilities by which the chosen classes are the likeliest, as a tuned threshold's need not be.
+
+    A row moves towards its class only until that leads, and such rows keep their order among themselves.
+    """
+    gap = probabilities.max(axis=1) - probabilities[np.arange(len(chosen)), chosen]
+    step = np.where(probabilities.argmax(axis=1) == chosen, 0, (gap + 1e-9 * (2 - gap)) / (1 + gap))
+    moved: Floats = probabilities + step[:, None] * (np.eye(probabilities.shape[1])[chosen] - probabilities)
+    return moved
 
 
 class PythonFitter:
@@ -124,8 +149,13 @@ class PythonFitter:
 
     def __init__(self, workload: Workload) -> None:
         self._data, self._learner, self._metric = workload.dataset, workload.learner, workload.metric
-        self._keeps_models = workload.keep_models
+        self._keeps_models, self._format_1 = workload.keep_models, workload.format_1
         self._factory = None if self._learner.estimator is not None else load_factory(self._learner)
+        frame = self._data.frame
+        takes_raw = frame is not None and column_needs(self._learner) is not None
+        self.raw = RawColumns(frame, len(self._data.y)) if frame and takes_raw else None
+        self._generators = GlobalGenerators()
+        self._vetted: Vetted | None = None
 
     def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         data = self._data
@@ -136,50 +166,102 @@ class PythonFitter:
         for position in range(len(trainings)):
             if stop.is_set():
                 raise Abandoned
+            times, left_out = trainings.draws[position][data.piece], trainings.counts[position] == 0
             try:
-                predicted = self._fit_one(trainings, position, keep)
+                with self._generators.borrowed():
+                    predicted = self._fit_one(trainings, position, times, keep)
             except BaseException as error:  # A panic in a Rust library is not even an Exception.
                 if isinstance(error, KeyboardInterrupt) and _takes_ctrl_c():
                     raise
-                failures[position] = describe_failure(error)
+                failures[position] = describe_failure(error, self.raw.reminder if self.raw else "")
             else:
                 if strata:
-                    sums[position] = self._losses(trainings, position, predicted)
+                    sums[position] = self._losses(predicted, times, left_out[data.group])
                 if predictions is not None:
                     predictions[position] = predicted
         models = np.empty((len(trainings), 0)) if keep else None
         return Fitted(sums[:, :-1], sums[:, -1], predictions, models, failures)
 
-    def fit_model(self, counts: Counts, start: int = 0) -> PythonModel:
+    def fit_model(self, draws: Counts) -> PythonModel:
         """Train on one row of counts of the pieces."""
-        data, learner = self._data, self._learner
-        rows = self._training_rows(counts)
-        scaling = Scaling.fit(data.x[rows])
-        estimators = []
-        for repeat in range(learner.repeats):
-            estimator = self._new_estimator(
-                (learner.seed + start * learner.repeats + repeat) % (MAX_SEED + 1)
+        with self._generators.borrowed():
+            return self._train(draws, draws[self._data.piece], 0)[0]
+
+    def _train(self, draws: Counts, times: Counts, start: int) -> tuple[PythonModel, Any]:
+        """The model, and the inputs of all rows as its estimators take them. `times` is by row."""
+        data, learner, rows = self._data, self._learner, times.nonzero()[0]
+        if self.raw is not None:
+            scaling, x = None, self.raw.of_data
+        else:
+            scaling = (
+                Scaling.as_in_format_1(data.x.repeat(times, axis=0))
+                if self._format_1
+                else self._moments.scaling(draws)
             )
-            y = data.y[rows].astype(np.int64) if data.classes else data.taught[rows]
-            estimator.fit(scaling.apply(data.x[rows]), y)
-            estimators.append(estimator)
-        if self._metric in PROBABILITY_METRICS and not hasattr(estimators[0], "predict_proba"):
+            x = scaling.apply(data.x)
+        y: Any = data.taught
+        present = np.arange(data.classes)
+        if data.classes:
+            y = y.astype(np.int64)
+            if not self._format_1:
+                present = np.bincount(y[rows]).nonzero()[0]
+                y = present.searchsorted(y)
+        estimators = []
+        for repeat in range(0 if len(present) == 1 else learner.repeats):
+            seed = (learner.seed + start * learner.repeats + repeat) % (MAX_SEED + 1)
+            self._generators.seed(seed)
+            estimators.append(self._fit_estimator(seed, x, y, rows, times[rows], present))
+        if self._metric in PROBABILITY_METRICS and not all(
+            hasattr(one, "predict_proba") for one in estimators
+        ):
             raise ValueError(f"{self._metric} needs a learner with predict_proba")
-        wants_probabilities = self._metric in PROBABILITY_METRICS or self._keeps_models or learner.repeats > 1
-        return PythonModel(scaling, estimators, data.classes, wants_probabilities)
+        return PythonModel(scaling, estimators, data.classes, present), x
 
-    def _fit_one(self, trainings: Trainings, position: int, keep: bool) -> Floats:
+    def _fit_estimator(self, seed: int, x: Any, y: Any, rows: Ints, times: Counts, present: Ints) -> Any:
+        learner, vetted = self._learner, None
+        if self._vetted is not None:
+            estimator = self._vetted.new(seed)
+        else:
+            if self._factory is None:
+                estimator = unfitted_copy(learner.estimator)
+            else:
+                estimator = self._factory(**copy.deepcopy(learner.params))
+            # A function may return something else each time.
+            if self.raw is None and self._factory in (None, type(estimator)):
+                vetted = Vetted.of(estimator)
+            if len(present) < self._data.classes:
+                estimator = with_class_weights_of(present, estimator)
+            set_seed(estimator, seed)
+        weights: dict[str, Floats] = {}
+        if times.max() > 1:
+            # Copies of a row would fall on both sides of any split that the learner makes for itself.
+            keywords = [] if self._format_1 else weight_keywords(estimator)
+            weights = {keyword: times.astype(np.float64) for keyword in keywords}
+            rows = rows if weights else rows.repeat(times)
+        estimator.fit(take(x, rows), y[rows], **weights)
+        self._vetted = self._vetted or vetted
+        return estimator
+
+    def _fit_one(self, trainings: Trainings, position: int, times: Counts, keep: bool) -> Floats:
         """Predictions for the rows that are wanted, and NaN for the rest: predicting can cost as much."""
-        data, counts = self._data, trainings.draws[position]
-        model = self.fit_model(counts, int(trainings.starts[position]))
+        data = self._data
+        model, x = self._train(trainings.draws[position], times, int(trainings.starts[position]))
         predicted = np.full((len(data.y), data.outputs), np.nan)
+        judged_on_probabilities = (
+            self._metric in PROBABILITY_METRICS or self._keeps_models or self._learner.repeats > 1
+        )
 
-        def predict(rows: Bools) -> None:
+        def predict(which: Bools) -> None:
+            rows = which.nonzero()[0]
+            some = x if len(rows) == len(which) else take(x, rows)
             level = data.latest[rows] if data.changes and data.latest is not None else None
-            predicted[rows] = model.predict(data.x[rows], level)
+            found = model.predict_prepared(some, level, judged_on_probabilities)
+            if keep and data.classes and not judged_on_probabilities:
+                found = favouring(found.argmax(axis=1), model.predict_prepared(some, None, True))
+            predicted[rows] = found
 
-        needed = (counts[data.piece] > 0) | trainings.tested[position][data.group] | self._keeps_models
-        wanted = needed | (trainings.counts[position][data.group] == 0) | keep
+        needed = (times > 0) | trainings.tested[position][data.group] | self._keeps_models
+        wanted = needed | (trainings.counts[position] == 0)[data.group] | keep
         try:
             predict(wanted)
         except Exception:
@@ -190,31 +272,16 @@ class PythonFitter:
                     predict((data.group == group) & wanted & ~needed)
         return predicted
 
-    def _losses(self, trainings: Trainings, position: int, predicted: Floats) -> Floats:
-        """On each group that is left out, and last on the training's own rows."""
-        data, own = self._data, self._training_rows(trainings.draws[position])
-        left_out = np.flatnonzero(trainings.counts[position][data.group] == 0)
-        rows, part = np.append(left_out, own), np.append(data.group[left_out], np.full(len(own), data.groups))
+    def _losses(self, predicted: Floats, times: Counts, left_out: Bools) -> Floats:
+        """On each group that is left out, and last on the training's own rows. The arguments are by row."""
+        data = self._data
+        rows = np.arange(len(times)).repeat(times + left_out)
+        part, predicted = np.where(left_out, data.group, data.groups)[rows], predicted[rows]
         with np.errstate(over="ignore"):
-            sums = summed_losses(self._metric, data.y[rows], predicted[rows], part, data.groups + 1)
-        sums[part[np.isnan(predicted[rows, 0])]] = np.inf
+            sums = summed_losses(self._metric, data.y[rows], predicted, part, data.groups + 1)
+        sums[part[np.isnan(predicted[:, 0])]] = np.inf
         return sums
 
-    def _training_rows(self, counts: Counts) -> Ints:
-        piece = self._data.piece
-        return np.repeat(np.arange(len(piece)), counts[piece])
-
-    def _new_estimator(self, seed: int) -> Any:
-        learner = self._learner
-        if self._factory is not None:
-            estimator = self._factory(**copy.deepcopy(learner.params))
-        elif hasattr(learner.estimator, "__sklearn_clone__"):
-            estimator = learner.estimator.__sklearn_clone__()
-        else:
-            estimator = copy.deepcopy(learner.estimator)
-        if hasattr(estimator, "get_params") and hasattr(estimator, "set_params"):
-            unset = [key for key, value in estimator.get_params().items() if value is None]
-            estimator.set_params(**{key: seed for key in unset if key.split("__")[-1] == "random_state"})
-        elif getattr(estimator, "random_state", seed) is None:
-            estimator.random_state = seed
-        return estimator
+    @cached_property
+    def _moments(self) -> Moments:
+        return Moments(self._data)

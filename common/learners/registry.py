@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
-from fullrobin.common.errors import InputError, did_you_mean, whole_number
+from fullrobin.common.errors import InputError, did_you_mean, one_of, whole_number
 from fullrobin.common.limits import MAX_REPEATS, MAX_SEED
 
 REGISTRY = {
@@ -19,6 +19,8 @@ REGISTRY = {
     "backprop": "fullrobin.common.learners.kernels.backprop",
     "linear": "fullrobin.common.learners.kernels.linear",
 }
+
+INPUTS = ("prepared", "raw")
 
 KERNEL_VERSION = 2
 """Raise this whenever a registered learner's results change by a bit: workers and stores compare it."""
@@ -88,14 +90,26 @@ class Learner:
     """It also seeds every other random choice of a job."""
     estimator: Any = None
     """An unfitted object from the Python API. It is never stored, nor sent to a worker server."""
+    inputs: str | None = None
+    """One of `INPUTS`. Default: raw for a scikit-learn Pipeline, and prepared for anything else."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", whole_number("The seed", self.seed, 0, MAX_SEED))
         object.__setattr__(self, "repeats", whole_number("Repeats", self.repeats, 1, MAX_REPEATS))
+        if self.inputs is not None:
+            one_of("kind of inputs", self.inputs, INPUTS)
+        if self.inputs == "raw" and self.registered:
+            raise InputError(
+                f"Raw inputs are for a learner of your own, and {self.name} needs prepared ones."
+            )
 
     @staticmethod
     def of(
-        learner: Any, params: Mapping[str, Any] | None = None, repeats: int = 1, seed: int = 0
+        learner: Any,
+        params: Mapping[str, Any] | None = None,
+        repeats: int = 1,
+        seed: int = 0,
+        inputs: str | None = None,
     ) -> "Learner":
         """From a name with its parameters, an estimator, or something to call for an estimator."""
         if isinstance(learner, str):
@@ -106,7 +120,7 @@ class Learner:
                 raise InputError(
                     f"The parameters of {learner} must be numbers, text or lists of them: {error}."
                 ) from error
-            return Learner(learner, dict(params), repeats, seed)
+            return Learner(learner, dict(params), repeats, seed, None, inputs)
         if isinstance(learner, type) or (callable(learner) and not hasattr(learner, "fit")):
             learner = learner(**(params or {}))
         elif params:
@@ -115,7 +129,7 @@ class Learner:
             raise InputError(
                 f"A learner needs fit and predict methods, and {type(learner).__name__} lacks them."
             )
-        return Learner(type(learner).__name__, {}, repeats, seed, learner)
+        return Learner(type(learner).__name__, {}, repeats, seed, learner, inputs)
 
     @property
     def named(self) -> "Learner":

@@ -92,6 +92,7 @@ def identify(
 
 def learner_facts(learner: Learner) -> dict[str, Any]:
     facts: dict[str, Any] = {"learner": learner.name, "seed": learner.seed, "repeats": learner.repeats}
+    facts["--inputs"] = learner.inputs
     params = learner.settings()
     if learner.registered:
         facts["kernel"] = KERNEL_VERSION

@@ -148,9 +148,8 @@ def _workload(blob: bytes) -> Workload:
         x, array("y", "f8"), array("group", "i8"), old["classes"], array("latest", "f8"), old["changes"]
     )
     learner = Learner(old["learner"], json.loads(old["params"]), old["repeats"], old["seed"])
-    return Workload(
-        data, learner, old["metric"], array("plan", "u2").reshape(-1, data.groups), keep_models=True
-    )
+    plan = array("plan", "u2").reshape(-1, data.groups)
+    return Workload(data, learner, old["metric"], plan, keep_models=True, format_1=True)
 
 
 def _purging(blocks: Workload, pieces: Workload) -> Workload:

@@ -31,6 +31,7 @@ def round_robin(
     budget: int | None = None,
     learner: Any = "mlp",
     params: Mapping[str, Any] | None = None,
+    inputs: str | None = None,
     repeats: int = 1,
     seed: int = 0,
     threads: int | None = None,
@@ -53,6 +54,8 @@ def round_robin(
     test_data: test rows from elsewhere, as (X, y).
     learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
     params: the parameters of a named learner.
+    inputs: "raw" gives your learner the columns as they are, and "prepared" an imputed, encoded and
+        standardised array. Default: raw for a scikit-learn Pipeline, and prepared for anything else.
     executor: any `concurrent.futures.Executor` to train on.
     out: a folder to store outcomes in as they come, so that the same call resumes. Default: memory.
     progress: whether to show progress on stderr.
@@ -60,12 +63,11 @@ def round_robin(
 
     Raises InputError, a ValueError, for anything that cannot be used as given.
     """
+    learner = Learner.of(learner, params, repeats, seed, inputs)
     problem = problem_from_arrays(
-        X, y, groups, test=test, train=train, task=task, test_data=test_data, **table
+        X, y, groups, learner=learner, test=test, train=train, task=task, test_data=test_data, **table
     )
-    config = RoundRobinConfig(
-        Learner.of(learner, params, repeats, seed), metric, tolerance, search, audit, budget
-    )
+    config = RoundRobinConfig(learner, metric, tolerance, search, audit, budget)
     backend = BackendConfig.of(threads, workers, key, dask, executor)
     watcher, folder = make_watcher() if progress else None, None if out is None else Path(out)
     return Result(carry_out(RoundRobin(problem, config), backend, watcher, folder, write_outputs))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from fullrobin.common.learners.registry import REGISTRY, Learner
+from fullrobin.common.learners.registry import INPUTS, REGISTRY, Learner
 from fullrobin.common.limits import MAX_SEED, MAX_THREADS
 from fullrobin.tables.options import CHOICES, Reading, Roles
 
@@ -97,6 +97,9 @@ learner_options = together(
     ),
     click.option("--param", metavar="KEY=VALUE", multiple=True, help="A learner's parameter. Repeatable."),
     click.option(
+        "--inputs", type=choice(*INPUTS), help="What your own learner gets. Default: raw for a Pipeline."
+    ),
+    click.option(
         "--repeats", metavar="K", type=POSITIVE, default=1, help="Average K networks in each training."
     ),
     click.option("--seed", metavar="N", type=click.IntRange(0, MAX_SEED), default=0, help="Default: 0."),
@@ -161,7 +164,11 @@ def learner_of(given: dict[str, Any]) -> Learner:
         params[key.strip()] = _value_of(text)
     name = given["learner"].strip()
     return Learner.of(
-        name.lower() if name.lower() in REGISTRY else name, params, given["repeats"], given["seed"]
+        name.lower() if name.lower() in REGISTRY else name,
+        params,
+        given["repeats"],
+        given["seed"],
+        given["inputs"],
     )
 
 

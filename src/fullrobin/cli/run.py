@@ -79,7 +79,7 @@ def run_table(data: Path, given: dict[str, Any], command: str) -> int:
 
     reading, roles = options.reading_of(given), options.roles_of(given)
     config = options.filled(RoundRobinConfig, {**given, "learner": options.learner_of(given)})
-    problem = round_robin_problem(data, reading, roles)
+    problem = round_robin_problem(data, reading, roles, config.learner)
     return execute(RoundRobin(problem, config, options.as_typed(reading, roles), command), data, given)
 
 

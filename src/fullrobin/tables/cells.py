@@ -172,6 +172,8 @@ class Source:
     separator: str | None = None
     skipped_rows: int = 0
     """Rows of units, notes or totals that lay among the data."""
+    given: Any = field(default=None, kw_only=True)
+    """The user's own frame or array, whose columns are the first of these."""
     names: list[str] = field(init=False)
     """One for each column, all different. A blank or repeated name gets its position."""
 

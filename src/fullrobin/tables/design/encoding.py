@@ -8,6 +8,7 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.tables.cells import Source, as_text, numbered_names
 from fullrobin.tables.design.inputs import Input, category_numbers, check_inputs, encode, input_matrix
+from fullrobin.tables.design.raw import RawInputs
 from fullrobin.tables.design.timeline import Rows, Timing, build_timeline
 from fullrobin.tables.options import Reading
 from fullrobin.tables.parse.table import Table
@@ -28,6 +29,7 @@ class Encoding:
     """Like `decimal`, what the table was found to use. It settles what new rows leave in doubt."""
     headerless_columns: int | None = None
     """How many columns the table had, if it had no header."""
+    raw: RawInputs | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

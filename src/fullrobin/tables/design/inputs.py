@@ -48,9 +48,12 @@ class Input:
 
 
 def choose_inputs(
-    table: Table, columns: Sequence[str], rows: Ints, asked_for: bool
+    table: Table, columns: Sequence[str], rows: Ints, asked_for: bool, any_text: bool = False
 ) -> tuple[list[Input], dict[str, str]]:
-    """The inputs, and why the other columns are left out. One that is `asked_for` is used if it can be."""
+    """The inputs, and why the other columns are left out. One that is `asked_for` is used if it can be.
+
+    With `any_text` the learner gets text as it is, so too many categories are no reason to refuse.
+    """
     if len(columns) > MAX_INPUTS:  # Refused before each is looked at, which would take seconds.
         raise InputError(
             f"{len(columns):,} columns would be inputs, and the limit is {MAX_INPUTS:,}. "
@@ -59,7 +62,8 @@ def choose_inputs(
     inputs, left_out = [], {}
     for name in columns:
         kind = table.kind(name, rows)
-        reason = None if asked_for and kind != "empty" else _unfit(table, name, kind, rows)
+        judged = not asked_for or kind == "empty" or (any_text and kind == "text")
+        reason = _unfit(table, name, kind, rows) if judged else None
         if reason:
             left_out[name] = reason
             continue

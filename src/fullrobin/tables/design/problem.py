@@ -8,10 +8,14 @@ import numpy as np
 from fullrobin.common.arrays import Ints
 from fullrobin.common.dataset import Dataset, Labels, Problem
 from fullrobin.common.errors import InputError
+from fullrobin.common.learners.conventions import ColumnNeeds
+from fullrobin.common.learners.python_learner import column_needs
+from fullrobin.common.learners.registry import Learner
 from fullrobin.tables.design.encoding import Encoding
 from fullrobin.tables.design.groups import partition
 from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
 from fullrobin.tables.design.leakage import leaking_inputs
+from fullrobin.tables.design.raw import RawInputs, choose_raw_inputs
 from fullrobin.tables.design.roles import Columns, check_classes, find_columns, read_target, target_values
 from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
@@ -22,14 +26,14 @@ from fullrobin.tables.parse.table import Table
 class Variants:
     """A round robin's problem, and the same rows and splits with fewer lags or inputs."""
 
-    def __init__(self, table: Table, roles: Roles) -> None:
+    def __init__(self, table: Table, roles: Roles, learner: Learner | None = None) -> None:
         self._table, self._roles = table, roles
-        self.whole, encoding = build_problem(table, roles, committee=False)
+        self.whole, encoding = build_problem(table, roles, learner, committee=False)
         self.columns = [one.column for one in encoding.inputs if one.column != encoding.target]
         """The inputs that it could do without."""
 
-    def narrowed(self, lags: int | None, without: Sequence[str]) -> Problem:
-        if lags == self._roles.lags and not without:
+    def narrowed(self, lags: int | None, without: Sequence[str], learner: Learner | None = None) -> Problem:
+        if lags == self._roles.lags and not without and not (learner and column_needs(learner)):
             return self.whole
         columns = self._table.find_all(without)
         for name in columns:
@@ -38,11 +42,18 @@ class Variants:
                 raise InputError(f"{shown(name)} is not an input that can be dropped. {choice}")
         if len(columns) == len(self.columns) and not lags:
             raise InputError(f"Without {listing(columns)}, no column is left to be an input.")
-        return build_problem(self._table, self._roles, committee=False, lags=lags, without=columns)[0]
+        table, roles = self._table, self._roles
+        return build_problem(table, roles, learner, committee=False, lags=lags, without=columns)[0]
 
 
 def build_problem(
-    table: Table, roles: Roles, *, committee: bool, lags: int | None = None, without: Sequence[str] = ()
+    table: Table,
+    roles: Roles,
+    learner: Learner | None,
+    *,
+    committee: bool,
+    lags: int | None = None,
+    without: Sequence[str] = (),
 ) -> tuple[Problem, Encoding]:
     """Fewer `lags` than the roles', or going `without` some columns, changes the inputs and nothing else."""
     columns = find_columns(table, roles)
@@ -56,15 +67,21 @@ def build_problem(
         check_classes(columns.target, target.names, len(rows.own))
         classes = tuple(target.names)
     y = target_values(target)
-    inputs, left_out = _inputs(table, roles, columns, rows.where(parts.trains).all_read(), bool(classes))
+    needs, training = column_needs(learner) if learner else None, rows.where(parts.trains).all_read()
+    inputs, raw, left_out = _inputs(table, roles, columns, training, bool(classes), needs)
     timing = replace(timing, lags=lags or timing.lags)
     inputs = [one for one in inputs if one.column not in without]
-    x, latest = input_matrix(table, inputs, replace(rows, timing=timing), y)
-    dataset = Dataset(x, y[rows.own], parts.piece, parts.splits, len(classes), latest, timing.changes)
+    raw = raw and replace(raw, columns=tuple(one for one in raw.columns if one.column not in without))
+    lagged = replace(rows, timing=timing)
+    x, latest = input_matrix(table, inputs, lagged, y)
+    frame = raw.frame(table, list(lagged.reads()), timing, inputs, x) if raw else None
+    dataset = Dataset(
+        x, y[rows.own], parts.piece, parts.splits, len(classes), latest, timing.changes, frame=frame
+    )
     from_file = len(table.sources) > 1
     labels = Labels(
         target=columns.target,
-        inputs=tuple(input_names(inputs, timing)),
+        inputs=tuple(input_names(raw.columns if raw else inputs, timing)),
         groups=tuple(parts.split.groups),
         test_groups=() if from_file else tuple(parts.split.test_groups),
         test_file_groups=tuple(parts.split.test_groups) if from_file else (),
@@ -77,6 +94,7 @@ def build_problem(
         target=columns.target,
         classes=classes,
         inputs=tuple(inputs),
+        raw=raw,
         timing=timing,
         missing=tuple(table.reading.missing),
         decimal=table.decimal,
@@ -89,14 +107,22 @@ def build_problem(
 
 
 def _inputs(
-    table: Table, roles: Roles, columns: Columns, training: Ints, classes: bool
-) -> tuple[list[Input], dict[str, str]]:
-    inputs, left_out = choose_inputs(table, columns.candidates, training, roles.features is not None)
+    table: Table, roles: Roles, columns: Columns, training: Ints, classes: bool, needs: ColumnNeeds | None
+) -> tuple[list[Input], RawInputs | None, dict[str, str]]:
+    """Beside raw columns, the inputs serve the linear reference and the checks of the table."""
+    asked_for = roles.features is not None
+    inputs, left_out = choose_inputs(table, columns.candidates, training, asked_for, any_text=bool(needs))
     if roles.lags:
         inputs.insert(0, categorical(table, columns.target, training) if classes else Input(columns.target))
+    raw = choose_raw_inputs(table, roles, columns, left_out, needs) if needs else None
+    if raw and raw.columns:
+        used = {one.column for one in raw.columns}
+        left_out = {name: reason for name, reason in left_out.items() if name not in used}
+        # Where only the learner can use the columns, as with free text, the others get an input of gaps.
+        inputs = inputs or [Input(raw.columns[0].column, "flag")]
     if not inputs:
         why = "".join(f" {shown(name)} is {reason}." for name, reason in list(left_out.items())[:3])
         raise InputError(
             f"No column is left to be an input.{why} Name some with --features, or forecast with --lags."
         )
-    return inputs, left_out
+    return inputs, raw, left_out

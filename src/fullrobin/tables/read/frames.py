@@ -27,6 +27,7 @@ _READING = ("missing", "date_order", "decimal")
 class _Frame:
     names: list[str]
     columns: list[Any]
+    given: Any = None
     named: bool = False
 
 
@@ -46,10 +47,10 @@ def _frame(X: Any) -> _Frame:
     if X is None:
         return _Frame([], [])
     if isinstance(X, dict):
-        return _Frame([tidy(str(name)) for name in X], list(X.values()), named=True)
+        return _Frame([tidy(str(name)) for name in X], list(X.values()), X, named=True)
     if hasattr(X, "columns"):
         columns = X.get_columns() if hasattr(X, "get_columns") else [column for _, column in X.items()]
-        return _Frame([tidy(str(name)) for name in X.columns], columns, named=True)
+        return _Frame([tidy(str(name)) for name in X.columns], columns, X, named=True)
     if hasattr(X, "toarray"):
         raise InputError("X is a sparse matrix. Pass X.toarray().")
     array = X if isinstance(X, np.ndarray) else np.asarray(X, None if hasattr(X, "__array__") else object)
@@ -59,7 +60,7 @@ def _frame(X: Any) -> _Frame:
         raise InputError(f"X must be a table whose rows are equally long, and its shape is {array.shape}.")
     check_size("X", *array.shape)
     array = array.A if isinstance(array, np.matrix) else array
-    return _Frame(numbered_names(array.shape[1]), list(array.T))
+    return _Frame(numbered_names(array.shape[1]), list(array.T), array)
 
 
 def _like(frame: _Frame, names: list[str]) -> _Frame:
@@ -127,7 +128,7 @@ def _source(title: str, frame: _Frame, extra: dict[str, Any]) -> Source:
     for name, column in zip(names, columns, strict=True):
         if len(column) != len(columns[0]):
             raise InputError(f"{names[0]!r} has {len(columns[0]):,} rows, but {name!r} has {len(column):,}.")
-    return Source(title, names, columns, np.arange(len(columns[0])))
+    return Source(title, names, columns, np.arange(len(columns[0])), given=frame.given)
 
 
 def _cells(name: str, column: Any) -> Cells:

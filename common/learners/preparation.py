@@ -1,0 +1,114 @@
+"""What a Python learner is given as X: arrays prepared on each training's rows, or the raw columns."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fullrobin.common.arrays import Counts, Floats, Ints
+from fullrobin.common.dataset import Dataset
+from fullrobin.common.errors import InputError
+from fullrobin.common.frame import Frame
+
+ROUNDING = 1e-14
+"""A column whose spread is a smaller share of its size differs only by rounding, and is constant."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Imputes and standardises inputs. The kernels do the same for themselves."""
+
+    centre: Floats
+    spread: Floats
+    """Infinite for a constant or empty input, which so becomes 0 in every row."""
+    gaps: bool = True
+    """False only if no row that it will meet has a missing cell."""
+
+    @staticmethod
+    def as_in_format_1(x: Floats) -> "Scaling":
+        """To the bit, since the members of a stored committee are fitted again."""
+        known = ~np.isnan(x)
+        centre = np.where(known, x, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        spread = np.sqrt((np.where(known, x - centre, 0) ** 2).mean(axis=0))
+        varies = np.fmax.reduce(x, axis=0) > np.fmin.reduce(x, axis=0)
+        return Scaling(centre, np.where(varies & (spread > 0), spread, np.inf))
+
+    def apply(self, x: Floats) -> Floats:
+        scaled = x - self.centre
+        scaled /= self.spread
+        if self.gaps:
+            np.copyto(scaled, 0.0, where=np.isnan(scaled))
+        return scaled
+
+
+class Moments:
+    """Each piece's counts, means and sums of squares. Any training's scaling follows, without its rows."""
+
+    def __init__(self, data: Dataset) -> None:
+        sizes = self._sizes = data.splits.rows
+        filled, firsts = sizes > 0, (np.cumsum(sizes) - sizes)[sizes > 0]
+
+        def by_piece(reduce: np.ufunc, values: Any) -> Floats:
+            found = np.zeros((len(sizes), values.shape[1]))
+            found[filled] = reduce.reduceat(values, firsts, dtype=np.float64)
+            return np.nan_to_num(found)
+
+        x = data.x[np.argsort(data.piece, kind="stable")]
+        known = ~np.isnan(x)
+        self._gaps, self._known = not known.all(), by_piece(np.add, known)
+        # Distances from one of the piece's own values keep their digits, however large the values are.
+        self._least = by_piece(np.fmin, x)
+        x -= np.repeat(self._least, sizes, axis=0)
+        self._above = by_piece(np.add, np.nan_to_num(x)) / np.maximum(self._known, 1)
+        x -= np.repeat(self._above, sizes, axis=0)
+        self._squares = by_piece(np.add, np.nan_to_num(x) ** 2)
+
+    def scaling(self, draws: Counts) -> Scaling:
+        """Gaps count as the mean."""
+        drawn = draws.nonzero()[0]
+        times, least = draws[drawn, None], self._least[drawn]
+        known = times * self._known[drawn]
+        pivot = least[known.argmax(axis=0), np.arange(least.shape[1])]
+        means = least - pivot + self._above[drawn]
+        shift = (known * means).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        squares = (times * self._squares[drawn] + known * (means - shift) ** 2).sum(axis=0)
+        spread = np.sqrt(squares / max(draws @ self._sizes, 1))
+        return Scaling(pivot + shift, np.where(spread > ROUNDING * np.abs(pivot), spread, np.inf), self._gaps)
+
+
+class RawColumns:
+    def __init__(self, frame: Frame, rows: int) -> None:
+        self._frame, self._columns = frame, frame.to_pandas()
+        if len(self._columns) != rows:
+            raise InputError("The data set is malformed: its columns differ in length.")
+        self.of_data = self._as_given(self._columns)
+        names = textwrap.shorten(", ".join(map(repr, frame.names)), 100, placeholder=" ...")
+        self.reminder = f" (It was given the raw columns {names}: see --inputs and --features.)"
+
+    def of_new_rows(self, frame: Frame) -> Any:
+        """With the training's names, and its types where they lose nothing. Categories keep their codes."""
+        import pandas as pd
+
+        columns = []
+        for (_, old), (_, new) in zip(self._columns.items(), frame.to_pandas().items(), strict=True):
+            if isinstance(old.dtype, pd.CategoricalDtype):
+                seen, values = old.cat.categories, new.astype(object)
+                unseen = pd.Index(values[~values.isin(seen)].dropna().unique().tolist())
+                categories = seen.append(unseen) if len(unseen) else seen
+                new = values.astype(pd.CategoricalDtype(categories, old.cat.ordered))
+            elif old.dtype.kind == "f" and new.dtype.kind in "iu":
+                new = new.astype(old.dtype)
+            elif new.isna().all() and old.dtype.kind in "fOM":
+                new = pd.Series(np.nan, new.index).astype(old.dtype)
+            columns.append(new)
+        return self._as_given(pd.concat(columns, axis=1).set_axis(self._columns.columns, axis=1))
+
+    def _as_given(self, columns: Any) -> Any:
+        return np.ascontiguousarray(columns.to_numpy()) if self._frame.bare else columns
+
+
+def take(inputs: Any, rows: Ints) -> Any:
+    """A copy of those rows of an array or a frame, so that a learner may change it."""
+    taken = inputs.take(rows, axis=0)
+    return taken if isinstance(taken, np.ndarray) else taken.reset_index(drop=True)

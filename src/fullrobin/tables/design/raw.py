@@ -1,0 +1,138 @@
+"""The columns as they are, for a learner that prepares its own inputs.
+
+Those of a frame or an array keep their names and types. Those of a file get the types that pandas would
+give them, except that text is a category. Spellings are not merged.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.frame import Frame
+from fullrobin.common.learners.conventions import ColumnNeeds
+from fullrobin.tables.cells import LARGEST_EXACT, Source, as_text
+from fullrobin.tables.design.inputs import Input, encode, input_names
+from fullrobin.tables.design.roles import Columns
+from fullrobin.tables.design.timeline import Timing
+from fullrobin.tables.names import tidy
+from fullrobin.tables.options import Roles
+from fullrobin.tables.parse.missing import missing_labels, without_marked
+from fullrobin.tables.parse.table import Table
+
+
+@dataclass(frozen=True)
+class RawInputs:
+    columns: tuple[Input, ...]
+    text_as_categories: bool
+
+    def frame(
+        self, table: Table, reads: Sequence[Ints], timing: Timing, inputs: Sequence[Input], x: Floats
+    ) -> Frame:
+        """`reads` are as for `encode`, and `x` is the matrix of `inputs` for the same rows."""
+        import pandas as pd
+
+        given = [_as_pandas(source.given) for source in table.sources]
+        bare = _is_bare(table.main.given) and not timing.lags
+        places = {name: place for place, name in enumerate(input_names(inputs, timing))}
+        names, columns = [], []
+        for one in self.columns:
+            whole = _given_column(table, given, one.column)
+            whole = _parsed_column(table, one) if whole is None else whole
+            if self.text_as_categories and not bare and pd.api.types.infer_dtype(whole) == "string":
+                whole = whole.astype("category")
+            position = table.main.position(one.column)
+            is_given = position < given[0].shape[1] and not timing.lags
+            for name, rows in zip(input_names([Input(one.column)], timing), reads, strict=True):
+                # The lags of numbers may have been made relative.
+                from_x = timing.lags and whole.dtype.kind in "fiu" and name in places
+                columns.append(pd.Series(x[:, places[name]]) if from_x else whole.take(rows))
+                names.append(given[0].columns[position] if is_given else name)
+        columns = [column.reset_index(drop=True) for column in columns]
+        return Frame.of(pd.concat(columns, axis=1).set_axis(names, axis=1), bare)
+
+
+def choose_raw_inputs(
+    table: Table, roles: Roles, columns: Columns, left_out: dict[str, str], needs: ColumnNeeds
+) -> RawInputs:
+    """A column that makes a poor input stays out only if nothing shows that the user means it."""
+    main = table.main
+    width = _as_pandas(main.given).shape[1]
+    # With y apart, X is what scikit-learn calls X: the inputs, and nothing else.
+    means_all = 0 < width <= main.position(columns.target) or needs.by_position or roles.features is not None
+    chosen = [name for name in columns.candidates if means_all or name not in left_out]
+    if roles.lags:
+        chosen.insert(0, columns.target)
+    elif roles.features is None:
+        named = {*main.names} & {tidy(name) for name in needs.named}
+        named -= {columns.target, *table.find_all(roles.drop or ())}
+        chosen = sorted({*chosen, *named}, key=main.position)
+    is_class = roles.task == "classification"
+    kinds = ["text" if is_class and name == columns.target else table.kind(name) for name in chosen]
+    # Where it works in scikit-learn, it must work alike. No model can use text, and some can use categories.
+    as_categories = not (needs.has_steps if width else needs.selects_text)
+    return RawInputs(tuple(map(Input, chosen, kinds)), as_categories)
+
+
+def _is_bare(X: Any) -> bool:
+    return not (X is None or isinstance(X, dict) or hasattr(X, "columns"))
+
+
+def _as_pandas(X: Any) -> Any:
+    """With no columns for a file."""
+    import pandas as pd
+
+    if hasattr(X, "get_columns"):
+        return X.to_pandas()
+    if isinstance(X, dict):  # Rows go by position, whatever their index.
+        return pd.DataFrame({name: _as_pandas_column(column) for name, column in X.items()})
+    return pd.DataFrame(X)
+
+
+def _as_pandas_column(column: Any) -> Any:
+    import pandas as pd
+
+    return pd.Series(column.to_pandas() if hasattr(column, "to_pandas") else column).reset_index(drop=True)
+
+
+def _given_column(table: Table, given: list[Any], name: str) -> Any:
+    """None unless the user passed it in X."""
+    import pandas as pd
+
+    parts = []
+    for source, frame in zip(table.sources, given, strict=True):
+        if (position := source.position(name)) >= frame.shape[1]:
+            return None
+        part = frame.iloc[:, position]
+        if table.reading.missing and (marked := _marked(source, position, table.reading.missing)).any():
+            part = part.mask(marked)
+        parts.append(part)
+    whole = pd.concat(parts, ignore_index=True)
+    # Joining test rows that have other categories leaves plain values.
+    return whole.astype("category") if isinstance(parts[0].dtype, pd.CategoricalDtype) else whole
+
+
+def _marked(source: Source, position: int, markers: Sequence[str]) -> Any:
+    cells = source.columns[position]
+    if isinstance(cells, np.ndarray):
+        return np.isnan(without_marked(cells, markers))
+    return cells.trimmed().among([marker.strip() for marker in markers])
+
+
+def _parsed_column(table: Table, one: Input) -> Any:
+    import pandas as pd
+
+    if one.kind == "date":
+        return pd.Series(pd.to_datetime(table.dates(one.column).seconds, unit="s"))
+    if one.kind == "text":
+        cells = [as_text(source.columns[source.position(one.column)]).trimmed() for source in table.sources]
+        labels, codes = sum(cells[1:], cells[0]).distinct()
+        missing = missing_labels(labels, table.reading.missing)
+        if {label.lower() for label in labels} <= {"true", "false"}:
+            return pd.Series(np.array([label.lower() == "true" for label in labels])[codes])
+        return pd.Series([np.nan if label in missing else label for label in labels]).take(codes)
+    values = encode(table, [one], [np.arange(len(table))])[:, 0]
+    are_whole = (values == np.round(values)).all() and (np.abs(values) <= LARGEST_EXACT).all()
+    return pd.Series(values.astype(np.int64) if are_whole else values)
