@@ -1,5 +1,6 @@
 """Keeping users' text as text, wherever it ends up."""
 
+import json
 import os
 import re
 import shlex
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -30,3 +32,13 @@ def command_line(arguments: Sequence[str] | None = None) -> str:
     """A fullrobin command, this one by default, quoted for this system's shell."""
     words = ["fullrobin", *(sys.argv[1:] if arguments is None else arguments)]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def typed_value(text: str) -> Any:
+    """A learner's parameter as it was typed: JSON, or else text."""
+    # As text, Python's False would count as true.
+    spelt_as_json = {"True": "true", "False": "false", "None": "null"}.get(text, text)
+    try:
+        return json.loads(spelt_as_json, parse_constant=str)
+    except ValueError:
+        return text

@@ -95,10 +95,11 @@ def carry_out(
     watcher: Watcher | None = None,
     folder: Path | None = None,
     write: Callable[[Findings, Path], None] | None = None,
+    store: Store | None = None,
 ) -> Findings:
-    """Train what the folder lacks. With no folder, the store lives in memory and nothing is written."""
+    """Train what the folder lacks. With no folder, nothing is written, and a `store` in memory can resume."""
     job.check(backend)
-    store = job.new_store()
+    store = store or job.new_store()
     with ExitStack() as stack:
         if folder is not None:
             stack.enter_context(claimed(folder))

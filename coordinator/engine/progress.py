@@ -9,6 +9,7 @@ from fullrobin.coordinator.backends.base import BackendStatus
 from fullrobin.coordinator.roundrobin.search.status import PassMark, Statuses
 
 if TYPE_CHECKING:
+    from fullrobin.coordinator.compare.summary import ComparisonSummary
     from fullrobin.coordinator.roundrobin.verdict import Verdict
 
 
@@ -42,8 +43,17 @@ class Board:
     """The share that passes, as far as those tell."""
 
 
+@dataclass(frozen=True)
+class Standings:
+    """A way to see a comparison's findings so far."""
+
+    summary: Callable[[], "ComparisonSummary"]
+    training: Callable[[], int]
+    """The number of the model whose turn it is."""
+
+
 class Watcher(Protocol):
-    def begin(self, board: Board | None) -> None:
+    def begin(self, board: Board | Standings | None) -> None:
         """Training is about to start. A committee has no board."""
         ...
 
@@ -63,7 +73,7 @@ class Watcher(Protocol):
 class Unwatched:
     """Shows no progress. Notices, such as a worker's refusal, go to the log."""
 
-    def begin(self, board: Board | None) -> None: ...
+    def begin(self, board: Board | Standings | None) -> None: ...
     def update(self, progress: Progress) -> None: ...
     def end(self) -> None: ...
 

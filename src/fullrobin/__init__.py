@@ -7,22 +7,24 @@ from fullrobin.common import VERSION
 
 __version__ = VERSION
 # The committee estimators are left out, since `import *` must work without scikit-learn.
-__all__ = ["InputError", "Result", "hansel_chains", "round_robin"]
+__all__ = ["Comparison", "InputError", "Result", "compare", "hansel_chains", "round_robin"]
 
 if TYPE_CHECKING:
-    from fullrobin.api import round_robin
+    from fullrobin.api import compare, round_robin
     from fullrobin.common.errors import InputError
     from fullrobin.coordinator.roundrobin.search.lattice import hansel_chains
     from fullrobin.estimators import CommitteeClassifier as CommitteeClassifier
     from fullrobin.estimators import CommitteeRegressor as CommitteeRegressor
-    from fullrobin.result import Result
+    from fullrobin.result import Comparison, Result
 
 # Each name is imported on first use, so that the command starts quickly and the extras stay optional.
 _HOMES = {
     "CommitteeClassifier": "estimators",
     "CommitteeRegressor": "estimators",
+    "Comparison": "result",
     "InputError": "common.errors",
     "Result": "result",
+    "compare": "api",
     "hansel_chains": "coordinator.roundrobin.search.lattice",
     "round_robin": "api",
 }

@@ -1,18 +1,20 @@
-"""The round robin from Python: arrays in, a Result out."""
+"""Round robins and comparisons from Python: arrays in, a result out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
 from fullrobin.common.config import BackendConfig, RoundRobinConfig
 from fullrobin.common.learners.registry import Learner
+from fullrobin.coordinator.compare.job import ComparisonJob
+from fullrobin.coordinator.compare.models import grids_of, most_lags
 from fullrobin.coordinator.engine.lifecycle import carry_out
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.result import Result
-from fullrobin.tables import problem_from_arrays
+from fullrobin.result import Comparison, Result
+from fullrobin.tables import problem_from_arrays, variants_from_arrays
 from fullrobin.views.live.progress import make_watcher
-from fullrobin.views.outputs import write_outputs
+from fullrobin.views.outputs import write_comparison, write_outputs
 
 
 def round_robin(
@@ -71,3 +73,53 @@ def round_robin(
     backend = BackendConfig.of(threads, workers, key, dask, executor)
     watcher, folder = make_watcher() if progress else None, None if out is None else Path(out)
     return Result(carry_out(RoundRobin(problem, config), backend, watcher, folder, write_outputs))
+
+
+def compare(
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    models: Mapping[str, Any] | Sequence[Any] = (),
+    *,
+    test: Any = None,
+    train: Any = None,
+    test_data: tuple[Any, Any] | None = None,
+    task: str | None = None,
+    lags: int | None = None,
+    metric: str | None = None,
+    tolerance: float | str = "baseline",
+    search: str | None = None,
+    audit: int | None = None,
+    budget: int | None = None,
+    repeats: int = 1,
+    seed: int = 0,
+    threads: int | None = None,
+    workers: str | Iterable[str] | None = None,
+    key: str | Path | None = None,
+    dask: str | None = None,
+    executor: Executor | None = None,
+    out: str | Path | None = None,
+    progress: bool = False,
+    **table: Any,
+) -> Comparison:
+    """Say which of several models is really better, and what error to expect after choosing between them.
+
+    models: learners by name, or a list of them. The other arguments are those of `round_robin`.
+    """
+    grids = grids_of(models)
+    variants = variants_from_arrays(
+        X,
+        y,
+        groups,
+        test=test,
+        train=train,
+        task=task,
+        test_data=test_data,
+        lags=most_lags(grids, lags),
+        **table,
+    )
+    config = RoundRobinConfig(Learner(repeats=repeats, seed=seed), metric, tolerance, search, audit, budget)
+    backend = BackendConfig.of(threads, workers, key, dask, executor)
+    watcher, folder = make_watcher() if progress else None, None if out is None else Path(out).absolute()
+    job = ComparisonJob(variants, grids, lags, config, write_outputs)
+    return Comparison(carry_out(job, backend, watcher, folder, write_comparison), folder)

@@ -38,6 +38,14 @@ def _round_robin() -> Presentation:
     return Presentation(conclude, write_outputs, print_summary, dry_run_facts, print_dry_run)
 
 
+def _comparison() -> Presentation:
+    from fullrobin.coordinator.compare.summary import conclude
+    from fullrobin.views.outputs import write_comparison
+    from fullrobin.views.text.comparison import dry_run_facts, print_comparison, print_dry_run
+
+    return Presentation(conclude, write_comparison, print_comparison, dry_run_facts, print_dry_run)
+
+
 def _committee() -> Presentation:
     from fullrobin.coordinator.committee.summary import Committee, conclude
     from fullrobin.views.html.committee import committee_html
@@ -59,4 +67,4 @@ def _study() -> Presentation:
     return Presentation(summarise_study, write, print_study)
 
 
-_KINDS = {"run": _round_robin, "committee": _committee, "study": _study}
+_KINDS = {"run": _round_robin, "compare": _comparison, "committee": _committee, "study": _study}

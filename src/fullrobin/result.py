@@ -1,4 +1,4 @@
-"""A round robin's answer, for programs and notebooks."""
+"""The answer of a round robin or a comparison, for programs and notebooks."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -8,7 +8,8 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from fullrobin.common.errors import InputError
+from fullrobin.common.errors import InputError, one_of
+from fullrobin.coordinator.compare import summary as comparisons
 from fullrobin.coordinator.engine.folder import claimed
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.inference import Interval
@@ -18,7 +19,8 @@ from fullrobin.coordinator.roundrobin.search.status import Status
 from fullrobin.coordinator.roundrobin.verdict import HeldOut
 from fullrobin.views.csv_files import held_out_columns, read_held_out, subset_columns, written_vectors
 from fullrobin.views.html.roundrobin import notebook_html
-from fullrobin.views.outputs import write_outputs
+from fullrobin.views.outputs import write_comparison, write_outputs
+from fullrobin.views.text.comparison import comparison_text
 from fullrobin.views.text.roundrobin import summary_text
 
 
@@ -41,6 +43,8 @@ class Result:
     def load(cls, folder: str | Path) -> Self:
         """The run in an output folder, finished or not."""
         store = Store.read(Path(folder))
+        if store.kind == "compare":
+            raise InputError(f"{folder} holds a comparison. Open it with fullrobin.Comparison.load.")
         if store.kind != "run":
             raise InputError(f"{folder} holds a {store.kind}, not a round robin.")
         return cls(conclude(store), Path(folder).absolute())
@@ -60,11 +64,7 @@ class Result:
 
     def predictions(self) -> Any:
         """The verdict's held-out predictions, as a pandas frame with the columns of predictions.csv."""
-        import pandas
-
-        if (held_out := self._held_out()) is None:
-            raise InputError("This result has no predictions. They are kept only in a run's predictions.csv.")
-        return pandas.DataFrame(held_out_columns(held_out, self._findings.summary.classes))
+        return _frame_of(self._held_out(), self._findings.summary.classes)
 
     def errors_by_group(self) -> Any:
         """Each measured subset's error on each group, as a pandas frame: vectors by groups.
@@ -134,15 +134,9 @@ class Result:
         return folder
 
     def _held_out(self) -> HeldOut | None:
-        if self._folder is None or not (path := self._folder / "predictions.csv").exists():
-            return self._findings.held_out
         summary = self._findings.summary
-        try:
-            return read_held_out(path, [each.group for each in summary.by_group], summary.classes)
-        except (ValueError, LookupError) as error:
-            raise InputError(
-                f"{path} was changed after the run wrote it. Run the job again to mend it."
-            ) from error
+        written = _written(self._folder, [each.group for each in summary.by_group], summary.classes)
+        return written or self._findings.held_out
 
     def _columns(self) -> dict[str, list[Any]]:
         return subset_columns(self._findings.subsets, self._findings.summary.groups)
@@ -152,3 +146,105 @@ class Result:
 
     def _repr_html_(self) -> str:
         return notebook_html(self._findings.summary, self._findings.subsets)
+
+
+class Comparison:
+    """Comes from `compare` or `Comparison.load`. `comparison[name]` is that model's own `Result`."""
+
+    def __init__(self, compared: comparisons.Compared, folder: Path | None = None) -> None:
+        self._compared, self._folder = compared, folder
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """The comparison in an output folder, finished or not."""
+        store = Store.read(Path(folder))
+        if store.kind != "compare":
+            raise InputError(f"{folder} holds a {store.kind}, not a comparison.")
+        return cls(comparisons.conclude(store), Path(folder).absolute())
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """All that summary.json holds."""
+        summary: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self._compared.summary))
+        return summary
+
+    @property
+    def selection(self) -> Figures | None:
+        """The verdict on choosing a model: `answer`, `error`, `error_interval` and `overfit_probability`."""
+        return self.summary["selection"] and Figures(self.summary["selection"])
+
+    @property
+    def best(self) -> str | None:
+        """The name of the model with the lowest error."""
+        return self._compared.summary.best
+
+    @property
+    def tied_with_best(self) -> list[str]:
+        """The other models that cannot be told from the best, allowing for how many were tried."""
+        return self._compared.summary.tied_with_best
+
+    @property
+    def models(self) -> list[Figures]:
+        """In the order given: `name`, `error`, `error_interval`, and `answer` against the baseline."""
+        return [Figures(each) for each in self.summary["models"]]
+
+    @property
+    def pairs(self) -> list[Figures]:
+        """For each two models `a` and `b`: the `gain` of a, `gain_interval`, and its `share` of wins."""
+        return [Figures(each) for each in self.summary["pairs"]]
+
+    @property
+    def input_values(self) -> list[Figures]:
+        """For each `drop=`: `model`, `inputs`, their `gain` with `gain_interval`, and `answer`."""
+        return [Figures(each) for each in self.summary["input_values"]]
+
+    def predictions(self) -> Any:
+        """Each tested row's prediction by the model that was chosen without it, as a pandas frame."""
+        return _frame_of(self._held_out(), self._compared.summary.classes)
+
+    def save(self, folder: str | Path) -> Path:
+        """Write the same output folder as the command does. One that holds another job is refused."""
+        folder, compared = Path(folder), self._compared
+        with claimed(folder):
+            compared.store.save_to(folder)
+            for model in compared.summary.models:
+                if model.answer is not None:
+                    self[model.name].save(folder / model.folder)
+            write_comparison(replace(compared, held_out=self._held_out()), folder)
+        return folder
+
+    def __getitem__(self, name: str) -> Result:
+        folders = {model.name: model.folder for model in self._compared.summary.models}
+        one_of("model", name, list(folders))
+        if self._folder is None:
+            return Result(self._compared.runs[name])
+        return Result.load(self._folder / folders[name])
+
+    def _held_out(self) -> HeldOut | None:
+        summary = self._compared.summary
+        if self._compared.held_out or not summary.finished:  # The file would be an earlier comparison's.
+            return self._compared.held_out
+        return _written(self._folder, summary.tested_groups, summary.classes)
+
+    def __repr__(self) -> str:
+        return comparison_text(self._compared.summary)
+
+
+def _written(folder: Path | None, groups: list[str], classes: list[str]) -> HeldOut | None:
+    """The predictions that a folder has."""
+    if folder is None or not (path := folder / "predictions.csv").exists():
+        return None
+    try:
+        return read_held_out(path, groups, classes)
+    except (ValueError, LookupError) as error:
+        raise InputError(
+            f"{path} was changed after the run wrote it. Run the job again to mend it."
+        ) from error
+
+
+def _frame_of(held_out: HeldOut | None, classes: list[str]) -> Any:
+    import pandas
+
+    if held_out is None:
+        raise InputError("This result has no predictions. They are kept only in a run's predictions.csv.")
+    return pandas.DataFrame(held_out_columns(held_out, classes))

@@ -17,6 +17,7 @@ from fullrobin.common.errors import FullrobinError
 COMMANDS = {
     "demo": "run",
     "run": "run",
+    "compare": "compare",
     "report": "jobs",
     "committee": "committee",
     "predict": "committee",

@@ -61,6 +61,10 @@ def report(folder: Path, tolerance: str | None, as_json: bool) -> int:
 
     store = Store.read(folder)
     if tolerance is not None and store.kind != "run":
+        if store.kind == "compare":
+            raise InputError(
+                f"{folder} holds a comparison. Give --tolerance one of the models' folders in it."
+            )
         raise InputError(f"{folder} holds a {store.kind}, which has no tolerance.")
     presentation = presentation_of(store.kind)
     findings = presentation.conclude(store) if tolerance is None else presentation.conclude(store, tolerance)

@@ -1,6 +1,5 @@
 """Options that several commands share, and the objects that they fill."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 
 from fullrobin.common.learners.registry import INPUTS, REGISTRY, Learner
 from fullrobin.common.limits import MAX_SEED, MAX_THREADS
+from fullrobin.common.text import typed_value
 from fullrobin.tables.options import CHOICES, Reading, Roles
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -88,13 +88,24 @@ role_options = together(
     click.option("--changes", is_flag=True, help="With --lags, learn relative changes instead of levels."),
 )
 
-learner_options = together(
-    click.option(
-        "--learner",
-        metavar="NAME",
-        default=Learner.name,
-        help=listed([*REGISTRY, "module:callable"]),
-    ),
+
+def _only_learner(_context: click.Context, _option: click.Parameter, names: tuple[str, ...]) -> str:
+    if len(names) > 1:
+        raise click.UsageError(
+            "--learner can be given only once. For several, use `fullrobin compare` with a --model for each."
+        )
+    return names[0] if names else Learner.name
+
+
+learner_option = click.option(
+    "--learner",
+    metavar="NAME",
+    multiple=True,
+    callback=_only_learner,
+    help=listed([*REGISTRY, "module:callable"]),
+)
+
+training_options = together(
     click.option("--param", metavar="KEY=VALUE", multiple=True, help="A learner's parameter. Repeatable."),
     click.option(
         "--inputs", type=choice(*INPUTS), help="What your own learner gets. Default: raw for a Pipeline."
@@ -104,6 +115,8 @@ learner_options = together(
     ),
     click.option("--seed", metavar="N", type=click.IntRange(0, MAX_SEED), default=0, help="Default: 0."),
 )
+
+learner_options = together(learner_option, training_options)
 
 key_option = click.option(
     "--key", metavar="FILE", type=PATH, help="The cluster's key. Default: the one from keygen."
@@ -161,7 +174,7 @@ def learner_of(given: dict[str, Any]) -> Learner:
         key, equals, text = setting.partition("=")
         if not equals or not key.strip():
             raise click.BadParameter(f"{setting!r} is not KEY=VALUE.", param_hint="--param")
-        params[key.strip()] = _value_of(text)
+        params[key.strip()] = typed_value(text)
     name = given["learner"].strip()
     return Learner.of(
         name.lower() if name.lower() in REGISTRY else name,
@@ -170,15 +183,6 @@ def learner_of(given: dict[str, Any]) -> Learner:
         given["seed"],
         given["inputs"],
     )
-
-
-def _value_of(text: str) -> Any:
-    # As text, Python's False would count as true.
-    spelt_as_json = {"True": "true", "False": "false", "None": "null"}.get(text, text)
-    try:
-        return json.loads(spelt_as_json, parse_constant=str)
-    except ValueError:
-        return text
 
 
 def as_typed(reading: Reading, roles: Roles) -> dict[str, Any]:

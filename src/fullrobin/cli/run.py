@@ -24,7 +24,7 @@ tolerance_option = click.option(
     "--tolerance", metavar="Q", help="The largest test error that passes: 0.03, 3% or baseline (the default)."
 )
 
-run_options = options.together(
+question_options = options.together(
     options.role_options,
     list_option(
         "--test",
@@ -53,6 +53,10 @@ run_options = options.together(
         help=f"Spot checks of guesses. Default: {DEFAULT_AUDIT}.",
     ),
     click.option("--budget", metavar="N", type=int, help="Trainings for guided and sample, the audit aside."),
+)
+
+run_options = options.together(
+    question_options,
     options.learner_options,
     options.backend_options,
     options.output_options,

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import msgspec
 
+from fullrobin.coordinator.compare.summary import Compared
 from fullrobin.coordinator.engine.folder import replacing
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.views.csv_files import write_held_out, write_subsets
+from fullrobin.views.html.comparison import comparison_html
 from fullrobin.views.html.roundrobin import report_html
 
 
@@ -28,3 +30,10 @@ def write_outputs(findings: Findings, folder: Path) -> None:
         with replacing(folder / "predictions.csv") as file:
             write_held_out(file, findings.held_out, summary.classes)
     write_report(folder, summary, report_html(summary, subsets))
+
+
+def write_comparison(compared: Compared, folder: Path) -> None:
+    if compared.held_out is not None:
+        with replacing(folder / "predictions.csv") as file:
+            write_held_out(file, compared.held_out, compared.summary.classes)
+    write_report(folder, compared.summary, comparison_html(compared.summary))

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from fullrobin.common.arrays import Tasks, evenly
 from fullrobin.common.text import printable
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, WorkerStatus
-from fullrobin.coordinator.engine.progress import Board, Progress
+from fullrobin.coordinator.engine.progress import Board, Progress, Standings
 from fullrobin.coordinator.roundrobin.search.status import Statuses
 from fullrobin.views.live.progress import done_words, phase_words
+from fullrobin.views.live.standings import standings_lines
 from fullrobin.views.states import State, states_of
 from fullrobin.views.text.verdict import short_verdict
 from fullrobin.views.wording import count, counted, duration, number, percent, shortened
@@ -57,11 +58,15 @@ PAGE_SECONDS = 3
 NAME_WIDTH = 26
 
 
-def frame(board: Board | None, progress: Progress, width: int, height: int) -> list[Line]:
+def frame(board: Board | Standings | None, progress: Progress, width: int, height: int) -> list[Line]:
     width = min(width, WIDEST)
     lines = [_clock_line(progress, width), _bar_line(progress, width)]
     workers = progress.backend.workers
-    if board:
+    if isinstance(board, Standings):
+        room = height - len(lines) - 2 - min(len(workers) + 2, height // 3 + 1)
+        answer, *table = standings_lines(board, room)
+        lines = [answer, *lines, [], *table]
+    elif board:
         statuses = board.statuses()
         lines = [_verdict_line(board), _answer_line(board, board.provisional_share(statuses)), *lines, []]
         room = height - len(lines) - min(len(workers) + 2, height // 3 + 1)

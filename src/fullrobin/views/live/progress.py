@@ -5,8 +5,9 @@ from contextlib import suppress
 from time import monotonic
 
 from fullrobin.common.text import printable
-from fullrobin.coordinator.engine.progress import Board, Progress, Watcher
+from fullrobin.coordinator.engine.progress import Board, Progress, Standings, Watcher
 from fullrobin.views.terminal import is_terminal
+from fullrobin.views.text.comparison import short_answer
 from fullrobin.views.text.verdict import short_verdict
 from fullrobin.views.wording import count, duration, percent
 
@@ -29,16 +30,16 @@ class LineWatcher:
     def __init__(self) -> None:
         self.begin(None)
 
-    def begin(self, board: Board | None) -> None:
+    def begin(self, board: Board | Standings | None) -> None:
         self._board, self._told = board, False
         self._gap, self._due = FIRST_GAP_SECONDS, 0.0
         self._done: int | None = None
 
     def update(self, progress: Progress) -> None:
         now, board = monotonic(), self._board
-        if board and not self._told and progress.done < progress.planned and (verdict := board.verdict()):
+        if board and not self._told and progress.done < progress.planned and (answer := _answer(board)):
             self._told = True
-            write_line(f"{short_verdict(verdict, 'the model', board.baseline)}.")
+            write_line(f"{answer}.")
         # With no news, a line is only a sign of life.
         if now < self._due + (LONGEST_GAP_SECONDS if progress.done == self._done else 0):
             return
@@ -48,7 +49,7 @@ class LineWatcher:
         if progress.done < progress.planned:
             if progress.seconds_left is not None:
                 line += f", about {duration(progress.seconds_left)} left"
-            if board and (share := board.provisional_share(board.statuses())) is not None:
+            if isinstance(board, Board) and (share := board.provisional_share(board.statuses())) is not None:
                 line += f". Provisionally, {percent(share, 0)} pass"
         write_line(f"{line}.")
 
@@ -56,6 +57,13 @@ class LineWatcher:
         write_line(text)
 
     def end(self) -> None: ...
+
+
+def _answer(board: Board | Standings) -> str | None:
+    if isinstance(board, Standings):
+        return short_answer(board.summary())
+    verdict = board.verdict()
+    return short_verdict(verdict, "the model", board.baseline) if verdict else None
 
 
 def phase_words(progress: Progress) -> str:

@@ -28,20 +28,22 @@ class Remark:
 GAP = Remark("", "")
 
 
-def remarks_text(headline: str, remarks: Sequence[Remark]) -> str:
+def remarks_text(headline: str, remarks: Sequence[Remark], table: Sequence[str] = ()) -> str:
     """A line for each, unwrapped, so that a file or `grep` gets whole sentences."""
     indent = _indent(remarks)
     lines = [printable(f"{remark.label:<{indent}}{remark.text}").rstrip() for remark in remarks]
-    return "\n".join([printable(headline), "", *lines])
+    return "\n".join([printable(headline), "", *([*table, ""] if table else []), *lines])
 
 
-def print_remarks(headline: str, remarks: Sequence[Remark]) -> None:
+def print_remarks(headline: str, remarks: Sequence[Remark], table: Sequence[str] = ()) -> None:
     """To stdout. A terminal gets them wrapped to its width, with the warnings standing out."""
     if not is_terminal(sys.stdout):
-        print(remarks_text(headline, remarks))
+        print(remarks_text(headline, remarks, table))
         return
     width, indent = min(shutil.get_terminal_size().columns, WIDEST) - 1, _indent(remarks)
     lines = [*(click.style(line, bold=True) for line in wrapped(headline, width)), ""]
+    if table:
+        lines += [click.style(table[0], dim=True), *table[1:], ""]
     for remark in remarks:
         label = f"{remark.label:<{indent}}"
         label = click.style(label, fg="yellow", bold=True) if remark.warns else click.style(label, dim=True)

@@ -1,0 +1,1 @@
+"""Several models on the same subsets and test rows: which is really better, and what choosing costs."""

@@ -1,0 +1,271 @@
+"""A comparison as a job: a round robin for each model, each in a folder of its own.
+
+Every model first trains what its verdict and the choices need, and only then does any search. So the answer
+comes early, and an interrupted comparison has it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import Any, Protocol
+
+from fullrobin.common import VERSION
+from fullrobin.common.config import BackendConfig, RoundRobinConfig
+from fullrobin.common.dataset import Problem
+from fullrobin.common.errors import InputError
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.limits import MAX_CELLS
+from fullrobin.common.metrics import score
+from fullrobin.common.outcomes import Schema
+from fullrobin.coordinator.backends.base import Notify
+from fullrobin.coordinator.compare.findings import Contest, Trial, select
+from fullrobin.coordinator.compare.models import Grid, Model, expand, naming
+from fullrobin.coordinator.compare.plan import Plan
+from fullrobin.coordinator.compare.relay import Relay
+from fullrobin.coordinator.compare.summary import Compared, ComparisonSummary, ModelFailure, ModelResult
+from fullrobin.coordinator.engine.folder import OUTPUT_NAMES
+from fullrobin.coordinator.engine.lifecycle import BaseJob, Job, carry_out
+from fullrobin.coordinator.engine.progress import Watcher
+from fullrobin.coordinator.engine.search import FixedSearch, Search
+from fullrobin.coordinator.engine.store import STORE_NAME, Store
+from fullrobin.coordinator.roundrobin.findings.conclude import Findings
+from fullrobin.coordinator.roundrobin.job import RoundRobin
+from fullrobin.coordinator.roundrobin.verdict import GroupResult, HeldOut, Verdict, held_out
+
+_UNFIT_FOLDERS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+"""On Windows."""
+
+
+class Variants(Protocol):
+    """A table's problem with the most lags that any model has, and the same rows with fewer inputs."""
+
+    whole: Problem
+    columns: list[str]
+
+    def narrowed(self, lags: int | None, without: Sequence[str]) -> Problem: ...
+
+
+@dataclass(frozen=True)
+class Tried:
+    """A model that a comparison's folder has a run of."""
+
+    name: str
+    fingerprint: str
+    folder: str
+
+
+class ComparisonJob(BaseJob[Compared]):
+    kind = "compare"
+
+    def __init__(
+        self,
+        variants: Variants,
+        grids: Sequence[Grid],
+        lags: int | None,
+        config: RoundRobinConfig,
+        write_run: Callable[[Findings, Path], None],
+        options: dict[str, Any] | None = None,
+        command: str | None = None,
+    ) -> None:
+        """`lags` and the config's learner stand for what a grid does not set."""
+        self.models = expand(grids, config.learner, lags, variants.columns)
+        cells = variants.whole.dataset.x.size * len({(model.lags, model.drop) for model in self.models})
+        if cells > MAX_CELLS:
+            raise InputError(
+                f"Each lags= and drop= takes a copy of the table. That makes up to {cells:,} cells, "
+                f"and the limit is {MAX_CELLS:,}. Try fewer."
+            )
+        whole = RoundRobin(
+            variants.whole, replace(config, learner=Learner(seed=config.learner.seed)), options
+        )
+        self.plan, self._write_run = Plan(whole), write_run
+        # The question, but not the models: one can be added, and the others resume.
+        self.identity = whole.identity
+        narrowed, self.runs = cache(variants.narrowed), []
+        for model in self.models:
+            with naming(model.name):
+                problem, own = narrowed(model.lags, model.drop), replace(config, learner=model.learner)
+                self.runs.append(RoundRobin(problem, own, options, command, self.plan.shared))
+        self.summary = _blank_summary(whole, self.models, command)
+        self._held_out: HeldOut | None = None
+        self._kept: dict[str, Findings] = {}
+
+    @property
+    def most_trainings(self) -> list[int]:
+        """Of each model."""
+        return [run.most_trainings + len(run.workload.folds or ()) for run in self.runs]
+
+    def new_store(self) -> Store:
+        return Store(self.kind, self.identity, Schema(0, {}), {"summary": self.summary})
+
+    def check(self, backend: BackendConfig) -> None:
+        for run in self.runs:
+            run.check(backend)
+
+    def estimate(self, threads: int | None, notify: Notify) -> tuple[float, int]:
+        total = 0.0
+        for model, run, trainings in zip(self.models, self.runs, self.most_trainings, strict=True):
+            with naming(model.name):
+                seconds, threads = run.estimate(threads, notify)
+            total += seconds * trainings / max(run.most_trainings, 1)
+        return total, threads or 1
+
+    def train(self, store: Store, backend: BackendConfig, watcher: Watcher, folder: Path | None) -> None:
+        folders = [folder and folder / name for name in self._allot_folders(store)]
+        entries = list(enumerate(zip(self.models, self.runs, folders, strict=True)))
+        in_memory: dict[int, Store] = {}
+        trials: dict[int, Trial | None] = {}
+        with closing(Relay(watcher, lambda: self.summary, self.most_trainings)) as relay:
+            for number, (model, run, place) in entries:
+                with naming(model.name):
+                    opening = _Opening(run, self.plan, relay.notice)
+                    own = carry_out(opening, backend, relay.turn_to(number, is_searching=False), place)
+                relay.settle(int(own.results.done[: run.workload.first_retrain].sum()))
+                if folder is None:
+                    in_memory[number] = own
+                trials[number] = Trial.of(model, run, own.results, self.plan, searched=False)
+                self._note(store, number, relay.done, **_verdict_of(own))
+            self._compare(store, trials)
+            for number, (model, run, place) in entries:
+                with naming(model.name):
+                    watching = relay.turn_to(number, is_searching=True)
+                    found = carry_out(run, backend, watching, place, self._write_run, in_memory.get(number))
+                relay.settle(int(found.store.results.done[: run.workload.first_retrain].sum()))
+                if folder is None:
+                    self._kept[model.name] = found
+                trials[number] = Trial.of(model, run, found.store.results, self.plan, searched=True)
+                self._note_finished(store, number, relay.done, found)
+        self.summary = replace(self.summary, finished=True)
+        self._compare(store, trials)
+
+    def conclude(self, store: Store) -> Compared:
+        return Compared(self.summary, store, self._held_out, self._kept)
+
+    def _allot_folders(self, store: Store) -> list[str]:
+        """A model keeps the folder that it had. One that has changed gets another, so nothing is lost."""
+        tried = {(each.name, each.fingerprint): each for each in store.find("tried", list[Tried]) or []}
+        keys = [
+            (model.name, run.identity.fingerprint) for model, run in zip(self.models, self.runs, strict=True)
+        ]
+        for key in keys:
+            if key not in tried:
+                tried[key] = Tried(*key, _folder_name(key[0], [each.folder for each in tried.values()]))
+        store.put("tried", list(tried.values()))
+        folders = [tried[key].folder for key in keys]
+        self._save(
+            store,
+            models=[
+                replace(model, folder=name) for model, name in zip(self.summary.models, folders, strict=True)
+            ],
+            tried_earlier=[each.name for key, each in tried.items() if key not in keys],
+        )
+        return folders
+
+    def _note(self, store: Store, number: int, trainings: int, **figures: Any) -> None:
+        models = list(self.summary.models)
+        models[number] = replace(models[number], **figures)
+        self._save(store, models=models, trainings=trainings)
+
+    def _note_finished(self, store: Store, number: int, trainings: int, found: Findings) -> None:
+        own, reasons = found.summary, Counter(found.store.results.failures.values())
+        name, failures = self.models[number].name, self.summary.failures
+        if reasons:
+            failures = [*failures, ModelFailure(name, reasons.most_common(1)[0][0], reasons.total())]
+        self.summary = replace(self.summary, seconds=self.summary.seconds + own.seconds, failures=failures)
+        share = {"passed_share": own.passed_share, "passed_share_interval": own.passed_share_interval}
+        self._note(store, number, trainings, finished=True, **share, **_verdict_of(found.store))
+
+    def _compare(self, store: Store, by_model: dict[int, Trial | None]) -> None:
+        trials = [trial for trial in by_model.values() if trial]
+        selection, scores = select(self.plan, trials)
+        self._held_out = held_out(self.plan.validation, scores) if scores else None
+        if not trials:
+            self._save(store, selection=selection)
+            return
+        contest = Contest(self.plan, trials)
+        self._save(
+            store,
+            selection=selection,
+            best=contest.best,
+            tied_with_best=contest.tied_with_best(),
+            pairs=contest.pairs(),
+            input_values=contest.input_values(),
+        )
+
+    def _save(self, store: Store, **findings: Any) -> None:
+        self.summary = replace(self.summary, **findings)
+        store.put("summary", self.summary)
+        store.commit()
+
+
+class _Opening(Job[Store]):
+    """A round robin as far as its verdict, with the trainings that choices are made by."""
+
+    kind = RoundRobin.kind
+
+    def __init__(self, run: RoundRobin, plan: Plan, notify: Notify) -> None:
+        self.workload, self.identity, self.entries = run.workload, run.identity, run.entries
+        self._run, self._tasks, self._notify = run, plan.opening_tasks(run), notify
+
+    def search(self, store: Store, notify: Notify) -> tuple[Search, None]:
+        return FixedSearch(self._tasks, "testing for the verdict"), None
+
+    def conclude(self, store: Store) -> Store:
+        self._run.assess(store, self._notify)
+        return store
+
+
+def _verdict_of(store: Store) -> dict[str, Any]:
+    verdict = store.get("verdict", Verdict)
+    shared = ("answer", "error", "error_interval", "gain", "gain_interval", "reason")
+    by_group = [each.error for each in store.get("by_group", list[GroupResult])]
+    return {name: getattr(verdict, name) for name in shared} | {"errors_by_group": by_group}
+
+
+def _folder_name(model: str, others: Sequence[str]) -> str:
+    stem = re.sub(r"[^\w.=]+", "-", model)[:60].strip(".-")
+    if not stem or _UNFIT_FOLDERS.fullmatch(stem.lower()):
+        stem = f"model-{stem}".rstrip("-")
+    taken = {name.casefold() for name in (*others, *OUTPUT_NAMES, STORE_NAME)}
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if name.casefold() not in taken)
+
+
+def _blank_summary(whole: RoundRobin, models: Sequence[Model], command: str | None) -> ComparisonSummary:
+    record, validation, labels = whole.record, whole.validation, whole.record.labels
+    return ComparisonSummary(
+        models=[
+            ModelResult(
+                name=model.name,
+                learner=model.learner.name,
+                params=model.learner.params,
+                repeats=model.learner.repeats,
+                seed=model.learner.seed,
+                lags=model.lags,
+                drop=list(model.drop),
+            )
+            for model in models
+        ],
+        version=VERSION,
+        command=command,
+        target=labels.target,
+        inputs=list(labels.inputs),
+        classes=list(labels.classes),
+        groups=list(labels.groups),
+        test_groups=list(labels.test_groups),
+        scope=validation.scope,
+        tested_groups=[labels.all_groups[group] for group in validation.tested_groups],
+        rows=len(validation.rows),
+        metric=record.metric,
+        baseline=record.baseline,
+        baseline_error=score(record.metric, validation.y, validation.baseline_scores.predictions),
+        search=str(record.config.search),
+        left_out_columns=labels.left_out,
+        dropped_rows=labels.dropped_rows,
+        giveaways=list(labels.giveaways),
+    )
