@@ -6,6 +6,7 @@ Fields are named as the command line's options are. None means a default that de
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from fullrobin.common.limits import (
     MAX_MEMBERS,
     MAX_OLC_MEMBERS,
     MAX_THREADS,
+    MAX_TIMEOUT,
 )
 
 if TYPE_CHECKING:
@@ -134,7 +136,7 @@ class CommitteeConfig:
 
 @dataclass(frozen=True)
 class BackendConfig:
-    """Where to train. It never changes a result."""
+    """Where to train, and for how long. Only a training that runs out of time changes a result."""
 
     threads: int | None = None
     workers: str | None = None
@@ -142,6 +144,16 @@ class BackendConfig:
     key: Path | None = None
     dask: str | None = None
     executor: "Executor | None" = None
+    timeout: float | None = None
+    """The seconds after which one training fails."""
+
+    def __post_init__(self) -> None:
+        if self.timeout is not None:
+            if not isinstance(self.timeout, Real) or not 0 < self.timeout <= MAX_TIMEOUT:
+                raise InputError(
+                    f"The timeout must be a number of seconds above 0, such as 60, not {self.timeout!r}."
+                )
+            object.__setattr__(self, "timeout", float(self.timeout))
 
     @staticmethod
     def of(
@@ -150,6 +162,7 @@ class BackendConfig:
         key: str | Path | None,
         dask: str | None,
         executor: "Executor | None",
+        timeout: float | None,
     ) -> "BackendConfig":
         """From the Python API's arguments."""
         if threads is not None:
@@ -161,4 +174,4 @@ class BackendConfig:
         if executor is not None and not hasattr(executor, "submit"):
             raise InputError(f"The executor must be a concurrent.futures.Executor, not {executor!r}.")
         listed = workers if workers is None or isinstance(workers, str) else ",".join(workers)
-        return BackendConfig(threads, listed, None if key is None else Path(key), dask, executor)
+        return BackendConfig(threads, listed, None if key is None else Path(key), dask, executor, timeout)

@@ -21,7 +21,18 @@ from fullrobin.common.wire.messages import (
     sendable,
 )
 from fullrobin.common.wire.sockets import Dialler, Listener, Mailbox, Switchboard
-from fullrobin.worker.state import Answer, AskPeer, HangUp, Instruction, Load, Log, Train, Unload, WorkerState
+from fullrobin.worker.state import (
+    Abandon,
+    Answer,
+    AskPeer,
+    HangUp,
+    Instruction,
+    Load,
+    Log,
+    Train,
+    Unload,
+    WorkerState,
+)
 from fullrobin.worker.trainers import Finished, Loaded, LoadFailed, News, Trainers
 
 NICENESS = 10
@@ -105,6 +116,8 @@ class Server:
                 self._peers.send(instruction.endpoint, encode(instruction.message))
             case HangUp():
                 self._peers.hang_up(instruction.endpoint)
+            case Abandon():
+                self._trainers.abandon(instruction.ticket)
             case Load():
                 self._trainers.load(instruction)
             case Unload():

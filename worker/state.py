@@ -45,7 +45,7 @@ class Load:
     slot: int
     """Names one opening of a run: a run that is dropped and opened again gets another."""
     blob: bytes
-    digest: str
+    opening: m.Open
 
 
 @dataclass(slots=True)
@@ -65,11 +65,18 @@ class Train:
 
 
 @dataclass(slots=True)
+class Abandon:
+    """Stop that slice's training. `finished` is still called."""
+
+    ticket: int
+
+
+@dataclass(slots=True)
 class Log:
     text: str
 
 
-Instruction: TypeAlias = Answer | AskPeer | HangUp | Load | Unload | Train | Log
+Instruction: TypeAlias = Answer | AskPeer | HangUp | Load | Unload | Train | Abandon | Log
 
 
 class Backlog:
@@ -82,10 +89,22 @@ class Backlog:
         self._holds = np.zeros(task_count, np.bool_)
         self._grain = grain
         self._pace = Pace()
+        self._first_seen: dict[int, float] = {}
+        self._looked = 0.0
+        self._cancelled: dict[int, Tasks] = {}
+        self._singles = 0
+        """How many of the next slices are to have one task each."""
 
-    @property
-    def started(self) -> int:
-        return sum(map(len, self.training.values()))
+    def look(self, now: float) -> None:
+        """Slices are aged by the heartbeat, which spares starting one from knowing the time."""
+        self._looked = now
+        self._first_seen = {ticket: self._first_seen.get(ticket, now) for ticket in self.training}
+
+    def slices(self) -> tuple[tuple[int, float], ...]:
+        now = self._looked
+        return tuple(
+            (len(tasks), now - self._first_seen.get(ticket, now)) for ticket, tasks in self.training.items()
+        )
 
     def everything(self) -> Tasks:
         return np.concatenate([*self.training.values(), self.queue])
@@ -104,6 +123,13 @@ class Backlog:
         self._holds[self.queue[unwanted]] = False
         self.queue = self.queue[~unwanted]
 
+    def cancel(self, tasks: Tasks) -> list[int]:
+        """The tickets of the slices that have to be abandoned for it."""
+        self.drop(tasks)
+        tickets = [ticket for ticket, started in self.training.items() if np.isin(started, tasks).any()]
+        self._cancelled |= dict.fromkeys(tickets, tasks)
+        return tickets
+
     def give_away(self, kept: int) -> Tasks:
         """Take all but the first `kept` off the queue."""
         self.queue, given = self.queue[:kept], self.queue[kept:]
@@ -113,14 +139,23 @@ class Backlog:
     def start(self, ticket: int, threads: int) -> Tasks:
         """Slices shrink as the queue runs out, so that other threads and thieves can share the end."""
         half_a_share = math.ceil(len(self.queue) / (2 * threads * self._grain)) * self._grain
-        size = min(slice_size(self._pace, self._grain), half_a_share)
+        size = 1 if self._singles else min(slice_size(self._pace, self._grain), half_a_share)
+        self._singles = max(self._singles - 1, 0)
         self.training[ticket], self.queue = self.queue[:size], self.queue[size:]
         return self.training[ticket]
 
     def finish(self, ticket: int, seconds: float) -> None:
         tasks = self.training.pop(ticket)
         self._holds[tasks] = False
+        self._cancelled.pop(ticket, None)
         self._pace.record(len(tasks), seconds)
+
+    def take_back(self, ticket: int) -> None:
+        """The slice was abandoned. What is still wanted of it comes next, a task at a time."""
+        tasks = self.training.pop(ticket)
+        self.queue = np.concatenate([tasks, self.queue])
+        self._singles += len(tasks)
+        self.drop(self._cancelled.pop(ticket, NO_TASKS))
 
 
 CACHE_SECONDS = 600.0
@@ -131,8 +166,7 @@ CACHE_SIZE = 2
 class Run:
     number: int
     slot: int
-    digest: str
-    size: int
+    opening: m.Open
     route: bytes
     expires: float
     """When to drop it, unless its coordinator speaks first."""
@@ -237,7 +271,9 @@ class WorkerState:
     def finished(self, slot: int, ticket: int, outcomes: Outcomes | None, seconds: float) -> None:
         self._busy -= 1
         run = self._in_slot(slot)
-        if run and run.backlog and outcomes:
+        if run and run.backlog and outcomes is None:
+            run.backlog.take_back(ticket)
+        elif run and run.backlog and outcomes:
             run.backlog.finish(ticket, seconds)
             run.served += seconds
             run.trained += len(outcomes)
@@ -263,8 +299,10 @@ class WorkerState:
             for run in list(self.runs.values()):
                 if now >= run.expires:
                     self._drop(run, "dropped, because its coordinator has gone", now)
-                else:
-                    self._beat(run)
+                    continue
+                if run.backlog:
+                    run.backlog.look(now)
+                self._beat(run)
 
     def _introduce(self, route: bytes) -> None:
         load = (self._busy, len(self.runs), self._trained)
@@ -281,11 +319,11 @@ class WorkerState:
             reason = f"it is already serving {MAX_RUNS} runs. It will join when one of them ends."
             self._refuse(route, order.run, order.serial, reason, lasting=False)
         else:
-            run = Run(order.run, next(self._numbers), order.digest, order.size, route, now)
+            run = Run(order.run, next(self._numbers), order, route, now)
             run.served = min((other.served for other in self.runs.values()), default=0.0)
             self.runs[run.number] = run
             self._instructions.append(Log(f"Run {run.number:x} opened, with the learner {order.learner}."))
-            if blob := self.cache.get(run.digest):
+            if blob := self.cache.get(run.opening.digest):
                 self._load(run, blob)
             run.echo = order.serial - 1
             self._obey(run, route, order, now)
@@ -301,6 +339,8 @@ class WorkerState:
                 case m.Drop() if run.backlog:
                     run.backlog.drop(order.tasks)
                     self._beat(run)
+                case m.Cancel() if run.backlog:
+                    self._instructions += map(Abandon, run.backlog.cancel(order.tasks))
                 case m.Hint() if run.backlog and not len(run.backlog.queue):
                     self._steal(run, order)
                 case m.Chunk():
@@ -315,17 +355,17 @@ class WorkerState:
             self._abort(run, f"it was sent a malformed message: {error}.", now)
 
     def _take_chunk(self, run: Run, chunk: m.Chunk) -> None:
-        if len(chunk.data) > m.CHUNK_BYTES or chunk.offset + len(chunk.data) > run.size:
+        if len(chunk.data) > m.CHUNK_BYTES or chunk.offset + len(chunk.data) > run.opening.size:
             raise Malformed("a chunk of the data set is too large")
         if run.blob is None and chunk.offset == len(run.arriving):
             run.arriving += chunk.data
-            if len(run.arriving) == run.size:
+            if len(run.arriving) == run.opening.size:
                 self._load(run, bytes(run.arriving))
         self._beat(run)
 
     def _load(self, run: Run, blob: bytes) -> None:
         run.blob, run.arriving = blob, bytearray()
-        self._instructions.append(Load(run.slot, blob, run.digest))
+        self._instructions.append(Load(run.slot, blob, run.opening))
 
     def _steal(self, run: Run, hint: m.Hint) -> None:
         if not is_endpoint(hint.endpoint):
@@ -357,9 +397,9 @@ class WorkerState:
     def _beat(self, run: Run) -> None:
         header = self._header(run.number, run.echo)
         if run.backlog is None:
-            self._tell(run, m.Loading(*header, len(run.arriving) if run.blob is None else run.size))
+            self._tell(run, m.Loading(*header, len(run.arriving) if run.blob is None else run.opening.size))
         else:
-            self._tell(run, m.Holding(*header, run.backlog.everything(), run.backlog.started, run.stolen))
+            self._tell(run, m.Holding(*header, run.backlog.everything(), run.backlog.slices(), run.stolen))
             run.stolen = 0
 
     def _abort(self, run: Run, reason: str, now: float) -> None:
@@ -375,7 +415,7 @@ class WorkerState:
     def _drop(self, run: Run, how: str, now: float) -> None:
         del self.runs[run.number]
         if run.blob and run.backlog:  # Only loading proves that the bytes match their hash.
-            self.cache.put(run.digest, run.blob, now)
+            self.cache.put(run.opening.digest, run.blob, now)
         shared = {peer for other in self.runs.values() for peer in other.peers}
         self._instructions += [Unload(run.slot), *map(HangUp, sorted(run.peers - shared))]
         self._instructions.append(Log(f"Run {run.number:x} {how}. It trained {run.trained:,} here."))

@@ -4,10 +4,12 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 from fullrobin.common.errors import FullrobinError, InputError
-from fullrobin.common.learners.pool import TrainingPool
+from fullrobin.common.learners.fingerprint import CodeDiffers, Fingerprint, modules_of
+from fullrobin.common.learners.pool import Ending, TrainingPool
 from fullrobin.common.learners.python_learner import describe_failure
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.outcomes import Outcomes
@@ -49,6 +51,7 @@ class Trainers:
         self._closer = ThreadPoolExecutor(1, "closing")
         self._lock = threading.Lock()
         self._slots: dict[int, Trainer | None] = {}
+        self._cancels: dict[int, threading.Event] = {}
 
     def load(self, order: Load) -> None:
         self._slots[order.slot] = None
@@ -60,12 +63,21 @@ class Trainers:
                 self._closer.submit(trainer.close)
 
     def train(self, order: Train) -> None:
-        def on_done(outcomes: Outcomes | None, seconds: float) -> None:
-            self._tell(Finished(order.slot, order.ticket, outcomes, seconds))
+        def on_done(ending: Ending, seconds: float) -> None:
+            del self._cancels[order.ticket]
+            if isinstance(ending, CodeDiffers):
+                self._tell(LoadFailed(order.slot, _explained(ending)))
+                ending = None
+            self._tell(Finished(order.slot, order.ticket, ending, seconds))
 
         trainer = self._slots[order.slot]
         assert trainer is not None
-        self._pool.submit(trainer, order.tasks, on_done)
+        cancelled = self._cancels[order.ticket] = threading.Event()
+        self._pool.submit(partial(trainer.train, order.tasks, cancelled), on_done)
+
+    def abandon(self, ticket: int) -> None:
+        if cancelled := self._cancels.get(ticket):
+            cancelled.set()
 
     def close(self) -> None:
         for slot in list(self._slots):
@@ -82,8 +94,7 @@ class Trainers:
                 self._slots[order.slot] = trainer
             self._warm(trainer)
         except Exception as error:  # Whatever it is, the coordinator hears of it and the worker lives.
-            reason = str(error) if isinstance(error, FullrobinError) else describe_failure(error)
-            self._tell(LoadFailed(order.slot, f"it cannot load the run. {reason}"))
+            self._tell(LoadFailed(order.slot, _explained(error)))
         else:
             self._tell(Loaded(order.slot, trainer.workload.task_count, trainer.workload.grain))
 
@@ -95,10 +106,20 @@ class Trainers:
                 list(warming.map(Trainer.warm, [trainer] * self._threads))
 
     def _trainer_for(self, order: Load) -> Trainer:
-        if content_hash(order.blob) != order.digest:
+        if content_hash(order.blob) != order.opening.digest:
             raise InputError("The data set does not match its hash.")
         workload = unpack_workload(order.blob)
         # Asked again, because the learner that was announced need not be the one that came.
         if objection_to(workload.learner.name, self._allowed):
             raise InputError("The job names a learner that is not allowed.")
-        return Trainer(workload)
+        opening = order.opening
+        code = Fingerprint(modules_of(workload.learner), opening.files, opening.packages)
+        return Trainer(workload, opening.timeout, code)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, CodeDiffers):
+        return f"its learner is not the same: {error}. Give it the same files and versions, and restart it."
+    return (
+        f"it cannot load the run. {error if isinstance(error, FullrobinError) else describe_failure(error)}"
+    )

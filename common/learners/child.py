@@ -1,20 +1,23 @@
-"""A child process for a Python learner, so that it escapes the GIL and a crash costs only the child."""
+"""Child processes for a Python learner, which escapes the GIL there, and can crash or be killed."""
 
 import os
-import signal
+import pickle
+import subprocess
 import sys
 import threading
-import time
 import warnings
-from concurrent.futures import BrokenExecutor, wait
-from typing import Any
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import IO, Any
 
-import loky
-import psutil
+import cloudpickle
 
 from fullrobin.common.arrays import Tasks
+from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.evaluate import Evaluator
+from fullrobin.common.learners.fingerprint import Fingerprint
 from fullrobin.common.learners.fitted import Abandoned
+from fullrobin.common.learners.python_learner import describe_failure
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.workload import Workload
 
@@ -28,62 +31,150 @@ ONE_THREAD = dict.fromkeys(
     ],
     "1",
 )
+POLL_SECONDS = 0.05
+
+_GREETING = b"fullrobin's child answers\n"
+_CHILD = f"""
+import pickle, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+sys.path[:] = pickle.load(sys.stdin.buffer)
+from {__name__} import serve
+serve()
+"""
+_REAPER = """
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+living = set()
+for line in sys.stdin:
+    if line.isspace():
+        break
+    living ^= {int(line)}
+for pid in living:
+    try:
+        getattr(os, "killpg", os.kill)(pid, 9)
+    except OSError:
+        pass
+"""
 
 
 class ChildDied(Exception):
     pass
 
 
-class Child:
-    """Driven by one thread at a time."""
+class Reaper:
+    """A tiny process that kills the children if this one dies.
 
-    def __init__(self, workload: Workload) -> None:
-        self._unsent: Workload | None = workload
-        self._process = loky.ProcessPoolExecutor(
-            1, initializer=_settle, initargs=(os.getpid(),), env=ONE_THREAD
+    They cannot be left to notice: a learner that holds the GIL stops every other thread of its process.
+    """
+
+    def __init__(self) -> None:
+        words = [sys.executable, "-I", "-S", "-c", _REAPER]
+        self._process = subprocess.Popen(words, 0, stdin=subprocess.PIPE, process_group=0)
+
+    def toggle(self, pid: int) -> None:
+        """Once when a child starts, and again when it has been killed."""
+        assert self._process.stdin
+        with suppress(OSError, ValueError):
+            self._process.stdin.write(b"%d\n" % pid)
+
+    def close(self) -> None:
+        """Kill the children that are left."""
+        self._process.communicate(b"\n")  # Closing will not do: a fork of this process has the pipe too.
+
+
+class Child:
+    """Driven by one thread at a time. After any exception it is fit only to be closed."""
+
+    def __init__(self, reaper: Reaper) -> None:
+        # A group of its own, so that whatever the learner starts can be killed with it.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _CHILD],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | ONE_THREAD,
+            process_group=0,
         )
+        self._reaper = reaper
+        reaper.toggle(self._process.pid)
+        self._answers: SimpleQueue[Any] = SimpleQueue()
+        threading.Thread(target=self._listen, args=[self._process.stdout], name="child", daemon=True).start()
+
+    def load(self, workload: Workload, code: Fingerprint, stop: threading.Event) -> None:
+        """Raises FullrobinError if the learner cannot be had there, or is not that code."""
+        self._send(sys.path)
+        self._ask(cloudpickle.dumps((workload, code)), stop)
 
     def evaluate(self, tasks: Tasks, stop: threading.Event) -> Outcomes:
-        try:
-            outcomes = self._ask(self._unsent, tasks, stop)
-        except BrokenExecutor as error:
-            raise ChildDied from error
-        self._unsent = None
-        return outcomes
-
-    def _ask(self, workload: Workload | None, tasks: Tasks, stop: threading.Event) -> Outcomes:
-        future = self._process.submit(_evaluate, workload, tasks)
-        while not wait([future], timeout=0.1).done:
-            if stop.is_set():
-                raise Abandoned
-        outcomes: Outcomes | None = future.result()
-        if outcomes is None:
-            # loky replaces a process whose memory keeps growing, and the new one lacks the workload.
-            raise ChildDied
+        outcomes: Outcomes = self._ask(tasks, stop)
         return outcomes
 
     def close(self) -> None:
-        self._process.shutdown(kill_workers=True)
+        process = self._process
+        assert process.stdin
+        with suppress(OSError):
+            getattr(os, "killpg", os.kill)(process.pid, 9)
+        self._reaper.toggle(process.pid)
+        with suppress(OSError):
+            process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):  # One that waits on a dead file share may not die yet.
+            process.wait(2)
+
+    def _send(self, message: Any) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # It has died, as waiting for its answer will show.
+            _write(self._process.stdin, message)
+
+    def _ask(self, message: Any, stop: threading.Event) -> Any:
+        self._send(message)
+        while True:
+            try:
+                answer = self._answers.get(timeout=POLL_SECONDS)
+            except Empty:
+                # A process that it forked can keep the pipe open.
+                if self._process.poll() is not None:
+                    raise ChildDied from None
+                if stop.is_set():
+                    raise Abandoned from None
+            else:
+                if isinstance(answer, Exception):
+                    raise answer
+                return answer
+
+    def _listen(self, answers: IO[bytes]) -> None:
+        with answers, suppress(Exception):
+            # Python may print as it starts, if it has a sitecustomize.
+            if any(line.endswith(_GREETING) for line in answers):
+                while True:
+                    self._answers.put(pickle.load(answers))
+        self._answers.put(ChildDied())
+
+
+def _write(pipe: IO[bytes], message: Any) -> None:
+    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.flush()
 
 
 # The rest runs in the child.
 
-_evaluator: Evaluator | None = None
 
-
-def _evaluate(workload: Workload | None, tasks: Tasks) -> Outcomes | None:
-    global _evaluator
-    if workload is not None:
-        _evaluator = Evaluator(workload)
-    return None if _evaluator is None else _evaluator.evaluate(tasks, threading.Event())
-
-
-def _settle(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+def serve() -> None:
+    questions, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A learner's prints must not mix with the results.
     sys.stdout = sys.stderr
     _show_each_warning_once()
-    threading.Thread(target=_die_with, args=(psutil.Process(parent),), daemon=True).start()
+    answers.write(_GREETING)
+    with suppress(OSError):  # The parent has gone.
+        try:
+            workload, code = pickle.loads(pickle.load(questions))
+            evaluator = Evaluator(workload)
+            code.check()
+            _write(answers, None)
+            while True:
+                _write(answers, evaluator.evaluate(pickle.load(questions), threading.Event()))
+        except Exception as error:
+            is_ours = isinstance(error, FullrobinError)
+            _write(answers, error if is_ours else FullrobinError(describe_failure(error)))
+    os._exit(0)
 
 
 def _show_each_warning_once() -> None:
@@ -96,11 +187,3 @@ def _show_each_warning_once() -> None:
             show(message, category, filename, lineno, *rest)
 
     warnings.showwarning = show_if_new  # type: ignore[assignment]
-
-
-def _die_with(parent: psutil.Process) -> None:
-    try:
-        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.5)
-    finally:
-        os._exit(1)

@@ -3,21 +3,23 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Protocol, TypeAlias
 
 from fullrobin.common.arrays import Tasks
+from fullrobin.common.learners.fingerprint import CodeDiffers
 from fullrobin.common.learners.fitted import Abandoned
 from fullrobin.common.outcomes import Outcomes
 
-OnDone: TypeAlias = Callable[[Outcomes | None, float], None]
-"""Called on the training thread with the outcomes, or None if they were abandoned, and the seconds taken."""
+Ending: TypeAlias = Outcomes | CodeDiffers | None
+"""What came of a slice. None if it was abandoned."""
+OnDone: TypeAlias = Callable[[Ending, float], None]
+"""Called on the training thread, with the seconds taken."""
 
 
 class Trains(Protocol):
-    """What the pool needs of a `Trainer`."""
+    """What a local back end needs of a `Trainer`."""
 
     def train(self, tasks: Tasks) -> Outcomes: ...
     def close(self) -> None: ...
@@ -27,7 +29,7 @@ class TrainingPool:
     """Trains slices of tasks in the order given, each slice on one thread."""
 
     def __init__(self, threads: int) -> None:
-        self._slices: SimpleQueue[tuple[Trains, Tasks, OnDone] | None] = SimpleQueue()
+        self._slices: SimpleQueue[tuple[Callable[[], Outcomes], OnDone] | None] = SimpleQueue()
         # Daemons, because Ctrl-C must not wait for a kernel to compile.
         self._threads = [
             threading.Thread(target=self._serve, name="training", daemon=True) for _ in range(threads)
@@ -35,8 +37,8 @@ class TrainingPool:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, trainer: Trains, tasks: Tasks, on_done: OnDone) -> None:
-        self._slices.put((trainer, tasks, on_done))
+    def submit(self, train: Callable[[], Outcomes], on_done: OnDone) -> None:
+        self._slices.put((train, on_done))
 
     def close(self, patience: float = 2.0) -> None:
         """End the threads. Close the trainers first, so that their slices are abandoned."""
@@ -55,11 +57,16 @@ class TrainingPool:
         piece = self._slices.get()
         if piece is None:
             return False
-        trainer, tasks, on_done = piece
-        began, outcomes = time.perf_counter(), None
-        with suppress(Abandoned):
-            outcomes = trainer.train(tasks)
-        on_done(outcomes, time.perf_counter() - began)
+        train, on_done = piece
+        began = time.perf_counter()
+        ending: Ending
+        try:
+            ending = train()
+        except Abandoned:
+            ending = None
+        except CodeDiffers as error:
+            ending = error
+        on_done(ending, time.perf_counter() - began)
         return True
 
 

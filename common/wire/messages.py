@@ -4,6 +4,7 @@ Any message may be lost, repeated or late. So none is ever resent as such: each 
 stand, and the coordinator's ledger makes up the difference. Decoding runs no code, and checks every field.
 """
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
@@ -11,12 +12,12 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from fullrobin.common.arrays import Tasks
+from fullrobin.common.arrays import Bools, Tasks
 from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.pool import Pace
-from fullrobin.common.outcomes import Outcomes, Schema
+from fullrobin.common.outcomes import Outcomes, Schema, Shapes
 
-PROTOCOL = 2
+PROTOCOL = 3
 """Raise this whenever a message changes its form or its meaning."""
 
 BEAT_SECONDS = 1.0
@@ -27,7 +28,7 @@ MAX_HELD = 65_536
 MAX_REQUEST_BYTES = 2 * 1024**2
 """The largest message that a worker takes."""
 MAX_REPLY_BYTES = 64 * 1024**2
-"""The largest that it sends. Only a single task's detail makes one much larger than a chunk."""
+"""The largest that it sends. Only a single task's predictions make one much larger than a chunk."""
 LONGEST_TEXT = 2000
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ else:
     Numbers = np.ndarray  # The codec needs a plain class.
 
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=1e9)]
 Text: TypeAlias = Annotated[str, Meta(max_length=LONGEST_TEXT)]
 
 
@@ -78,6 +80,10 @@ class Open(Order, frozen=True):
     digest: Text
     size: Count
     learner: Text
+    files: dict[Text, Text] = {}
+    packages: dict[Text, Text] = {}
+    """Both as in the learner's `Fingerprint`."""
+    timeout: Seconds | None = None
 
 
 class Chunk(Order, frozen=True):
@@ -91,6 +97,12 @@ class Batch(Order, frozen=True):
 
 class Drop(Order, frozen=True):
     """Do not start these."""
+
+    tasks: Numbers
+
+
+class Cancel(Order, frozen=True):
+    """Drop these, even if they have started."""
 
     tasks: Numbers
 
@@ -131,8 +143,8 @@ class Holding(Report, frozen=True):
 
     tasks: Numbers
     """All that it holds: first what is training, then its queue."""
-    started: Count
-    """How many of them are training."""
+    slices: tuple[tuple[Count, Seconds], ...]
+    """Of each slice that is training, in that order: how many tasks it has, and its age to the second."""
     stolen: Count
     """How many it has taken from peers since its last heartbeat."""
 
@@ -142,7 +154,7 @@ class Trained(Report, frozen=True):
     numbers: bytes
     """As `Outcomes.to_bytes` gives them."""
     failures: tuple[tuple[Count, Text], ...]
-    seconds: Annotated[float, Meta(ge=0, le=1e9)]
+    seconds: Seconds
 
 
 class Refusal(Report, frozen=True):
@@ -172,7 +184,7 @@ class Loot(_Message, frozen=True):
     tasks: Numbers
 
 
-Request: TypeAlias = Hello | Open | Chunk | Batch | Drop | Hint | Ping | Close | Steal
+Request: TypeAlias = Hello | Open | Chunk | Batch | Drop | Cancel | Hint | Ping | Close | Steal
 """What the side that dialled may say."""
 Reply: TypeAlias = About | Objection | Loading | Holding | Trained | Refusal | Forgotten | Leaving | Loot
 """What the side that listens may say."""
@@ -232,6 +244,17 @@ Fields: TypeAlias = tuple[Tasks, bytes, tuple[tuple[int, str], ...], float]
 """What a `Trained` holds besides its header."""
 
 
+def fits_a_reply(tasks: Tasks, schema: Schema) -> Bools:
+    """Whether a worker could send each task's outcome."""
+
+    def size(shapes: Shapes) -> int:
+        return 8 * sum(map(math.prod, shapes.values()))
+
+    room = MAX_REPLY_BYTES - CHUNK_BYTES - size(schema.shapes)
+    too_large = [task for task, shapes in schema.extras.items() if size(shapes) > room]
+    return ~np.isin(tasks, too_large) if room >= 0 else np.zeros(len(tasks), np.bool_)
+
+
 def pack_outcomes(outcomes: Outcomes, seconds: float) -> Iterator[Fields]:
     numbers = outcomes.to_bytes()
     size = outcomes.tasks.nbytes + len(numbers) + sum(map(len, outcomes.failures.values()))
@@ -239,9 +262,6 @@ def pack_outcomes(outcomes: Outcomes, seconds: float) -> Iterator[Fields]:
         half = len(outcomes) // 2
         for part in (outcomes.select(slice(half)), outcomes.select(slice(half, None))):
             yield from pack_outcomes(part, seconds * len(part) / len(outcomes))
-    elif size > MAX_REPLY_BYTES - CHUNK_BYTES:
-        reason = f"its predictions take {size >> 20} MB, too much for a worker to send; leave out --workers"
-        yield from pack_outcomes(Outcomes.failed(outcomes.tasks, reason), seconds)
     else:
         failures = tuple((task, sendable(reason)) for task, reason in outcomes.failures.items())
         yield outcomes.tasks, numbers, failures, seconds

@@ -10,8 +10,12 @@ from fullrobin.common.outcomes import Outcomes
 COORDINATOR = "coordinator"
 """The trainer's name for what this process trained itself."""
 
+LEAST_OVERDUE_SECONDS = 10.0
+OVERDUE_FACTOR = 10
+UNTIMED_SECONDS = 60.0
+
 Health: TypeAlias = Literal[
-    "connecting", "loading", "working", "idle", "stalled", "silent", "refused", "left"
+    "connecting", "loading", "working", "idle", "stalled", "silent", "resting", "refused", "left"
 ]
 Notify: TypeAlias = Callable[[str], None]
 """Takes a sentence for the user, from any thread."""
@@ -41,6 +45,21 @@ class WorkerStatus:
 
 
 @dataclass(frozen=True, eq=False)
+class Overdue:
+    """A slice that has been training for so long that it may hang."""
+
+    tasks: Tasks
+    trainer: str | None
+    """None if that is not known."""
+    seconds: float
+
+
+def overdue_seconds(longest_slice: float) -> float:
+    """Until a slice has finished, nobody knows how long one should take."""
+    return max(LEAST_OVERDUE_SECONDS, OVERDUE_FACTOR * longest_slice) if longest_slice else UNTIMED_SECONDS
+
+
+@dataclass(frozen=True, eq=False)
 class BackendStatus:
     workers: tuple[WorkerStatus, ...] = ()
     """Includes `COORDINATOR` while this process trains."""
@@ -48,6 +67,7 @@ class BackendStatus:
     """Handed to a trainer and not yet back."""
     flagged: Tasks = field(default_factory=lambda: NO_TASKS)
     """Taken from a silent worker and not yet back."""
+    overdue: tuple[Overdue, ...] = ()
 
 
 class Backend(Protocol):

@@ -30,14 +30,14 @@ def open_backend(config: BackendConfig, workload: Workload, notify: Notify) -> B
     if config.workers is not None:
         from fullrobin.coordinator.backends.cluster import ClusterBackend
 
-        return ClusterBackend(workload, notify, config.workers, config.key, config.threads)
+        return ClusterBackend(workload, notify, config.workers, config.key, config.threads, config.timeout)
     if config.dask is not None:
         from fullrobin.coordinator.backends.dask import DaskBackend
 
-        return DaskBackend(workload, notify, config.dask)
+        return DaskBackend(workload, notify, config.dask, config.timeout)
     load_kernel(workload.learner, notify)
     if config.executor is not None:
         from fullrobin.coordinator.backends.executor import ExecutorBackend
 
-        return ExecutorBackend(workload, config.executor, config.threads)
-    return LocalBackend(Trainer(workload), workload.grain, config.threads)
+        return ExecutorBackend(workload, config.executor, config.threads, config.timeout)
+    return LocalBackend(Trainer(workload, config.timeout), workload.grain, config.threads)

@@ -10,7 +10,7 @@ from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.python_learner import describe_failure
 from fullrobin.common.learners.remote import Parcel, forget, keep
 from fullrobin.common.workload import Workload
-from fullrobin.coordinator.backends.base import Notify
+from fullrobin.coordinator.backends.base import Notify, Overdue
 from fullrobin.coordinator.backends.executor import ExecutorBackend
 
 CONNECT_SECONDS = 10
@@ -31,12 +31,14 @@ class _Courier(WorkerPlugin):
 
 
 class DaskBackend(ExecutorBackend):
-    def __init__(self, workload: Workload, notify: Notify, address: str) -> None:
+    def __init__(
+        self, workload: Workload, notify: Notify, address: str, timeout: float | None = None
+    ) -> None:
         try:
             self._client: Any = Client(address, set_as_default=False, timeout=CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise FullrobinError(f"No Dask scheduler answers at {address}: {error}") from error
-        super().__init__(workload, self._client.get_executor(pure=False), slots=1)
+        super().__init__(workload, self._client.get_executor(pure=False), 1, timeout)
         self._notify, self._counted, self._waiting = notify, 0.0, False
         self._courier = _Courier(self.run, self.parcel)
         try:
@@ -57,6 +59,11 @@ class DaskBackend(ExecutorBackend):
                 self._notify("The Dask cluster has no workers. Waiting for one.")
             self.slots, self._waiting = max(threads, 1), not threads
         return super().room()
+
+    def _overdue(self) -> tuple[Overdue, ...]:
+        if self._waiting:
+            self._started.clear()  # With no workers, nothing has started.
+        return super()._overdue()
 
     def _threads(self) -> int:
         try:

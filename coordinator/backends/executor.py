@@ -9,6 +9,7 @@ import numpy as np
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.cores import usable_cores
 from fullrobin.common.errors import FullrobinError
+from fullrobin.common.learners.fingerprint import Fingerprint
 from fullrobin.common.learners.python_learner import describe_failure
 from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.learners.remote import Parcel, Reply, forget, process_name, train_slice
@@ -22,10 +23,14 @@ class ExecutorBackend(SlicedBackend[Future[Reply]]):
     slice_seconds = 0.15
     slices_ahead = 3
 
-    def __init__(self, workload: Workload, executor: Executor, slots: int | None = None) -> None:
+    def __init__(
+        self, workload: Workload, executor: Executor, slots: int | None = None, timeout: float | None = None
+    ) -> None:
         super().__init__(slots or usable_cores(), workload.grain)
         self.run = uuid.uuid4().hex
-        self.parcel = Parcel(workload, process_name(), KERNEL_VERSION)
+        self.parcel = Parcel(
+            workload, process_name(), KERNEL_VERSION, Fingerprint.of(workload.learner), timeout
+        )
         self._executor = executor
         self._futures: dict[int, Future[Reply]] = {}
         self._threads_seen: set[tuple[str, int]] = set()
@@ -66,12 +71,15 @@ class ExecutorBackend(SlicedBackend[Future[Reply]]):
         # An executor does not say how many threads it has, so they are counted as they answer.
         self._threads_seen.add((reply.process, reply.thread))
         self.slots = max(self.slots, len(self._threads_seen))
-        if reply.outcomes is None:
+        if not reply.has_parcel:
             # No call can be aimed at one process, so up to a parcel a slot goes out to find those without.
             parcel = self.parcel if len(self._carrying) < self.slots else None
             self.launch(tasks, partial(self.start, parcel=parcel))
             return None
         self._on_trial = False
+        if reply.outcomes is None:
+            self.launch_singly(tasks)
+            return None
         return Finished(Delivery(reply.process, reply.outcomes), reply.seconds)
 
     def _suspect(self, tasks: Tasks) -> Finished | None:

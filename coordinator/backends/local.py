@@ -4,7 +4,8 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from itertools import count, islice
 from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
@@ -13,9 +14,16 @@ import numpy as np
 from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.cores import usable_cores
 from fullrobin.common.errors import FullrobinError
-from fullrobin.common.learners.pool import Pace, TrainingPool, Trains
-from fullrobin.common.outcomes import Outcomes
-from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery, WorkerStatus
+from fullrobin.common.learners.fingerprint import CodeDiffers
+from fullrobin.common.learners.pool import Ending, Pace, TrainingPool, Trains
+from fullrobin.coordinator.backends.base import (
+    COORDINATOR,
+    BackendStatus,
+    Delivery,
+    Overdue,
+    WorkerStatus,
+    overdue_seconds,
+)
 
 End = TypeVar("End")
 
@@ -33,6 +41,8 @@ class SlicedBackend(Generic[End]):
     """Long enough to hide the cost of handing a slice over."""
     slices_ahead: int
     """For each slot, so that trainers stay busy while the driver is storing or drawing."""
+    trainer: str | None = None
+    """Who trains every slice, if that is known."""
 
     def __init__(self, slots: int, grain: int) -> None:
         self.slots = slots
@@ -44,6 +54,8 @@ class SlicedBackend(Generic[End]):
         self._error: FullrobinError | None = None
         self._trained: dict[str, int] = {}
         self._began = time.monotonic()
+        self._started: dict[int, float] = {}
+        self._longest = 0.0
 
     def start(self, number: int, tasks: Tasks) -> None:
         raise NotImplementedError
@@ -60,6 +72,11 @@ class SlicedBackend(Generic[End]):
         number = next(self._numbers)
         self._out[number] = tasks
         start(number, tasks)
+
+    def launch_singly(self, tasks: Tasks) -> None:
+        """For a slice that overran."""
+        for task in tasks.reshape(-1, 1):
+            self.launch(task, self.start)
 
     def room(self) -> int:
         size = self._pace.tasks_in(self.slice_seconds, self._grain)
@@ -99,6 +116,8 @@ class SlicedBackend(Generic[End]):
     def _count(self, finished: Finished) -> None:
         trainer, tasks = finished.delivery.trainer, len(finished.delivery.outcomes)
         self._pace.record(tasks, finished.seconds)
+        if not finished.delivery.outcomes.failures:
+            self._longest = max(self._longest, finished.seconds)
         self._trained[trainer] = self._trained.get(trainer, 0) + tasks
 
     def status(self) -> BackendStatus:
@@ -110,10 +129,22 @@ class SlicedBackend(Generic[End]):
             )
             for trainer, trained in self._trained.items()
         ]
-        return BackendStatus(tuple(workers), np.concatenate([NO_TASKS, *self._out.values()]))
+        training = np.concatenate([NO_TASKS, *self._out.values()])
+        return BackendStatus(tuple(workers), training, overdue=self._overdue())
+
+    def _overdue(self) -> tuple[Overdue, ...]:
+        # Slices start in order, so the oldest are the ones that are training.
+        now, patience = time.monotonic(), overdue_seconds(self._longest)
+        self._started = {number: self._started.get(number, now) for number in islice(self._out, self.slots)}
+        return tuple(
+            Overdue(self._out[number], self.trainer, now - started)
+            for number, started in self._started.items()
+            if now - started > patience
+        )
 
 
-class LocalBackend(SlicedBackend[Finished]):
+class LocalBackend(SlicedBackend[tuple[Ending, float]]):
+    trainer = COORDINATOR
     slice_seconds = 0.1
     slices_ahead = 4
 
@@ -123,14 +154,18 @@ class LocalBackend(SlicedBackend[Finished]):
         self._pool = TrainingPool(self.slots)
 
     def start(self, number: int, tasks: Tasks) -> None:
-        def on_done(outcomes: Outcomes | None, seconds: float) -> None:
-            if outcomes is not None:
-                self.ended(number, Finished(Delivery(COORDINATOR, outcomes), seconds))
+        self._pool.submit(partial(self._trainer.train, tasks), lambda *end: self.ended(number, end))
 
-        self._pool.submit(self._trainer, tasks, on_done)
-
-    def settle(self, number: int, tasks: Tasks, end: Finished) -> Finished:
-        return end
+    def settle(self, number: int, tasks: Tasks, end: tuple[Ending, float]) -> Finished | None:
+        ending, seconds = end
+        if isinstance(ending, CodeDiffers):
+            raise FullrobinError(
+                f"The learner's code changed during the run: {ending}. Put it back, and the run can resume."
+            )
+        if ending is None:
+            self.launch_singly(tasks)
+            return None
+        return Finished(Delivery(COORDINATOR, ending), seconds)
 
     def close(self) -> None:
         self._trainer.close()

@@ -2,14 +2,21 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Bools, Tasks
 from fullrobin.common.errors import InputError
-from fullrobin.coordinator.backends.base import COORDINATOR, Backend, BackendStatus, Delivery, OpenBackend
+from fullrobin.coordinator.backends.base import (
+    COORDINATOR,
+    Backend,
+    BackendStatus,
+    Delivery,
+    OpenBackend,
+    Overdue,
+)
 from fullrobin.coordinator.engine.progress import Board, Progress, Watcher
 from fullrobin.coordinator.engine.results import Effort
 from fullrobin.coordinator.engine.search import Search, replay
@@ -19,10 +26,19 @@ TICK_SECONDS = 0.1
 COMMIT_SECONDS = 0.25
 RATE_SECONDS = 20.0
 SUSPICIOUS_FAILURES = 8
+MOST_NAMED = 3
+"""How many overdue trainings the user is told of."""
+LEAST_LULL_SECONDS = 5.0
+LULL_FACTOR = 3
 
 
 def drive(
-    search: Search, store: Store, open_backend: OpenBackend, watcher: Watcher, board: Board | None
+    search: Search,
+    store: Store,
+    open_backend: OpenBackend,
+    watcher: Watcher,
+    board: Board | None,
+    name_of: Callable[[int], str] = "Task {:,}".format,
 ) -> None:
     """Train all that the search asks for and the store lacks. However it ends, what was trained is stored."""
     if replay(search, store.results) is None:
@@ -32,7 +48,7 @@ def drive(
         stack.callback(backend.close)
         watcher.begin(board)
         stack.callback(watcher.end)
-        sitting = _Sitting(search, store, backend, watcher)
+        sitting = _Sitting(search, store, backend, watcher, name_of)
         try:
             while (tasks := replay(search, store.results)) is not None:
                 sitting.obtain(tasks, search.phase)
@@ -60,10 +76,14 @@ class _Queue:
 class _Sitting:
     """One process's share of a job."""
 
-    def __init__(self, search: Search, store: Store, backend: Backend, watcher: Watcher) -> None:
+    def __init__(
+        self, search: Search, store: Store, backend: Backend, watcher: Watcher, name_of: Callable[[int], str]
+    ) -> None:
         results = store.results
         self._search, self._results, self._store = search, results, store
-        self._backend, self._watcher = backend, watcher
+        self._backend, self._watcher, self._name_of = backend, watcher, name_of
+        self._named: set[int] = set()
+        self._longest_lull = 0.0
         self._counted = search.counted or len(results.done)
         self._sent = results.done.copy()
         self._spare = _Queue(search.spare, self._sent)
@@ -108,7 +128,8 @@ class _Sitting:
         self._store.add(delivery.trainer, outcomes)
         self._done += int(np.count_nonzero(outcomes.tasks < self._counted))
         self._anything_works |= len(outcomes.failures) < len(outcomes)
-        self._seconds = time.monotonic() - (self._first_batch or 0.0)
+        before, self._seconds = self._seconds, time.monotonic() - (self._first_batch or 0.0)
+        self._longest_lull = max(self._longest_lull, self._seconds - before)
 
     def _probe_if_suspicious(self) -> bool:
         """Early tasks are much alike, so when all of them fail, unlike ones are tried before giving up."""
@@ -143,10 +164,22 @@ class _Sitting:
         now = self._shown = time.monotonic()
         planned = max(self._search.planned, self._done)
         seconds = now - (self._first_batch or now)
-        left = self._seconds_left(now, planned)
-        self._watcher.update(
-            Progress(phase, self._done, planned, self._resumed, seconds, left, self._backend.status())
-        )
+        # After an unusual silence, the rate so far says nothing of what is left.
+        is_stuck = seconds - self._seconds > max(LEAST_LULL_SECONDS, LULL_FACTOR * self._longest_lull)
+        left, status = None if is_stuck else self._seconds_left(now, planned), self._backend.status()
+        for overdue in status.overdue:
+            self._name(overdue)
+        self._watcher.update(Progress(phase, self._done, planned, self._resumed, seconds, left, status))
+
+    def _name(self, overdue: Overdue) -> None:
+        task, others = int(overdue.tasks[0]), len(overdue.tasks) - 1
+        if task in self._named or len(self._named) >= MOST_NAMED:
+            return
+        what = self._name_of(task) + (f", or one of the {others:,} trained with it," if others else "")
+        where = {None: "", COORDINATOR: " on this machine"}.get(overdue.trainer, f" on {overdue.trainer}")
+        advice = "" if self._named else " If it hangs, --timeout SECONDS lets the run finish without it."
+        self._named.add(task)
+        self._watcher.notice(f"{what} is still training{where} after {overdue.seconds:.0f} s.{advice}")
 
     def _seconds_left(self, now: float, planned: int) -> float | None:
         """At the recent rate, since workers come and go."""

@@ -10,8 +10,8 @@ import msgspec
 
 from fullrobin.common.dataset import Labels
 from fullrobin.common.errors import InputError
+from fullrobin.common.learners.fingerprint import Fingerprint
 from fullrobin.common.learners.registry import KERNEL_VERSION, Learner
-from fullrobin.common.learners.sources import code_hash
 from fullrobin.common.packing import content_hash, dataset_hash, pack
 from fullrobin.common.workload import Workload
 
@@ -20,6 +20,7 @@ FORMAT_1 = "format_1"
 """The one fact of a migrated job: the fingerprint that it had."""
 
 _TABLE_FACTS = ("target", "inputs", "groups", "test_groups", "classes", "data")
+_FILE, _PACKAGE = "file ", "package "
 _WORDS = {
     **{name: f"the {name.replace('_', ' ')}" for name in _TABLE_FACTS},
     "scope": "the test",
@@ -27,7 +28,6 @@ _WORDS = {
     "plan": "the plan of trainings",
     "kernel": "the kernel's version",
     "estimator": "the learner's settings",
-    "code": "the learner's code",
 }
 """How messages speak of the facts that are not options. Only the keys are stored."""
 
@@ -97,22 +97,32 @@ def learner_facts(learner: Learner) -> dict[str, Any]:
     if learner.registered:
         facts["kernel"] = KERNEL_VERSION
     elif learner.estimator is not None:
-        from loky.backend.reduction import dumps
+        import cloudpickle
 
         try:
-            facts["estimator"] = content_hash(bytes(dumps(learner.estimator)))
+            facts["estimator"] = content_hash(cloudpickle.dumps(learner.estimator))
         except (TypeError, PicklingError) as error:
             raise InputError(f"The learner cannot be copied to another process: {error}.") from error
-    else:
-        facts["code"] = code_hash(learner)
+    code = Fingerprint.of(learner)
+    facts |= {_FILE + name: digest for name, digest in code.files.items()}
+    facts |= {_PACKAGE + name: version for name, version in code.packages.items()}
     return facts | {f"param {name}": value for name, value in params.items()}
+
+
+def _code(facts: dict[str, str]) -> Fingerprint:
+    def those(prefix: str) -> dict[str, str]:
+        return {name.removeprefix(prefix): value for name, value in facts.items() if name.startswith(prefix)}
+
+    return Fingerprint(files=those(_FILE), packages=those(_PACKAGE))
 
 
 def _changes(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
     changes = {}
+    if before.get("learner") == after.get("learner") and (code := _code(before).differences(_code(after))):
+        changes["code"] = f"the learner's code changed ({code})"
     for name in {**after, **before}:
         was, now = before.get(name, "not given"), after.get(name, "not given")
-        if was != now:
+        if was != now and not name.startswith((_FILE, _PACKAGE)):
             what = _WORDS.get(name, name if name.startswith("--") else f"--{name}")
             unreadable = any(len(text) > LONGEST_SHOWN or re.search(r"[^ -~]", text) for text in (was, now))
             changes[name] = f"{what} changed" if unreadable else f"{what} was {was} and is now {now}"

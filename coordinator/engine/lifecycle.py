@@ -66,6 +66,10 @@ class Job(BaseJob[Findings]):
     def most_trainings(self) -> int:
         return self.schema.task_count
 
+    def name_of(self, task: int) -> str:
+        """To begin a sentence."""
+        return f"Task {task:,}"
+
     def new_store(self) -> Store:
         return Store(self.kind, self.identity, self.schema, self.entries)
 
@@ -86,7 +90,7 @@ class Job(BaseJob[Findings]):
 
     def train(self, store: Store, backend: BackendConfig, watcher: Watcher, folder: Path | None) -> None:
         search, board = self.search(store, watcher.notice)
-        drive(search, store, lambda: self.open_backend(backend, watcher.notice), watcher, board)
+        drive(search, store, lambda: self.open_backend(backend, watcher.notice), watcher, board, self.name_of)
 
 
 def carry_out(

@@ -1,6 +1,7 @@
 """A round robin as a job: from a problem and its settings to the tasks to train, the verdict's first."""
 
 import math
+import textwrap
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -116,6 +117,13 @@ class RoundRobin(Job[Findings]):
             record.groups + 1 if config.audit and record.splits.held_back else len(self._verdict_subsets)
         )
         return min(most + largest + (config.audit or 0), record.subsets)
+
+    def name_of(self, task: int) -> str:
+        chosen = self.workload.decode(np.array([task])).counts[0, : self.record.groups] > 0
+        names = textwrap.shorten(
+            ", ".join(np.array(self.record.labels.groups)[chosen]), 80, placeholder=" ..."
+        )
+        return f"Subset {''.join(map(str, chosen.astype(int)))} ({names})"
 
     def search(self, store: Store, notify: Notify) -> tuple[Search, Board]:
         chooser = self._chooser()

@@ -41,6 +41,7 @@ def round_robin(
     key: str | Path | None = None,
     dask: str | None = None,
     executor: Executor | None = None,
+    timeout: float | None = None,
     out: str | Path | None = None,
     progress: bool = False,
     **table: Any,
@@ -70,7 +71,7 @@ def round_robin(
         X, y, groups, learner=learner, test=test, train=train, task=task, test_data=test_data, **table
     )
     config = RoundRobinConfig(learner, metric, tolerance, search, audit, budget)
-    backend = BackendConfig.of(threads, workers, key, dask, executor)
+    backend = BackendConfig.of(threads, workers, key, dask, executor, timeout)
     watcher, folder = make_watcher() if progress else None, None if out is None else Path(out)
     return Result(carry_out(RoundRobin(problem, config), backend, watcher, folder, write_outputs))
 

@@ -58,18 +58,22 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         key: str | Path | None = None,
         dask: str | None = None,
         executor: Executor | None = None,
+        timeout: float | None = None,
     ) -> None:
         self.method, self.members, self.folds, self.fuser, self.loss = method, members, folds, fuser, loss
         self.learner, self.params, self.repeats = learner, params, repeats
         self.seed, self.random_state = seed, random_state
         self.threads, self.workers, self.key, self.dask, self.executor = threads, workers, key, dask, executor
+        self.timeout = timeout
 
     def _fit(self, X: Any, y: NDArray[Any], groups: Any) -> Self:
         columns = self._columns(X, fitting=True)
         problem, encoding = committee_from_arrays(columns, y, groups, task=self._task, features=list(columns))
         learner = Learner.of(self.learner, self.params, self.repeats, self._seed())
         config = CommitteeConfig(learner, self.method, self.members, self.folds, self.fuser, self.loss)
-        backend = BackendConfig.of(self.threads, self.workers, self.key, self.dask, self.executor)
+        backend = BackendConfig.of(
+            self.threads, self.workers, self.key, self.dask, self.executor, self.timeout
+        )
         watcher = _Warner()
         committee = carry_out(CommitteeJob(problem, config), backend, watcher)
         summary, trained = committee.summary, committee.trained

@@ -17,7 +17,7 @@ from fullrobin.common.wire.messages import decode_reply, encode
 from fullrobin.common.wire.sockets import Listener, Switchboard
 from fullrobin.coordinator.backends.cluster import ClusterBackend
 
-from support.cluster_runs import LINE, in_order, small_workload, train_all, train_directly
+from support.cluster_runs import in_order, small_workload, train_all, train_directly
 from support.commands import fullrobin
 from support.workers import Lab, unused_address, wait_until
 
@@ -137,8 +137,8 @@ def test_a_bad_data_set_is_refused(insider, fault, cause):
 
 def test_a_task_out_of_range_never_reaches_a_learner(insider):
     dealer, _ = insider
-    blob, boot = pack_workload(small_workload()), ask(dealer, m.Hello()).boot
-    dealer.send(encode(m.Open(2, boot, 1, content_hash(blob), len(blob), LINE)))
+    blob, boot = pack_workload(small_workload(Learner("mlp"))), ask(dealer, m.Hello()).boot
+    dealer.send(encode(m.Open(2, boot, 1, content_hash(blob), len(blob), "mlp")))
     dealer.send(encode(m.Chunk(2, boot, 2, 0, blob)))
     wait_until(lambda: isinstance(decode_reply(dealer.recv()), m.Holding))
     assert "out of range" in ask(dealer, m.Batch(2, boot, 3, np.array([1, 16]))).reason

@@ -10,6 +10,7 @@ from queue import Empty, SimpleQueue
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.evaluate import schema_of
+from fullrobin.common.learners.fingerprint import Fingerprint
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.packing import content_hash, pack_workload
 from fullrobin.common.wire.addresses import parse_workers
@@ -31,7 +32,7 @@ def check_cluster(workers: str, key: Path | None) -> None:
     load_keys(key)
 
 
-def offer_of(workload: Workload) -> Offer:
+def offer_of(workload: Workload, timeout: float | None) -> Offer:
     blob, learner = pack_workload(workload), workload.learner
     return Offer(
         run=secrets.randbits(63),
@@ -41,16 +42,25 @@ def offer_of(workload: Workload) -> Offer:
         same_bits=learner.traits.same_bits,
         schema=schema_of(workload),
         grain=workload.grain,
+        code=Fingerprint.of(learner),
+        timeout=timeout,
     )
 
 
 class ClusterBackend:
     def __init__(
-        self, workload: Workload, notify: Notify, workers: str, key: Path | None, threads: int | None = None
+        self,
+        workload: Workload,
+        notify: Notify,
+        workers: str,
+        key: Path | None,
+        threads: int | None = None,
+        timeout: float | None = None,
     ) -> None:
         addresses, keys = parse_workers(workers), load_keys(key)
         self._workload, self._notify, self._threads = workload, notify, threads
-        self._scheduler = Scheduler(offer_of(workload), list(map(str, addresses)), time.monotonic())
+        self._offer = offer_of(workload, timeout)
+        self._scheduler = Scheduler(self._offer, list(map(str, addresses)), time.monotonic())
         self._local: LocalBackend | None = None
         self._lock = threading.Lock()
         """Over the two above, which `status` reads from the driver's thread."""
@@ -94,9 +104,9 @@ class ClusterBackend:
     def status(self) -> BackendStatus:
         with self._lock:
             status, here = self._scheduler.status(), self._scheduler.here
-            local = self._local.status().workers if self._local else ()
-            local = tuple(replace(worker, trained=here.trained) for worker in local)
-        return replace(status, workers=status.workers + local)
+            local = self._local.status() if self._local else BackendStatus()
+            ours = tuple(replace(worker, trained=here.trained) for worker in local.workers)
+        return replace(status, workers=status.workers + ours, overdue=status.overdue + local.overdue)
 
     def close(self) -> None:
         self._closing.set()
@@ -136,8 +146,9 @@ class ClusterBackend:
         scheduler = self._scheduler
         scheduler.tick(now)
         capacity = scheduler.capacity if scheduler.liveness.started else 0
-        if scheduler.liveness.falling_back and not self._local:
-            self._local = LocalBackend(Trainer(self._workload), self._workload.grain, self._threads)
+        if (scheduler.liveness.falling_back or scheduler.ledger.referred) and not self._local:
+            trainer = Trainer(self._workload, self._offer.timeout, self._offer.code)
+            self._local = LocalBackend(trainer, self._workload.grain, self._threads)
         if self._local:
             for delivery in self._local.collect(0):
                 scheduler.trained_here(delivery.outcomes, now)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fullrobin.common.arrays import Tasks
+from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.wire.addresses import is_loopback
-from fullrobin.common.wire.messages import Batch, Drop, Hint
+from fullrobin.common.wire.messages import Batch, Cancel, Drop, Hint
 from fullrobin.coordinator.backends.cluster.ledger import Ledger
 from fullrobin.coordinator.backends.cluster.roster import Member, Roster
 
@@ -46,12 +46,33 @@ class Dispatch:
             self._ledger.hold(tasks)
             self._give(member, tasks, now)
 
+    def call_off(self, member: Member, ready: list[Member], began_by: float) -> None:
+        """Free its threads of old slices that are finished elsewhere, or that another worker is stuck in too.
+
+        A task that is stuck on two machines probably hangs. The first keeps trying, as does the coordinator.
+        """
+        for tasks, began in member.slow:
+            if began < began_by:
+                earlier = (
+                    some
+                    for other in ready
+                    for some, since in other.slow
+                    if other is not member and since <= began
+                )
+                stuck, rest = self._ledger.divide(
+                    self._ledger.still_open(tasks), np.concatenate([NO_TASKS, *earlier])
+                )
+                self._ledger.refer(stuck)
+                if len(stuck) or not len(rest):
+                    self._order(member, Cancel, stuck if len(stuck) else tasks)
+
     def _arrange_steal(self, thief: Member, victim: Member, now: float) -> None:
         thief.hints.append(now)
         if not must_relay(thief, victim, now):
             self._order(thief, Hint, victim.endpoint, victim.boot)
             return
         spare = self._ledger.divide(self._ledger.still_open(victim.unstarted), thief.held)[1]
+        spare = spare[self._ledger.holders[spare] < MOST_AT_IT]  # They may have started after all.
         if len(spare := spare[len(spare) // 2 :][: thief.window]):
             self._order(victim, Drop, spare)
             self.copy(thief, spare, now)
@@ -75,6 +96,8 @@ LEAST_LATENESS = 0.1
 HICCUP_SECONDS = 0.25
 """A delay that any machine may have."""
 UNKNOWN_LATENESS = 10.0
+MOST_AT_IT = 2
+"""How many trainers may be at one task, or one that hangs would come to hold them all."""
 
 
 def victims_for(idle: list[Member], ready: list[Member], now: float) -> Iterator[tuple[Member, Member]]:
@@ -114,6 +137,8 @@ def copies_for(
     takers = sorted(takers, key=lambda taker: _least_seconds(taker) or UNKNOWN_LATENESS, reverse=True)
     timed = [holder for holder in holders if holder.pace.per_task]
     usual_patience = min(map(_patience, timed), default=UNKNOWN_LATENESS)
+    # What is only queued behind a stalled training is not being tried there.
+    queued = np.sort(np.concatenate([NO_TASKS, *(holder.queued for holder in holders if holder.stalled)]))
     for holder in sorted(late, key=lambda holder: holder.progressed):
         for taker in reversed(takers):
             patience = _patience(taker) if taker.pace.per_task else usual_patience
@@ -122,9 +147,8 @@ def copies_for(
             if now - holder.progressed < patience:
                 break
             tasks = ledger.still_open(holder.held)
-            # Each further copy waits four times as long, or one long training would spread everywhere.
-            copies = ledger.holders[tasks].clip(max=30) - 1
-            tasks = tasks[patience * 4.0**copies <= now - holder.progressed]
+            at_it = ledger.holders[tasks] - (queued.searchsorted(tasks, "right") - queued.searchsorted(tasks))
+            tasks = tasks[(at_it < MOST_AT_IT) & ~ledger.reserved[tasks]]
             if not len(tasks):
                 break
             if len(tasks := ledger.divide(tasks, taker.held)[1]):

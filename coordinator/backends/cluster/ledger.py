@@ -5,6 +5,7 @@ message, half a steal) ends with nobody holding it, so one rule mends them all: 
 """
 
 from collections import deque
+from itertools import islice
 
 import numpy as np
 
@@ -22,6 +23,10 @@ class Ledger:
         self.queue: deque[Tasks] = deque()
         """It may list tasks that have since been finished or taken up. `take` skips those."""
         self.limbo: deque[tuple[float, Tasks]] = deque()
+        self.referred: dict[int, None] = {}
+        """In order, the tasks that wait for the coordinator itself. That counts as holding them."""
+        self.reserved = np.zeros(task_count, np.bool_)
+        """Whether a task has been referred. No worker is given a copy of one."""
         self._first_errors = np.zeros(task_count)
         self._marks = np.zeros(task_count, np.bool_)
 
@@ -41,6 +46,26 @@ class Ledger:
             most -= len(taken[-1])
         return np.concatenate(taken)
 
+    def refer(self, tasks: Tasks) -> None:
+        """Have the coordinator train these, whoever else does."""
+        tasks = tasks[~self.reserved[tasks]]
+        self.open[tasks] = self.reserved[tasks] = True
+        self.referred |= dict.fromkeys(tasks.tolist())
+        self.hold(tasks)
+
+    def take_referred(self, most: int) -> Tasks:
+        tasks = np.array(list(islice(self.referred, most)), np.int64)
+        self._unlist(tasks)
+        self.holders[tasks[~self.open[tasks]]] -= 1
+        return self.still_open(tasks)
+
+    def withdraw(self, tasks: list[int]) -> None:
+        """Give those that are still referred back to the workers."""
+        waiting = np.array([task for task in tasks if task in self.referred], np.int64)
+        self._unlist(waiting)
+        self.reserved[waiting] = False
+        self.reassign(waiting)
+
     def hold(self, tasks: Tasks) -> None:
         self.holders[tasks] += 1
 
@@ -53,7 +78,11 @@ class Ledger:
         """A trainer that held `before` now holds `after`."""
         self.holders[before] -= 1
         self.holders[after] += 1
-        if len(strays := self._unheld(before)):
+        self.mislay(before, now)
+
+    def mislay(self, tasks: Tasks, now: float) -> None:
+        """Those that nobody holds go to limbo."""
+        if len(strays := self._unheld(tasks)):
             self.limbo.append((now + LIMBO_SECONDS, strays))
 
     def expire(self, now: float) -> None:
@@ -61,7 +90,7 @@ class Ledger:
             self._queue_again(self.limbo.popleft()[1])
 
     def settle(self, outcomes: Outcomes) -> tuple[Outcomes, Tasks]:
-        """The outcomes that are their tasks' first, and the tasks whose second outcome differs."""
+        """The outcomes that are their tasks' first, and the tasks whose second success differs."""
         tasks = outcomes.tasks
         errors = sum((array for array in outcomes.arrays.values() if array.ndim == 1), np.zeros(len(tasks)))
         if not outcomes.arrays:
@@ -72,7 +101,7 @@ class Ledger:
         if first.all():
             return outcomes, NO_TASKS
         earlier = self._first_errors[tasks]
-        return outcomes.select(first), tasks[(earlier != errors) & ~(np.isnan(earlier) & np.isnan(errors))]
+        return outcomes.select(first), tasks[(earlier < errors) | (earlier > errors)]
 
     def divide(self, tasks: Tasks, by: Tasks) -> tuple[Tasks, Tasks]:
         """The tasks that are among `by`, and the others. It is linear, where `np.isin` sorts."""
@@ -83,6 +112,10 @@ class Ledger:
 
     def still_open(self, tasks: Tasks) -> Tasks:
         return tasks[self.open[tasks]]
+
+    def _unlist(self, tasks: Tasks) -> None:
+        for task in tasks.tolist():
+            del self.referred[task]
 
     def _unheld(self, tasks: Tasks) -> Tasks:
         unheld: Tasks = tasks[self.open[tasks] & (self.holders[tasks] == 0)]

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
+from fullrobin.common.learners.fingerprint import Fingerprint
 from fullrobin.common.learners.pool import Pace
 from fullrobin.common.outcomes import Schema
 from fullrobin.common.wire import messages as m
@@ -18,6 +19,10 @@ from fullrobin.coordinator.backends.base import Delivery, Health, WorkerStatus
 from fullrobin.coordinator.backends.cluster import worker_errors
 from fullrobin.coordinator.backends.cluster.ledger import Ledger
 from fullrobin.coordinator.backends.cluster.worker_errors import WorkerError
+
+MOST_DOUBTS = 8
+REST_SECONDS = 30.0
+"""Each further rest is twice as long."""
 
 
 class Stage(Enum):
@@ -60,10 +65,17 @@ class Member:
     """When it was told to steal, since then."""
     stalled: bool = False
 
-    has_succeeded: bool = False
-    has_failed: bool = False
-    is_benched: bool = False
-    """Whether it gets no work until it is known if its failures are its own fault."""
+    slow: list[tuple[Tasks, float]] = field(default_factory=list)
+    """The slices that were over a second old at its latest heartbeat, each with when it began."""
+    queued: Tasks = field(default_factory=lambda: NO_TASKS)
+    """What it had not started then."""
+    is_starved: bool = False
+    """Whether it had started nothing then, because other runs had all its threads."""
+
+    doubts: int = 0
+    """How many of its failures are of a new kind, and not yet confirmed."""
+    rests: int = 0
+    rests_until: float = 0.0
 
     trained: int = 0
     stolen: int = 0
@@ -71,7 +83,7 @@ class Member:
 
     def record(self, tasks: int, seconds: float, now: float) -> None:
         self.pace.record(tasks, seconds)
-        self.slice = slice_size(self.pace, self.grain)
+        self.slice, self.is_starved = slice_size(self.pace, self.grain), False
         self.progress(now)
 
     def progress(self, now: float) -> None:
@@ -82,6 +94,11 @@ class Member:
         """How many tasks it should hold: enough to go on with while more are on their way."""
         slices = 6 if 0 < self.slice * (self.pace.per_task or 0) < 0.1 else 3
         return min(self.threads * slices * max(self.slice, self.grain), MAX_HELD)
+
+    @property
+    def is_benched(self) -> bool:
+        """Whether it gets no work until it is known if its failures are its own fault."""
+        return self.doubts >= MOST_DOUBTS
 
     @property
     def is_idle(self) -> bool:
@@ -151,6 +168,8 @@ class Offer:
     same_bits: bool
     schema: Schema
     grain: int
+    code: Fingerprint = field(default_factory=Fingerprint)
+    timeout: float | None = None
 
 
 class Roster:
@@ -211,13 +230,15 @@ class Roster:
         )
         if member.is_alias or about.boot == member.refusing_boot:
             return
+        if about.boot == member.boot and now < member.rests_until:
+            return
         if error := worker_errors.of_kernel(about):
             self.lose(member, error, now)
             return
         member.stage, member.boot, member.threads = Stage.LOADING, about.boot, about.threads
-        member.serial, member.progressed, member.has_succeeded, member.has_failed = 0, now, False, False
-        offer = self._offer
-        member.awaited = self.order(member, m.Open, offer.digest, len(offer.blob), offer.learner)
+        member.serial, member.progressed, offer = 0, now, self._offer
+        opening = offer.digest, len(offer.blob), offer.learner, offer.code.files, offer.code.packages
+        member.awaited = self.order(member, m.Open, *opening, offer.timeout)
 
     def send_more(self, member: Member, loading: m.Loading, now: float) -> None:
         if member.stage is Stage.READY:
@@ -241,6 +262,13 @@ class Roster:
             member.refusing_boot = member.boot
         self.lose(member, error, now)
 
+    def rest(self, member: Member, failure: str, now: float) -> None:
+        """Give it nothing for a while, or until it restarts. What went wrong there may mend itself."""
+        seconds = REST_SECONDS * 2**member.rests
+        member.rests, member.rests_until = member.rests + 1, now + seconds
+        self.order(member, m.Close)
+        self.lose(member, worker_errors.of_failure(failure, seconds), now)
+
     def lose(self, member: Member, error: WorkerError, now: float) -> None:
         """Take back what it holds, and go back to dialling it."""
         was_dialling, member.stage, member.heard = member.stage is Stage.DIALLING, Stage.DIALLING, now
@@ -249,8 +277,9 @@ class Roster:
         member.error, member.is_alias = error, False
         unfinished = self._ledger.still_open(member.held)
         self._ledger.reassign(member.held)
-        member.held, member.unconfirmed = NO_TASKS, []
-        if not len(unfinished) or error.health == "refused":
+        member.held, member.queued, member.unconfirmed, member.slow = NO_TASKS, NO_TASKS, [], []
+        member.is_starved = False
+        if not len(unfinished) or error.health in ("refused", "resting"):
             self.explain(member.name, error)
         elif error is worker_errors.LEFT:
             self._instruct(Notice(f"Worker {member.name} has left, and handed its work back."))

@@ -7,10 +7,17 @@ from fullrobin.common.errors import Malformed
 from fullrobin.common.outcomes import Outcomes, check_tasks
 from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.messages import unpack_outcomes
-from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, Delivery, WorkerStatus
+from fullrobin.coordinator.backends.base import (
+    COORDINATOR,
+    BackendStatus,
+    Delivery,
+    Overdue,
+    WorkerStatus,
+    overdue_seconds,
+)
 from fullrobin.coordinator.backends.cluster import worker_errors
 from fullrobin.coordinator.backends.cluster.dispatch import Dispatch
-from fullrobin.coordinator.backends.cluster.health import Liveness, Probation
+from fullrobin.coordinator.backends.cluster.health import Confirmation, Liveness
 from fullrobin.coordinator.backends.cluster.ledger import Ledger
 from fullrobin.coordinator.backends.cluster.roster import Instruction, Member, Notice, Offer, Roster, Stage
 from fullrobin.coordinator.backends.cluster.worker_errors import WorkerError
@@ -29,7 +36,7 @@ class Scheduler:
         self.roster.unfound = dict.fromkeys(names)
         self.liveness = Liveness(self.roster, self._instruct, now)
         self._dispatch = Dispatch(self.ledger, self.roster)
-        self._probation = Probation(self.roster, self._dispatch)
+        self._confirmation = Confirmation(self.ledger, self.roster, self._dispatch)
         self.here = Member("", COORDINATOR, offer.grain, now)
         """This process, as a holder of leftovers."""
         self.capacity = 0
@@ -49,6 +56,9 @@ class Scheduler:
 
     def submit(self, tasks: Tasks, now: float) -> None:
         all_were_fed = bool(self.ledger.queue)
+        if not (fits := m.fits_a_reply(tasks, self._offer.schema)).all():
+            self.ledger.refer(tasks[~fits])
+            tasks = tasks[fits]
         self.ledger.add(tasks)
         if not all_were_fed:
             self._dispatch.share_out(self._ready(), now)
@@ -81,23 +91,27 @@ class Scheduler:
         self.liveness.tick(now)
         self.ledger.expire(now)
         ready = self._ready()
-        for member, failures in self._probation.review([*ready, self.here], now):
-            self._settle(member, failures)
+        self._confirmation.tick(ready)
         self._dispatch.share_out(ready, now)
         self._dispatch.even_out(ready, self.here, now)
         self.capacity = 2 * sum(member.window for member in ready)
 
     def leftovers(self, most: int, now: float) -> Tasks:
         """What this process should start training. Pass the outcomes to `trained_here`."""
-        if not self.liveness.falling_back:
+        if not self.liveness.falling_back and not self.ledger.referred:
             return NO_TASKS
-        tasks = self.ledger.take(most)
-        for stalled in self._ready():
-            unfinished = self.ledger.still_open(stalled.held)
-            copies = self.ledger.divide(unfinished, np.concatenate([self.here.held, tasks]))[1]
-            copies = copies[: most - len(tasks)]
-            self.ledger.hold(copies)
-            tasks = np.concatenate([tasks, copies])
+        tasks = self.ledger.take_referred(most)
+        twice, tasks = self.ledger.divide(tasks, self.here.held)
+        self.ledger.holders[twice] -= 1
+        if self.liveness.falling_back:
+            tasks = np.concatenate([tasks, self.ledger.take(most - len(tasks))])
+            for stalled in self._ready():
+                # From the back, since the front may hang here too.
+                unfinished = self.ledger.still_open(stalled.held)[::-1]
+                copies = self.ledger.divide(unfinished, np.concatenate([self.here.held, tasks]))[1]
+                copies = copies[: most - len(tasks)]
+                self.ledger.hold(copies)
+                tasks = np.concatenate([tasks, copies])
         if not len(self.here.held):
             self.here.progressed = now
         self.here.held = np.concatenate([self.here.held, tasks])
@@ -105,7 +119,9 @@ class Scheduler:
 
     def trained_here(self, outcomes: Outcomes, now: float) -> None:
         self.here.progressed = now
-        self._take_in(self.here, outcomes, now)
+        self._release(self.here, outcomes)
+        self._confirmation.of_coordinator(outcomes, now)
+        self._settle(self.here, outcomes)
 
     def close(self) -> None:
         for member in self.roster.members.values():
@@ -123,6 +139,13 @@ class Scheduler:
             (*(member.status() for member in members), *unfound),
             self.ledger.still_open(held),
             self.ledger.still_open(self.roster.flagged),
+            tuple(
+                Overdue(unfinished, member.name, self._ticked - began)
+                for member in members
+                for tasks, began in member.slow
+                if self._ticked - began > overdue_seconds(self.liveness.longest_slice)
+                and len(unfinished := self.ledger.still_open(tasks))
+            ),
         )
 
     def _read_report(self, member: Member, report: m.Report, now: float) -> None:
@@ -137,7 +160,7 @@ class Scheduler:
                 member.record(len(outcomes), report.seconds, now)
             if not outcomes.failures:  # A failure can be quick where a training is long.
                 self.liveness.longest_slice = max(self.liveness.longest_slice, report.seconds)
-            self._take_in(member, outcomes, now)
+            self._take_in(member, outcomes, is_news, now)
         elif isinstance(report, m.Forgotten):
             if member.stage is not Stage.DIALLING and report.echo >= member.awaited:
                 self.roster.lose(member, worker_errors.FORGOT, now)
@@ -168,19 +191,33 @@ class Scheduler:
         for _, batch in member.unconfirmed:
             held = np.concatenate([held, self.ledger.divide(batch, held)[1]])
         self.ledger.exchange(member.held, held, now)
-        if holding.stolen or (len(held) and not len(member.held)):
+        was_starved, member.is_starved = member.is_starved, bool(len(holding.tasks) and not holding.slices)
+        if holding.stolen or (len(held) and not len(member.held)) or was_starved > member.is_starved:
             member.progress(now)
-        member.held = held
+        member.held, member.queued, member.slow = held, holding.tasks, []
+        for size, seconds in holding.slices:
+            started, member.queued = member.queued[:size], member.queued[size:]
+            if seconds:
+                member.slow.append((started, now - seconds))
         member.stolen += holding.stolen
-        self._cancel_finished(member, holding.tasks[holding.started :])
+        self._cancel_finished(member, member.queued)
+        if any(began < now - self.liveness.patience for _, began in member.slow):
+            self._dispatch.call_off(member, self._ready(), now - self.liveness.patience)
 
-    def _take_in(self, member: Member, outcomes: Outcomes, now: float) -> None:
+    def _take_in(self, member: Member, outcomes: Outcomes, is_news: bool, now: float) -> None:
+        finished = self._release(member, outcomes)
+        is_news = is_news and member.stage is Stage.READY
+        self._settle(member, self._confirmation.of_worker(member, outcomes, is_news, now))
+        if outcomes.failures:
+            self.ledger.mislay(finished, now)
+
+    def _release(self, member: Member, outcomes: Outcomes) -> Tasks:
         finished, member.held = self.ledger.divide(member.held, outcomes.tasks)
-        if self._probation.admits(member, outcomes, now) or member is self.here:
-            self.ledger.holders[finished] -= 1
-            self._settle(member, outcomes)
-        else:
-            self.ledger.exchange(finished, NO_TASKS, now)
+        self.ledger.holders[finished] -= 1
+        member.slow = [
+            (tasks, began) for tasks, began in member.slow if not len(self.ledger.divide(tasks, finished)[0])
+        ]
+        return finished
 
     def _settle(self, member: Member, outcomes: Outcomes) -> None:
         first, differing = self.ledger.settle(outcomes)
@@ -199,8 +236,7 @@ class Scheduler:
             self._instruct(Notice(text))
 
     def _cancel_finished(self, member: Member, tasks: Tasks) -> None:
-        is_on_trial = member.has_failed and not member.has_succeeded  # By a task that is finished.
-        if not is_on_trial and len(finished := tasks[~self.ledger.open[tasks]]):
+        if len(finished := tasks[~self.ledger.open[tasks]]):
             self.roster.order(member, m.Drop, finished[: m.MAX_HELD])
 
     def _ready(self) -> list[Member]:

@@ -33,6 +33,7 @@ NO_ANSWER = WorkerError(
 WENT_SILENT = WorkerError("silent", "it has gone silent.")
 DISCONNECTED = WorkerError("silent", "its connection ended.")
 FORGOT = WorkerError("silent", "it has restarted, or had given up waiting for this run.")
+BUSY = WorkerError("stalled", "another run has all its threads.")
 LEFT = WorkerError("left", "it has left.")
 OTHER_KEY = WorkerError(
     "refused",
@@ -79,9 +80,11 @@ def of_kernel(about: About) -> WorkerError | None:
     )
 
 
-def of_failure(reason: str) -> WorkerError:
-    return refused(
-        f"the learner fails there, though not elsewhere. Mend that and restart it. It said: {reason}"
+def of_failure(reason: str, seconds: float) -> WorkerError:
+    return WorkerError(
+        "resting",
+        f"a training failed there, though not elsewhere. It gets no work for {seconds:,.0f} s, or until it "
+        f"is restarted. It said: {printable(reason)}",
     )
 
 

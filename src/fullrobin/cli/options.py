@@ -136,6 +136,7 @@ backend_options = together(
     workers_option,
     key_option,
     click.option("--dask", metavar="ADDRESS", help="Train on the Dask cluster with this scheduler."),
+    click.option("--timeout", metavar="SECONDS", type=float, help="Fail a training that takes longer."),
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print summary.json instead of the text.")

@@ -31,10 +31,11 @@ SCHEMA = Schema(TASKS, {"errors": (2,)}, {4: {"held_out": (1,)}})
 REQUESTS = [
     m.Hello(),
     m.Open(RUN, BOOT, 9, "hash", 4, "mlp"),
-    m.Open(5, BOOT, 9, "hash", 4, "mlp"),
+    m.Open(5, BOOT, 9, "hash", 4, "mlp", {"mine.py": "hash"}, {"numpy": "2.0"}, 60.0),
     m.Chunk(RUN, BOOT, 9, 0, b"data"),
     m.Batch(RUN, BOOT, 9, SOME),
     m.Drop(RUN, BOOT, 9, SOME),
+    m.Cancel(RUN, BOOT, 9, SOME),
     m.Hint(RUN, BOOT, 9, HOST, 3),
     m.Ping(RUN, BOOT, 9),
     m.Close(RUN, BOOT, 9),
@@ -44,7 +45,7 @@ REPLIES = [
     m.About(BOOT, "1.0", 1, 2, 0, 0, 0, ("module",)),
     m.Objection("why"),
     m.Loading(RUN, BOOT, 9, 9, 2),
-    m.Holding(RUN, BOOT, 9, 9, SOME, 1, 0),
+    m.Holding(RUN, BOOT, 9, 9, SOME, ((1, 99.0),), 0),
     m.Trained(RUN, BOOT, 9, 9, SOME, bytes(40), ((3, "why"),), 0.1),
     m.Refusal(RUN, BOOT, 9, 9, "why", True),
     m.Forgotten(RUN, BOOT, 9, 9),
@@ -111,7 +112,7 @@ def test_no_bytes_crash_a_coordinator(messages):
     scheduler = Scheduler(Offer(RUN, b"data", "hash", "mlp", True, SCHEMA, 1), [HOST], 0)
     scheduler.roster.found(HOST, [HOST], 0)
     scheduler.receive(HOST, m.About(BOOT, "1.0", KERNEL_VERSION, 2, 0, 0, 0, ()), 0)
-    scheduler.receive(HOST, m.Holding(RUN, BOOT, 1, 1, SOME[:0], 0, 0), 0)
+    scheduler.receive(HOST, m.Holding(RUN, BOOT, 1, 1, SOME[:0], (), 0), 0)
     scheduler.submit(np.arange(6), 0)
     delivered = []
     for now, raw in enumerate(messages):
@@ -163,9 +164,13 @@ def test_large_outcomes_are_split_and_arrive_bit_for_bit():
     assert got.failures == {4: "bad ? name"}
 
 
-def test_an_outcome_beyond_the_limit_fails_its_task_with_the_reason():
-    _, got = carried(Outcomes(SOME[:1], {"errors": np.zeros((1, m.MAX_REPLY_BYTES // 8))}))
-    assert "too much for a worker to send" in got.failures[3]
+def test_an_outcome_that_is_said_to_fit_a_reply_does():
+    most = (m.MAX_REPLY_BYTES - m.CHUNK_BYTES) // 8 - 2
+    schema = Schema(TASKS, SCHEMA.shapes, {3: {"held_out": (most,)}, 4: {"held_out": (most + 1,)}})
+    assert m.fits_a_reply(np.array([2, 3, 4]), schema).tolist() == [True, True, False]
+    assert not m.fits_a_reply(SOME, Schema(TASKS, {"predictions": (most, 2)})).any()
+    largest = Outcomes(SOME[:1], {"errors": np.zeros((1, 2))}, {}, {3: {"held_out": np.zeros(most)}})
+    assert len(carried(largest, schema)[0][0]) <= m.MAX_REPLY_BYTES
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What every back end promises. Each test runs on all of them."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -67,3 +68,12 @@ def test_subsets_csv_is_that_of_one_local_thread(where, search, tmp_path):
         sum(worker["trained"] for worker in summary["workers"]) + summary["coordinator_trained"]
         == summary["trainings"]
     )
+
+
+def test_only_a_training_that_outlasts_the_timeout_fails(where):
+    workload, tasks = Workload(DATA, Learner(LINE, {"hang_on": 13}), "rmse"), np.arange(1, 128)
+    hangs = DATA.splits.training_rows(workload.decode(tasks).counts[:, :7]) == 13
+    with closing(open_backend(replace(where, timeout=0.5), workload, print)) as backend:
+        outcomes = train(backend, tasks)
+    assert outcomes.failures == {tasks[hangs].item(): "it took longer than the --timeout of 0.5 s"}
+    assert comparable(outcomes.select(~hangs)) == comparable(train_directly(workload, tasks[~hangs]))

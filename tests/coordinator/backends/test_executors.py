@@ -1,5 +1,7 @@
+import importlib
 import multiprocessing
 import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -95,3 +97,45 @@ def test_an_absent_scheduler_is_explained(monkeypatch):
     monkeypatch.setattr("fullrobin.coordinator.backends.dask.CONNECT_SECONDS", 0.3)
     with pytest.raises(FullrobinError, match="No Dask scheduler"):
         fullrobin.round_robin(*sites(), dask=f"tcp://{unused_address()}")
+
+
+SHIFTED = """
+from support.learners import Line
+class Mine(Line):
+    def predict(self, x):
+        return super().predict(x) + {}
+"""
+
+
+@pytest.fixture
+def mine(tmp_path, monkeypatch):
+    """The file of the learner `mine:Mine`, in this process."""
+    (tmp_path / "mine.py").write_text(SHIFTED.format(0))
+    monkeypatch.syspath_prepend(tmp_path)
+    yield tmp_path / "mine.py"
+    sys.modules.pop("mine", None)
+
+
+@pytest.mark.parametrize("given_as", ["name", "object"])
+def test_a_dask_worker_with_other_code_stops_the_run_and_is_named(dask_client, mine, tmp_path, given_as):
+    (stale := tmp_path / "stale").mkdir()
+    (stale / "mine.py").write_text(SHIFTED.format(1))
+    dask_client.run(exec, f"import sys; sys.path.insert(0, {str(stale)!r})", {})
+    learner = "mine:Mine" if given_as == "name" else importlib.import_module("mine").Mine()
+    with pytest.raises(FullrobinError, match=r"not the same in \S+/\d+: mine.py differs\."):
+        fullrobin.round_robin(*sites(), learner=learner, dask=dask_client.scheduler.address)
+
+
+def test_a_process_that_imported_the_learner_before_an_edit_trains_the_new_one(mine):
+    def errors(**where):
+        return (
+            fullrobin.round_robin(*sites(3), test=[4], learner="mine:Mine", threads=1, **where)
+            .to_pandas()
+            .test_error.tolist()
+        )
+
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(exec, "import mine", {}).result()
+        before = errors(executor=pool)
+        mine.write_text(SHIFTED.format(100))
+        assert before != errors(executor=pool) == errors()

@@ -1,11 +1,14 @@
 """Stand-ins for the socket loops and the training threads, with the invariants of each step."""
 
+import math
 from collections import Counter
 
 import numpy as np
 
+from fullrobin.common.learners.fingerprint import Fingerprint
+from fullrobin.common.learners.trainer import OVERRUN_SECONDS
 from fullrobin.common.outcomes import Outcomes, Schema
-from fullrobin.common.wire.messages import Loot
+from fullrobin.common.wire.messages import MAX_REPLY_BYTES, Loot
 from fullrobin.coordinator.backends.base import COORDINATOR, Delivery
 from fullrobin.coordinator.backends.cluster import roster as scheduling
 from fullrobin.coordinator.backends.cluster import worker_errors
@@ -15,6 +18,8 @@ from fullrobin.worker import state as working
 from fullrobin.worker.state import WorkerState
 
 from support.simulation.world import Machine
+
+CODE = {"learner.py": "this week's"}
 
 
 class Job:
@@ -27,14 +32,22 @@ class Job:
         """What the driver has been given, by this coordinator or by one before it."""
         self.poison = set()
         """The tasks that fail everywhere."""
+        self.hangs, self.timeout = set(), None
+        """The tasks that never end anywhere, unless there is a timeout."""
+        self.large = set()
+        """The tasks whose outcomes no worker could send."""
+        self.failures = {}
         self.trainings = 0
 
-    def train(self, tasks, broken=False):
+    @property
+    def true_failures(self):
+        return dict.fromkeys(self.poison, "poison") | dict.fromkeys(self.hangs, "timeout")
+
+    def train(self, tasks, broken=False, stale=False):
         self.trainings += len(tasks)
-        failed = [task for task in tasks.tolist() if broken or task in self.poison]
-        return Outcomes(
-            tasks, {"error": self.errors[tasks]}, dict.fromkeys(failed, "broken" if broken else "poison")
-        )
+        reasons = dict.fromkeys(tasks.tolist(), "broken") if broken else self.true_failures
+        failures = {task: reasons[task] for task in tasks.tolist() if task in reasons}
+        return Outcomes(tasks, {"error": self.errors[tasks] + stale}, failures)
 
 
 class FakeWorker(Machine):
@@ -46,7 +59,8 @@ class FakeWorker(Machine):
         """How many of its next slices never end."""
         self.is_broken = False
         """Whether everything fails here."""
-        self.slots, self.training = {}, {}
+        self.code = CODE
+        self.slots, self.training, self.timeouts = {}, {}, {}
         world.listeners[host] = self
         world.after(tick * world.random.random(), self, self.keep_ticking, tick)
 
@@ -73,14 +87,24 @@ class FakeWorker(Machine):
                     self.send(instruction.endpoint, instruction.message)
                 case working.HangUp():
                     self.hang_up(instruction.endpoint)
+                case working.Abandon():
+                    self.world.seen["trainings called off"] += 1
+                    self.world.after(0.1, self, self._finish, instruction.ticket, None)
+                case working.Load() if instruction.opening.files != self.code:
+                    self.world.seen["stale code"] += 1
+                    self.world.after(
+                        0.05, self, self.state.load_failed, instruction.slot, "stale", self.world.now
+                    )
                 case working.Load():
-                    job = self.slots[instruction.slot] = self.jobs[int(instruction.digest)]
+                    self.timeouts[instruction.slot] = instruction.opening.timeout
+                    job = self.slots[instruction.slot] = self.jobs[int(instruction.opening.digest)]
                     assert instruction.blob == job.blob, "the data set arrived damaged"
                     self.world.after(0.05, self, self.state.loaded, instruction.slot, job.tasks, job.grain)
                 case working.Unload():
                     self.slots.pop(instruction.slot, None)
-                    for ticket in self.training:
-                        self.world.after(0.1, self, self._finish, ticket, None)
+                    for ticket, order in self.training.items():
+                        if order.slot == instruction.slot:
+                            self.world.after(0.1, self, self._finish, ticket, None)
         if instructions:
             self._check()
         if self.state.has_left:
@@ -92,19 +116,24 @@ class FakeWorker(Machine):
             self.will_stall -= 1
             self.world.seen["stalls"] += 1
             return
-        seconds = self.slots[order.slot].seconds * len(order.tasks) * self.slowness
-        seconds *= 0.8 + 0.4 * self.world.random.random()
-        self.world.after(seconds, self, self._finish, order.ticket, seconds)
+        job, tasks = self.slots[order.slot], order.tasks.tolist()
+        assert job.large.isdisjoint(tasks), "a worker is given what it cannot send"
+        if job.hangs.isdisjoint(tasks) or self.is_broken:
+            seconds = job.seconds * len(tasks) * self.slowness * (0.8 + 0.4 * self.world.random.random())
+            self.world.after(seconds, self, self._finish, order.ticket, seconds)
+        elif len(tasks) > 1:
+            self.world.seen["overruns"] += 1
+            self.world.after(OVERRUN_SECONDS, self, self._finish, order.ticket, None)
+        elif timeout := self.timeouts[order.slot]:
+            self.world.seen["hangs"] += 1
+            self.world.after(timeout, self, self._finish, order.ticket, timeout)
 
     def _finish(self, ticket, seconds):
-        """Without `seconds`, it is abandoned if its slot has been unloaded."""
-        order = self.training.get(ticket)
-        job = order and self.slots.get(order.slot)
-        if order and (seconds or not job):
-            del self.training[ticket]
-            self.state.finished(
-                order.slot, ticket, job and job.train(order.tasks, self.is_broken), seconds or 0.0
-            )
+        """Without `seconds`, it is abandoned."""
+        if order := self.training.pop(ticket, None):
+            job = self.slots.get(order.slot) if seconds else None
+            outcomes = job and job.train(order.tasks, self.is_broken, self.code != CODE)
+            self.state.finished(order.slot, ticket, outcomes, seconds or 0.0)
 
     def _check(self):
         assert len(self.training) <= self.state.threads, "more slices than threads"
@@ -119,7 +148,11 @@ class FakeCoordinator(Machine):
     def __init__(self, world, host, job, endpoints, rounds=1, tick=0.25, checks=True):
         super().__init__(world, host)
         run = world.random.getrandbits(63)
-        offer = Offer(run, job.blob, str(job.name), "mlp", True, Schema(job.tasks, {"error": ()}), job.grain)
+        schema = Schema(
+            job.tasks, {"error": ()}, {task: {"held_out": (MAX_REPLY_BYTES,)} for task in job.large}
+        )
+        code = Fingerprint(files=CODE)
+        offer = Offer(run, job.blob, str(job.name), "mlp", True, schema, job.grain, code, job.timeout)
         self.job, self.scheduler, self.checks = job, Scheduler(offer, endpoints, world.now), checks
         for endpoint in endpoints:
             self.scheduler.roster.found(endpoint, [endpoint], world.now)
@@ -127,7 +160,7 @@ class FakeCoordinator(Machine):
         self.rounds = [tasks for tasks in np.array_split(missing, rounds) if len(tasks)]
         self.unsent, self.outstanding = missing[:0], set()
         self.began = self.ended = None
-        self.notices, self.trained, self.failures = [], Counter(), {}
+        self.notices, self.trained = [], Counter()
         self._busy_here = False
         world.after(0, self, self.keep_ticking, tick or self.scheduler.tick_seconds)
 
@@ -136,9 +169,13 @@ class FakeCoordinator(Machine):
         scheduler.tick(now)
         if not self._busy_here and len(tasks := scheduler.leftovers(2, now)):
             members = scheduler.roster.members.values()
-            assert all(m.stage is Stage.DIALLING or m.stalled for m in members), "it trains beside a worker"
-            self._busy_here = True
-            self.world.after(self.job.seconds * len(tasks), self, self._finish_here, tasks)
+            is_alone = all(m.stage is Stage.DIALLING or m.stalled for m in members)
+            assert is_alone or scheduler.ledger.reserved[tasks].all(), "it trains beside a worker"
+            self._busy_here, job = True, self.job
+            seconds = sum(
+                job.timeout or math.inf if task in job.hangs else job.seconds for task in tasks.tolist()
+            )
+            self.world.after(seconds, self, self._finish_here, tasks)
         self._feed()
 
     def arrive(self, link, message):
@@ -177,7 +214,7 @@ class FakeCoordinator(Machine):
         )
         self.outstanding.difference_update(tasks)
         self.job.stored.update(tasks)
-        self.failures |= delivery.outcomes.failures
+        self.job.failures |= delivery.outcomes.failures
         self.trained[delivery.trainer] += len(tasks)
         self.world.seen["leftovers"] += len(tasks) * (delivery.trainer == COORDINATOR)
         if not self.outstanding:
@@ -205,6 +242,8 @@ class FakeCoordinator(Machine):
             assert not (member.stalled and member.stage is Stage.LOADING), "a data set is stuck on its way"
             for task in member.held.tolist():
                 holders[task] += 1
+        for task in ledger.referred:
+            holders[task] += 1
         assert holders == ledger.holders.tolist(), "the ledger miscounts a task's holders"
         unheld = {task for task in self.outstanding if not holders[task]}
         for tasks in (*ledger.queue, *(tasks for _, tasks in ledger.limbo)) if unheld else ():

@@ -43,7 +43,7 @@ class Scenario:
     def play(self):
         world, faults = (
             self.world,
-            [self._crash, self._freeze, self._cut, self._stall, self._leave, self._resume],
+            [self._crash, self._freeze, self._cut, self._stall, self._leave, self._resume, self._go_bad],
         )
         for endpoint in self.endpoints:
             self._start_worker(endpoint)
@@ -61,10 +61,13 @@ class Scenario:
     def _check_the_end(self):
         for job, coordinator in self.coordinators.items():
             assert job.stored == set(range(job.tasks)), "a task is missing"
+            assert job.failures == job.true_failures, "a failure is not the task's own"
             assert not any("differs" in notice for notice in coordinator.notices), "a false disagreement"
             members = coordinator.scheduler.roster.members.values()
             assert all(member.trained == coordinator.trained[member.name] for member in members)
             self.world.seen["flagged"] += sum(member.flagged for member in members)
+            self.world.seen["rests"] += sum(member.rests for member in members)
+            self.world.seen["too large to send"] += len(job.large)
             self.world.seen["trained twice"] += job.trainings - job.tasks
             if self.calm:
                 assert not coordinator.notices, "an alarm with no fault"
@@ -77,6 +80,11 @@ class Scenario:
         job = Job(name, self.random.randint(1, 32), seconds, blob, 1 if self.calm else pick([1, 1, 1, 4]))
         share = 0 if self.calm else pick([0, 0, 0, 0, 0.1, 0.9])
         job.poison = {task for task in range(job.tasks) if self.world.chance(share)}
+        if not self.calm and self.world.chance(0.15):
+            job.hangs = {self.random.randrange(job.tasks) for _ in range(pick([1, 1, 3]))}
+            job.timeout = pick([6, 6, 20, 70])
+        if not self.calm and self.world.chance(0.05):
+            job.large = {self.random.randrange(job.tasks)}
         return job
 
     def _start_worker(self, endpoint):
@@ -84,6 +92,8 @@ class Scenario:
             slowness = 1 if self.calm else self.random.choice([1, 1, 3, 8])
             worker = FakeWorker(self.world, endpoint, self.jobs, self.random.choice([1, 1, 2]), slowness, 1.0)
             worker.is_broken = not self.calm and self.world.chance(0.04)
+            if not self.calm and self.world.chance(0.04):
+                worker.code = {"learner.py": "last week's"}
 
     def _start_coordinator(self, job):
         rounds = self.random.randint(1, 3)
@@ -125,15 +135,18 @@ class Scenario:
         self.world.after(self.random.choice([1, 4, 8, 1e6]), None, self.world.cuts.difference_update, cuts)
 
     def _stall(self):
-        # With no training ever timed, a stall cannot be told from a long training, and is waited for.
-        if all(coordinator.scheduler.liveness.longest_slice for coordinator in self.coordinators.values()):
-            self._any_worker().will_stall += 1
-        else:
-            self.world.after(0.3, None, self._stall)
+        self._any_worker().will_stall += 1
+
+    def _go_bad(self):
+        """One worker loses its file share, or they all do. It may come back."""
+        self.world.seen["workers gone bad"] += 1
+        for worker in self.world.listeners.values() if self.world.chance(0.3) else [self._any_worker()]:
+            worker.is_broken = True
+            self.world.after(self.random.choice([0.5, 5, 1e6]), None, setattr, worker, "is_broken", False)
 
     def _resume(self):
         job = self.random.choice(self.jobs)
-        if self.coordinators[job].alive and not any(w.will_stall for w in self.world.listeners.values()):
+        if self.coordinators[job].alive:
             self.world.seen["coordinators killed"] += 1
             self.coordinators[job].crash(noticed=self.world.chance(0.7))
             self._start_coordinator(job)

@@ -53,7 +53,7 @@ LABEL_WIDTH = len("groups 19-20 ")
 ALWAYS_MARKED = 12
 """This many subsets in training, and as many flagged, show even if they have no cell of their own."""
 
-UNHEALTHY = ("stalled", "silent", "refused")
+UNHEALTHY = ("stalled", "silent", "resting", "refused")
 PAGE_SECONDS = 3
 NAME_WIDTH = 26
 

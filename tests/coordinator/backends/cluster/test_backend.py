@@ -2,11 +2,16 @@
 
 import socket
 import threading
+from contextlib import closing
 
+import numpy as np
+
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.wire.addresses import parse_address, resolve
+from fullrobin.coordinator.backends.base import COORDINATOR
 from fullrobin.coordinator.backends.cluster import ClusterBackend
 
-from support.cluster_runs import small_workload
+from support.cluster_runs import in_order, small_workload, train_all, train_directly
 from support.workers import wait_until
 
 
@@ -37,3 +42,17 @@ def test_a_name_with_several_addresses_is_several_workers_and_a_slow_name_delays
         backend.close()
         released.set()
     assert any(notice.startswith("Worker typo:7420: its name cannot be found") for notice in notices)
+
+
+def test_predictions_too_large_for_a_reply_are_made_by_the_coordinator(lab, monkeypatch):
+    monkeypatch.setattr("fullrobin.common.wire.messages.MAX_REPLY_BYTES", 600_000)
+    workload, tasks = (
+        small_workload(Learner("mlp", {"epochs": 1}), rows=60_000, predicting=(15,)),
+        np.arange(12, 16),
+    )
+    lab.start()
+    with closing(ClusterBackend(workload, print, lab.addresses(), lab.key, 1)) as backend:
+        deliveries = train_all(backend, tasks)
+    assert [each.outcomes.tasks.tolist() for each in deliveries if each.trainer == COORDINATOR] == [[15]]
+    got = in_order([each.outcomes for each in deliveries])
+    assert got.extras and got.to_bytes() == train_directly(workload, tasks).to_bytes()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import signal
 import sys
 import time
@@ -10,7 +11,7 @@ from collections import Counter
 import pytest
 
 from support.cluster_runs import SUBSETS, Run, line, local_subsets, trainings
-from support.commands import fullrobin
+from support.commands import environment, fullrobin
 from support.workers import unused_address, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it needs Unix signals")
@@ -94,16 +95,69 @@ def test_a_stalled_workers_vectors_are_stolen_and_duplicated(lab, table, expecte
     wait_until(lambda: " idle " in fullrobin("status", *lab.options([stuck])).stdout)
 
 
-def test_a_vector_that_kills_is_tried_three_times_and_alone_is_blamed(lab, table, expected, log, tmp_path):
+def test_a_vector_that_kills_is_confirmed_and_alone_is_blamed(lab, table, expected, log, tmp_path):
     (worker,) = lab.start()
     with Run(tmp_path / "out", *table, *line(crash_on=5, log=log), *lab.options()) as run:
         run.finish(status=3)
     differing = set(run.subsets.splitlines()) - set(expected.splitlines())
     failed = [row for row in csv.DictReader(io.StringIO(run.subsets.decode())) if row["status"] == "failed"]
     assert len(differing) == 1 and [row["vector"] for row in failed] == ["100000"]
-    assert Counter(entry.split()[0] for entry in trainings(log))["5"] == 3
+    assert Counter(entry.split()[0] for entry in trainings(log))["5"] == 3 + 3  # There and here.
     assert "crashed" in (run.out / "summary.json").read_text()
-    assert worker.alive and run.summary["coordinator_trained"] == 0
+    assert worker.alive and run.summary["coordinator_trained"] == 1
+
+
+@pytest.mark.parametrize("healthy", [1, 0])
+def test_a_worker_whose_file_share_vanishes_spoils_nothing(lab, table, expected, log, tmp_path, healthy):
+    (share := tmp_path / "share").mkdir()
+    (bad,), _ = lab.start(LEARNER_NEEDS=str(share)), lab.start(healthy)
+    with Run(tmp_path / "out", *table, *line(sleep=0.02, log=log), *lab.options(), "--threads=1") as run:
+        wait_for_trainings(log, 12)
+        share.rmdir()
+        assert run.finish().subsets == expected
+    assert f"Worker {bad.address}: a training failed there, though not elsewhere" in run.stderr
+    assert "FileNotFoundError" in run.stderr and run.tally(bad)["trained"] > 0
+    assert (run.summary["coordinator_trained"] == 0) == bool(healthy)
+
+
+def test_a_worker_with_last_weeks_learner_is_refused_by_the_file(lab, table, expected, tmp_path):
+    for week, shift in [("this", 0), ("last", 1)]:
+        (tmp_path / week).mkdir()
+        (tmp_path / week / "shift.py").write_text(f"SHIFT = {shift}\n")
+        (tmp_path / week / "mine.py").write_text(
+            "from shift import SHIFT\nfrom support.learners import Line\n"
+            "class Mine(Line):\n    def predict(self, x):\n        return super().predict(x) + SHIFT\n"
+        )
+    this, last = (
+        {"PYTHONPATH": os.pathsep.join([str(tmp_path / week), environment()["PYTHONPATH"]])}
+        for week in ("this", "last")
+    )
+    (fresh,), (stale,) = (lab.start(allow=["mine"], **week) for week in (this, last))
+    with Run(tmp_path / "out", *table, "--learner=mine:Mine", *lab.options(), **this) as run:
+        assert run.finish().subsets == expected
+    assert f"Worker {stale.address}: its learner is not the same: shift.py differs." in run.stderr
+    assert run.tally(fresh)["trained"] == SUBSETS
+
+
+def test_with_a_timeout_only_the_training_that_hangs_fails(lab, table, expected, tmp_path):
+    workers = lab.start(2)
+    with Run(tmp_path / "out", *table, *line(hang_on=5), *lab.options(), "--timeout=1") as run:
+        run.finish(status=3)
+    (differing,) = set(run.subsets.splitlines()) - set(expected.splitlines())
+    assert b"100000" in differing and b"failed" in differing and all(worker.alive for worker in workers)
+    assert run.summary["failures"] == [{"reason": "it took longer than the --timeout of 1 s", "subsets": 1}]
+
+
+@pytest.mark.slow
+def test_a_training_that_hangs_is_named_and_a_second_run_goes_on_without_its_worker(
+    lab, table, expected, tmp_path
+):
+    lab.start()
+    with Run(tmp_path / "hung", *table, *line(hang_on=5), *lab.options(), "--threads=1") as hung:
+        hung.wait_for(f"Subset 100000 (0) is still training on {lab.addresses()} after")
+        with Run(tmp_path / "out", *table, *line(), *lab.options(), "--threads=1") as run:
+            assert run.finish().subsets == expected
+    assert "--timeout SECONDS" in hung.stderr and "Other runs have all the workers' threads" in run.stderr
 
 
 def test_a_learner_that_always_raises_stops_the_run_early(lab, table, log, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from fullrobin.common.wire.messages import CHUNK_BYTES, Batch, Chunk, Hint, Trained
 from fullrobin.coordinator.backends.base import COORDINATOR
-from fullrobin.coordinator.backends.cluster.roster import MOST_ALIKE
+from fullrobin.coordinator.backends.cluster.roster import MOST_ALIKE, REST_SECONDS
 from fullrobin.worker.state import CACHE_SECONDS, MAX_RUNS
 
 from support.simulation.machines import FakeCoordinator, FakeWorker, Job
@@ -79,16 +79,25 @@ def test_a_distant_worker_is_never_sent_to_a_loopback_address():
 def test_a_long_training_is_not_a_death():
     cluster = Cluster(Job(0, 2, 200.0), [1])
     cluster.finish()
-    assert not cluster.coordinator.notices and cluster.job.trainings == 2
+    assert cluster.coordinator.trained[cluster.hosts[0]] and not cluster.total("flagged")
+    assert cluster.coordinator.notices == [
+        "No worker has finished anything. This machine is training until that changes."
+    ]
+
+
+def test_long_trainings_are_left_alone_once_one_has_been_timed():
+    cluster = Cluster(Job(0, 12, 40.0), [1, 1])
+    cluster.finish()
+    assert not cluster.coordinator.notices and cluster.job.trainings == 12
 
 
 def test_a_stalled_workers_tasks_do_not_wait_for_the_end_of_the_run():
     cluster = Cluster(Job(0, 600, 0.1), [1, 1])
     cluster.pass_time(1)
     cluster.workers[0].will_stall = 1
-    cluster.pass_time(8)
+    cluster.world.run(lambda: cluster.coordinator.scheduler.status().workers[0].health == "stalled", 7)
+    cluster.pass_time(3)
     assert set(range(40)) <= cluster.job.stored and len(cluster.job.stored) < 200
-    assert cluster.coordinator.scheduler.status().workers[0].health == "stalled"
     assert cluster.total("flagged") == 0
 
 
@@ -112,13 +121,13 @@ def test_the_coordinator_steps_in_when_its_only_worker_stalls_for_good():
 
 
 @pytest.mark.parametrize("seconds", [0.01, 20.0])
-def test_a_machine_on_which_everything_fails_is_refused_and_spoils_nothing(seconds):
+def test_a_machine_on_which_everything_fails_is_rested_and_spoils_nothing(seconds):
     cluster = Cluster(Job(0, 60, seconds), [0.001, 0.001, 1])
     cluster.job.poison = {30}
     cluster.workers[0].is_broken = cluster.workers[1].is_broken = True
     cluster.finish()
-    assert cluster.coordinator.failures == {30: "poison"} and cluster.said("the learner fails there")
-    assert cluster.coordinator.trained == {cluster.hosts[2]: 60}
+    assert cluster.job.failures == {30: "poison"} and cluster.said("failed there, though not elsewhere")
+    assert cluster.coordinator.trained.keys() <= {cluster.hosts[2], COORDINATOR}
 
 
 @pytest.mark.parametrize("poison", [{0}, {3}, set(range(40))])
@@ -126,8 +135,91 @@ def test_failures_that_are_the_tasks_own_are_believed(poison):
     cluster = Cluster(Job(0, 40, 0.3), [1, 1])
     cluster.job.poison = poison
     cluster.finish()
-    assert set(cluster.coordinator.failures) == poison
-    assert cluster.job.trainings <= 41 and not cluster.coordinator.notices
+    assert set(cluster.job.failures) == poison
+    assert cluster.job.trainings <= 40 + 2 * len(poison) + 2 and not cluster.coordinator.notices
+
+
+def test_workers_confirm_a_kind_of_failure_between_them_once_the_coordinator_has_met_it():
+    cluster = Cluster(Job(0, 600, 0.1), [1, 1, 1])
+    cluster.job.poison = set(range(0, 600, 5))
+    cluster.finish()
+    assert cluster.job.failures == cluster.job.true_failures
+    assert 0 < cluster.coordinator.trained[COORDINATOR] < 10 and not cluster.coordinator.notices
+
+
+@pytest.mark.parametrize("bad", [1, 2, 3])
+def test_workers_that_go_bad_spoil_nothing_and_return_once_mended(bad):
+    cluster = Cluster(Job(0, 1500, 0.1), [1, 1, 1])
+    cluster.pass_time(1)
+    for worker in cluster.workers[:bad]:
+        worker.is_broken, worker.slowness = True, 0.001
+    cluster.pass_time(5)
+    assert [each.health for each in cluster.coordinator.scheduler.status().workers[:bad]] == ["resting"] * bad
+    assert cluster.said(f"Worker {cluster.hosts[0]}: a training failed there")
+    before = cluster.coordinator.trained[cluster.hosts[0]]
+    cluster.workers[0].is_broken, cluster.workers[0].slowness = False, 1
+    cluster.pass_time(REST_SECONDS - 6)
+    assert cluster.coordinator.trained[cluster.hosts[0]] == before
+    cluster.finish()
+    assert not cluster.job.failures and cluster.coordinator.trained[cluster.hosts[0]] > before
+
+
+def test_a_worker_with_stale_code_trains_nothing():
+    cluster = Cluster(Job(0, 20, 0.1), [1, 1])
+    cluster.workers[0].code = {"learner.py": "last week's"}
+    cluster.finish()
+    assert cluster.coordinator.trained == {cluster.hosts[1]: 20} and cluster.said("stale")
+
+
+def stuck_in(cluster, task):
+    return sum(task in order.tasks for worker in cluster.workers for order in worker.training.values())
+
+
+@pytest.mark.parametrize("seconds", [0.002, 0.3])
+def test_a_training_that_hangs_is_named_and_comes_to_hold_one_worker(seconds):
+    cluster = Cluster(Job(0, 300, seconds), [1] * 5)
+    cluster.job.hangs, most = {150}, 0
+    for _ in range(600):
+        cluster.pass_time(0.5)
+        most = max(most, stuck_in(cluster, 150))
+    assert most == 2 and stuck_in(cluster, 150) == 1 and len(cluster.job.stored) == 299
+    (overdue,) = cluster.coordinator.scheduler.status().overdue
+    assert overdue.tasks.tolist() == [150] and overdue.seconds > 250
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_with_a_timeout_only_the_training_that_hangs_fails(workers):
+    job = Job(0, 300, 0.01)
+    job.hangs, job.timeout = {150}, 30
+    assert Cluster(job, [1] * workers).finish() < 3 * 30 and job.failures == {150: "timeout"}
+
+
+def test_a_run_whose_workers_are_held_by_another_says_so_and_trains_by_itself():
+    cluster, second = Cluster(Job(0, 5, 0.1), [1]), Job(1, 20, 0.1)
+    cluster.job.hangs = {3}
+    cluster.workers[0].jobs.append(second)
+    cluster.pass_time(6)
+    cluster.job = second
+    cluster.open()
+    assert cluster.finish() < 15 and cluster.coordinator.trained == {COORDINATOR: 20}
+    assert cluster.said("Other runs have all the workers' threads. This machine is training")
+
+
+def test_a_thread_is_freed_of_a_stalled_training_that_finished_elsewhere():
+    cluster = Cluster(Job(0, 600, 0.1), [1, 1])
+    cluster.pass_time(1)
+    cluster.workers[0].will_stall = 1
+    assert cluster.finish() < 36  # With one worker from then on, it would take 59.
+
+
+def test_an_outcome_too_large_to_send_is_trained_by_the_coordinator():
+    job = Job(0, 20, 0.1)
+    job.large = {19}
+    cluster = Cluster(job, [1, 1])
+    cluster.finish()
+    assert (
+        cluster.coordinator.trained[COORDINATOR] == 1 and not job.failures and not cluster.coordinator.notices
+    )
 
 
 def test_a_suspended_coordinator_does_not_blame_its_workers():

@@ -10,18 +10,14 @@ from support.simulation.machines import FakeCoordinator, FakeWorker, Job
 from support.simulation.scenario import endpoints, play
 from support.simulation.world import World
 
-FAULTS = "crashes freezes partitions restarts stalls departures steals leftovers flagged"
+FAULTS = "crashes freezes partitions restarts stalls departures steals leftovers flagged hangs rests"
 
 
 @pytest.mark.parametrize("first", range(0, 1000, 250))
 def test_no_vector_is_lost_or_counted_twice_and_no_run_hangs(first):
     seen = sum((play(seed).seen for seed in range(first, first + 250)), Counter())
-    for fault in [*FAULTS.split(), "coordinators killed", "messages lost", "faults at a Loot"]:
+    for fault in [*FAULTS.split(), "coordinators killed", "messages lost", "faults at a Loot", "stale code"]:
         assert seen[fault], f"these seeds never tried {fault}"
-
-
-def test_a_stalled_worker_on_probation_does_not_keep_its_peers_busy_for_ever():
-    assert play(31150).seen["stalls"] == 2
 
 
 def test_a_seed_replays_exactly():
