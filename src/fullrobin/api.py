@@ -99,6 +99,7 @@ def compare(
     key: str | Path | None = None,
     dask: str | None = None,
     executor: Executor | None = None,
+    timeout: float | None = None,
     out: str | Path | None = None,
     progress: bool = False,
     **table: Any,
@@ -120,7 +121,7 @@ def compare(
         **table,
     )
     config = RoundRobinConfig(Learner(repeats=repeats, seed=seed), metric, tolerance, search, audit, budget)
-    backend = BackendConfig.of(threads, workers, key, dask, executor)
+    backend = BackendConfig.of(threads, workers, key, dask, executor, timeout)
     watcher, folder = make_watcher() if progress else None, None if out is None else Path(out).absolute()
     job = ComparisonJob(variants, grids, lags, config, write_outputs)
     return Comparison(carry_out(job, backend, watcher, folder, write_comparison), folder)
