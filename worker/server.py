@@ -66,6 +66,7 @@ class Server:
         try:
             while not self._state.has_left:
                 self._board.read(self._board.wait(0.2))
+                self._listener.cut_off_floods()
                 self._state.tick(time.monotonic())
                 for instruction in self._state.instructions():
                     self._carry_out(instruction)

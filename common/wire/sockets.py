@@ -1,9 +1,11 @@
 """The encrypted sockets: one that listens, and those that dial. One thread owns them all."""
 
+import errno
 import math
 import secrets
 import socket
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +18,7 @@ from zmq.utils import z85
 from zmq.utils.monitor import parse_monitor_message
 
 from fullrobin.common.errors import FullrobinError
-from fullrobin.common.wire.addresses import MAX_WORKERS
+from fullrobin.common.wire.addresses import MAX_WORKERS, is_loopback, parse_address
 from fullrobin.common.wire.keys import Keys
 from fullrobin.common.wire.messages import MAX_REPLY_BYTES, MAX_REQUEST_BYTES
 
@@ -27,12 +29,19 @@ _DOMAIN = b"fullrobin"
 _LINGER_MILLISECONDS = 500
 _MOST_AT_A_TIME = 64
 """Messages read from one socket before the others, and the clock, get a turn."""
+_MOST_UNREAD_BYTES = 8 * MAX_REQUEST_BYTES
+_FRAMING_BYTES = 42
+"""The most that ZMTP and CURVE add to a frame."""
+_BYTES_RECEIVED = slice(128, 136)
+"""Where Linux's `tcp_info` has them."""
+_NO_WAY = (errno.EHOSTUNREACH, errno.ENETUNREACH, errno.EHOSTDOWN, errno.ETIMEDOUT, errno.EADDRNOTAVAIL)
 
 
 class Break(Enum):
     """Why a dialled connection ended."""
 
     CLOSED_PORT = auto()
+    UNREACHABLE = auto()
     HANDSHAKE = auto()
     DISCONNECTED = auto()
 
@@ -55,7 +64,7 @@ class Switchboard:
         self.context.set(zmq.MAX_SOCKETS, min(4 * MAX_WORKERS, int(self.context.get(zmq.SOCKET_LIMIT))))
         self._poller = zmq.Poller()
         self._readers: dict[Any, Callable[[], None]] = {}
-        _allow_open_files(5 * MAX_WORKERS)
+        _allow_open_files(6 * MAX_WORKERS)
 
     def watch(self, source: "Socket | int", reader: Callable[[], None]) -> None:
         self._poller.register(source, zmq.POLLIN)
@@ -122,6 +131,10 @@ class Listener:
         # A little too much is answered with a refusal. Far too much ends the connection unread.
         router.maxmsgsize, router.rcvhwm = 4 * MAX_REQUEST_BYTES, _MOST_AT_A_TIME
         router.tcp_keepalive = 1  # Or a coordinator that lost power would keep its connection for ever.
+        self._monitor = router.get_monitor_socket(zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
+        self._bytes_read: dict[int, int] = {}
+        """By each connection's file descriptor."""
+        self._next_check = 0.0
         try:
             router.bind(f"tcp://{endpoint}")
         except zmq.ZMQError as error:
@@ -132,7 +145,25 @@ class Listener:
             ) from error
         self.endpoint = router.get_string(zmq.LAST_ENDPOINT).removeprefix("tcp://")
         board.watch(self._authenticator, self._authenticate)
+        board.watch(self._monitor, self._note_connections)
         board.watch(router, self._read)
+
+    def cut_off_floods(self) -> None:
+        """Call it often. It ends a connection that has sent far more than has come out as whole messages.
+
+        ZeroMQ limits a frame, but gathers any number of them into one message before it says a word.
+        """
+        if sys.platform != "linux" or time.monotonic() < self._next_check:
+            return
+        self._next_check = time.monotonic() + 0.05
+        for descriptor, read in self._bytes_read.items():
+            with (
+                suppress(OSError),
+                socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as connection,
+            ):
+                info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_RECEIVED.stop)
+                if int.from_bytes(info[_BYTES_RECEIVED], sys.byteorder) - read > _MOST_UNREAD_BYTES:
+                    connection.shutdown(socket.SHUT_RDWR)
 
     def send(self, route: bytes, raw: bytes) -> bool:
         """False if that connection is gone."""
@@ -143,6 +174,8 @@ class Listener:
         return True
 
     def close(self) -> None:
+        self._socket.disable_monitor()
+        self._monitor.close(0)
         self._socket.close()
         self._authenticator.close(0)
 
@@ -154,15 +187,51 @@ class Listener:
                 [version, request, b"200" if is_ours else b"400", b"", b"", b""]
             )
 
+    def _note_connections(self) -> None:
+        for event in map(parse_monitor_message, _waiting(self._monitor, sys.maxsize)):
+            if event["event"] == zmq.EVENT_ACCEPTED:
+                self._bytes_read[int(event["value"])] = 0
+            else:
+                self._bytes_read.pop(int(event["value"]), None)
+
     def _read(self) -> None:
-        for route, raw, *_ in _waiting(self._socket, _MOST_AT_A_TIME):
-            self._on_message(route, raw)
+        for _ in range(_MOST_AT_A_TIME):
+            try:
+                route, *frames = self._socket.recv_multipart(zmq.NOBLOCK, copy=False)
+            except zmq.Again:
+                return
+            if isinstance(descriptor := frames[0].get(zmq.SRCFD), int) and descriptor in self._bytes_read:
+                self._bytes_read[descriptor] += sum(len(frame) + _FRAMING_BYTES for frame in frames)
+            self._on_message(route.bytes, frames[0].bytes)
+
+
+class _Probe:
+    """A plain connection to the same address, since ZeroMQ does not say why its own could not be made."""
+
+    def __init__(self, endpoint: str) -> None:
+        address = parse_address(endpoint)
+        self._socket, self._error = None, 0
+        if not is_loopback(endpoint):
+            with suppress(OSError):
+                self._socket = socket.socket(socket.AF_INET6 if ":" in address.host else socket.AF_INET)
+                self._socket.setblocking(False)
+                self._error = self._socket.connect_ex((address.host, address.port))
+
+    def finds_no_way(self) -> bool:
+        later = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) if self._socket else 0
+        return (later or self._error) in _NO_WAY
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._socket = None
 
 
 @dataclass(frozen=True)
 class _Link:
     dealer: Socket
     monitor: Socket
+    probe: _Probe
 
 
 class Dialler:
@@ -187,6 +256,7 @@ class Dialler:
 
     def hang_up(self, endpoint: str, linger: int = 0) -> None:
         if link := self._links.pop(endpoint, None):
+            link.probe.close()
             link.dealer.disable_monitor()  # First, because an event with no reader blocks every socket.
             for end in (link.dealer, link.monitor):
                 self._board.forget(end)
@@ -206,7 +276,7 @@ class Dialler:
         # Not -1 for "never", with which a break also discards the last messages before it.
         dealer.reconnect_ivl = 3_600_000
         monitor = dealer.get_monitor_socket(sum(_BREAKS), f"inproc://{secrets.token_hex(8)}")
-        link = self._links[endpoint] = _Link(dealer, monitor)
+        link = self._links[endpoint] = _Link(dealer, monitor, _Probe(endpoint))
         self._board.watch(dealer, lambda: self._read(endpoint, link, _MOST_AT_A_TIME))
         self._board.watch(monitor, lambda: self._broke(endpoint, link))
         dealer.connect(f"tcp://{endpoint}")
@@ -214,13 +284,16 @@ class Dialler:
 
     def _read(self, endpoint: str, link: _Link, most: int) -> None:
         for raw, *_ in _waiting(link.dealer, most):
+            link.probe.close()
             self._on_message(endpoint, raw)
 
     def _broke(self, endpoint: str, link: _Link) -> None:
-        event = parse_monitor_message(link.monitor.recv_multipart())["event"]
+        why = _BREAKS[parse_monitor_message(link.monitor.recv_multipart())["event"]]
+        if why is Break.CLOSED_PORT and link.probe.finds_no_way():
+            why = Break.UNREACHABLE
         self._read(endpoint, link, sys.maxsize)  # A worker's last words come before the news of its end.
         self.hang_up(endpoint)
-        self._on_break(endpoint, _BREAKS[event])
+        self._on_break(endpoint, why)
 
 
 def _waiting(source: Socket, most: int) -> Iterator[list[bytes]]:
@@ -232,7 +305,7 @@ def _waiting(source: Socket, most: int) -> Iterator[list[bytes]]:
 
 
 def _allow_open_files(wanted: int) -> None:
-    """A connection takes four, and some systems allow a process only 256 until it asks."""
+    """A connection takes up to five, and some systems allow a process only 256 until it asks."""
     if sys.platform != "win32":
         import resource
 

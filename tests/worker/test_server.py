@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from contextlib import closing, contextmanager, suppress
 
 import numpy as np
@@ -112,6 +113,19 @@ def test_garbage_and_oversize_messages_are_refused(insider):
     assert isinstance(ask(dealer, m.Hello()), m.About)
     dealer.send(bytes(5 * m.MAX_REQUEST_BYTES))
     assert monitor.poll(PATIENCE)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts a connection's bytes for us")
+def test_a_message_of_many_parts_is_cut_off_before_it_fills_memory(lab, insider):
+    dealer, monitor = insider
+    process = psutil.Process(lab.workers[0].process.pid)
+    for _ in range(40):  # As much as this is no fault, in whole messages.
+        assert "cannot read the message" in ask(dealer, bytes(2**20)).reason
+    assert not monitor.poll(300)
+    sizes = [process.memory_info().rss]
+    dealer.send_multipart([bytes(4 * 2**20)] * 150, copy=False)
+    wait_until(lambda: sizes.append(process.memory_info().rss) or monitor.poll(0), 20)
+    assert max(sizes) - sizes[0] < 250 * 2**20
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,10 @@ NO_ANSWER = WorkerError(
     "it does not answer. Check that the machine is on, that its firewall lets this port through, "
     "and that the port is a fullrobin worker's.",
 )
+UNREACHABLE = WorkerError(
+    "connecting",
+    "it cannot be reached. Check its address, that it is on and on this network, and its firewall.",
+)
 WENT_SILENT = WorkerError("silent", "it has gone silent.")
 DISCONNECTED = WorkerError("silent", "its connection ended.")
 FORGOT = WorkerError("silent", "it has restarted, or had given up waiting for this run.")
@@ -52,7 +56,7 @@ def of_break(endpoint: str, why: Break) -> WorkerError:
             f"`{start} 0.0.0.0:{parse_address(endpoint).port}`, and let that port through the firewall."
         )
         return WorkerError("connecting", f"no worker is listening there. {advice}")
-    return OTHER_KEY if why is Break.HANDSHAKE else DISCONNECTED
+    return {Break.UNREACHABLE: UNREACHABLE, Break.HANDSHAKE: OTHER_KEY}.get(why, DISCONNECTED)
 
 
 def of_lookup(error: OSError) -> WorkerError:

@@ -1,5 +1,6 @@
 """What needs a machine of its own: a cut cable, and a container's CPU quota."""
 
+import json
 import os
 import secrets
 import shutil
@@ -37,6 +38,14 @@ def hosts():
     finally:
         for name in names:
             succeeds("ip", "netns", "delete", name)
+
+
+def test_a_host_that_cannot_be_reached_is_not_said_to_lack_a_worker(hosts, lab):
+    status = [*COMMAND, "status", "--key", lab.key, "--json", "--workers", "192.0.2.2,198.51.100.1,192.0.2.9"]
+    done = subprocess.run(["ip", "netns", "exec", hosts[0], *status], capture_output=True, text=True)
+    closed, no_route, switched_off = (row["problem"] for row in json.loads(done.stdout)["workers"])
+    assert closed.startswith("no worker is listening there")
+    assert no_route.startswith("it cannot be reached") and switched_off.startswith("it cannot be reached")
 
 
 def test_a_worker_returns_by_itself_when_a_cut_link_heals(hosts, lab, table, expected, tmp_path):
