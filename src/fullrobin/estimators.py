@@ -68,7 +68,9 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: NDArray[Any], groups: Any) -> Self:
         columns = self._columns(X, fitting=True)
-        problem, encoding = committee_from_arrays(columns, y, groups, task=self._task, features=list(columns))
+        problem, encoding = committee_from_arrays(
+            columns, y, groups, task=self._task, features=list(columns), real="all"
+        )
         learner = Learner.of(self.learner, self.params, self.repeats, self._seed())
         config = CommitteeConfig(learner, self.method, self.members, self.folds, self.fuser, self.loss)
         backend = BackendConfig.of(

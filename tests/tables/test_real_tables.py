@@ -152,3 +152,9 @@ def test_grouped_tables(read, file, job, groups, classes, rows):
 def test_a_header_that_is_one_name_short_is_refused(read):
     with pytest.raises(InputError, match="6 names, but its rows have 7 fields"):
         read("grouped/co2-mm-mlo.csv", target="Average", group="Date", period="year")
+
+
+def test_the_air_quality_table_s_code_is_found_in_every_column(read):
+    for name in ("CO(GT)", "PT08.S1(CO)", "NMHC(GT)", "NOx(GT)", "T", "AH"):
+        with pytest.raises(InputError, match="--missing -200"):
+            read("grouped/AirQualityUCI.csv", target=name, lags=1, blocks=5, time="Date,Time")

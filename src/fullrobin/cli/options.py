@@ -63,6 +63,9 @@ reading_options = together(
     click.option(
         "--date-order", type=choice(*CHOICES["date_order"]), help="Whether 01/02/2020 is day or month first."
     ),
+    click.option(
+        "--date-format", metavar="FORMAT", help="How dates are written, if unusually: %Y-%j, or %s."
+    ),
     click.option("--decimal", type=choice(*CHOICES["decimal"]), help="The decimal mark."),
     click.option(
         "--separator", metavar="CHAR", help="What stands between fields: a character, tab or space."
@@ -82,9 +85,12 @@ role_options = together(
     click.option(
         "--horizon", metavar="H", type=POSITIVE, help="How many steps ahead to forecast. Default: 1."
     ),
-    click.option("--time", metavar="COL", help="The time order. Default: the --period column."),
+    click.option("--time", metavar="COL", help="The time order, or file. Default: the table's dates."),
     click.option("--series", metavar="COL", help="In a panel, whose series a row belongs to."),
     click.option("--every", type=choice(*CHOICES["every"]), help="Keep the last row of each week or month."),
+    click.option(
+        "--real", metavar="V", multiple=True, help="A value that only looks like a missing-value code."
+    ),
     click.option("--changes", is_flag=True, help="With --lags, learn relative changes instead of levels."),
 )
 

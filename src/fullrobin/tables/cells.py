@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import timedelta
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
@@ -18,7 +20,7 @@ from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError, did_you_mean
-from fullrobin.common.limits import MAX_COLUMNS, MAX_ROWS
+from fullrobin.common.limits import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS
 from fullrobin.tables.names import Names, listing, shown
 
 
@@ -166,7 +168,7 @@ class Source:
     """What messages call it: the file's name."""
     header: list[str]
     """As written, so possibly blank or repeated."""
-    columns: list[Cells]
+    columns: Sequence[Cells]
     row_numbers: Ints
     """Each row's number as a spreadsheet would show it."""
     separator: str | None = None
@@ -174,6 +176,8 @@ class Source:
     """Rows of units, notes or totals that lay among the data."""
     given: Any = field(default=None, kw_only=True)
     """The user's own frame or array, whose columns are the first of these."""
+    is_sheet: bool = False
+    """Whether it was laid out for people to read, and so may have subtotals."""
     names: list[str] = field(init=False)
     """One for each column, all different. A blank or repeated name gets its position."""
 
@@ -228,7 +232,10 @@ def numbered_names(count: int) -> list[str]:
     return [f"c{position}" for position in range(1, count + 1)]
 
 
-def check_size(title: str, rows: int, columns: int) -> None:
+def check_size(title: str, rows: int = 0, columns: int = 0, size: int = 0) -> None:
+    if size > MAX_FILE_BYTES:
+        limit = f"{MAX_FILE_BYTES / 1e9:g} GB"
+        raise InputError(f"Unpacked, {title} holds more than {limit}, which is the limit. Use a part of it.")
     if rows > MAX_ROWS:
         raise InputError(f"{title} has more than {MAX_ROWS:,} rows, which is the limit. Use a part of it.")
     if columns > MAX_COLUMNS:
@@ -236,10 +243,18 @@ def check_size(title: str, rows: int, columns: int) -> None:
 
 
 def cells_of(values: Sequence[object]) -> Cells:
-    """A column from Python values, as a spreadsheet or a data frame holds them."""
+    """A column from Python values, as a spreadsheet or a data frame holds them. Durations count in hours."""
+    if any(issubclass(kind, Decimal | timedelta) for kind in set(map(type, values))):
+        values = list(map(_as_number, values))
     if all(_is_number(value) or value is None or (isinstance(value, str) and not value) for value in values):
         return np.array([value if _is_number(value) else np.nan for value in values], np.float64)
     return Text.of(map(_unmistakable, values))
+
+
+def _as_number(value: object) -> object:
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value.as_tuple().exponent == 0 else float(value)
+    return value / timedelta(hours=1) if isinstance(value, timedelta) else value
 
 
 def _unmistakable(value: object) -> str:

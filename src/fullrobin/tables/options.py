@@ -1,5 +1,6 @@
 """What a user says about a table. Fields are named as the command line's options are."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,7 @@ class Reading:
     decimal: DecimalMark | None = None
     separator: str | None = None
     encoding: str | None = None
+    date_format: str | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Roles:
     series: str | None = None
     every: Step | None = None
     changes: bool = False
+    real: tuple[str, ...] = ()
 
 
 def check_options(reading: Reading, roles: Roles, *, committee: bool, test_source: bool) -> None:
@@ -77,6 +80,22 @@ def check_options(reading: Reading, roles: Roles, *, committee: bool, test_sourc
     for option, (least, most) in _RANGES.items():
         if given[option] is not None:
             whole_number(f"--{option}", given[option], least, most)
+    if reading.date_format is not None:
+        _check_date_format(reading.date_format)
     for option, needed in _NEEDS.items():
         if given[option] and not given[needed]:
             raise InputError(f"--{option} works only with --{needed}. Add that, or leave --{option} out.")
+
+
+def _check_date_format(date_format: str) -> None:
+    """strptime would put every date in 1900, or on the first of January."""
+    codes = set(re.findall("%(.)", date_format))
+    if (
+        codes.isdisjoint("YyGs")
+        or (codes & set("UWV") and codes.isdisjoint("aAwu"))
+        or len(codes) < date_format.count("%")
+    ):
+        raise InputError(
+            "--date-format needs a year, a weekday with any week, and each code once, as in %d.%m.%Y. "
+            "For seconds since 1970, give %s."
+        )

@@ -91,3 +91,22 @@ def test_arrays():
     found, encoding = committee_from_arrays([[1, "a"], [5, "b"], [2, "a"]], [1, 2, 3])
     assert found.dataset.x.tolist() == [[1, 1, 0], [5, 0, 1], [2, 1, 0]]
     assert new_inputs_from_arrays([[7, "b"]], encoding).x.tolist() == [[7, 0, 1]]
+
+
+def test_new_rows_are_ordered_and_broken_as_the_training_rows_were(tmp_path):
+    _, encoding = committee(tmp_path, {"year": range(1950, 1990), "y": range(40)}, lags=2)
+    new = predicted(tmp_path, "year,y\n2021,4\n2020,3\n2001,2\n2000,1\n", encoding)
+    assert new.x.tolist() == [[2, 1], [4, 3]]
+    assert predicted(tmp_path, "y\n1\n2\n3\n", encoding).x.tolist() == [[2, 1], [3, 2]]
+
+
+def test_an_encoding_of_format_1_reads_new_rows_as_it_did(tmp_path):
+    stored = """{"target": "y", "classes": [], "inputs": [{"column": "y"}, {"column": "at", "kind": "date"}],
+        "timing": {"time": ["at"], "dated": true, "lags": 2}}"""
+    days = [f"2020-{day} 12:00 EST" for day in ("01-01", "01-02", "01-03", "07-01", "07-02")] + [
+        "2022-01-01 12:00 EST"
+    ]
+    new = predicted(
+        tmp_path, {"at": days, "y": [1, 2, -999, 4, 5, 6]}, msgspec.json.decode(stored, type=Encoding)
+    )
+    assert new.x[:, :3].tolist() == [[2, 1, 18263.5], [-999, 2, 18264.5], [4, -999, 18444.5], [5, 4, 18445.5]]

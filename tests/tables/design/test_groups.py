@@ -107,6 +107,7 @@ def test_a_test_file_is_matched_by_name_and_read_the_same_way(tmp_path):
         ("abc", {"group": None}, "--group"),
         ("abc", {"group": "y"}, "is the target"),
         ("abc", {"period": "year"}, "'a' in row 2 .* not a date"),
+        (["2020-01-30", "2020-01-31", "2020-02-30"], {}, "row 4 .* not a date"),
         ("abc", {"test": "a", "test_file": "other.csv"}, "Give one"),
         (["a", "Total", "b", "Total"], {}, "'Total' seems to add up"),
         (range(5000), {}, "thousands of training groups"),
@@ -155,6 +156,7 @@ MONTHS = {"year": [2002, 2002, 2001, 2001], "month": [1, 12, 12, 1], "a": [0.5] 
 
 
 def test_the_months_of_several_years_are_not_in_time_order(tmp_path):
+    assert problem(tmp_path, MONTHS, group="month").scope == "new groups"
     assert problem(tmp_path, MONTHS, group="month", time="year,month").scope == "new groups"
     found = problem(tmp_path, MONTHS, group="month,year")
     assert (found.scope, found.labels.groups) == ("later periods", ("1/2001", "12/2001", "1/2002"))
@@ -197,3 +199,13 @@ def test_a_period_beside_another_column(tmp_path):
     columns = {"site": "aab", "on": ["2020-01-05", "2021-01-05", "2020-03-01"], "a": [0.5] * 3, "y": range(3)}
     found = problem(tmp_path, columns, group="site,on", period="year")
     assert (found.scope, found.labels.groups) == ("new groups", ("a/2020", "a/2021", "b/2020"))
+
+
+@pytest.mark.parametrize("name", ["subject", "g"])
+@pytest.mark.parametrize(
+    "labels", [("1001-01", "1001-02", "1002-17"), ("1001-01", "1002-02"), ("2001-01", "2001-02", "2001-14")]
+)
+def test_labels_need_not_be_the_dates_that_they_look_like(tmp_path, name, labels):
+    columns = {name: sorted(labels * 3), "y": range(3 * len(labels))}
+    found = problem(tmp_path, columns, group=name, series=name, lags=1)
+    assert (found.scope, found.labels.groups) == ("new groups", labels)

@@ -1,4 +1,3 @@
-import gzip
 import subprocess
 import sys
 
@@ -6,7 +5,6 @@ import numpy as np
 import pytest
 
 from fullrobin.common.errors import InputError
-from fullrobin.tables.read import files
 
 from support.tables import one_column, problem, written
 
@@ -132,7 +130,7 @@ def test_refusals(tmp_path, columns, given, message):
         with_columns(tmp_path, columns, **given)
 
 
-def test_limits(tmp_path, monkeypatch):
+def test_limits(tmp_path):
     long = {"zip": [f"z{row % 201}" for row in range(3000)], "a": [0.5] * 3000, "y": range(3000)}
     assert problem(tmp_path, long, blocks=5).labels.left_out == {"zip": "more than 200 categories"}
     wide = {f"v{column}": [0.5] * 5 for column in range(5001)}
@@ -148,9 +146,6 @@ def test_limits(tmp_path, monkeypatch):
     ]:
         with pytest.raises(InputError, match=message):
             problem(tmp_path, content, blocks=5, **given)
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
-    with pytest.raises(InputError, match="GB, which is the limit"):
-        problem(tmp_path, gzip.compress(b"1\n" * 1000), "table.gz", blocks=5)
 
 
 def test_nothing_heavy_is_imported_without_need(tmp_path):

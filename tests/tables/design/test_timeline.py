@@ -1,3 +1,4 @@
+import calendar
 import itertools
 from collections import Counter
 
@@ -104,8 +105,15 @@ def test_newest_first_is_sorted_even_without_a_time_option(tmp_path):
 @pytest.mark.parametrize(
     ("order", "series", "row"),
     [
-        ({"Year": range(2012, 2000, -1)}, None, 3),
+        ({"Year": np.repeat(range(2012, 2006, -1), 2)}, None, 4),
         ({"year": [*range(2001, 2007)] * 2}, None, 8),
+        ({"yr": [2001] * 12, "mo": range(12, 0, -1)}, None, 3),
+        ({"month": ["Jan", "Mar", "Feb", *calendar.month_abbr[4:]]}, None, 4),
+        ({"Survey Wave": [f"W{wave}" for wave in range(12, 0, -1)]}, None, 3),
+        ({"at": [f"{hour}:30" for hour in range(20, 8, -1)]}, None, 3),
+        ({"serial": [44000, 44002, 44001, *range(44003, 44012)]}, None, 4),
+        ({"at": range(1_600_000_660, 1_599_999_999, -60)}, None, 3),
+        ({"Time (s)": [0.1, 0.3, 0.2, *range(1, 10)]}, None, 4),
         ({"step": [*range(6, 0, -1)] * 2}, "shop", 3),
     ],
 )
@@ -196,3 +204,114 @@ def test_a_test_file_from_elsewhere_or_later_is_its_own_series(tmp_path, start):
 def test_refusals(tmp_path, frame, given, message):
     with pytest.raises(InputError, match=message):
         forecast(tmp_path, frame, **given)
+
+
+def spelled(days, form):
+    """Time columns as some program writes them."""
+    seconds = (days - pd.Timestamp(0)).dt.total_seconds().astype(int)
+    return {
+        "date": {"date": days},
+        "unix": {"timestamp": seconds},
+        "milliseconds": {"open_time": seconds * 1000},
+        "yyyymm": {"yearmonth": days.dt.strftime("%Y%m")},
+        "yyyy.mm": {"Date": days.dt.strftime("%Y.%m")},
+        "yyyyddd": {"date": days.dt.strftime("%Y%j")},
+        "yyyymmddhh": {"DateTime": days.dt.strftime("%Y%m%d%H")},
+        "decimal years": {"decimal date": days.dt.year + (days.dt.month - 0.5) / 12},
+        "year and month": {"month": days.dt.month, "year": days.dt.year},
+        "year and month's name": {"year": days.dt.year, "month": days.dt.strftime("%b")},
+        "year and day": {"YEAR": days.dt.year, "DOY": days.dt.day_of_year},
+    }[form]
+
+
+STAMPS = ["date", "unix", "milliseconds", "yyyymm", "yyyy.mm", "yyyyddd", "yyyymmddhh", "decimal years"]
+IN_PARTS = ["year and month", "year and month's name", "year and day"]
+ALONE = {"group": None, "period": None, "blocks": 4, "lags": 2}
+
+
+@pytest.mark.parametrize("form", STAMPS + IN_PARTS)
+def test_time_in_any_spelling_orders_the_rows_or_stops_the_run(tmp_path, form):
+    frame = series().drop(range(20, 28))
+    expected = forecast(tmp_path, frame, **ALONE)
+    assert len(expected.dataset.y) == 52 - 2 * 2
+    frame = pd.DataFrame(spelled(frame["day"], form) | {"y": frame["y"]})
+    assert_same(forecast(tmp_path, frame, **ALONE), expected)
+    for disordered in (frame[::-1], frame.sample(frac=1, random_state=0)):
+        if form in STAMPS:
+            assert_same(forecast(tmp_path, disordered, **ALONE), expected)
+        else:
+            with pytest.raises(InputError, match="runs backwards"):
+                forecast(tmp_path, disordered, **ALONE)
+
+
+def test_dates_order_the_rows_even_if_they_are_dropped(tmp_path):
+    assert_same(
+        forecast(tmp_path, series()[::-1], drop="day", **ALONE), forecast(tmp_path, series(), **ALONE)
+    )
+
+
+def test_dates_that_cannot_be_read_need_a_format_or_the_user_s_word(tmp_path):
+    frame = series().assign(day=series()["day"].dt.strftime("day %j of %Y"))
+    with pytest.raises(InputError, match=r"'day' looks like time.*--date-format.*--time file"):
+        forecast(tmp_path, frame, **ALONE)
+    expected = forecast(tmp_path, series(), **ALONE)
+    assert_same(forecast(tmp_path, frame, time="file", **ALONE), expected)
+    assert_same(forecast(tmp_path, frame[::-1], date_format="day %j of %Y", **ALONE), expected)
+
+
+def test_measurements_are_not_taken_for_time(tmp_path):
+    random = np.random.default_rng(0)
+    columns = {
+        "T": random.normal(9, 5, 60),
+        "volume": random.integers(2e8, 9e8, 60),
+        "rain_mm": random.random(60),
+    }
+    found = problem(tmp_path, columns | {"y": range(60)}, lags=1, blocks=3)
+    assert found.dataset.x[:, 0].tolist() == list(range(59))
+
+
+DAYS = pd.date_range("2019-01-01", "2021-12-31")
+HOURS = pd.date_range("2021-03-01", "2021-05-31", freq="h")
+MONTHS = pd.date_range("2001-01-01", "2004-12-01", freq="MS")
+WORKING = (HOURS.day_of_week < 5) & (HOURS.hour > 8) & (HOURS.hour < 17)
+
+
+@pytest.mark.parametrize(
+    ("times", "holes"),
+    [
+        (DAYS[DAYS.month.isin(range(4, 10))][::3], 2),
+        (DAYS[DAYS.month != 8], 3),
+        (MONTHS[MONTHS.month.isin(range(4, 10))], 3),
+        (HOURS[~HOURS.day_of_year.isin([100, 101])], 1),
+        (HOURS[WORKING & (HOURS.month != 4)], 1),
+        (DAYS[(DAYS.day_of_week < 5) & ~((DAYS.month == 10) & (DAYS.day < 9))], 0),
+        (HOURS[WORKING & ~HOURS.day_of_year.isin([92, 95])], 0),
+        (HOURS[(HOURS.hour > 8) & (HOURS.hour < 17)], 0),
+        (DAYS[np.random.default_rng(0).random(len(DAYS)) < 0.5], 0),
+    ],
+)
+@pytest.mark.parametrize("form", ["date", "unix", "yyyymmddhh"])
+def test_lags_stop_at_holes_but_not_at_nights_weekends_or_holidays(tmp_path, times, holes, form):
+    frame = pd.DataFrame(spelled(pd.Series(times), form) | {"y": np.arange(len(times)) + 0.5})
+    found = forecast(tmp_path, frame, **ALONE)
+    assert found.labels.dropped_rows == {"too little history for the lags": 2 * (holes + 1)}
+
+
+def test_the_hour_that_repeats_in_autumn_is_told_by_its_zone(tmp_path):
+    for zone in ("America/New_York", "Europe/Berlin", "Europe/London"):
+        times = pd.date_range("2021-10-25", periods=480, freq="h", tz=zone)
+        frame = pd.DataFrame({"day": times.strftime("%Y-%m-%d %H:%M %Z"), "y": range(480)})
+        data = forecast(tmp_path, frame[::-1], period="week", lags=2).dataset
+        assert data.y.tolist() == list(range(2, 480))
+
+
+def test_a_week_53_that_iso_lacks(tmp_path):
+    weeks = [f"{year}-W{week:02}" for year in (2013, 2014, 2015) for week in range(1, 53 + (year == 2014))]
+    columns = {"week": weeks, "y": range(len(weeks))}
+    found = problem(tmp_path, columns, group="week", period="year", lags=2)
+    assert (found.dataset.splits.group_rows.tolist(), found.dataset.y.tolist()) == (
+        [50, 53, 52],
+        list(range(2, 157)),
+    )
+    labels = problem(tmp_path, columns, group="week", lags=1).labels
+    assert [*labels.groups, *labels.test_groups] == weeks[1:]

@@ -77,6 +77,7 @@ def test_short_years_stay_in_one_run():
         (["2020-01-31", "0001-01-01"], "'0001-01-01' in row 3 .* --missing"),
         (["2020-01-31", "soon"], "'soon' in row 3"),
         (["2020-01-31 10:00", "2020-01-31 25:00"], "row 3 .* time of day"),
+        (["2020-01-31 10:00 EST", "2020-01-31 11:00 XYT"], "row 3 .* time zone"),
         (["43831", "43832"], "a number, not a date"),
         (["2020.1", "2020.2"], "a number, not a date"),
         (["Jan 01", "Jan 02", "Jan 03"], "Add the year"),
@@ -122,3 +123,12 @@ def test_periods_match_the_calendar(unit, name):
     found = periods(np.array(days, float), unit)
     assert [found.names[code] for code in found.codes] == [name(EPOCH + timedelta(day)) for day in days]
     assert found.names == sorted(set(found.names))
+
+
+@pytest.mark.parametrize(
+    ("form", "cell"), [("%Y-%j", "2020-032"), ("%d%m%Y", "01022020"), ("%s", "1580515200")]
+)
+def test_a_format_reads_any_other_spelling(form, cell):
+    assert read(cell, "", "NA", date_format=form) == ["2020-02-01", None, None]
+    with pytest.raises(InputError, match=r"row 3 .* --date-format"):
+        read(cell, "2020-02-02", date_format=form)

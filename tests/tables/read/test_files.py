@@ -19,7 +19,17 @@ from hypothesis import strategies as st
 from fullrobin.common.errors import InputError
 from fullrobin.tables import round_robin_problem
 
-from support.tables import assert_same, options, problem, written
+from support.tables import (
+    as_ods,
+    as_xls,
+    as_xlsb,
+    as_xlsx,
+    assert_same,
+    options,
+    problem,
+    saved_book,
+    written,
+)
 
 JOB = {"target": "yield", "group": "day", "period": "month"}
 HEADER = ["day", "soil", "rain", "yield"]
@@ -51,22 +61,6 @@ def german(value):
     return f"{value:,.2f}".translate(str.maketrans(".,", ",."))
 
 
-def workbook(sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    return book
-
-
-def as_bytes(book):
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
-
-
 CLEAN = saved()
 QUOTED = [[day, f'"{soil}"', rain, crop] for day, soil, rain, crop in ROWS]
 FORMS = {
@@ -89,12 +83,18 @@ FORMS = {
     "padded title": "Trial of 2021,,,\n,,,\n" + CLEAN,
     "export details": 'Source,"Farm, north"\nExported,2024-01-31\nVariable,yield\n\n' + CLEAN,
     "comments": "# day, soil, rain and more, all in one\n" + inserted("# moved to plot 2, by hand", 6),
+    "a long preamble": "# a line of a long preamble\n" * 120 + CLEAN,
     "full-width comment": inserted("# rain, hail, sleet, snow", 6),
     "two header rows": "when,inputs,inputs,output\n" + CLEAN,
     "units": inserted(",,mm,t/ha", 1),
     "units for all": inserted("yyyy-mm-dd,type,mm,t/ha", 1),
     "blank rows": inserted("", 4, inserted(",,,", 7, inserted("   ", 9))) + "\n\n,,,\n",
     "header again": inserted(",".join(HEADER), 8),
+    "sections with titles": "North,,,\n" + inserted(",,,\nSouth,,,\n2021,,,\n" + ",".join(HEADER), 8),
+    "sections with bare titles": inserted("\nJune 2021\n" + ",".join(HEADER), 8),
+    "sections with units": inserted(",,mm,t/ha", 1, inserted(",".join(HEADER) + "\n,,mm,t/ha", 8)),
+    "a remark after some rows": CLEAN.replace(",0.7\n", ",0.7,Provisional\n"),
+    "a remark after some aligned rows": saved(delimiter=" ").replace(" 0.7\n", " 0.7  Site closed\n"),
     "total": CLEAN + "Total,,1234.5,7.1\n",
     "total and notes": CLEAN + ",Mean,1,2\n\nSource: the farm, 2021\nAll rights reserved,,,\n",
     "statistics": CLEAN + "Mean,,1,2\nSD,,1,1\nMax,,5,3\n",
@@ -114,16 +114,17 @@ FORMS = {
         number=float,
         quoting=csv.QUOTE_NONNUMERIC,
     ),
-    "workbook": as_bytes(workbook({"data": [HEADER, *ROWS]})),
-    "workbook with extras": as_bytes(
-        workbook(
-            {
-                "read me": [["On yield"]],
-                "data": [[], ["Trial"], HEADER, *ROWS, ["Total", None, 1, 2]],
-                "3": [],
-            }
-        )
+    "workbook": as_xlsx({"data": [HEADER, *ROWS]}),
+    "workbook with extras": as_xlsx(
+        {
+            "read me": [["On yield"]],
+            "data": [[], ["Trial"], HEADER, *ROWS, ["Total", None, 1, 2]],
+            "3": [],
+        }
     ),
+    "ods": as_ods([HEADER, *ROWS]),
+    "xls": as_xls([["Trial"], HEADER, *ROWS]),
+    "xlsb": as_xlsb([HEADER, *ROWS]),
     "parquet": pd.DataFrame(ROWS, columns=HEADER).to_parquet(),
     "parquet with types": pd.DataFrame(ROWS, columns=HEADER, index=[9, *range(13)])
     .astype({"day": "datetime64[ns]", "soil": "category"})
@@ -192,6 +193,13 @@ def test_another_separator_in_every_row_s_text_is_text(tmp_path, mark):
     assert (len(found.labels.inputs), found.dataset.y.tolist()) == (2, list(range(10)))
 
 
+def test_spaces_in_a_title_and_in_dates_are_not_the_separator(tmp_path):
+    content = "Results of the trial\n\nat,y\n" + "".join(
+        f"1/{day}/2020 1:05 PM,{day}\n" for day in range(9, 21)
+    )
+    assert problem(tmp_path, content, lags=1, blocks=3).dataset.y.tolist() == list(range(10, 21))
+
+
 def test_the_only_accent_may_come_late(tmp_path):
     rows = [[row % 3, "clay", row] for row in range(50_000)] + [[0, "löss", 1]]
     for encoding in ("utf-8", "cp1252"):
@@ -213,6 +221,7 @@ REFUSALS = [
     (inserted("2021-02-02,clay,0.5,", 3, CLEAN.replace("\n", ",\n")), "Row 4 .* 4 fields"),
     (inserted("2021-02-02,clay,1,5,", 3, CLEAN + "2021-06-02,clay,1,\n"), "Row 4 .* 5 fields"),
     (CLEAN + "2021-06-02;clay;1;2\n", "Row 16 .* 1 fields"),
+    (inserted("2021-02-02,clay,1,5,NA", 8), "Row 9 .* 5 fields"),
     (CLEAN + "2021-06-02,cl", "Row 16 .* 2 fields"),
     (inserted('2021-02-02,"clay,1,0.5', 5), "Row 6 .* quote"),
     (
@@ -220,7 +229,7 @@ REFUSALS = [
         "'rain' has 'lots' in row 7 .*--missing",
     ),
     (inserted("2021-01-02,clay,lots,0.5", 1), "'lots' in row 2"),
-    (as_bytes(workbook({"a": [[], HEADER, *ROWS, [ROWS[0][0], "clay", "lots", 1]]})), "'lots' in row 17"),
+    (as_xlsx({"a": [[], HEADER, *ROWS, [ROWS[0][0], "clay", "lots", 1]]}), "'lots' in row 17"),
     (CLEAN.replace("yield", "yeild"), "no column 'yield'. Did you mean 'yeild'"),
     (CLEAN.replace("rain", "yield"), r"several columns .* 'yield \(c3\)', 'yield \(c4\)'"),
     (saved(header=None), "--no-header"),
@@ -228,10 +237,10 @@ REFUSALS = [
     (bytes(range(256)) * 9, "not text"),
     (CLEAN.encode("utf-16-le"), "--encoding"),
     (FORMS["workbook"][:900], "not a workbook"),
-    (FORMS["parquet"][:900], "damaged Parquet"),
-    (as_bytes(workbook({"a": [HEADER, *ROWS], "b": [HEADER, *ROWS]})), "'a', 'b' with --sheet"),
-    (as_bytes(workbook({"a": []})), "is empty"),
-    (as_bytes(workbook({"a": [HEADER]})), "no rows of data"),
+    (FORMS["parquet"][:900], "cannot be read as Parquet.*corrupted"),
+    (as_xlsx({"a": [HEADER, *ROWS], "b": [HEADER, *ROWS]}), "'a', 'b' with --sheet"),
+    (as_xlsx({"a": []}), "is empty"),
+    (as_xlsx({"a": [HEADER]}), "no rows of data"),
 ]
 
 
@@ -267,7 +276,7 @@ def test_paths_that_are_not_files(tmp_path):
 
 
 def test_sheets_by_name_or_number(tmp_path, clean):
-    book = as_bytes(workbook({"Old": [HEADER, *ROWS[:9]], "New": [HEADER, *ROWS]}))
+    book = as_xlsx({"Old": [HEADER, *ROWS[:9]], "New": [HEADER, *ROWS]})
     for sheet in ("new", "2"):
         assert_same(problem(tmp_path, book, sheet=sheet, **JOB), clean)
     with pytest.raises(InputError, match="Its sheets are 'Old', 'New'"):
@@ -275,10 +284,11 @@ def test_sheets_by_name_or_number(tmp_path, clean):
 
 
 def test_a_merged_cell_labels_all_its_rows(tmp_path):
-    book = workbook({"a": [["g", "a", "y"], ["N", 1, 2], [None, 5, 3], ["S", 2, 1], [None, 3, 9]]})
+    rows = [["g", "a", "y"], ["N", 1, 2], [None, 5, 3], ["S", 2, 1], [None, 3, 9]]
+    book = openpyxl.load_workbook(io.BytesIO(as_xlsx({"a": rows})))
     book["a"].merge_cells("A2:A3")
     book["a"].merge_cells("A4:A5")
-    assert problem(tmp_path, as_bytes(book), group="g", test="complement").dataset.group.tolist() == [
+    assert problem(tmp_path, saved_book(book), group="g", test="complement").dataset.group.tolist() == [
         0,
         0,
         1,
@@ -288,7 +298,7 @@ def test_a_merged_cell_labels_all_its_rows(tmp_path):
 
 def test_a_workbook_s_own_numbers_are_never_taken_for_thousands(tmp_path):
     rows = [["a", "y"], [15.125, 1], ["n/a", 2], [12, 3], [7.25, 4]]
-    found = problem(tmp_path, as_bytes(workbook({"a": rows})), blocks=2, test="complement")
+    found = problem(tmp_path, as_xlsx({"a": rows}), blocks=2, test="complement")
     np.testing.assert_array_equal(found.dataset.x[:, 0], [15.125, np.nan, 12, 7.25])
 
 

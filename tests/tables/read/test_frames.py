@@ -103,6 +103,8 @@ def test_text_and_booleans_are_classes():
         ((X, Y, YEARS), {"task": "ranking"}, "no --task .* regression, classification"),
         ((X, Y, YEARS), {"lags": 1.5}, "whole number"),
         ((X, Y, YEARS), {"decimal": ";"}, "no --decimal"),
+        ((X, Y, YEARS), {"date_format": "%d.%m."}, "needs a year"),
+        ((X, Y, YEARS), {"date_format": "%Y-%U"}, "a weekday"),
         ((X, Y, YEARS), {"test": []}, "names no group"),
         ((X, Y, YEARS), {"test_data": X}, "a pair"),
         ((X, Y, YEARS), {"test_data": ([[1, 2]], [1])}, "1 columns, but"),

@@ -30,6 +30,7 @@ class Encoding:
     headerless_columns: int | None = None
     """How many columns the table had, if it had no header."""
     raw: RawInputs | None = field(default=None, kw_only=True)
+    date_format: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,10 @@ def as_in_training(source: Source, encoding: Encoding) -> Source:
 
 
 def encode_source(source: Source, reading: Reading, encoding: Encoding) -> NewRows:
-    table = Table([source], replace(reading, missing=(*encoding.missing, *reading.missing)))
+    missing, date_format = (*encoding.missing, *reading.missing), reading.date_format or encoding.date_format
+    table = Table([source], replace(reading, missing=missing, date_format=date_format))
+    if encoding.timing.guessed and not all(map(source.has, encoding.timing.time)):
+        encoding = replace(encoding, timing=replace(encoding.timing, time=()))
     table.decimal, table.date_order = encoding.decimal, encoding.date_order
     if encoding.timing.lags:
         return _forecasts(table, encoding)

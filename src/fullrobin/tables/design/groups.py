@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 
@@ -15,8 +16,8 @@ from fullrobin.common.limits import MAX_SAMPLED_GROUPS
 from fullrobin.common.splits import Splits, cut_into_pieces
 from fullrobin.tables.design.inputs import Input, check_inputs
 from fullrobin.tables.design.roles import Columns
-from fullrobin.tables.design.time_columns import WHOLE, are_times, names_things, unit_of
-from fullrobin.tables.design.timeline import Rows, build_timeline, check_file_order, ranks, usable_rows
+from fullrobin.tables.design.time_columns import WHOLE, YEAR, are_times, holds_dates, unit_of
+from fullrobin.tables.design.timeline import Rows, build_timeline, ranks, usable_rows
 from fullrobin.tables.names import fold, listing, shown, split_list
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import Categories, periods
@@ -70,9 +71,10 @@ def _quoted(label: str) -> str:
 
 
 def _one_column(table: Table, name: str, period: str | None, columns: Columns) -> Grouping:
-    if period or (table.kind(name) == "date" and not names_things(name)):
+    if period or holds_dates(table, name):
         dates = table.dates(name)
-        return Grouping(periods(dates.days, period or dates.unit), ranks([dates.seconds]))
+        unit = "written week" if dates.unit == "week" and period in (None, "week") else period or dates.unit
+        return Grouping(periods(dates.days, unit), ranks([dates.seconds]))
     labels = table.categories(name, fold)
     timed = name in columns.timing.time or are_times(name, labels.names)
     return Grouping(labels, labels.codes if timed else None)
@@ -96,6 +98,23 @@ def _test_file_groups(table: Table, columns: Columns, period: str | None, rows: 
 def _follow_in_time(group: Ints, moment: Ints) -> bool:
     """Months are times, but not those of several years."""
     return bool((np.diff(moment[np.lexsort((moment, group))]) >= 0).all())
+
+
+def _start_again(table: Table, columns: Columns, group: Ints, rows: Ints) -> bool:
+    """Whether groups such as months recur, by a column of years or dates that the job does not use."""
+    cyclic = all((unit_of(name) or WHOLE) < YEAR and table.kind(name) != "date" for name in columns.groups)
+    for name in table.main.names if cyclic else ():
+        with suppress(InputError):
+            if unit_of(name) == YEAR and table.kind(name) == "number":
+                times = table.numbers(name)
+            elif unit_of(name) and table.kind(name) == "date":
+                times = table.dates(name).days
+            else:
+                continue
+            placed = rows[~np.isnan(times[rows])]
+            if "birth" not in fold(name) and not _follow_in_time(group[placed], ranks([times[placed]])):
+                return True
+    return False
 
 
 def _row_blocks(rows: Ints, moment: Ints, count: int, size: int) -> Categories:
@@ -221,9 +240,7 @@ class Partition:
 
 
 def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee: bool) -> Partition:
-    timeline = build_timeline(table, columns.timing, y)
-    if roles.lags and not columns.timing.time:
-        check_file_order(table, timeline, columns.groups, columns.target)
+    timeline = build_timeline(table, columns.timing, y, training=True)
     rows, dropped = usable_rows(timeline, columns.timing, y)
     if not table.in_main[rows.own].any():
         counts = {reason: len(lost) for reason, lost in dropped.items()}
@@ -279,6 +296,9 @@ def _split(
     if columns.timing.time or roles.lags:
         moment = rows.timeline.moment
         timed = timed and _follow_in_time(groups.codes[usable], moment[usable])
+    elif timed and columns.groups:
+        timed = not _start_again(table.main_only(), columns, groups.codes, usable)
+        moment = moment if timed else None
     test = None if roles.test == "complement" else roles.test
     last_fifth = timed and roles.test is None and not committee and len(table.sources) == 1
     split = _split_groups(groups, usable, roles.train, test, last_fifth)

@@ -94,6 +94,8 @@ def _unfit(table: Table, name: str, kind: Kind, rows: Ints) -> str | None:
     position = table.main.position(name)
     if not table.main.header[position]:
         return "a row number" if position == 0 else "a column without a name"
+    if kind == "duration":
+        return None
     if kind == "text":
         seen = _seen_categories(table, name, rows)
         if seen is None or _seldom_repeat(len(seen.names), (seen.codes[rows] >= 0).sum()):
@@ -185,8 +187,9 @@ def _values(table: Table, one: Input) -> Floats:
         case "flag":
             return _mapped(table, one.column, {**FLAGS, "1": 1, "0": 0}, np.nan)
         case "date":
-            return table.dates(one.column).seconds / DAY
-        case "clock":
+            dates = table.dates(one.column)
+            return (dates.seconds + dates.zone) / DAY
+        case "clock" | "duration":
             return table.clocks(one.column) / 3600
     return table.numbers(one.column)
 

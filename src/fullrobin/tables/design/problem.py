@@ -1,5 +1,6 @@
 """A typed table and the user's roles, put together as a Problem. Files and arrays both come through here."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, in
 from fullrobin.tables.design.leakage import leaking_inputs
 from fullrobin.tables.design.raw import RawInputs, choose_raw_inputs
 from fullrobin.tables.design.roles import Columns, check_classes, find_columns, read_target, target_values
+from fullrobin.tables.design.screening import check_numbers, without_subtotals
 from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import Categories
@@ -56,19 +58,23 @@ def build_problem(
     without: Sequence[str] = (),
 ) -> tuple[Problem, Encoding]:
     """Fewer `lags` than the roles', or going `without` some columns, changes the inputs and nothing else."""
+    sources = [without_subtotals(source, table.reading, roles.target) for source in table.sources]
+    table = table if sources == table.sources else Table(sources, table.reading)
     columns = find_columns(table, roles)
     timing = columns.timing
     target = read_target(table, columns.target, roles)
     parts = partition(table, roles, columns, target_values(target), committee)
     rows = parts.rows
+    used = np.flatnonzero(np.bincount(np.append(rows.own, rows.all_read())))
     classes: tuple[str, ...] = ()
     if isinstance(target, Categories):
-        target = target.seen_in(np.append(rows.own, rows.all_read()))
+        target = target.seen_in(used)
         check_classes(columns.target, target.names, len(rows.own))
         classes = tuple(target.names)
     y = target_values(target)
     needs, training = column_needs(learner) if learner else None, rows.where(parts.trains).all_read()
     inputs, raw, left_out = _inputs(table, roles, columns, training, bool(classes), needs)
+    check_numbers(table, _numeric(table, columns.target, classes, inputs), used, roles.real)
     timing = replace(timing, lags=lags or timing.lags)
     inputs = [one for one in inputs if one.column not in without]
     raw = raw and replace(raw, columns=tuple(one for one in raw.columns if one.column not in without))
@@ -95,15 +101,24 @@ def build_problem(
         classes=classes,
         inputs=tuple(inputs),
         raw=raw,
-        timing=timing,
+        timing=replace(timing, longest_step=rows.timeline.longest_step),
         missing=tuple(table.reading.missing),
         decimal=table.decimal,
         date_order=table.date_order,
+        date_format=table.reading.date_format,
         headerless_columns=len(table.main.names) if table.reading.no_header else None,
     )
     return Problem(
         dataset, labels, parts.split.scope, table.row_numbers[rows.own], parts.moments, timing.horizon
     ), encoding
+
+
+def _numeric(table: Table, target: str, classes: Sequence[str], inputs: list[Input]) -> list[str]:
+    """The columns in use that hold numbers. Numbered classes may have a missing-value code too."""
+    numbered = table.kind(target) == "number" and all(re.fullmatch(r"-?\d+", name) for name in classes)
+    return [target] * numbered + [
+        one.column for one in inputs if one.kind == "number" and one.column != target
+    ]
 
 
 def _inputs(

@@ -7,8 +7,8 @@ import numpy as np
 from fullrobin.common.arrays import Floats
 from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_CLASSES
-from fullrobin.tables.design.time_columns import unit_of
-from fullrobin.tables.design.timeline import Timing
+from fullrobin.tables.design.time_columns import holds_dates, unit_of
+from fullrobin.tables.design.timeline import Timing, guess_time
 from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import Categories
@@ -38,7 +38,7 @@ def find_columns(table: Table, roles: Roles) -> Columns:
     if roles.period:
         period_column = max(groups, key=lambda name: (table.kind(name) == "date", unit_of(name) or 0))
     dropped = table.find_all(roles.drop or ())
-    timing = _timing(table, roles, period_column, [target, *dropped])
+    timing = _timing(table, roles, target, groups, period_column, dropped)
     if target in (*groups, timing.series, *timing.time):
         raise InputError(f"{shown(target)} is the target, so it cannot also group or order the rows.")
     if roles.features is not None:
@@ -56,20 +56,30 @@ def find_columns(table: Table, roles: Roles) -> Columns:
     )
 
 
-def _timing(table: Table, roles: Roles, period_column: str | None, excluded: list[str]) -> Timing:
-    time = table.find_all(roles.time or ())
-    if not time and (roles.lags or roles.every):
-        time = [period_column] if period_column else _date_column(table, excluded)
+def _timing(
+    table: Table, roles: Roles, target: str, groups: list[str], period_column: str | None, dropped: list[str]
+) -> Timing:
+    series = None if roles.series is None else table.find(roles.series)
+    as_in_file = roles.time == "file" and not table.main.has("file")
+    time = [] if as_in_file else table.find_all(roles.time or ())
+    guessed = False
+    if not (time or as_in_file) and (roles.lags or roles.every):
+        labels = [name for name in groups if not holds_dates(table, name)]
+        time = [period_column] if period_column else _date_column(table, [target, series, *labels], dropped)
+        guessed = not time
     if roles.every and not time:
         raise InputError("--every needs dates. Name their column with --time.")
     dated = bool(time) and bool(roles.every or time[0] == period_column or table.kind(time[0]) == "date")
-    series = None if roles.series is None else table.find(roles.series)
-    return Timing(tuple(time), dated, series, roles.every, roles.lags or 0, roles.horizon or 1, roles.changes)
+    time = guess_time(table, series, groups, target) if guessed else time
+    return Timing(
+        tuple(time), dated, series, roles.every, roles.lags or 0, roles.horizon or 1, roles.changes, guessed
+    )
 
 
-def _date_column(table: Table, excluded: list[str]) -> list[str]:
+def _date_column(table: Table, excluded: list[str | None], dropped: list[str]) -> list[str]:
     """The table's own dates, if it has any. By its order alone, a newest-first file would run backwards."""
     dates = [name for name in table.main.names if name not in excluded and table.kind(name) == "date"]
+    dates = [name for name in dates if name not in dropped] or dates
     if len(dates) > 1:
         raise InputError(
             f"The columns {listing(dates)} all hold dates. Say which orders the rows with --time."
@@ -81,6 +91,8 @@ def read_target(table: Table, name: str, roles: Roles) -> Floats | Categories:
     kind = table.kind(name)
     if kind == "empty":
         raise InputError(f"The target {shown(name)} has no values in {table.main.title}.")
+    if kind == "duration" and roles.task != "classification":
+        return table.clocks(name) / 3600
     if roles.task == "regression" or (roles.task is None and kind == "number"):
         return table.numbers(name)
     if roles.task is None and kind in ("date", "clock"):

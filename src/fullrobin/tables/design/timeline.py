@@ -1,6 +1,5 @@
 """The order of rows in time, series by series, and which earlier rows each one's lags come from."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -10,13 +9,21 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.splits import Windows
+from fullrobin.tables.design.time_columns import (
+    WEEK,
+    WHOLE,
+    YEAR,
+    calendar_seconds,
+    first_step_back,
+    label_values,
+    stamp_seconds,
+    time_like_columns,
+    unit_of,
+)
 from fullrobin.tables.names import fold, listing, shown
 from fullrobin.tables.parse.categories import period_numbers
 from fullrobin.tables.parse.dates import DAY
 from fullrobin.tables.parse.table import Table
-
-_YEAR = re.compile(r"(?i)year|yr")
-_TIME = re.compile(r"(?i)quarter|month|week|day|date|hour|time([ _]?stamp)?|period|step|t")
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,10 @@ class Timing:
     lags: int = 0
     horizon: int = 1
     changes: bool = False
+    guessed: bool = False
+    """Whether `time` is a guess from columns that hold no dates. New rows may then lack them."""
+    longest_step: float | None = None
+    """What lags may cross, as learnt from the training table. Format 1 has none."""
 
     @property
     def steps_back(self) -> range:
@@ -51,12 +62,13 @@ class Timeline:
     """For each row of the table, the rank of its time."""
     dropped: dict[str, Ints]
     """The rows of the table that could not take part, by reason."""
+    longest_step: float | None
 
 
-def build_timeline(table: Table, timing: Timing, known: Floats) -> Timeline:
+def build_timeline(table: Table, timing: Timing, known: Floats, *, training: bool = False) -> Timeline:
     """`known` is the target, NaN where missing."""
     times = [_time_values(table, name, timing.dated and name == timing.time[0]) for name in timing.time]
-    series = table.categories(timing.series, fold).codes if timing.series else np.zeros(len(table), np.int64)
+    series = _series(table, timing.series)
     unplaced = reduce(np.logical_or, map(np.isnan, times), series < 0)
     moment = ranks(times) if times else _places_in(series)
     rows = np.flatnonzero(~unplaced)
@@ -76,19 +88,38 @@ def build_timeline(table: Table, timing: Timing, known: Floats) -> Timeline:
         period = period_numbers(table.dates(timing.time[0]).days[rows].astype(np.int64), timing.every)
         rows = _last_of_each(rows, _starts(series[rows]) | _starts(period), known)
     starts = _starts(series[rows])
-    if times and timing.lags:
-        starts |= _after_gaps(times[0][rows], starts, _starts(table.in_main[rows]), timing.dated)
+    longest = timing.longest_step
+    if times and timing.lags and len(rows):
+        elapsed, in_seconds = _elapsed(table, timing, [values[rows] for values in times])
+        steps, new_file = np.diff(elapsed, prepend=elapsed[0]), _starts(table.in_main[rows])
+        inside = steps[~starts & ~new_file]
+        if len(inside) and training:
+            longest = _longest_step(inside, in_seconds)
+        elif len(inside) and longest is None and timing.dated:  # The rule that format 1 was trained with.
+            longest = max(10 * np.sort(inside)[len(inside) // 2], 366 * DAY)
+        holes = steps > (longest or np.inf)
+        adjoining = 1.5 * steps[~starts & ~new_file & ~holes].max(initial=0)
+        starts |= holes | (new_file & (steps > adjoining))
     positions = np.arange(len(rows))
     first = np.maximum.accumulate(np.where(starts, positions, 0))
     last_known = np.maximum.accumulate(np.where(np.isnan(known[rows]), -1, positions))
-    return Timeline(rows, positions - first, np.where(last_known >= first, last_known, -1), moment, dropped)
+    return Timeline(
+        rows, positions - first, np.where(last_known >= first, last_known, -1), moment, dropped, longest
+    )
+
+
+def _series(table: Table, name: str | None) -> Ints:
+    return table.categories(name, fold).codes if name else np.zeros(len(table), np.int64)
 
 
 def _time_values(table: Table, name: str, dated: bool) -> Floats:
     kind = "date" if dated else table.kind(name)
     if kind == "number":
         return table.numbers(name)
-    return table.clocks(name) if kind == "clock" else table.dates(name).seconds
+    if kind in ("clock", "duration"):
+        return table.clocks(name)
+    labels = label_values(table, name) if kind == "text" else None
+    return table.dates(name).seconds if labels is None else labels
 
 
 def _starts(values: Ints | Floats | Bools) -> Bools:
@@ -145,15 +176,33 @@ def _last_of_each(rows: Ints, starts: Bools, known: Floats) -> Ints:
     return rows[np.where(last_known < 0, np.append(firsts[1:], len(rows)) - 1, last_known)]
 
 
-def _after_gaps(times: Floats, starts: Bools, seams: Bools, dated: bool) -> Bools:
-    """Where lags must not reach back: over missing years, or to the other file if it does not adjoin."""
-    steps = np.diff(times, prepend=times[:1])
-    inside = steps[~starts & ~seams]
-    if not len(inside):
-        return starts
-    longest = max(10 * np.sort(inside)[len(inside) // 2], 366 * DAY) if dated else np.inf
-    after: Bools = (steps > longest) | (seams & (steps > 1.5 * inside[inside <= longest].max()))
-    return after
+def _elapsed(table: Table, timing: Timing, times: list[Floats]) -> tuple[Floats, bool]:
+    """One number for the time in all its columns, and whether that counts seconds."""
+    units = [1 if table.kind(name) in ("clock", "duration") else unit_of(name) for name in timing.time]
+    parts = {unit: values for unit, values in zip(units, times, strict=True) if unit and unit != WHOLE}
+    stamps = times[0] if timing.dated else stamp_seconds(times[0])
+    if stamps is not None and not (len(times) > 1 and not timing.dated and times[0].max() < 3000):
+        finer = (values * unit for unit, values in parts.items() if unit < DAY and values is not times[0])
+        return stamps + sum(finer), True
+    if stamps is not None:
+        parts[YEAR] = times[0]
+    elif units[0] not in parts:
+        return times[0], False
+    return calendar_seconds(parts), True
+
+
+def _longest_step(steps: Floats, in_seconds: bool) -> float | None:
+    """Any longer step is a hole: far beyond the usual one, and beyond nights, weekends and holidays."""
+    steps = np.sort(steps[steps > 0])
+    if not len(steps):
+        return None
+    usual = steps[len(steps) // 2]
+    if not in_seconds:
+        return float(10 * usual)
+    # A break that comes about every week is routine, and a holiday is at most five times as long.
+    weeks = np.minimum(steps, WEEK).sum() / WEEK
+    routine = 3 * DAY if usual > 0.9 * DAY else min(steps[-min(max(2, int(weeks / 2)), len(steps))], 3 * DAY)
+    return float(max(min(10 * usual, 6 * steps[3 * len(steps) // 4]), 5 * routine))
 
 
 @dataclass(frozen=True)
@@ -215,23 +264,36 @@ def usable_rows(timeline: Timeline, timing: Timing, y: Floats) -> tuple[Rows, di
     return rows, dropped
 
 
-def check_file_order(table: Table, timeline: Timeline, groups: list[str], target: str) -> None:
-    """With no time given, lags follow the file's order. This refuses a file that shows it to be another."""
-    main = table.main_only()
-    following = np.flatnonzero((timeline.depth > 0) & table.in_main[timeline.rows])
-    rows, before = timeline.rows[following], timeline.rows[following - 1]
-    for name in main.main.names:
-        telling = name in groups or _YEAR.fullmatch(name) or _TIME.fullmatch(name)
-        if not telling or name == target or main.kind(name) != "number":
-            continue
-        try:
-            values = main.numbers(name)
-        except InputError:  # The job does not need this column to be numbers.
-            continue
-        steps = values[rows] - values[before]
-        # Months and days start again, and subjects come in any order. Years only go forwards.
-        if (steps < 0).any() and (_YEAR.fullmatch(name) or not (steps > 0).any()):
-            raise InputError(
-                f"Column {shown(name)} runs backwards in {table.place(rows[(steps < 0).argmax()])}, so the "
-                "rows may be newest first, or of several series. Give --time, and for a panel --series."
-            )
+def guess_time(table: Table, series_name: str | None, groups: list[str], target: str) -> list[str]:
+    """The columns that order a table without dates. With none, its own order stands, if none denies it."""
+    main = Table([table.main], table.reading)
+    series = _series(main, series_name)
+    names = [name for name in main.main.names if name not in (target, series_name)]
+    found = time_like_columns(main, names, series.max() + 1)
+    usable = [
+        column
+        for column in found
+        if not np.isnan(column.values).any() and all(source.has(column.name) for source in table.sources)
+    ]
+    for column in usable:
+        if column.is_stamp and ranks([series, column.values]).max() == len(main) - 1:
+            return [column.name]
+    order = np.argsort(series, kind="stable")
+    following = np.flatnonzero(~_starts(series[order]))
+    before, after = order[following - 1], order[following]
+    back = first_step_back(found, before, after)
+    for name in groups:  # Subjects come in any order, but groups that only ever fall are likely times.
+        if back is None and main.kind(name) == "number":
+            steps = np.diff(main.categories(name, fold).codes[[before, after]], axis=0)[0]
+            back = (name, after[steps.argmin()]) if steps.any() and (steps <= 0).all() else None
+    if back is not None:
+        raise InputError(
+            f"Column {shown(back[0])} runs backwards in {table.place(back[1])}, so the rows may be newest "
+            "first, shuffled, or of several series. Give --time, and for a panel --series. "
+            "If the rows are in order as they are, give --time file."
+        )
+    for count in range(1, len(usable) + 1):
+        moment = ranks([column.values for column in usable[:count]])
+        if (moment[after] > moment[before]).all():
+            return [column.name for column in usable[:count]]
+    return []

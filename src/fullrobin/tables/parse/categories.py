@@ -69,7 +69,10 @@ def _in_order(names: list[str]) -> list[str]:
 
 
 def periods(days: Floats, unit: str) -> Categories:
-    """Each day's year, half, quarter, month, week or day, in the order of time."""
+    """Each day's year, half, quarter, month, week or day, in the order of time.
+
+    A "written week" is one that was read as such, and so has a day of its own even if ISO lacks it.
+    """
     present = ~np.isnan(days)
     whole = days[present].astype(np.int64)
     _, first, positions = np.unique(period_numbers(whole, unit), return_index=True, return_inverse=True)
@@ -96,4 +99,6 @@ def _name(day: date, unit: str) -> str:
         case "week":
             year, week, _ = day.isocalendar()
             return f"{year}-W{week:02}"
+        case "written week":
+            return f"{day.year}-W{(day.timetuple().tm_yday + 6) // 7:02}"
     return day.isoformat()

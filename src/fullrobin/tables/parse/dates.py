@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +26,21 @@ _TOKEN = re.compile(r"[0-9]+|[a-z]+|[^-/., 年月日]")
 
 CLOCK = (
     r"(\d{1,2})(?::(\d\d)(?::(\d\d(?:[.,]\d+)?))?|\.(\d\d)\.(\d\d)) ?([ap]\.?m\.?)?"
-    r" ?(?:z|[a-z]{2,4}t|utc)? ?(?:([-+])(\d\d):?(\d\d)?)?"
+    r" ?(?:z|[a-z]{2,4}t|utc|mes?z)? ?(?:([-+])(\d\d):?(\d\d)?)?"
 )
-_CLOCK = re.compile(CLOCK, re.IGNORECASE)
+_CLOCK = re.compile(rf"(?:(\d+) days?,? )?{CLOCK.replace('{1,2}', '{1,4}')}", re.IGNORECASE)
+_ZONES = {-10: "hst", -9: "akst", -8: "pst akdt", -7: "mst pdt", -6: "cst mdt", -5: "est cdt", -4: "edt ast"}
+_ZONES |= {
+    -3: "adt",
+    0: "utc gmt wet z",
+    1: "cet mez bst west",
+    2: "eet cest mesz",
+    3: "eest",
+    8: "awst",
+    9: "jst",
+}
+_ZONES |= {10: "aest", 11: "aedt", 12: "nzst", 13: "nzdt"}
+_ZONE_HOURS = {name: hours for hours, names in _ZONES.items() for name in names.split()}
 
 # A shape has Y for four digits, n for one or two, M for a month's name, and other letters as written.
 _SHAPES = {
@@ -53,6 +66,10 @@ _YEAR_MONTH_DAY = {"dmy": [2, 1, 0], "mdy": [2, 0, 1], "ymd": [0, 1, 2]}
 _FIRST_YEAR_OF_1900S = 40
 _YEAR_1000 = -354_285
 """In days. Earlier dates, such as 0001-01-01, are placeholders."""
+_HALF_CONVERTED = (
+    "while its other dates are text such as 13/01/2021. A spreadsheet that converts only some dates "
+    "has often swapped their day and month. Import them again as text, or write all alike."
+)
 
 
 class Written(NamedTuple):
@@ -70,9 +87,9 @@ class Written(NamedTuple):
 NOT_A_DATE = Written((0, 0, 0), "day", "")
 
 
-def read_date(spelling: str) -> Written:
+def _read_date(spelling: str) -> Written:
     spelling = spelling.lower() if spelling.isascii() and "'" not in spelling else fold(spelling)
-    shape, numbers = _shape(spelling)
+    shape, numbers = _shape(re.sub(r"(?<=^\d{4}-\d\d-\d\d)/.{10}$", "", spelling))  # pandas' weeks are spans.
     if shape == "nnn" and re.fullmatch(r"\d\D\d+\D\d", spelling):  # Plot 1-2-3 has no year in it.
         return NOT_A_DATE
     if shape in ("nnY", "nnn"):
@@ -86,8 +103,8 @@ def read_date(spelling: str) -> Written:
         return Written((year, (within - 1) * MONTHS_IN.get(unit, 1) + 1, parts.get("d", 1)), unit, shape)
     try:
         return Written(date.fromisocalendar(year, within, 4).timetuple()[:3], unit, shape)
-    except ValueError:
-        return NOT_A_DATE
+    except ValueError:  # Epidemiologists have a week 53 in some years where ISO has none.
+        return Written((year, 12, 31), unit, shape) if within == 53 else NOT_A_DATE
 
 
 def _shape(spelling: str) -> tuple[str, list[int]]:
@@ -106,18 +123,18 @@ def _shape(spelling: str) -> tuple[str, list[int]]:
     return shape, numbers
 
 
-def read_clock(spelling: str) -> float:
-    """Seconds since midnight, less any offset from UTC. NaN if this is no time of day."""
+def _read_clock(spelling: str, latest_hour: int) -> float:
+    """Seconds since midnight, less any offset from UTC. NaN if this is no time."""
     match = _CLOCK.fullmatch(spelling)
     if not match:
         return float("nan")
-    hour, minute = int(match[1]), int(match[2] or match[4])
-    second = float((match[3] or match[5] or "0").replace(",", "."))
-    if hour > 24 or minute > 59 or second >= 61:
+    hour, minute = 24 * int(match[1] or 0) + int(match[2]), int(match[3] or match[5])
+    second = float((match[4] or match[6] or "0").replace(",", "."))
+    if hour > latest_hour or minute > 59 or second >= 61:
         return float("nan")
-    if match[6]:
-        hour = hour % 12 + (12 if match[6][0] in "pP" else 0)
-    offset = int(f"{match[7]}1") * (int(match[8]) * 60 + int(match[9] or 0)) if match[7] else 0
+    if match[7]:
+        hour = hour % 12 + (12 if match[7][0] in "pP" else 0)
+    offset = int(f"{match[8]}1") * (int(match[9]) * 60 + int(match[10] or 0)) if match[8] else 0
     return (hour * 60 + minute - offset) * 60 + second
 
 
@@ -127,6 +144,8 @@ class Dates:
     """The day as written, counted from 1970. NaN where missing."""
     seconds: Floats
     """The moment, with time of day and time zone taken into account."""
+    zone: Floats
+    """How many seconds a zone's name, such as EST, took from the time as written."""
     unit: str = "day"
     order: str | None = None
     """The order of day and month, where one had to be found."""
@@ -137,22 +156,46 @@ def read_dates(text: Text, markers: Sequence[str], order: str | None, usual: str
     text = text.trimmed()
     rows = ~is_missing(text, markers)
     with only_rows(rows):
-        dates = _present_dates(text.where(rows), order, usual)
-    days, seconds = np.full((2, len(text)), np.nan)
-    days[rows], seconds[rows] = dates.days, dates.seconds
-    return Dates(days, seconds, dates.unit, dates.order)
+        dates, clock = _split(text.where(rows))
+        refuse(np.isnan(np.atleast_1d(clock)), "whose time of day is impossible. Correct it.")
+        present, unit, order = _read_days(dates, order, usual)
+        zone = _zone_seconds(text.where(rows))
+    days, seconds, zones = np.full((3, len(text)), np.nan)
+    days[rows], seconds[rows], zones[rows] = present, present * DAY + clock - zone, zone
+    return Dates(days, seconds, zones, unit, order)
+
+
+def with_format(text: Text, date_format: str | None) -> Text:
+    """With ISO dates for those in the user's format. If some cells have it, all that hold digits must."""
+    if date_format is None:
+        return text
+    spellings, codes = text.trimmed().distinct()
+    fits = np.zeros(len(spellings), np.bool_)
+    for position, cell in enumerate(spellings):
+        with suppress(ValueError, OverflowError):
+            unix = datetime(1970, 1, 1) + timedelta(seconds=float(cell)) if date_format == "%s" else None
+            spellings[position], fits[position] = str(unix or datetime.strptime(cell, date_format)), True
+    refuse(~fits[codes] & text.matches(r"\d") & fits.any(), "which does not fit --date-format. Correct it.")
+    return Text.of(spellings).take(codes)
+
+
+def _zone_seconds(text: Text) -> Floats | float:
+    if not text.may_hold("TtZz") or not text.matches("[CTZctz]$").any():
+        return 0.0
+    names, codes = text.substitute(r"(?i)^.*\d\d ?(?:[ap]\.?m\.?)? ?([a-z]*)$|^.*$", r"\1").distinct()
+    hours = np.array(
+        [_ZONE_HOURS.get(name.lower(), np.nan if name and len(names) > 1 else 0) for name in names]
+    )
+    refuse(np.isnan(hours)[codes], "whose time zone is not known. Write its offset, as in 18:30+02:00.")
+    return np.asarray(hours[codes] * 3600.0)
 
 
 def read_clocks(text: Text, markers: Sequence[str]) -> Floats:
     """Seconds since midnight, NaN where missing."""
     text = text.trimmed()
-    seconds = _clock_seconds(text)
+    seconds = clock_seconds(text)
     refuse(np.isnan(seconds) & ~is_missing(text, markers), "which is not a time of day. Write it as 18:30.")
     return seconds
-
-
-def is_clock(trimmed: Text) -> Bools:
-    return ~np.isnan(_clock_seconds(trimmed))
 
 
 def is_date(trimmed: Text) -> Bools:
@@ -160,14 +203,15 @@ def is_date(trimmed: Text) -> Bools:
     if trimmed.as_days() is not None:
         return np.ones(len(trimmed), np.bool_)
     spellings, codes = _split(trimmed)[0].distinct()
-    written = [read_date(spelling) for spelling in spellings]
+    written = [_read_date(spelling) for spelling in spellings]
     fits: Bools = np.any([_is_valid(_fields(written, order)) for order in _YEAR_MONTH_DAY], axis=0)
     return fits[codes]
 
 
-def _clock_seconds(text: Text) -> Floats:
+def clock_seconds(text: Text, latest_hour: int = 1_000_000) -> Floats:
+    """Times of day, or durations such as 32:15:00. NaN for anything else."""
     spellings, codes = text.distinct()
-    return np.array([read_clock(spelling) for spelling in spellings], np.float64)[codes]
+    return np.array([_read_clock(spelling, latest_hour) for spelling in spellings], np.float64)[codes]
 
 
 def _split(text: Text) -> tuple[Text, Floats | float]:
@@ -176,20 +220,19 @@ def _split(text: Text) -> tuple[Text, Floats | float]:
     if timed is None or not timed.any():
         return text, 0.0
     seconds = np.zeros(len(text))
-    seconds[timed] = _clock_seconds(
-        text.where(timed).substitute(r"^.*?\d(?:[Tt]|,? +)(\d{1,2}[:.]\d\d)", r"\1")
+    seconds[timed] = clock_seconds(
+        text.where(timed).substitute(r"^.*?\d(?:[Tt]|,? +)(\d{1,2}[:.]\d\d)", r"\1"), 24
     )
     return text.substitute(r"(\d)(?:[Tt]|,? +)\d{1,2}[:.]\d\d.*", r"\1"), seconds
 
 
-def _present_dates(text: Text, order: str | None, usual: str | None) -> Dates:
-    text, clock = _split(text)
-    refuse(np.isnan(np.atleast_1d(clock)), "whose time of day is impossible. Correct it.")
+def _read_days(text: Text, order: str | None, usual: str | None) -> tuple[Floats, str, str | None]:
+    """With their unit, and the order of day and month."""
     days = text.as_days()
     if days is not None and days.min(initial=0) >= _YEAR_1000:
-        return Dates(days, days * DAY + clock)
+        return days, "day", None
     spellings, codes = text.distinct()
-    written = [read_date(spelling) for spelling in spellings]
+    written = [_read_date(spelling) for spelling in spellings]
     doubtful = np.array([date.in_doubt for date in written])
     if order is None and doubtful.any():
         order = _find_order(written, usual, int(doubtful[codes].argmax()))
@@ -198,21 +241,21 @@ def _present_dates(text: Text, order: str | None, usual: str | None) -> Dates:
     if not valid.all():
         row = int(valid[codes].argmin())
         raise BadCell(row, _complaint(spellings[codes[row]], order if doubtful[codes[row]] else None))
+    _, month, day = fields
+    if doubtful.any() and (day[~doubtful] <= 12).all() and (swapped := ~doubtful & (day != month)).any():
+        raise BadCell(int(swapped[codes].argmax()), _HALF_CONVERTED)
     new_years, new_months, _ = np.count_nonzero(np.diff(fields), axis=1)
     if written[0].shape == "Mn" and new_years > new_months:
         raise BadCell(0, "which seems to be a month and a day. Add the year.")
-    days = _days(fields)[codes]
-    return Dates(days, days * DAY + clock, min((date.unit for date in written), key=_UNITS.index), order)
+    return _days(fields)[codes], min((date.unit for date in written), key=_UNITS.index), order
 
 
 def _complaint(spelling: str, order: str | None) -> str:
     if order:
         return f"which is not a date in the order {order}. Correct it, or check --date-order."
     if spelling.replace(".", "", 1).isdigit():
-        return (
-            "which is a number, not a date. In a spreadsheet, format the column as dates and save it again."
-        )
-    return "which is not a date. Write it as 2024-01-31, or give it with --missing if it stands for no date."
+        return "which is a number, not a date. Format the column as dates, or give --date-format."
+    return "which is not a date. Write it as 2024-01-31, or give --date-format, or --missing for no date."
 
 
 def _fields(written: list[Written], order: str) -> Ints:

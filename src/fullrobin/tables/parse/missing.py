@@ -45,5 +45,6 @@ def without_marked(values: Floats, markers: Sequence[str]) -> Floats:
     for marker in markers:
         number = Text.of([marker.strip().replace(",", ".")]).as_floats()
         if number is not None:
-            values = np.where(values == number[0], np.nan, values)
+            with np.errstate(over="ignore"):  # The column may have been stored in single precision.
+                values = np.where(np.isin(values, [number[0], np.float32(number[0])]), np.nan, values)
     return values

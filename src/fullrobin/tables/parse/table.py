@@ -17,7 +17,7 @@ from fullrobin.tables.cells import BadCell, Cells, Source, Text, as_text, refuse
 from fullrobin.tables.names import shown, split_list
 from fullrobin.tables.options import Reading
 from fullrobin.tables.parse.categories import Categories, categorise, label_key
-from fullrobin.tables.parse.dates import Dates, is_clock, is_date, read_clocks, read_dates
+from fullrobin.tables.parse.dates import Dates, clock_seconds, is_date, read_clocks, read_dates, with_format
 from fullrobin.tables.parse.missing import is_missing, without_marked
 from fullrobin.tables.parse.numbers import (
     SAMPLE_ROWS,
@@ -29,7 +29,7 @@ from fullrobin.tables.parse.numbers import (
     without_unit,
 )
 
-Kind: TypeAlias = Literal["number", "date", "clock", "text", "empty"]
+Kind: TypeAlias = Literal["number", "date", "clock", "duration", "text", "empty"]
 
 _MOST_GRADES = 12
 _GRADES = (r"^\d+([A-Z]|th)$", r"^\d+( ?\+| ?(or )?more)?$")
@@ -57,8 +57,9 @@ def kind_of(sample: Text) -> Kind:
         return "number"
     if is_date(distinct)[codes].mean() > 0.5:
         return "date"
-    if is_clock(distinct)[codes].mean() > 0.5:
-        return "clock"
+    seconds = clock_seconds(distinct)
+    if np.isnan(seconds)[codes].mean() < 0.5:
+        return "duration" if distinct.matches(r"^(2[5-9]|[3-9]\d|\d{3,}):|day").any() else "clock"
     return "number" if shared_unit(distinct) else "text"
 
 
@@ -109,10 +110,12 @@ class Table:
         self.decimal: str | None = None
         """The decimal mark last seen. Like `date_order`, it settles doubts in the sources that come after."""
         self.date_order: str | None = None
+        self.marks: dict[tuple[Source, str], str] = {}
+        """A column that was read with each decimal mark, in each source."""
         self._numbers: dict[str, Floats] = {}
         self._dates: dict[str, Dates] = {}
         self._categories: dict[tuple[str, object], Categories] = {}
-        self._proven_in = cache(_proven_in)
+        self.proven_in = cache(_proven_in)
 
     def __len__(self) -> int:
         return len(self.in_main)
@@ -138,7 +141,11 @@ class Table:
     def kind(self, name: str, rows: Ints | None = None) -> Kind:
         """Judged on these rows of the main source, or on all of it."""
         rows = self.main.every_row if rows is None else rows
-        return kind_of(sample_of(self.cells(name), rows, self.reading.missing))
+        sample = sample_of(self.cells(name), rows, self.reading.missing)
+        kind = kind_of(sample)
+        if kind == "text" and self.reading.date_format:
+            return "date" if is_date(with_format(sample.head(1), self.reading.date_format))[0] else kind
+        return kind
 
     def numbers(self, name: str) -> Floats:
         if name not in self._numbers:
@@ -156,6 +163,7 @@ class Table:
                     cells = without_unit(cells, unit or ("%" if "%" in name else None))
                 mark = self._decimal_mark(cells, source)
                 self.decimal = mark or self.decimal
+                self.marks |= {(source, mark): name} if mark else {}
                 values = read_numbers(cells, mark or ".", markers)
             else:
                 values = cells.copy()  # It may be the user's own array.
@@ -167,7 +175,7 @@ class Table:
 
     def _decimal_mark(self, text: Text, source: Source) -> str | None:
         def elsewhere() -> set[str]:
-            return self._proven_in(source) or set(self.decimal or "")
+            return self.proven_in(source) or set(self.decimal or "")
 
         return self.reading.decimal or decimal_mark(text, elsewhere, source.separator)
 
@@ -176,21 +184,22 @@ class Table:
             parts = []
             for source in self.sources:
                 with _cells_of(source, name) as cells:
+                    text = with_format(as_text(cells), self.reading.date_format)
                     parts.append(
-                        read_dates(
-                            as_text(cells), self.reading.missing, self.reading.date_order, self.date_order
-                        )
+                        read_dates(text, self.reading.missing, self.reading.date_order, self.date_order)
                     )
                 self.date_order = parts[-1].order or self.date_order
-            days, seconds = np.hstack([(part.days, part.seconds) for part in parts])
-            self._dates[name] = Dates(days, seconds, parts[0].unit)
+            days, seconds, zone = np.hstack([(part.days, part.seconds, part.zone) for part in parts])
+            self._dates[name] = Dates(days, seconds, zone, parts[0].unit)
         return self._dates[name]
 
     def clocks(self, name: str) -> Floats:
         parts = []
         for source in self.sources:
             with _cells_of(source, name) as cells:
-                parts.append(read_clocks(as_text(cells), self.reading.missing))
+                parts.append(
+                    read_clocks(cells, self.reading.missing) if isinstance(cells, Text) else cells * 3600
+                )
         return np.concatenate(parts)
 
     def has_countless_labels(self, name: str, rows: Ints | None = None) -> bool:

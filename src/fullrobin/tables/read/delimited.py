@@ -13,12 +13,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from charset_normalizer import from_bytes
 
 from fullrobin.common.arrays import Ints
 from fullrobin.common.errors import InputError
 from fullrobin.tables.cells import Cells, Source, Text, check_size, numbered_names
-from fullrobin.tables.names import shown, squeeze
+from fullrobin.tables.names import shown, squeeze, tidy
 from fullrobin.tables.options import Reading
+from fullrobin.tables.parse.missing import is_missing
 from fullrobin.tables.read.layout import (
     HEAD_ROWS,
     Layout,
@@ -33,24 +35,79 @@ from fullrobin.tables.read.layout import (
     trim,
 )
 
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+_ENCODINGS = ["ascii", "utf_8", "utf_32", "utf_16", "cp1252"]
 """The first that fits is taken. A table has too few words to choose among more without garbling these."""
-_SEPARATORS = "\t;|, "
-"""In order of preference where several recur evenly, as a decimal comma does beside semicolons."""
 _SPOKEN_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def read_delimited(title: str, data: bytes, reading: Reading, wanted: Collection[str]) -> Source:
     data = _as_utf8(title, data, reading.encoding)
-    check_size(title, data.count(b"\n" if b"\n" in data else b"\r") - HEAD_ROWS, 0)
-    separator = _find_separator(data, reading.separator, wanted)
-    data = _without_padding(data, separator)
+    separator = _separator(data, wanted) if reading.separator is None else _typed_separator(reading.separator)
     try:
-        return _read(title, data, separator, reading, wanted)
+        return _read(title, _without_padding(data, separator), separator, reading, wanted)
     except (csv.Error, pa.ArrowInvalid):
         raise InputError(
-            f"{title} has a field too long to be data. Look for a quote that is never closed."
+            f"{title} has a cell of over {csv.field_size_limit():,} characters, which is the limit. "
+            "Shorten it, or look for a quote that is never closed."
         ) from None
+
+
+def _as_utf8(title: str, data: bytes, encoding: str | None) -> bytes:
+    if encoding is None:
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+        fitting = [name for match in matches for name in match.could_be_from_charset]
+        encoding = min(fitting, key=_ENCODINGS.index, default="")
+        # Zero bytes are valid in the narrow encodings, but many of them mean that this is something else.
+        if not encoding or (
+            encoding not in ("utf_16", "utf_32") and data.count(0, 0, 1000) > min(len(data), 1000) / 10
+        ):
+            raise InputError(
+                f"{title} is not text in a usual encoding. Save it as UTF-8, or give --encoding."
+            )
+    try:
+        return data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+    except (LookupError, UnicodeError):
+        raise InputError(f"{title} is not in the encoding {shown(encoding)}. Check --encoding.") from None
+
+
+def _lines_of(data: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8", "ignore", newline="")
+
+
+def _separator(data: bytes, wanted: Collection[str]) -> str:
+    """The mark that sets a wanted name apart in the header. clevercsv settles any choice that is left."""
+    # It takes no zero bytes, and its time grows with the square of a word's length.
+    head = list(
+        islice(_lines_of(re.sub(rb'(?<=[^\s;|,"]{99})[^\s;|,"]+|\0', b"", data[:100_000])), HEAD_ROWS)
+    )
+    names, rows = set(map(squeeze, wanted)), [line.replace('"', "") for line in head]
+    rows = [row for row in rows if re.search("|".join(map(re.escape, names)), squeeze(row))]
+    marks = "".join(
+        m for m in "\t;|, " if any(m in row and names & set(map(squeeze, row.split(m))) for row in rows)
+    )
+    marks = marks.strip(" ") or marks or "\t;|," + " " * names.isdisjoint(map(squeeze, rows))
+    if len(marks) == 1:
+        return marks
+    from clevercsv import Sniffer  # Its import takes longer than reading most tables.
+
+    dialect = Sniffer().sniff("".join([line for line in head if not line.startswith("# ")][:100]), marks)
+    return (dialect and dialect.delimiter) or ","
+
+
+def _typed_separator(given: str) -> str:
+    given = _SPOKEN_SEPARATORS.get(given, given)
+    if len(given.encode()) != 1 or given in '"\r\n\0':
+        raise InputError(f"--separator takes one character, or tab or space, not {shown(given)}.")
+    return given
+
+
+def _without_padding(data: bytes, separator: str) -> bytes:
+    """Without the spaces that would be taken for fields, or would hide an opening quote."""
+    if separator == " ":
+        data = re.sub(rb'("[^"]*"[ \t]?)|(?<![^\s])[ \t]+', rb"\1", data)
+        return data.replace(b" \r", b"\r").replace(b" \n", b"\n").rstrip(b" ")
+    mark = separator.encode()
+    return re.sub(re.escape(mark) + b' +"', mark + b'"', data) if b'"' in data and b' "' in data else data
 
 
 def _read(title: str, data: bytes, separator: str, reading: Reading, wanted: Collection[str]) -> Source:
@@ -76,80 +133,26 @@ def _read(title: str, data: bytes, separator: str, reading: Reading, wanted: Col
     return _to_source(title, layout, fields, separator)
 
 
-def _as_utf8(title: str, data: bytes, given: str | None) -> bytes:
-    encoding = given or _encoding(title, data)
-    try:
-        valid = data if encoding == "utf_8" and not given else data.decode(encoding).encode()
-    except (LookupError, UnicodeError):
-        raise InputError(f"{title} is not in the encoding {shown(encoding)}. Check --encoding.") from None
-    return valid.removeprefix(codecs.BOM_UTF8)
-
-
-def _encoding(title: str, data: bytes) -> str:
-    head = data[:1000]
-    if data.isascii() and 0 not in head:
-        return "utf_8"
-    import charset_normalizer  # Most tables are plain ASCII, and need not wait for it.
-
-    matches = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=_ENCODINGS,
-        threshold=math.inf,
-        preemptive_behaviour=False,
-    )
-    fitting = [name for match in matches for name in match.could_be_from_charset]
-    encoding = min(fitting, key=_ENCODINGS.index, default=None)
-    # Zero bytes are valid in the narrow encodings, but many of them mean that this is something else.
-    if encoding is None or (encoding in ("utf_8", "cp1252") and head.count(0) > len(head) / 10):
-        raise InputError(f"{title} is not text in a usual encoding. Save it as UTF-8, or give --encoding.")
-    return encoding
-
-
-def _lines_of(data: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-
-
-def _find_separator(data: bytes, given: str | None, wanted: Collection[str]) -> str:
-    if given is not None:
-        given = _SPOKEN_SEPARATORS.get(given, given)
-        if len(given.encode()) != 1 or given in '"\r\n\0':
-            raise InputError(f"--separator takes one character, or tab or space, not {shown(given)}.")
-        return given
-    head = "".join(islice(_lines_of(data), HEAD_ROWS))
-    marks = _marks_around(wanted, head) or _SEPARATORS
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)
-    try:
-        return sniffer.sniff(_typical_lines(head), marks).delimiter
-    except csv.Error:  # Nothing recurs evenly: there is a single column, or a row that is named later.
-        return max(marks.strip(" ") or " ", key=lambda mark: (head.count(mark), mark == ","))
-
-
-def _marks_around(wanted: Collection[str], head: str) -> str:
-    """The separators that would make one of the `wanted` names a field of its own."""
-    names = set(map(squeeze, wanted))
-    lines = {line: squeeze(line) for line in head.replace('"', "").splitlines()}
-    naming = [line for line in lines if any(name in lines[line] for name in names)]
-    return "".join(
-        mark for mark in _SEPARATORS if any(names & set(map(squeeze, line.split(mark))) for line in naming)
-    )
-
-
-def _typical_lines(head: str) -> str:
-    """Some lines without the titles, footnotes, quoted text and alignment that would mislead a count."""
-    head = re.sub(r'"[^"]*"', "x", head).replace("'", "")
-    lines = [re.sub(" +", " ", line).strip(" ") for line in head.splitlines()]
-    lines = [line for line in lines if line.strip() and not line.startswith("# ")]
-    return "\n".join(lines[len(lines) // 2 : len(lines) - len(lines) // 5][:40])
-
-
-def _without_padding(data: bytes, separator: str) -> bytes:
-    """Without the spaces that would be taken for fields, or would hide an opening quote."""
-    if separator == " ":
-        data = re.sub(rb'("[^"]*"[ \t]?)|(?<![^\s])[ \t]+', rb"\1", data)
-        return data.replace(b" \r", b"\r").replace(b" \n", b"\n").rstrip(b" ")
-    mark = separator.encode()
-    return re.sub(re.escape(mark) + b' +"', mark + b'"', data) if b'"' in data and b' "' in data else data
+def _fitted(
+    title: str, layout: Layout, rows: list[list[str]], width: int, opening: bytes, no_header: bool
+) -> Layout:
+    """With one name for each of the data's fields. Names are never matched to fields by guesswork."""
+    header = numbered_names(width) if no_header else layout.header
+    if len(header) == width + 1 and header[0] == "#":  # numpy writes its header as a comment.
+        header = header[1:]
+    if len(header) == width - 1 and opening == b'"1"' and any(reach(row) == width for row in rows):
+        header = ["", *header]  # R writes its row numbers in quotes, and no name over them.
+    if reach(header) > width or any(len(row) == width and reach(row) > len(header) for row in rows):
+        if len(header) == 1:
+            raise InputError(
+                f"The header of {title} has one name, but its rows have {width} fields. Check the header. "
+                "For one column with decimal commas or spaces in it, give --separator ';'."
+            )
+        raise InputError(
+            f"The header of {title} has {len(header)} names, but its rows have {width} fields. "
+            "Give every field a name."
+        )
+    return Layout([*header, *[""] * width][:width], layout.start, layout.units)
 
 
 class Fields(NamedTuple):
@@ -216,21 +219,37 @@ def _is_aside(row: Row, columns: list[Text], at_end: bool) -> bool:
     return not divided and (is_note(row) or (at_end and is_footnote(row, columns[0])))
 
 
+def _has_remark(row: Row, named: int) -> bool:
+    """Whether words such as "Provisional" follow the last number. A stray separator would move that."""
+    last, *words = [cell.strip() for cell in row[named - 1 :]] or [""]
+    remark = " ".join(words).strip()
+    return (
+        bool(re.match(r"\W*\d|-+$", last))
+        and not re.search(r"\d", remark)
+        and not is_missing(Text.of([remark]), ())[0]
+    )
+
+
 def _sort_out(title: str, layout: Layout, fields: Fields, separator: str) -> tuple[dict[int, Row], int]:
     """The odd rows that are data, cut or padded to fit, and how many are notes."""
     columns, width, named = fields.columns, len(fields.columns), reach(layout.header) or 1
     last = fields.positions[~blank_rows(columns[1:] or columns)].max(initial=0)
     # If the last named cell can be blank, one field too many may be a stray separator that moved the rest.
     ends_filled = not (blank_rows([columns[named - 1]]) & ~blank_rows(columns)).any()
+    ends_in_numbers = 2 * columns[named - 1].matches(r"^\W*\d").sum() > len(columns[0])
     mended: dict[int, Row] = {}
     notes = 0
     for position, text in fields.odd_rows.items():
         row = next(csv.reader(io.StringIO(text, newline=""), delimiter=separator), [])
         if not filled(row):
             continue
-        if reach(row) == named and (ends_filled or len(row) < width) and not is_comment(row):
+        if ends_in_numbers and _has_remark(row, named):
+            row = row[:named]
+        following = int(np.searchsorted(fields.positions, position))
+        above_header = following < len(columns[0]) and tidy(columns[0][following]) == layout.header[0]
+        if reach(row) == named and (ends_filled or len(row) <= width) and not is_comment(row):
             mended[position] = [*row, *[""] * width][:width]
-        elif _is_aside(row, columns, at_end=position > last):
+        elif (above_header and filled(row) == 1) or _is_aside(row, columns, at_end=position > last):
             notes += 1
         else:
             advice = f"Look for a missing or stray {shown(separator)}" if width > 1 else "Give --separator"
@@ -239,25 +258,3 @@ def _sort_out(title: str, layout: Layout, fields: Fields, separator: str) -> tup
                 f"and most rows have {width}. {advice}."
             )
     return mended, notes
-
-
-def _fitted(
-    title: str, layout: Layout, rows: list[list[str]], width: int, opening: bytes, no_header: bool
-) -> Layout:
-    """With one name for each of the data's fields. Names are never matched to fields by guesswork."""
-    header = numbered_names(width) if no_header else layout.header
-    if len(header) == width + 1 and header[0] == "#":  # numpy writes its header as a comment.
-        header = header[1:]
-    if len(header) == width - 1 and opening == b'"1"' and any(reach(row) == width for row in rows):
-        header = ["", *header]  # R writes its row numbers in quotes, and no name over them.
-    if reach(header) > width or any(len(row) == width and reach(row) > len(header) for row in rows):
-        if len(header) == 1:
-            raise InputError(
-                f"The header of {title} has one name, but its rows have {width} fields. Check the header. "
-                "For one column with decimal commas or spaces in it, give --separator ';'."
-            )
-        raise InputError(
-            f"The header of {title} has {len(header)} names, but its rows have {width} fields. "
-            "Give every field a name."
-        )
-    return Layout([*header, *[""] * width][:width], layout.start, layout.unit_rows)

@@ -1,19 +1,25 @@
 """A path to a Source: the bytes, and which reader they go to."""
 
 import importlib
+import io
 import lzma
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from fullrobin.common.errors import InputError, did_you_mean
-from fullrobin.common.limits import MAX_FILE_BYTES
-from fullrobin.tables.cells import Source
+from fullrobin.tables.cells import Source, check_size
 from fullrobin.tables.options import Reading
 from fullrobin.tables.read.delimited import read_delimited
+from fullrobin.tables.read.layout import HEAD_ROWS
 
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_BLOCK = 16_000_000
+_UNCHECKED = 250_000_000
+"""A packed file that holds more is measured to its end before it is kept in memory."""
 
 
 def read_file(path: Path | str, reading: Reading, wanted: Collection[str]) -> Source:
@@ -32,25 +38,37 @@ def read_file(path: Path | str, reading: Reading, wanted: Collection[str]) -> So
 
 
 def _content(path: Path) -> bytes:
-    """Read once from start to end, so that a pipe works too."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name the table's file.")
     if not path.exists():
         neighbours = [other.name for other in path.parent.glob("*")]
         raise InputError(f"There is no file {path}.{did_you_mean(path.name, neighbours)}")
-    too_large = InputError(
-        f"{path} holds more than {MAX_FILE_BYTES / 1e9:g} GB, which is the limit. Use a part of it."
-    )
-    blocks: list[bytes] = []
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the table's file.")
+    check_size(path.name, size=path.stat().st_size)
+    content, blocks = io.BytesIO(), _blocks(path)
+    for block in blocks:
+        content.write(block)
+        if content.tell() > _UNCHECKED and path.suffix.lower() in _COMPRESSORS and path.is_file():
+            content.close()
+            sum(map(len, blocks))
+            return b"".join(_blocks(path))
+    return content.getvalue()
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    """From start to end, so that a pipe works too."""
+    size, lines, is_text = 0, 0, True
     try:
-        size = path.stat().st_size
-        if size > MAX_FILE_BYTES:
-            raise too_large
         with importlib.import_module(_COMPRESSORS.get(path.suffix.lower(), "io")).open(path, "rb") as file:
-            while block := file.read(max(size, 1 << 22)):
-                blocks.append(block)
-                if sum(map(len, blocks)) > MAX_FILE_BYTES:
-                    raise too_large
+            while block := file.read(_BLOCK):
+                is_text = is_text if size else not block.startswith((_ZIP, _OLD_EXCEL, _PARQUET))
+                size, codes = size + len(block), np.frombuffer(block, np.uint8)
+                ends = is_text and int(np.count_nonzero(codes == 10) or np.count_nonzero(codes == 13))
+                lines += ends
+                check_size(path.name, rows=lines - HEAD_ROWS, size=size)
+                if is_text and len(block) == _BLOCK and not ends:
+                    raise InputError(
+                        f"{path.name} has a line of over {_BLOCK / 1e6:g} MB, so it is no table."
+                    )
+                yield block
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
-    return b"".join(blocks)

@@ -20,7 +20,7 @@ from fullrobin.tables.cells import (
 from fullrobin.tables.names import Names, tidy
 from fullrobin.tables.options import Reading, Roles
 
-_READING = ("missing", "date_order", "decimal")
+_READING = ("missing", "date_order", "date_format", "decimal")
 
 
 @dataclass(frozen=True)
@@ -88,14 +88,14 @@ def read_arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tupl
         else:  # A column that is passed by itself joins the table.
             options[role] = _unused_name(role, column, [*frame.names, *extra])
             extra[options[role]] = column
-    for name in ("train", "test", "features", "drop", "missing"):
+    for name in ("train", "test", "features", "drop", "missing", "real"):
         if name in options and not isinstance(options[name], str):
             options[name] = _labels(options[name])
+        elif name in options and name in ("missing", "real"):
+            options[name] = (options[name],)
     if frame.names and not frame.named:  # Whoever passes a bare array means every column of it.
         options.setdefault("features", frame.names)
     reading = {name: options.pop(name) for name in _READING if name in options}
-    if isinstance(reading.get("missing"), str):
-        reading["missing"] = (reading["missing"],)
     return _source("the data", frame, extra), Reading(**reading), Roles(**options)
 
 
@@ -143,6 +143,8 @@ def _cells(name: str, column: Any) -> Cells:
         array.dtype.kind in "iu" and (np.abs(array.astype(np.float64)) <= LARGEST_EXACT).all()
     ):
         return array.astype(np.float64, copy=False)
+    if array.dtype.kind == "m":
+        return np.asarray(array / np.timedelta64(1, "h"))
     if hasattr(column, "to_list"):  # numpy would drop a time zone.
         return cells_of(column.to_list())
     return cells_of((array.astype(str) if array.dtype.kind == "M" else array).tolist())

@@ -34,7 +34,8 @@ class Layout:
     header: list[str]
     start: int
     """How many rows come before the data."""
-    unit_rows: int = 0
+    units: Sequence[Row] = ()
+    """The rows between the header and the data."""
 
 
 def filled(row: Row) -> int:
@@ -106,15 +107,17 @@ def _header(row: Row) -> list[str]:
 def _below_header(header: list[str], head: Sequence[Row], start: int) -> Layout:
     """Steps over rows of units, and over the rest of a header of several rows."""
     below = [position for position in range(start, len(head)) if filled(head[position])]
-    unit_rows = 0
+    units: list[Row] = []
     for position in below[:3]:
         row = head[position]
-        if not _is_units(row, [head[later] for later in below if later > position][:20]):
+        if not _is_units(
+            row, [head[later] for later in below if later > position and head[later] != row][:20]
+        ):
             break
-        if unit_rows and reach(row) == 1:  # pandas names its index on a line of its own, below the others.
+        if units and reach(row) == 1:  # pandas names its index on a line of its own, below the others.
             header[0] = tidy(row[0])
-        start, unit_rows = position + 1, unit_rows + 1
-    return Layout(header, start, unit_rows)
+        start, units = position + 1, [*units, row]
+    return Layout(header, start, units)
 
 
 def _is_units(row: Row, later: Sequence[Row]) -> bool:
@@ -136,7 +139,7 @@ def trim(
     blank = blank_rows(columns)
     if sum(map(bool, layout.header)) == 1:  # In a lone series, a blank line is a step with no value.
         blank = np.logical_and.accumulate(blank) | np.logical_and.accumulate(blank[::-1])[::-1]
-    aside = _comments(layout.header, columns) | _footer(columns, ~blank)
+    aside = _comments(layout, columns) | _footer(columns, ~blank)
     keep = ~(blank | aside)
     columns = [_where(cells, keep) for cells in columns]
     used = [
@@ -149,7 +152,8 @@ def trim(
         [cells for cells, use in zip(columns, used, strict=True) if use],
         row_numbers[keep],
         separator,
-        layout.unit_rows + notes + int(aside.sum()),
+        len(layout.units) + notes + int((aside & ~blank).sum()),
+        is_sheet=True,
     )
 
 
@@ -170,18 +174,26 @@ def _row(columns: Sequence[Cells], position: int) -> list[str]:
     return [spelled(cells[position]) for cells in columns]
 
 
-def _comments(header: list[str], columns: Sequence[Cells]) -> Bools:
-    """Comment lines, and the header again where files were joined."""
-    first = columns[0]
-    found = np.zeros(len(first), np.bool_)
-    if isinstance(first, Text) and len(columns) > 1:
-        suspects = first.among(header[:1]) if header[0] else found
-        if first.may_hold("#"):
-            suspects = suspects | first.matches(f"^{_REMARK.pattern}")
+def _comments(layout: Layout, columns: Sequence[Cells]) -> Bools:
+    """Comment lines, and the header again where tables were joined, with its title and its units."""
+    found = np.zeros(len(columns[0]), np.bool_)
+    name, cells = next(
+        ((name, cells) for name, cells in zip(layout.header, columns, strict=True) if name), ("", None)
+    )
+    if isinstance(cells, Text) and len(columns) > 1:
+        suspects = cells.trimmed().among([name])
+        if cells.may_hold("#"):
+            suspects |= cells.matches(f"^{_REMARK.pattern}")
         for position in np.flatnonzero(suspects)[:_MOST_COMMENTS]:
             row = _row(columns, position)
-            is_remark = row[0].startswith("#") and not _holds_values(row).any()
-            found[position] = is_remark or _header(row) == header
+            found[position] = row[0].startswith("#") and not _holds_values(row).any()
+            if _header(row) == layout.header:
+                top = position
+                while top and position - top < 5 and filled(_row(columns, top - 1)) <= 1:
+                    top -= 1
+                found[top : position + 1] = True
+                for below, units in zip(range(position + 1, len(found)), layout.units, strict=False):
+                    found[below] = _row(columns, below) == list(units)
     return found
 
 

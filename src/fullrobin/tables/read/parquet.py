@@ -1,4 +1,8 @@
-"""Parquet files, which Arrow parses."""
+"""Parquet files, which Arrow parses. A column is unpacked only when it is asked for."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,23 +13,86 @@ from fullrobin.common.errors import InputError
 from fullrobin.tables.cells import Cells, Source, Text, cells_of, check_size
 from fullrobin.tables.names import tidy
 
+_DAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
+
 
 def read_parquet(title: str, data: bytes) -> Source:
     try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
-        check_size(title, file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read()
-    except (pa.ArrowException, OSError):
-        raise InputError(f"{title} is a damaged Parquet file. Write it again.") from None
+        columns = _Columns(title, data)
+    except (pa.ArrowException, OSError) as error:
+        raise _unreadable(title, error) from None
     # pandas stores an index that has no name under this one.
-    header = ["" if name.startswith("__index_level_") else tidy(name) for name in table.column_names]
-    return Source(title, header, [_cells(column) for column in table.columns], np.arange(1, len(table) + 1))
+    header = ["" if name.startswith("__index_level_") else tidy(name) for name in columns.names]
+    return Source(title, header, columns, np.arange(1, columns.file.metadata.num_rows + 1))
+
+
+def _unreadable(title: str, error: Exception) -> InputError:
+    return InputError(f"{title} cannot be read as Parquet. Arrow says: {tidy(str(error))[:200]!r}")
+
+
+class _Columns(Sequence[Cells]):
+    def __init__(self, title: str, data: bytes) -> None:
+        metadata = pyarrow.parquet.read_metadata(pa.BufferReader(data))
+        check_size(title, metadata.num_rows, metadata.num_columns)
+        # As a dictionary, text that repeats can be measured before it is written out.
+        texts = range(metadata.num_columns)
+        self.file = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts)
+        self.title, self.names, self.size = title, self.file.schema_arrow.names, 0
+        self.unpacked: dict[int, Cells] = {}
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, position: Any) -> Any:
+        if position not in self.unpacked:
+            try:
+                self.unpacked[position] = self._unpack(position, self.names[position])
+            except (pa.ArrowException, OSError) as error:
+                raise _unreadable(self.title, error) from None
+        return self.unpacked[position]
+
+    def _unpack(self, position: int, name: str) -> Cells:
+        metadata, schema = self.file.metadata, self.file.schema
+        leaves = [leaf for leaf, path in enumerate(self.file.reader.column_paths) if path[0] == name]
+        parts = [
+            metadata.row_group(at).column(leaf) for at in range(metadata.num_row_groups) for leaf in leaves
+        ]
+        self.size += sum(max(part.total_uncompressed_size, 8 * part.num_values) for part in parts)
+        check_size(self.title, size=self.size)
+        column = self.file.read([name]).column(self.names[:position].count(name))
+        if pa.types.is_dictionary(column.type) and schema.column(leaves[0]).physical_type == "BYTE_ARRAY":
+            lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in column.chunks)
+            self.size += sum(pc.sum(length, min_count=0).as_py() for length in lengths)
+            check_size(self.title, size=self.size)
+        about = (self.file.schema_arrow.pandas_metadata or {}).get("columns", [])
+        kind = next((str(one.get("numpy_type")) for one in about if one.get("field_name") == name), "")
+        period = re.fullmatch(r"period\[\d*(\w+)-?(\w*)\]", kind)
+        return _cells(column) if period is None else _periods(column, period[1], period[2])
 
 
 def _cells(column: pa.ChunkedArray) -> Cells:
     try:
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             return np.asarray(column.cast(pa.float64()).to_numpy(), np.float64)
-        return Text(pc.fill_null(column.cast(pa.string()), ""))
-    except pa.ArrowException:  # Lists, durations, bytes, or whole numbers too long for a float.
-        return cells_of(column.to_pylist())
+        if pa.types.is_duration(column.type):
+            return np.asarray(column.to_numpy() / np.timedelta64(1, "h"))
+        if not pa.types.is_decimal(column.type):
+            return Text(pc.fill_null(column.cast(pa.string()), ""))
+    except pa.ArrowException:  # Lists, bytes, or whole numbers too long for a float.
+        pass
+    return cells_of(column.to_pylist())
+
+
+def _periods(column: pa.ChunkedArray, unit: str, end: str) -> Cells:
+    """pandas stores a period as a count from 1970."""
+    counts = pc.fill_null(column.cast(pa.int64()), 0).to_numpy()
+    if unit == "Q":
+        names = np.array([f"{1970 + count // 4}Q{count % 4 + 1}" for count in counts.tolist()])
+    else:
+        counts = 7 * counts - 10 + _DAYS.index(end) if unit == "W" else counts
+        counts = np.busday_offset(np.datetime64("1970-01-01"), counts) if unit == "B" else counts
+        code = {"W": "D", "B": "D", "A": "Y", "min": "m", "T": "m", "H": "m", "h": "m", "S": "s"}.get(
+            unit, unit
+        )
+        names = (counts * 60 if unit in "Hh" else counts).astype(f"datetime64[{code}]").astype(str)
+    return Text.of(np.where(column.is_null().to_numpy(), "", names).tolist())

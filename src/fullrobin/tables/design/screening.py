@@ -1,0 +1,173 @@
+"""Rows and cells that read cleanly but are not data: subtotals, missing-value codes and mixed conventions."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.errors import InputError
+from fullrobin.tables.cells import Source, Text, spelled
+from fullrobin.tables.names import shown
+from fullrobin.tables.options import Reading
+from fullrobin.tables.parse.missing import without_marked
+from fullrobin.tables.parse.table import Table
+
+_SUMS = r"(grand |sub[- ]?)?totals?|sum|(zwischen)?summe|gesamt"
+_SUBTOTAL = rf"(?i)^\s*({_SUMS}|mean|average)\b|\b({_SUMS}|mean|average)[ :)]*$"
+_LABEL_COLUMNS = 4
+_CODE = re.compile(r"9+[789]|999+0+|88+|77+|666+|555+5|3276[78]|6553[56]|214748364[78]")
+"""The digits of the usual codes, and of the ends of the integers that files store."""
+_CURRENCIES = (r"\$|USD|CAD|AUD", "€|EUR", "£|GBP", "¥|JPY|CNY", "₹|INR", "CHF")
+
+
+def without_subtotals(source: Source, reading: Reading, target: str) -> Source:
+    """A total gastrectomy is data, so a row needs more than its label to be a subtotal."""
+    found = np.zeros(len(source.row_numbers), np.bool_)
+    for name, cells in zip(
+        source.names, source.columns[:_LABEL_COLUMNS] if source.is_sheet else (), strict=False
+    ):
+        if isinstance(cells, Text) and cells.may_hold("tTmMvV"):
+            labelled = cells.matches(_SUBTOTAL)
+            if 0 < labelled.sum() < len(cells) / 2 and _are_subtotals(
+                source, reading, target, name, labelled
+            ):
+                found |= labelled
+    return _without(source, found) if found.any() else source
+
+
+def _without(source: Source, rows: Bools) -> Source:
+    return replace(
+        source,
+        columns=[cells.where(~rows) if isinstance(cells, Text) else cells[~rows] for cells in source.columns],
+        row_numbers=source.row_numbers[~rows],
+        skipped_rows=source.skipped_rows + int(rows.sum()),
+    )
+
+
+def _are_subtotals(source: Source, reading: Reading, target: str, name: str, labelled: Bools) -> bool:
+    """Whether they stand among dates, lack what every other row has, or add up the target around them."""
+    if Table([_without(source, labelled)], reading).kind(name) in ("number", "date"):
+        return True
+    for cells in source.columns:
+        blank = cells.trimmed().among([""]) if isinstance(cells, Text) else np.isnan(cells)
+        if np.array_equal(blank, labelled):
+            return True
+    table = Table([source], reading)
+    return table.kind(target) == "number" and _add_up(table.numbers(target), np.flatnonzero(labelled))
+
+
+def _add_up(y: Floats, rows: Ints) -> bool:
+    """Whether at least half of these rows hold the sum or the mean of the rows above or below them."""
+    blocks = [y[start + 1 : stop] for start, stop in pairwise([-1, *rows.tolist(), len(y)])]
+    blocks = [block[~np.isnan(block)] for block in blocks]
+
+    def sums_up(value: float, block: Floats) -> bool:
+        if np.count_nonzero(block) < 2:
+            return False
+        rounding = 0.02 * block.std()
+        return bool(
+            abs(value - block.sum()) <= rounding + 1e-3 * abs(value) or abs(value - block.mean()) < rounding
+        )
+
+    return any(2 * sum(map(sums_up, y[rows], side)) >= len(rows) for side in (blocks[:-1], blocks[1:]))
+
+
+def check_numbers(table: Table, names: Sequence[str], rows: Ints, real: Sequence[str]) -> None:
+    """Of the columns and rows that a job uses. `real` are the values that the user vouches for."""
+    values = {name: table.numbers(name) for name in names}
+    _check_decimal_marks(table)
+    for name in names:
+        _check_currency(table, name)
+        if "all" not in real:
+            _check_codes(table, name, rows, without_marked(values[name][rows], real))
+
+
+def _check_decimal_marks(table: Table) -> None:
+    """Beside decimal points, 1,3 may well be two answers to one question."""
+    for source in () if table.reading.decimal else table.sources:
+        if (name := table.marks.get((source, ","))) is None:
+            continue
+        stored = (cells for cells in source.columns if not isinstance(cells, Text))
+        if (source, ".") in table.marks or (
+            source.separator != ";"
+            and ("." in table.proven_in(source) or any((cells % 1 > 0).any() for cells in stored))
+        ):
+            raise InputError(
+                f"Column {shown(name)} of {source.title} has commas in its numbers, and other columns have "
+                "decimal points. If they are lists of choices, write them as 1+3 or use --drop. "
+                "If they are decimal commas, write all columns alike, or give --decimal ','."
+            )
+
+
+def _check_currency(table: Table, name: str) -> None:
+    cells = table.cells(name)
+    if isinstance(cells, Text) and cells.may_hold("$€£¥₹UCYIP"):
+        rows = [int(found.argmax()) for found in map(cells.matches, _CURRENCIES) if found.any()]
+        if len(rows) > 1:
+            first, second = (f"{shown(cells[row])} in {table.place(row)}" for row in rows[:2])
+            raise InputError(f"Column {shown(name)} has {first}, but {second}. Convert them to one currency.")
+
+
+def _check_codes(table: Table, name: str, rows: Ints, values: Floats) -> None:
+    code = missing_code(values)
+    if code is not None:
+        found = rows[values == code]
+        others = f" and {len(found) - 3:,} more" if len(found) > 3 else ""
+        typed = f"{code:.7g}" if np.float32(code) == code and code % 1 else spelled(code)
+        raise InputError(
+            f"Column {shown(name)} has {typed} in {', '.join(map(table.place, found[:3]))}{others}, far from "
+            f"its other values. If that stands for a missing value, add --missing {typed}. "
+            f"If it is real, add --real {typed}."
+        )
+
+
+def missing_code(values: Floats) -> float | None:
+    """A value that is spelled as codes are and stands apart. A real extreme is only the second."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not (_is_spelled_as_code(low) or _is_spelled_as_code(high) or (low < 0 and low % 1 == 0)):
+        return None
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    # Several codes may lie together, as 97, 98 and 99 do.
+    first = next((at for at, value in enumerate(distinct) if not _is_spelled_as_code(value)), len(distinct))
+    last = next((at for at in range(len(distinct), 0, -1) if not _is_spelled_as_code(distinct[at - 1])), 0)
+    rest = distinct[first:last]
+    if not len(rest):
+        return None
+    for at in (*range(first), *range(last, len(distinct))):
+        if _stands_apart(distinct[at], counts[at], rest):
+            return float(distinct[at])
+    # Any whole number below zero can be a code, as -1 and -200 often are, but only if it recurs.
+    rest = distinct[1:last]
+    if low < 0 and low % 1 == 0 and counts[0] > 1 and len(rest) >= 10:
+        gap = rest[0] - low
+        if gap > np.ptp(rest) or (rest[0] >= 0 and gap > rest[5] - rest[0]):
+            return float(low)
+    return None
+
+
+def _digits(value: float) -> str:
+    return re.sub(r"\D", "", f"{value:.7g}" if value % 1 else f"{value:.0f}")
+
+
+def _is_spelled_as_code(value: float) -> bool:
+    """With the fill values of scientific formats, such as 1e20 and 9.97e36."""
+    fill = abs(value) >= 1e20 and (abs(value) > 9e36 or f"{abs(value):.5e}".startswith("1.00000"))
+    return bool(fill or abs(value) == 9 or _CODE.fullmatch(_digits(value)))
+
+
+def _stands_apart(code: float, count: int, rest: Floats) -> bool:
+    gap, span = max(rest[0] - code, code - rest[-1]), np.ptp(rest)
+    if code % 1 and np.mean([_digits(value).endswith("9") for value in rest[:100]]) > 0.5:  # Prices.
+        return False
+    if code == 9:  # After a scale such as 1 to 5.
+        return bool(count > 1 and 1 <= span == len(rest) - 1 and rest[0] in (0, 1) and gap >= 4)
+    if 0 < code < 99:
+        return bool(gap > 5 * span and (span or count > 1) and code > 10)
+    if abs(code) < 10 and count == 1:  # A share can fall by 9.99%.
+        return False
+    near = rest[:6] if code < rest[0] else rest[-6:]
+    unusual = (code < 0 <= rest[0]) or (count > 2 and len(rest) >= 10)
+    return bool(gap > span or (unusual and gap > np.ptp(near)))
