@@ -108,7 +108,10 @@ def test_on_a_random_walk_the_model_is_no_better_than_the_last_value(seed):
     walk = 100 + np.random.default_rng(seed).normal(size=600).cumsum()
     table = pd.DataFrame({"step": np.arange(600), "year": np.arange(600) // 120, "price": walk})
     result = fullrobin.round_robin(table, "price", "year", lags=3, time="step", changes=seed % 2 == 0)
-    assert "no better than the last value" in repr(result)
+    assert result.verdict.answer != "better" and result.summary["baseline"] in (
+        "the last value",
+        "the mean change",
+    )
 
 
 def test_numpy_integers_are_whole_numbers_and_other_things_are_explained():

@@ -14,6 +14,10 @@ from support.sites import read_subsets, read_summary, sites
 FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/*/run.sqlite"))
 
 
+def released_columns(folder):
+    return [{name: row[name] for name in row if name != "baseline_error"} for row in read_subsets(folder)]
+
+
 def test_every_search_has_a_stored_run():
     assert {folder.name for folder in FOLDERS} == {"complete", "hansel", "guided", "sample"}
 
@@ -22,7 +26,8 @@ def test_every_search_has_a_stored_run():
 def test_a_stored_run_answers_as_it_did(folder, tmp_path):
     shutil.copy(folder / "run.sqlite", tmp_path)
     result = fullrobin.Result.load(tmp_path)
-    assert read_subsets(result.save(tmp_path)) == read_subsets(folder)
+    assert released_columns(result.save(tmp_path)) == read_subsets(folder)
+    assert result.verdict is None and repr(result).startswith("No verdict: this run is from fullrobin 0.1")
     for key, then in read_summary(folder).items():
         assert result.summary[key] == (pytest.approx(then) if key.startswith("passed_share") else then)
 
@@ -41,6 +46,6 @@ def test_an_unfinished_run_stays_readable_and_says_why_it_cannot_resume(tmp_path
         db.execute("DELETE FROM outcomes WHERE task > 10")
     with pytest.raises(fullrobin.InputError, match=r"fullrobin 0\.1.*`fullrobin report` still reads it"):
         fullrobin.round_robin(*sites(groups=5), test=[6], out=tmp_path)
-    found = read_subsets(fullrobin.Result.load(tmp_path).save(tmp_path))
+    found = released_columns(fullrobin.Result.load(tmp_path).save(tmp_path))
     assert found[:10] == read_subsets(FOLDERS[0])[:10]
     assert {row["status"] for row in found[10:]} == {"pending"}

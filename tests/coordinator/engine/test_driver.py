@@ -36,14 +36,15 @@ def test_resuming_repeats_no_training(search, tmp_path):
     assert sittings[2].trained and not sittings[3].trained
 
 
-def test_the_hansel_pass_comes_first_and_other_subsets_fill_its_idle_slots():
+def test_the_verdict_and_the_hansel_pass_come_first_and_other_subsets_fill_idle_slots():
     alone, narrow, wide = Oracle(ERROR_OF), Oracle(ERROR_OF, slots=1), Oracle(ERROR_OF, slots=50)
     trainings = fake_run(8, alone, search="hansel", audit=0).summary.trainings
     fake_run(8, narrow)
     fake_run(8, wide)
     hansel = alone.trained[:trainings]
     assert narrow.trained[:trainings] == hansel
-    assert wide.trained[:14] == hansel[:14] and not set(wide.trained[:50]) <= set(hansel)
+    assert wide.trained[0] == hansel[0] == 255  # The verdict's training.
+    assert not set(wide.trained[:50]) <= set(hansel)
 
 
 def test_a_learner_that_always_fails_is_stopped_early():

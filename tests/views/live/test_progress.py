@@ -8,26 +8,37 @@ import sys
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
 from fullrobin.coordinator.engine.progress import Board, Progress
-from fullrobin.coordinator.roundrobin.search.status import Status, Statuses
+from fullrobin.coordinator.roundrobin.search.status import PassMark, Status, Statuses
 from fullrobin.views.live import progress as progress_lines
 from fullrobin.views.live.frame import LABEL_WIDTH, frame
 from fullrobin.views.live.screen import LiveWatcher
 
 from support.commands import environment
 
+UNCLEAR = SimpleNamespace(answer="unclear", scope="these test rows")
 COLOUR = re.compile(r"\x1b\[(\d+;)*(3[0-8]|9[0-7])[;m]")
 
 
 def board_of(status, passed, sampled=False):
     groups = tuple(map(str, range(len(status).bit_length() - 1)))
     verdicts = Statuses(np.asarray(status, np.uint8), np.asarray(passed, np.int8))
-    return Board(groups, "nrmse", 0.03, 0.02, sampled, lambda: verdicts, lambda _: 0.671)
+    return Board(
+        groups,
+        "nrmse",
+        PassMark(0.03, False),
+        "the commonest class",
+        sampled,
+        lambda: UNCLEAR,
+        lambda: verdicts,
+        lambda _: 0.671,
+    )
 
 
 def measured_board(groups, sampled=False):
@@ -62,7 +73,8 @@ def test_a_frame_fits_80_by_24_with_nothing_cut_off(groups, sampled, workers):
     assert len(lines) <= 23
     assert max(len(line.rstrip()) for line in lines) <= 77
     text = "\n".join(lines)
-    assert "Provisional answer: 67% pass" in text
+    assert lines[0] == "Unclear: on these test rows, it cannot be shown to beat the commonest class"
+    assert "Subsets so far: 67% pass" in text
     assert "about 1 h 6 min left" in text
     assert "failed" in text
     assert text.count("host-") == workers or f"{workers} workers" in lines[-1]
@@ -165,7 +177,7 @@ import sys, threading
 import numpy as np
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
 from fullrobin.coordinator.engine.progress import Board, Progress
-from fullrobin.coordinator.roundrobin.search.status import Statuses
+from fullrobin.coordinator.roundrobin.search.status import PassMark, Statuses
 from fullrobin.views.text.summary import Remark, print_remarks
 from fullrobin.views.live.progress import make_watcher
 
@@ -173,7 +185,8 @@ verdicts = Statuses(np.uint8([0, 1, 1, 2, 2, 0, 0, 0]), np.int8([-1, 1, 0, 1, 0,
 progress = Progress("training", 2, 7, 0, 1.0, 2.0, BackendStatus((WorkerStatus("[red]:1", "working"),)))
 watcher = make_watcher()
 watcher.notice("before [red]\\x1b]0;title\\x07")
-for board in (Board(("a", "b", "c"), "mae", 1.0, 2.0, False, lambda: verdicts, lambda _: 0.5), None):
+rest = PassMark(1.0, False), "the mean", False, lambda: None, lambda: verdicts, lambda _: 0.5
+for board in (Board(("a", "b", "c"), "mae", *rest), None):
     watcher.begin(board)
     threads = [threading.Thread(target=watcher.notice, args=[f"during {n}."]) for n in range(4)]
     [thread.start() for thread in threads]

@@ -1,12 +1,13 @@
 """What the summary says, and that it never passes a guess off as a measurement."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from fullrobin.coordinator.engine.results import WorkerTally
-from fullrobin.coordinator.roundrobin.findings.summary import FullModel
+from fullrobin.coordinator.roundrobin.verdict import LinearReference
 from fullrobin.views.text.roundrobin import summary_text
 
 from support.commands import fullrobin
@@ -21,17 +22,22 @@ def text_of(kind, **changes):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_run_has_a_short_clean_summary(kind):
     text = text_of(kind)
-    assert len(text.splitlines()) <= 14
+    assert len(text.splitlines()) <= 16
     assert len(text) < 2000
     assert text.isascii()
     assert not re.search(r"\bNone\b(?! of)|\bnan\b|\binf\b|\bbest\b|\x1b", text)
 
 
+def share_of(kind):
+    """It comes second, after the verdict."""
+    return text_of(kind).splitlines()[2].removeprefix("Subsets").strip()
+
+
 def test_a_measured_share_opens_with_its_count():
     passing = int((run_of("complete").subsets.test_error <= 1).sum())
-    assert text_of("complete").startswith(f"{passing / 255:.1%} of the subsets pass ({passing} of 255).\n")
-    assert text_of("all pass").startswith("All 255 subsets pass")
-    assert text_of("none pass").startswith("None of the 255 subsets pass")
+    assert share_of("complete").startswith(f"{passing / 255:.1%} of the subsets pass ({passing} of 255).")
+    assert share_of("all pass").startswith("All 255 subsets pass")
+    assert share_of("none pass").startswith("None of the 255 subsets pass")
 
 
 @pytest.mark.parametrize(
@@ -48,7 +54,7 @@ def test_a_measured_share_opens_with_its_count():
     ],
 )
 def test_any_other_share_opens_with_its_basis(kind, opening):
-    assert re.match(opening, text_of(kind))
+    assert re.match(opening, share_of(kind))
 
 
 @pytest.mark.parametrize(
@@ -57,13 +63,15 @@ def test_any_other_share_opens_with_its_basis(kind, opening):
         ("complete", r"Reliable from \d groups on: at least 95%"),
         ("unaudited", r"Reliable from \d groups on, if the inferences are right"),
         ("sampled", r"Reliable from about \d+ groups on, judging by the subsets measured"),
-        ("complement", "Each is tested on the groups that it leaves out"),
+        ("complement", "on the groups that it leaves out"),
         ("none pass", "Not reliable at any number of groups: even all 8 together fail"),
-        ("interrupted", "Too few verdicts are known"),
+        ("interrupted", "Too few subsets are measured"),
         ("interrupted", "Unfinished .* provisional"),
-        ("some failed", "56 trainings failed and gave no verdict. The reason: made to fail"),
+        (
+            "some failed",
+            "56 trainings failed, and count as neither a pass nor a fail. The reason: made to fail",
+        ),
         ("unaudited", "No inference was checked"),
-        ("complement", r"the median model gives 0\.\d+\.\n"),
     ],
 )
 def test_remarks(kind, words):
@@ -79,17 +87,29 @@ def test_pruning_is_set_beside_what_a_pruned_run_really_did():
     assert words in text_of("complete")
 
 
-@pytest.mark.parametrize("verdict", ["better", "within chance", "no better"])
-def test_only_a_real_win_beats_the_baseline(verdict):
-    text = text_of("all pass", baseline="the last value", full_model=FullModel(1.0, 1.9, verdict))
-    assert "rmse 1.9 against 2" in text
-    assert ("beats the last value" in text) == (verdict == "better")
-    assert ("no better than the last value" in text.splitlines()[0]) == (verdict != "better")
-    assert ("could be chance" in text) == (verdict == "within chance")
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [("better", "does better than"), ("worse", "does worse than"), ("unclear", "cannot be shown to beat")],
+)
+def test_the_first_line_is_the_verdict_with_its_figures(answer, words):
+    figures = {"error": 1.9, "gain": 0.1, "gain_interval": (0.05, 0.15), "reason": None}
+    verdict = replace(run_of("all pass").summary.verdict, answer=answer, **figures)
+    first = text_of("all pass", baseline="the last value", verdict=verdict).splitlines()[0]
+    assert first.lower().startswith(answer) and f"mlp {words} the last value" in first
+    assert "rmse 1.9 against 2; gain 0.1, 95% interval 0.05 to 0.15" in first
 
 
-def test_a_complement_run_also_says_when_the_baseline_wins():
-    assert "no better than the training mean" in text_of("complement", baseline_error=0.1)
+@pytest.mark.parametrize(
+    ("answer", "gain", "words"),
+    [
+        ("better", 0.1, "mlp does better than a linear model"),
+        ("unclear", 0.1, "A linear model does about as well"),
+        ("unclear", -0.1, "A linear model does at least as well"),
+        ("worse", -0.1, "A linear model does better than mlp"),
+    ],
+)
+def test_the_linear_model_is_set_beside_the_runs_own(answer, gain, words):
+    assert words in text_of("complete", linear_reference=LinearReference(1.0, gain, None, answer))
 
 
 def test_columns_rows_and_workers_are_named():
@@ -147,4 +167,4 @@ def test_the_command_claims_no_skill_on_a_random_walk(tmp_path):
     text = run_on(
         tmp_path, {"day": days, "y": y}, "--group", "day", "--period", "year", "--lags", 3, "--changes"
     )
-    assert "The model is no better than the last value" in text
+    assert text.startswith(("Unclear: on later periods", "Worse: on later periods"))

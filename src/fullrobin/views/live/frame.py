@@ -95,7 +95,7 @@ def _verdict_line(board: Board) -> Line:
     verdict = board.verdict()
     if verdict is None:
         return [("Verdict: ", ""), ("its trainings come first", "dim")]
-    return [(printable(short_verdict(verdict, "the model", board.baseline)), "bold")]
+    return [(printable(short_verdict(verdict, "it", board.baseline)), "bold")]
 
 
 def _answer_line(board: Board, share: float | None) -> Line:

@@ -72,7 +72,7 @@ def _measures(summary: Summary, verdict: Verdict) -> Remark | None:
     figures = [
         f"{name} {number(value, 2)}" + (f" ({between(interval)})" if interval else "")
         for name, value, interval in (
-            ("R\N{SUPERSCRIPT TWO}", verdict.r2, verdict.r2_interval),
+            ("R squared", verdict.r2, verdict.r2_interval),
             ("AUC", verdict.auc, verdict.auc_interval)
             if verdict.auc_within_groups is None
             else ("AUC within groups", verdict.auc_within_groups, verdict.auc_within_groups_interval),
