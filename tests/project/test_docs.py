@@ -48,3 +48,10 @@ def test_every_option_is_documented():
         if name.startswith("--")
     }
     assert {name for name in options if not re.search(rf"{name}(?![\w-])", manual)} == set()
+
+
+@pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_the_paths_that_contributors_are_sent_to_exist(page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    paths = re.findall(r"`((?:src|common|coordinator|worker|tests)/[\w./]*)`", text)
+    assert len(paths) > 10 and [path for path in paths if not (ROOT / path).exists()] == []

@@ -97,18 +97,18 @@ def test_a_small_map_shows_every_subset_in_its_state():
     }
     progress = progress_of(training=np.array([5, 6, 130]), flagged=np.array([77]))
     lines = screen(board_of(*zip(*states, strict=True)), progress)
-    for size, line in zip(range(7, 0, -1), lines[4:11], strict=True):
+    for size, line in zip(range(7, 0, -1), lines[5:12], strict=True):
         assert line.split()[-2:] == [
             str(size),
             "".join(g for v, g in expected.items() if v.bit_count() == size),
         ]
-    counted = re.findall(r"([■▼□▽*·!E]) [a-z ]+ (\d+)", "\n".join(lines[11:]))
+    counted = re.findall(r"([■▼□▽*·!E]) [a-z ]+ (\d+)", "\n".join(lines[12:]))
     assert {glyph: int(count) for glyph, count in counted} == Counter(expected.values())
 
 
 def test_a_large_map_keeps_sizes_apart_and_shows_a_lone_flagged_subset():
     lines = screen(measured_board(20), progress_of(flagged=np.array([0b1111_0000_1111_0000_1111])), height=40)
-    rows = {int(line[:LABEL_WIDTH].split()[-1]): set(line[LABEL_WIDTH:].strip()) for line in lines[4:24]}
+    rows = {int(line[:LABEL_WIDTH].split()[-1]): set(line[LABEL_WIDTH:].strip()) for line in lines[5:25]}
     assert rows == {size: {"■" if size > 10 else "▼"} for size in range(1, 21)} | {12: {"■", "!"}}
 
 

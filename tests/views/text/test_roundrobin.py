@@ -71,7 +71,7 @@ def test_any_other_share_opens_with_its_basis(kind, opening):
             "some failed",
             "56 trainings failed, and count as neither a pass nor a fail. The reason: made to fail",
         ),
-        ("unaudited", "No inference was checked"),
+        ("unaudited", "Of the 1 then checked"),
     ],
 )
 def test_remarks(kind, words):
@@ -80,9 +80,10 @@ def test_remarks(kind, words):
 
 def test_pruning_is_set_beside_what_a_pruned_run_really_did():
     pruned, complete = run_of("unaudited"), run_of("complete")
+    # The pruned run also trains the full set, for the verdict.
     wrong = int((pruned.subsets.passed != complete.subsets.passed).sum())
     words = (
-        f"would have trained {pruned.summary.trainings} of the 255 subsets, and got {wrong} verdicts wrong"
+        f"would have trained {pruned.summary.trainings - 1} of the 255 subsets, and got {wrong} verdicts wrong"
     )
     assert words in text_of("complete")
 
