@@ -21,6 +21,7 @@ COMPARISONS = [
     "cold_compile",
     "against_dask",
     "whole_command",
+    "own_model",
 ]
 
 

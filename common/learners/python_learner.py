@@ -190,6 +190,8 @@ class PythonFitter:
     def _train(self, draws: Counts, times: Counts, start: int) -> tuple[PythonModel, Any]:
         """The model, and the inputs of all rows as its estimators take them. `times` is by row."""
         data, learner, rows = self._data, self._learner, times.nonzero()[0]
+        if not len(rows):
+            raise ValueError("no row is left to train on")
         if self.raw is not None:
             scaling, x = None, self.raw.of_data
         else:

@@ -125,7 +125,8 @@ class Learner:
             learner = learner(**(params or {}))
         elif params:
             raise InputError("Parameters are for named learners. Set them on the estimator itself.")
-        if not (hasattr(learner, "fit") and hasattr(learner, "predict")):
+        # A stack of estimators may have `predict` only once it is fitted.
+        if not all(hasattr(learner, name) or hasattr(type(learner), name) for name in ("fit", "predict")):
             raise InputError(
                 f"A learner needs fit and predict methods, and {type(learner).__name__} lacks them."
             )

@@ -15,6 +15,7 @@ OPTIONS = {
     "classes": ["--probabilities"],
     "forecast": ["--interval", "80%"],
     "purged": ["--interval", "80%"],
+    "pipeline": ["--interval", "80%", "--allow", "support.pipelines"],
 }
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -32,3 +33,8 @@ def by_name():
     labels = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore"))
     steps = [("log", logarithm, ["income"]), ("labels", labels, ["colour", "store_id"])]
     return make_pipeline(ColumnTransformer(steps, remainder="passthrough"), Ridge())
+
+
+def forest():
+    """It needs prepared arrays, and tells a repeated row from a weighted one. A stored committee names it."""
+    return make_pipeline(FunctionTransformer(np.tanh), ExtraTreesRegressor(2, min_samples_leaf=3))

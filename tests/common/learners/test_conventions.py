@@ -50,6 +50,7 @@ def test_a_scaling_from_sums_is_that_of_the_rows():
     for group in (GROUP, np.arange(120)[::-1]):
         moments = Moments(Dataset.of(x, Y, group))
         for draws in np.random.default_rng(1).integers(0, 3, (20, group.max() + 1), np.uint16):
+            draws[-1] += not draws.any()
             rows = x.repeat(draws[group], axis=0).astype(np.longdouble)
             found, expected = moments.scaling(draws), Scaling.as_in_format_1(rows)
             assert found.centre == pytest.approx(expected.centre.astype(float), rel=1e-13)

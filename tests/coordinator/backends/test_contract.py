@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.model_selection import LeavePGroupsOut, cross_val_score
 
 import fullrobin
 from fullrobin.common.dataset import Dataset
@@ -13,6 +14,7 @@ from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.choice import open_backend
 
 from support.cluster_runs import LINE, in_order, train_all, train_directly
+from support.pipelines import by_name, shops
 from support.sites import contents, sites
 
 X, Y, SITE = sites(groups=7)
@@ -77,3 +79,17 @@ def test_only_a_training_that_outlasts_the_timeout_fails(where):
         outcomes = train(backend, tasks)
     assert outcomes.failures == {tasks[hangs].item(): "it took longer than the --timeout of 0.5 s"}
     assert comparable(outcomes.select(~hangs)) == comparable(train_directly(workload, tasks[~hangs]))
+
+
+@pytest.mark.slow
+def test_a_pipeline_gives_scikit_learns_own_errors(where):
+    table = shops()
+    x, y, site = table.drop(columns=["y", "site"]), table.y, table.site
+    job = {"learner": "support.pipelines:by_name", "metric": "mse"}
+    result = fullrobin.round_robin(x, y, site, **job, **vars(where))
+    splits = list(LeavePGroupsOut(2).split(x, y, site))
+    scores = cross_val_score(by_name(), x, y, cv=splits, scoring="neg_mean_squared_error")
+    assert sorted(result.to_pandas().query("size == 2").test_error) == pytest.approx(
+        sorted(-scores), rel=1e-9
+    )
+    assert where.workers is None or result.summary["coordinator_trained"] == 0
