@@ -256,15 +256,16 @@ def fits_a_reply(tasks: Tasks, schema: Schema) -> Bools:
 
 
 def pack_outcomes(outcomes: Outcomes, seconds: float) -> Iterator[Fields]:
-    numbers = outcomes.to_bytes()
-    size = outcomes.tasks.nbytes + len(numbers) + sum(map(len, outcomes.failures.values()))
+    named = [outcomes.arrays, *outcomes.extras.values()]
+    size = outcomes.tasks.nbytes + sum(array.nbytes for arrays in named for array in arrays.values())
+    size += sum(map(len, outcomes.failures.values()))
     if size > CHUNK_BYTES and len(outcomes) > 1:
         half = len(outcomes) // 2
         for part in (outcomes.select(slice(half)), outcomes.select(slice(half, None))):
             yield from pack_outcomes(part, seconds * len(part) / len(outcomes))
     else:
         failures = tuple((task, sendable(reason)) for task, reason in outcomes.failures.items())
-        yield outcomes.tasks, numbers, failures, seconds
+        yield outcomes.tasks, outcomes.to_bytes(), failures, seconds
 
 
 def unpack_outcomes(message: Trained, schema: Schema) -> Outcomes:

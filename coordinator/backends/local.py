@@ -133,9 +133,10 @@ class SlicedBackend(Generic[End]):
         return BackendStatus(tuple(workers), training, overdue=self._overdue())
 
     def _overdue(self) -> tuple[Overdue, ...]:
-        # Slices start in order, so the oldest are the ones that are training.
+        # Slices start in order, so the oldest are training. How many, an executor does not say.
+        oldest = islice(self._out, self.slots if self.trainer else 1)
         now, patience = time.monotonic(), overdue_seconds(self._longest)
-        self._started = {number: self._started.get(number, now) for number in islice(self._out, self.slots)}
+        self._started = {number: self._started.get(number, now) for number in oldest}
         return tuple(
             Overdue(self._out[number], self.trainer, now - started)
             for number, started in self._started.items()

@@ -177,7 +177,7 @@ class _Sitting:
             return
         what = self._name_of(task) + (f", or one of the {others:,} trained with it," if others else "")
         where = {None: "", COORDINATOR: " on this machine"}.get(overdue.trainer, f" on {overdue.trainer}")
-        advice = "" if self._named else " If it hangs, --timeout SECONDS lets the run finish without it."
+        advice = "" if self._named else " Only --timeout SECONDS stops a training that hangs."
         self._named.add(task)
         self._watcher.notice(f"{what} is still training{where} after {overdue.seconds:.0f} s.{advice}")
 
