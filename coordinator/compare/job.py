@@ -107,13 +107,13 @@ class ComparisonJob(BaseJob[Compared]):
         for run in self.runs:
             run.check(backend)
 
-    def estimate(self, threads: int | None, notify: Notify) -> tuple[float, int]:
+    def estimate(self, backend: BackendConfig, notify: Notify) -> tuple[float, int]:
         total = 0.0
         for model, run, trainings in zip(self.models, self.runs, self.most_trainings, strict=True):
             with naming(model.name):
-                seconds, threads = run.estimate(threads, notify)
+                seconds, threads = run.estimate(backend, notify)
             total += seconds * trainings / max(run.most_trainings, 1)
-        return total, threads or 1
+        return total, threads
 
     def train(self, store: Store, backend: BackendConfig, watcher: Watcher, folder: Path | None) -> None:
         folders = [folder and folder / name for name in self._allot_folders(store)]

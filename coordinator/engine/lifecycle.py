@@ -39,7 +39,7 @@ class BaseJob(ABC, Generic[Findings]):
         """Raise InputError now for what the back end would refuse, so that no output folder is made."""
 
     @abstractmethod
-    def estimate(self, threads: int | None, notify: Notify) -> tuple[float, int]:
+    def estimate(self, backend: BackendConfig, notify: Notify) -> tuple[float, int]:
         """The seconds that it would take on this machine, and on how many threads."""
 
     @abstractmethod
@@ -76,10 +76,10 @@ class Job(BaseJob[Findings]):
     def check(self, backend: BackendConfig) -> None:
         check_backend(backend, self.workload)
 
-    def estimate(self, threads: int | None, notify: Notify) -> tuple[float, int]:
+    def estimate(self, backend: BackendConfig, notify: Notify) -> tuple[float, int]:
         from fullrobin.coordinator.engine.time_estimate import estimate
 
-        return estimate(self.workload, self.typical_tasks, self.most_trainings, threads, notify)
+        return estimate(self.workload, self.typical_tasks, self.most_trainings, backend, notify)
 
     def open_backend(self, backend: BackendConfig, notify: Notify) -> Backend:
         return open_backend(backend, self.workload, notify)

@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 from fullrobin.common.arrays import Tasks
+from fullrobin.common.config import BackendConfig
 from fullrobin.common.cores import usable_cores
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.evaluate import load_kernel
@@ -16,17 +17,17 @@ ENOUGH_SECONDS = 0.3
 
 
 def estimate(
-    workload: Workload, typical: Tasks, trainings: int, threads: int | None, notify: Notify
+    workload: Workload, typical: Tasks, trainings: int, backend: BackendConfig, notify: Notify
 ) -> tuple[float, int]:
     """The seconds that so many trainings would take on this machine, and on how many threads."""
     load_kernel(workload.learner, notify)
-    threads = threads or usable_cores()
-    return trainings * _seconds_per_training(workload, typical) / threads, threads
+    threads = backend.threads or usable_cores()
+    return trainings * _seconds_per_training(workload, typical, backend.timeout) / threads, threads
 
 
-def _seconds_per_training(workload: Workload, tasks: Tasks) -> float:
+def _seconds_per_training(workload: Workload, tasks: Tasks, timeout: float | None) -> float:
     """On one thread here, over as many of these tasks as fit in a moment."""
-    trainer = Trainer(workload)
+    trainer = Trainer(workload, timeout)
     timings: list[float] = []
     try:
         for task in tasks.tolist():

@@ -34,7 +34,7 @@ def execute(job: "BaseJob[Any]", name: Path, given: dict[str, Any]) -> int:
     backend, presentation = options.filled(BackendConfig, given), presentation_of(job.kind)
     if given.get("dry_run"):
         job.check(backend)
-        seconds, threads = job.estimate(backend.threads, complain)
+        seconds, threads = job.estimate(backend, complain)
         if given["as_json"]:
             _print_json(presentation.dry_run_facts(job, seconds))
         else:

@@ -120,3 +120,9 @@ def test_a_learner_that_holds_the_gil_dies_with_a_killed_coordinator(tmp_path):
         children = psutil.Process(run.process.pid).children(recursive=True)
         run.process.kill()
         assert children and wait_until(lambda: are_gone(children), 10)
+
+
+def test_a_dry_run_keeps_to_the_timeout(tmp_path):
+    job = [*write_table(tmp_path / "table.csv"), *line(hang_on="all"), "--timeout=0.3", "--dry-run"]
+    with Run(tmp_path / "out", *job) as run:
+        assert "longer than the --timeout of 0.3 s" in run.finish(status=2).stderr
