@@ -119,6 +119,10 @@ class Labels:
     """Columns that, alone or together, give the target away."""
     test_file_groups: tuple[str, ...] = ()
     """The names of the held-back groups, where they are those of a test file."""
+    identifier: str | None = None
+    """The column whose repeats a committee took for its groups, unasked."""
+    differenced: tuple[str, ...] = ()
+    """The columns that a committee's forecast learns as differences from their latest values."""
 
     @property
     def all_groups(self) -> tuple[str, ...]:

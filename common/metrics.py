@@ -121,31 +121,3 @@ def tally(values: Floats, y: Floats, part: Ints, parts: int, strata: int) -> Flo
 def _sum_in_order(values: Floats, axis: int) -> Floats:
     """The order of `sum` depends on the array's shape, and that of BLAS on the processor."""
     return np.asarray(np.cumsum(values, axis=axis).take(-1, axis=axis))
-
-
-def baseline_name(dataset: Dataset, metric: str) -> str:
-    if dataset.latest is not None and metric not in PROBABILITY_METRICS:
-        return "the last value"
-    if dataset.classes:
-        return "the class shares" if metric in PROBABILITY_METRICS else "the commonest class"
-    return "the training mean"
-
-
-def baseline_predictions(dataset: Dataset, metric: str) -> Floats:
-    """What to predict for each row with no model, as `baseline_name` describes it."""
-    # The last class would be a certain guess, which log-loss punishes without limit.
-    if dataset.latest is not None and metric not in PROBABILITY_METRICS:
-        latest = dataset.latest
-        return np.eye(dataset.classes)[latest.astype(np.int64)] if dataset.classes else latest[:, None]
-    known = dataset.y[~dataset.is_held_back]
-    if dataset.classes:
-        guess = np.bincount(known.astype(np.int64), minlength=dataset.classes) / len(known)
-    else:
-        guess = known.mean(keepdims=True)
-    return np.broadcast_to(guess, (len(dataset.y), dataset.outputs))
-
-
-def baseline_error(dataset: Dataset, metric: str) -> float:
-    """The baseline's error on the test rows, or on all rows where each subset is tested on its complement."""
-    tested = dataset.is_held_back if dataset.splits.held_back else slice(None)
-    return score(metric, dataset.y[tested], baseline_predictions(dataset, metric)[tested])

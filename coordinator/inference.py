@@ -209,10 +209,6 @@ class Mean:
         reach = t_quantile(len(values) - 1) * float(values.std(ddof=1)) / len(values) ** 0.5
         return Mean(mean, mean - reach, mean + reach)
 
-    def claim(self, wins: bool) -> Literal["better", "within chance", "no better"]:
-        """What may be said of a model with these gains over a baseline, given whether its error is lower."""
-        return "no better" if not wins else "better" if self.low > 0 else "within chance"
-
 
 def luck(gain: float, interval: Interval | None, units: int) -> float:
     """The two-sided p-value of a gain, from its interval over that many units."""

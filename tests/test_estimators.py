@@ -114,3 +114,31 @@ def test_random_state_takes_the_place_of_the_seed():
 
     assert error(random_state=np.int64(7)) == error(seed=7) != error()
     assert error(random_state=np.random.RandomState(1)) == error(random_state=np.random.RandomState(1))
+
+
+def test_an_identifier_among_the_columns_is_resampled_by_and_said():
+    subject = np.repeat(np.arange(20), 6)
+    x, y = noisy_plane(20)
+    x = np.column_stack([subject, x[subject] + noisy_plane(120, 1)[0] / 50])
+    y = np.random.default_rng(1).normal(size=20)[subject]
+    with pytest.warns(UserWarning, match="the same 'x0' seem to be of one subject"):
+        committee = CommitteeRegressor(members=30).fit(x, y)
+    assert committee.verdict_["scope"] == "new groups" and committee.verdict_["answer"] != "better"
+    assert np.isfinite(committee.predict_interval([[500, 0, 0]])).all()
+    assert CommitteeRegressor(members=30, independent_rows=True).fit(x, y).verdict_["answer"] == "better"
+
+
+def test_an_unlike_row_gets_a_warning_and_no_interval():
+    committee, new = CommitteeRegressor(members=20).fit(X, Y), [[0, 0], [np.nan, np.nan], [20, 0]]
+    with pytest.warns(UserWarning, match="2 of 3 rows"):
+        assert np.isnan(committee.predict_interval(new)[:, 0]).tolist() == [False, True, True]
+    assert (committee.unlike_training(new) != "").tolist() == [False, True, True]
+
+
+def test_held_out_predictions_name_their_classes():
+    names = np.where(Y > 3, "high", "low")
+    committee = CommitteeClassifier(members=20).fit(X, names, groups=list("abcdefgh") * 5)
+    held_out = committee.predictions()
+    assert list(held_out) == ["row", "group", "target", "prediction", "p(high)", "p(low)"]
+    assert held_out["target"].tolist() == names.tolist() and held_out["group"][1] == "b"
+    assert (held_out["prediction"] != names).mean() == pytest.approx(committee.estimates_["committee"])

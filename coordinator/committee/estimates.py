@@ -6,23 +6,21 @@ What rests on a missing training is None.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
-from fullrobin.common.arrays import Bools, Floats, Tasks
+from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
 from fullrobin.common.config import CommitteeConfig
-from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
-from fullrobin.common.metrics import baseline_name, baseline_predictions, row_losses
+from fullrobin.common.metrics import row_losses
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.committee.fusers import Fusion, Resamples
 from fullrobin.coordinator.committee.plans import FULL, SPLIT, Layout
 from fullrobin.coordinator.engine.results import Results
-from fullrobin.coordinator.inference import Mean
 
 IN_A_RESAMPLE = 0.632
 LEFT_OUT = 0.368
+NOT_FINITE = "its predictions are not finite numbers"
 
 
 def resubstitution(full: Resamples, loss: str) -> float:
@@ -77,49 +75,34 @@ def no_information_loss(y: Floats, predictions: Floats, loss: str) -> float:
     return float(np.average(by_class, weights=sizes))
 
 
-@dataclass(frozen=True)
-class Skill:
-    verdict: Literal["better", "within chance", "no better"]
-    rival: str
-    """What the verdict is against, in words: the baseline, unless a constant is harder to beat."""
-    rival_error: float
-    gain_interval: tuple[float, float]
-    """At 95%, for the rival's mean loss less the committee's."""
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """What a committee keeps about its rows, beyond what its learner is given."""
 
-
-def judge(data: Dataset, loss: str, held_out: Floats) -> Skill:
-    losses = row_losses(loss, data.y, held_out)
-    rivals = {baseline_name(data, loss): baseline_predictions(data, loss)} | _best_constant(data, loss)
-    gains = {name: row_losses(loss, data.y, guesses) - losses for name, guesses in rivals.items()}
-    rival = min(gains, key=lambda name: gains[name].mean())
-    # Rows of one group err together, so each group counts as one piece of evidence.
-    gain = Mean.of(np.bincount(data.group, gains[rival]) * data.groups / len(data.y))
-    wins = gain.mean > 0 and np.ptp(data.y) > 0  # On a constant target, only rounding can win.
-    return Skill(
-        gain.claim(bool(wins)),
-        rival,
-        float(row_losses(loss, data.y, rivals[rival]).mean()),
-        (gain.low, gain.high),
-    )
-
-
-def _best_constant(data: Dataset, loss: str) -> dict[str, Floats]:
-    """On pure noise it beats the last value, and under mae the mean, so beating those proves nothing."""
-    if loss == "mae":
-        return {"the training median": np.full((len(data.y), 1), np.median(data.y))}
-    timeless = replace(data, latest=None, changes=False)
-    return {baseline_name(timeless, loss): baseline_predictions(timeless, loss)}
-
-
-NOT_FINITE = "its predictions are not finite numbers"
+    row_numbers: Ints | None = None
+    moments: Ints | None = None
+    horizon: int = 1
+    levels: tuple[Floats, Floats] | None = None
+    """The targets and the latest known values, if the learner is given only their differences."""
+    errors_cluster: bool = True
+    """Whether prediction intervals allow for rows that err together."""
 
 
 class Trained:
-    def __init__(self, workload: Workload, layout: Layout, config: CommitteeConfig, results: Results) -> None:
+    def __init__(
+        self,
+        workload: Workload,
+        layout: Layout,
+        config: CommitteeConfig,
+        results: Results,
+        sample: Sample | None = None,
+    ) -> None:
         self.workload, self.layout, self.config, self.results = workload, layout, config, results
-        self._data, self._loss = workload.dataset, workload.metric
+        self.sample, self.data, self._loss = sample or Sample(), workload.dataset, workload.metric
+        if self.sample.levels is not None:
+            self.data = replace(self.data, y=self.sample.levels[0], latest=self.sample.levels[1])
         shapes = results.schema.shapes
-        if shapes.get("predictions") != (len(self._data.y), self._data.outputs) or "weights" not in shapes:
+        if shapes.get("predictions") != (len(self.data.y), self.data.outputs) or "weights" not in shapes:
             raise InputError("The stored committee is damaged: a member's predictions do not fit its rows.")
         finite = np.isfinite(results.of("predictions")).all(axis=(1, 2))
         finite &= np.isfinite(results.of("weights")).all(axis=1)
@@ -127,6 +110,10 @@ class Trained:
         self.failures = dict.fromkeys(broken, NOT_FINITE) | results.failures
         self._works: Bools = np.asarray(finite)
         self.pending = int(np.count_nonzero(~results.done))
+
+    def in_levels(self, predictions: Floats, latest: Floats | None) -> Floats:
+        """From what the learner predicts to the target's own units."""
+        return predictions if self.sample.levels is None or latest is None else predictions + latest[:, None]
 
     @cached_property
     def member_tasks(self) -> Tasks:
@@ -138,11 +125,35 @@ class Trained:
         return None if members is None else Fusion(members, self.config.fuser)
 
     @cached_property
+    def tested_rows(self) -> Ints:
+        return np.arange(self.layout.stages[0].first_row if self.layout.stages else 0, len(self.data.y))
+
+    @cached_property
     def held_out(self) -> Floats | None:
-        """Each row's prediction by the members that never saw it, if every row has any."""
-        if self.fusion is None or not self.fusion.members.leave_out_every_group:
-            return None
-        return self.fusion.held_out
+        """The tested rows, predicted by members that never saw them, nor in a forecast any later row.
+
+        None if a row would be missing, since it could be the hardest.
+        """
+        if not self.layout.stages:
+            if self.fusion is None or not self.fusion.members.leave_out_every_group:
+                return None
+            return self.fusion.held_out
+        parts = []
+        for stage, tasks in zip(self.layout.stages, self.layout.stage_tasks(), strict=True):
+            if (members := self.resamples(tasks)) is None:
+                return None
+            fusion = Fusion(members, self.config.fuser, np.asarray(np.any(members.kept, axis=0)))
+            parts.append(fusion.of_all(members.predictions[:, stage.first_row : stage.end_row]))
+        return np.concatenate(parts)
+
+    def tested_losses(self, predictions: Floats) -> Floats:
+        """By tested row. Relative changes miss in proportion to the level, so theirs are at the latest."""
+        data, rows, moments = self.data, self.tested_rows, self.sample.moments
+        losses = row_losses(self._loss, data.y[rows], predictions)
+        if not data.changes or not self.layout.stages or data.latest is None or moments is None:
+            return losses
+        sizes = row_losses(self._loss, np.zeros(len(rows)), data.latest[rows, None])
+        return np.asarray(losses / sizes * sizes[moments[rows] == moments[-1]].mean())
 
     def resamples(self, tasks: Tasks) -> Resamples | None:
         """Those of the tasks that did not fail, once all have been tried."""
@@ -150,8 +161,9 @@ class Trained:
         if not len(usable) or not self.results.done[tasks].all():
             return None
         trainings = self.workload.decode(usable)
-        kept = trainings.draws[:, self._data.piece] > 0
-        return Resamples(self._data, trainings.counts, self.results.of("predictions", usable), kept)
+        kept = trainings.draws[:, self.data.piece] > 0
+        predictions = self.in_levels(self.results.of("predictions", usable), self.data.latest)
+        return Resamples(self.data, trainings.counts, predictions, kept)
 
     def estimates(self) -> dict[str, float | None]:
         loss = self._loss
@@ -165,11 +177,10 @@ class Trained:
             "cv": pooled(cv, loss) if cv else None,
             "group_cv": pooled(group_cv, loss) if group_cv else None,
             **{name: of(full, drawn, loss) if full and drawn else None for name, of in corrections.items()},
-            "committee": None if held_out is None else float(row_losses(loss, self._data.y, held_out).mean()),
+            "committee": None if held_out is None else float(self.tested_losses(held_out).mean()),
         }
 
     def _covering(self, method: str) -> Resamples | None:
-        """An estimate from only some of the rows could be missing the hardest."""
         resamples = self.resamples(self.layout.tasks(method))
         return resamples if resamples and resamples.leave_out_every_group else None
 

@@ -59,8 +59,9 @@ def optimal_weights(products: Floats, ridge: float) -> Floats:
 class Fusion:
     """Its methods take the members' predictions for any rows, as members by rows by outputs."""
 
-    def __init__(self, members: Resamples, fuser: str) -> None:
-        self.members, self._data = members, members.data
+    def __init__(self, members: Resamples, fuser: str, known: Bools | slice = slice(None)) -> None:
+        """`of_all` fits its weights on the `known` rows."""
+        self.members, self._data, self._known = members, members.data, known
         self._fuser = fuser
         # With one blind member for each group, as in cross-validation, there is nothing to choose among.
         self._blind_fuser = fuser if members.blind.sum(axis=1).max() > 1 else "mean"
@@ -134,7 +135,7 @@ class Fusion:
 
     @cached_property
     def _weights(self) -> Floats:
-        return optimal_weights(_products(self._errors), self._ridge)
+        return optimal_weights(_products(self._errors[:, self._known]), self._ridge)
 
     @cached_property
     def _blind_weights(self) -> Floats:

@@ -12,6 +12,7 @@ from fullrobin.common.learners.evaluate import check_learner, model_width
 from fullrobin.common.limits import MAX_COMMITTEE_ROWS, MAX_NUMBERS, MAX_NUMBERS_EACH
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import Notify
+from fullrobin.coordinator.committee.estimates import Sample
 from fullrobin.coordinator.committee.plans import draw_plan, least_trainings
 from fullrobin.coordinator.committee.summary import Committee, conclude
 from fullrobin.coordinator.engine.identity import identify
@@ -45,7 +46,11 @@ class CommitteeJob(Job[Committee]):
         learner = replace(learner, params=learner.settings())
         config = replace(config, learner=learner).settled(data.groups, data.classes)
         _check_size(data, config)
-        plan, layout = draw_plan(data.splits, config, learner.seed)
+        plan, layout = draw_plan(data, config, learner.seed)
+        sample = Sample(problem.row_numbers, problem.moments, problem.horizon)
+        if problem.labels.target in problem.labels.differenced and data.latest is not None:
+            sample = replace(sample, levels=(data.y, data.latest))
+            data = replace(data, y=data.y - data.latest, latest=None)
         self.workload = Workload(data, learner, str(config.loss), plan, keep_models=True)
         self.typical_tasks = np.linspace(0, len(plan) - 1, 5).astype(np.int64)
         self.identity = identify(self.workload, problem.labels, config, options)
@@ -53,6 +58,7 @@ class CommitteeJob(Job[Committee]):
             "workload": replace(self.workload, learner=learner.named),
             "config": replace(config, learner=learner.named),
             "layout": layout,
+            "sample": sample,
             "labels": problem.labels,
             "encoding": encoding,
             "command": command,
@@ -79,7 +85,7 @@ def _check_size(data: Dataset, config: CommitteeConfig) -> None:
             f"A forecast takes up to {MAX_NUMBERS:,} rows times blocks, and this has {len(data.y):,} rows "
             f"in {data.groups:,} blocks. Merge them with --blocks."
         )
-    trainings = least_trainings(data.groups, config)
+    trainings = least_trainings(data, config)
     if each * trainings > MAX_NUMBERS:
         raise InputError(
             f"The {trainings:,} trainings would keep {each * trainings:,} predictions and weights, and the "

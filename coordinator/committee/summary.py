@@ -1,26 +1,22 @@
-"""What a committee found: its summary.json, and its held-out diagnostics. None is never a guess."""
+"""A stored committee read back, and its summary.json. None stands for what cannot be had, never a guess."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from fullrobin.common import VERSION
-from fullrobin.common.arrays import Bools, Floats
 from fullrobin.common.config import CommitteeConfig
-from fullrobin.common.dataset import Dataset, Labels
+from fullrobin.common.dataset import Labels
 from fullrobin.common.errors import InputError
-from fullrobin.common.metrics import baseline_error, baseline_name
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import COORDINATOR
-from fullrobin.coordinator.committee.estimates import Skill, Trained, judge
-from fullrobin.coordinator.committee.fusers import Fusion
+from fullrobin.coordinator.committee.estimates import Sample, Trained
 from fullrobin.coordinator.committee.plans import Layout
-from fullrobin.coordinator.committee.predictor import margins, refusal
+from fullrobin.coordinator.committee.verdict import Verdict, judge, plain_baseline
 from fullrobin.coordinator.engine.results import Effort, WorkerTally
 from fullrobin.coordinator.engine.store import Store
+from fullrobin.coordinator.inference import claim
+from fullrobin.coordinator.roundrobin.verdict import HeldOut
 
 
 @dataclass(frozen=True)
@@ -28,6 +24,7 @@ class CommitteeSummary:
     version: str
     command: str | None
     finished: bool
+    verdict: Verdict | None
     target: str
     inputs: list[str]
     classes: list[str]
@@ -35,6 +32,14 @@ class CommitteeSummary:
     resampled: int
     """How many rows, groups or blocks of time are drawn from."""
     resampled_unit: str
+    identifier: str | None
+    """The column that was found to say which rows are of one subject, if no groups were given."""
+    differenced: list[str]
+    """A forecast's columns that wander, and are learnt as differences from their latest values."""
+    changes: bool
+    """Whether a forecast learns relative changes."""
+    forward_stages: int
+    """In how many steps a forecast was tested forwards in time."""
     left_out_columns: dict[str, str]
     dropped_rows: dict[str, int]
     giveaways: list[str]
@@ -53,7 +58,7 @@ class CommitteeSummary:
     baseline: str
     baseline_error: float
     estimates: dict[str, float | None]
-    skill: Skill | None
+    skill: dict[str, str] | None
     trainings: int
     pending: int
     failed: int
@@ -68,6 +73,18 @@ class CommitteeSummary:
 class Committee:
     summary: CommitteeSummary
     trained: Trained
+    labels: Labels
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        """For predictions.csv. None until every tested row has one, or if the rows have no numbers."""
+        trained = self.trained
+        data, rows, numbers = trained.data, trained.tested_rows, trained.sample.row_numbers
+        if trained.held_out is None or numbers is None:
+            return None
+        return HeldOut(
+            numbers[rows], data.group[rows], list(self.labels.groups), data.y[rows], trained.held_out
+        )
 
 
 def stored_members(store: Store, workload: Workload | None = None) -> Trained:
@@ -82,30 +99,37 @@ def stored_members(store: Store, workload: Workload | None = None) -> Trained:
     if workload.plan is None or not layout.trainings == workload.task_count == len(store.results.done):
         raise InputError("The stored committee is damaged: its resamples do not fit its job.")
     config = store.get("config", CommitteeConfig).settled(data.groups, data.classes)
-    return Trained(workload, layout, config, store.results)
+    return Trained(workload, layout, config, store.results, store.get("sample", Sample))
 
 
 def conclude(store: Store, workload: Workload | None = None) -> Committee:
     """From a store, finished or not."""
     trained = stored_members(store, workload)
-    return Committee(_summarise(store, trained), trained)
+    labels = store.get("labels", Labels)
+    return Committee(_summarise(store, trained, labels), trained, labels)
 
 
-def _summarise(store: Store, trained: Trained) -> CommitteeSummary:
-    data, learner, loss = trained.workload.dataset, trained.workload.learner, trained.workload.metric
-    labels, effort, config = store.get("labels", Labels), store.get("effort", Effort), trained.config
+def _summarise(store: Store, trained: Trained, labels: Labels) -> CommitteeSummary:
+    data, learner, loss = trained.data, trained.workload.learner, trained.workload.metric
+    effort, config = store.get("effort", Effort), trained.config
     command = store.get("command", str | None)  # type: ignore[arg-type]
     trainers = trained.results.trained_by()
+    verdict, (baseline, baseline_error) = judge(trained, labels), plain_baseline(trained, labels)
     return CommitteeSummary(
         version=VERSION,
         command=command,
         finished=not trained.pending,
+        verdict=verdict,
         target=labels.target,
         inputs=list(labels.inputs),
         classes=list(labels.classes),
         rows=len(data.y),
         resampled=data.groups,
         resampled_unit="row" if data.groups == len(data.y) else "group" if data.latest is None else "block",
+        identifier=labels.identifier,
+        differenced=list(labels.differenced),
+        changes=data.changes,
+        forward_stages=len(trained.layout.stages),
         left_out_columns=labels.left_out,
         dropped_rows=labels.dropped_rows,
         giveaways=list(labels.giveaways),
@@ -116,13 +140,13 @@ def _summarise(store: Store, trained: Trained) -> CommitteeSummary:
         method=config.method,
         members=len(trained.member_tasks),
         members_asked=config.members,
-        models=vars(trained.layout),
+        models={name: getattr(trained.layout, name) for name in ("cv", "group_cv", "bootstrap")},
         fuser=config.fuser,
         loss=loss,
-        baseline=baseline_name(data, loss),
-        baseline_error=baseline_error(data, loss),
+        baseline=baseline,
+        baseline_error=baseline_error,
         estimates=trained.estimates(),
-        skill=None if trained.held_out is None else judge(data, loss, trained.held_out),
+        skill=None if verdict is None else {"verdict": claim(verdict.gain, verdict.answer == "better")},
         trainings=trained.workload.task_count - trained.pending,
         pending=trained.pending,
         failed=len(trained.failures),
@@ -131,68 +155,3 @@ def _summarise(store: Store, trained: Trained) -> CommitteeSummary:
         workers=effort.tallies(trainers),
         coordinator_trained=trainers.get(COORDINATOR, 0),
     )
-
-
-LEVELS = tuple(Fraction(level, 100) for level in (50, 80, 90, 95, 99))
-POINTS_LEVEL = Fraction(90, 100)
-MOST_POINTS = 1_000
-INTERVAL_METHODS = {"bootstrap": "jackknife+-after-bootstrap", "cv": "jackknife+", "group-cv": "CV+"}
-
-
-@dataclass(frozen=True)
-class ConfusionRow:
-    """The rows of one true class."""
-
-    answers: list[int]
-    """How many were given each class."""
-    recall: float | None
-
-
-@dataclass(frozen=True)
-class Residuals:
-    interval_method: str
-    median_margins: dict[float, float | None]
-    """By level. None where there are too few rows or groups for it."""
-    points: list[dict[str, float]]
-    """Evenly spaced rows: truth, predicted and, if `has_margins`, margin and outside at `POINTS_LEVEL`."""
-    has_margins: bool
-
-
-@dataclass(frozen=True)
-class Diagnostics:
-    """One of the two, once every row has a held-out prediction."""
-
-    confusion: list[ConfusionRow] | None = None
-    residuals: Residuals | None = None
-
-
-def diagnose(trained: Trained) -> Diagnostics:
-    data, fusion, held_out = trained.workload.dataset, trained.fusion, trained.held_out
-    if fusion is None or held_out is None:
-        return Diagnostics()
-    if data.classes:
-        return Diagnostics(confusion=_confusion(data, held_out))
-    method = trained.config.method
-    in_folds = method == "cv" and trained.layout.cv < data.groups
-    return Diagnostics(residuals=_residuals(fusion, INTERVAL_METHODS["group-cv" if in_folds else method]))
-
-
-def _confusion(data: Dataset, held_out: Floats) -> list[ConfusionRow]:
-    counts = np.zeros((data.classes, data.classes), np.int64)
-    np.add.at(counts, (data.y.astype(np.int64), held_out.argmax(axis=1)), 1)
-    return [
-        ConfusionRow(row, row[true] / sum(row) if any(row) else None)
-        for true, row in enumerate(counts.tolist())
-    ]
-
-
-def _residuals(fusion: Fusion, interval_method: str) -> Residuals:
-    data, predicted = fusion.members.data, fusion.held_out[:, 0]
-    reach = {level: margins(fusion, level) for level in LEVELS if not refusal(data, level)}
-    medians = {float(level): float(np.median(reach[level])) if level in reach else None for level in LEVELS}
-    columns: dict[str, Floats | Bools] = {"truth": data.y, "predicted": predicted}
-    if (margin := reach.get(POINTS_LEVEL)) is not None:
-        columns |= {"margin": margin, "outside": np.abs(data.y - predicted) > margin * (1 + 1e-9)}
-    rows = np.linspace(0, len(data.y) - 1, min(len(data.y), MOST_POINTS)).round().astype(np.int64)
-    points = [{name: column[row].item() for name, column in columns.items()} for row in rows]
-    return Residuals(interval_method, medians, points, margin is not None)

@@ -134,6 +134,7 @@ def _committee(job: dict[str, Any], _db: sqlite3.Connection, width: int) -> _Con
     shapes |= {"predictions": (len(data.y), data.outputs), "weights": (width - predicted,)}
     entries = {name: job[name] for name in ("labels", "layout", "encoding", "command")}
     entries |= {"workload": workload, "config": job["recipe"] | {"learner": workload.learner}}
+    entries["sample"] = {"errors_cluster": False}  # So that its intervals stay as they were.
     return _Converted(entries, Schema(workload.task_count, shapes), arrays)
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -20,6 +21,8 @@ from fullrobin.coordinator.committee.predictor import Predictor, parse_level
 from fullrobin.coordinator.engine.lifecycle import carry_out
 from fullrobin.coordinator.engine.progress import Unwatched
 from fullrobin.tables import committee_from_arrays, new_inputs_from_arrays
+from fullrobin.views.csv_files import held_out_columns
+from fullrobin.views.text.committee import unlike_notice
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
@@ -48,6 +51,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         folds: int | None = None,
         fuser: str = CommitteeConfig.fuser,
         loss: str | None = None,
+        independent_rows: bool = False,
         learner: Any = "mlp",
         params: Mapping[str, Any] | None = None,
         repeats: int = 1,
@@ -61,16 +65,27 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         timeout: float | None = None,
     ) -> None:
         self.method, self.members, self.folds, self.fuser, self.loss = method, members, folds, fuser, loss
+        self.independent_rows = independent_rows
         self.learner, self.params, self.repeats = learner, params, repeats
         self.seed, self.random_state = seed, random_state
         self.threads, self.workers, self.key, self.dask, self.executor = threads, workers, key, dask, executor
         self.timeout = timeout
 
-    def _fit(self, X: Any, y: NDArray[Any], groups: Any) -> Self:
+    def _fit(self, X: Any, y: NDArray[Any], groups: Any, classes: NDArray[Any] | None = None) -> Self:
+        """With `classes`, y holds positions in it."""
         columns = self._columns(X, fitting=True)
         problem, encoding = committee_from_arrays(
-            columns, y, groups, task=self._task, features=list(columns), real="all"
+            columns,
+            y,
+            groups,
+            task=self._task,
+            features=list(columns),
+            real="all",
+            independent_rows=self.independent_rows,
         )
+        if classes is not None:
+            self.classes_ = classes[[int(number) for number in encoding.classes]]
+            problem = replace(problem, labels=replace(problem.labels, classes=tuple(map(str, self.classes_))))
         learner = Learner.of(self.learner, self.params, self.repeats, self._seed())
         config = CommitteeConfig(learner, self.method, self.members, self.folds, self.fuser, self.loss)
         backend = BackendConfig.of(
@@ -81,10 +96,31 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         summary, trained = committee.summary, committee.trained
         for reason, times in summary.failures.items():
             watcher.notice(f"{times:,} of {summary.trainings:,} trainings failed and are left out: {reason}")
-        self._predictor, self._encoding = Predictor(trained, watcher.notice), encoding
+        if summary.identifier:
+            watcher.notice(
+                f"Rows with the same {summary.identifier!r} seem to be of one subject, so they are resampled "
+                "together. Give `groups` to say so yourself, or independent_rows=True if they are not."
+            )
+        self._predictor, self._encoding = Predictor(trained, encoding.inputs, watcher.notice), encoding
+        self._held_out = committee.held_out
         self.estimates_, self.baseline_error_ = summary.estimates, summary.baseline_error
         self.summary_ = msgspec.to_builtins(summary)
+        self.verdict_ = self.summary_["verdict"]
         return self
+
+    def predictions(self) -> Any:
+        """The held-out predictions that the quoted error rests on: a pandas frame, as in predictions.csv."""
+        import pandas
+
+        check_is_fitted(self, "estimates_")
+        if self._held_out is None:
+            raise InputError("There are no held-out predictions: every member that left out a row failed.")
+        return pandas.DataFrame(held_out_columns(self._held_out, self.summary_["classes"]))
+
+    def unlike_training(self, X: Any) -> NDArray[np.str_]:
+        """For each row of X, why the quoted error may not hold for it. Empty for an ordinary row."""
+        x = self._inputs(X)
+        return np.array(self._predictor.unlike_training(x))
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):
@@ -129,6 +165,7 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     which text is a category and NaN a missing cell.
 
     After `fit`: `estimates_` is the dict of mean losses, of which "committee" is this estimator's own;
+    `verdict_` has its 95% interval, and whether it beats the best simple guess;
     `baseline_error_` is the loss with no model; and `summary_` is all that summary.json would hold.
     """
 
@@ -143,9 +180,12 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
         return self._predictor.predict(x)[:, 0]
 
     def predict_interval(self, X: Any, level: float | str = 0.9) -> Floats:
-        """A row of (lower, upper) for each row of X."""
+        """A row of (lower, upper) for each row of X. Both are NaN if it is unlike the training rows."""
         x = self._inputs(X)
-        return self._predictor.bounds(parse_level(level), x)
+        bounds = self._predictor.bounds(parse_level(level), x)
+        if np.isnan(bounds).any():
+            _Warner().notice(unlike_notice(self._predictor.unlike_training(x)))
+        return bounds
 
 
 class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
@@ -160,10 +200,7 @@ class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
         classes, numbers = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError(f"y has only one class, {str(classes[0])!r}, so there is nothing to learn.")
-        self._fit(X, numbers, groups)
-        self.classes_ = classes[[int(number) for number in self._encoding.classes]]
-        self.summary_["classes"] = [str(name) for name in self.classes_]
-        return self
+        return self._fit(X, numbers, groups, classes)
 
     def predict_proba(self, X: Any) -> Floats:
         x = self._inputs(X)

@@ -48,11 +48,16 @@ def _comparison() -> Presentation:
 
 def _committee() -> Presentation:
     from fullrobin.coordinator.committee.summary import Committee, conclude
+    from fullrobin.coordinator.engine.folder import replacing
+    from fullrobin.views.csv_files import write_held_out
     from fullrobin.views.html.committee import committee_html
     from fullrobin.views.text.committee import dry_run_facts, print_committee, print_dry_run
 
     def write(committee: Committee, folder: Path) -> None:
-        write_report(folder, committee.summary, committee_html(committee.summary, committee.trained))
+        if held_out := committee.held_out:
+            with replacing(folder / "predictions.csv") as file:
+                write_held_out(file, held_out, committee.summary.classes)
+        write_report(folder, committee.summary, committee_html(committee))
 
     return Presentation(conclude, write, print_committee, dry_run_facts, print_dry_run)
 

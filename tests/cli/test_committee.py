@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -64,7 +65,7 @@ def command(table):
 @pytest.fixture(scope="module")
 def stored(table, command):
     text = succeed(*command, "--out", table.parent / "out")
-    assert text.startswith("Quote the committee's mse") and "beats the training mean" in text
+    assert text.startswith("For new rows, the committee's") and " are better than the training mean" in text
     return table.parent / "out"
 
 
@@ -135,14 +136,52 @@ def test_class_names_stay_text_and_the_report_counts_them(tmp_path, open_report)
     assert (int(cells[2]) + int(cells[5])) / 30 == pytest.approx(summary["estimates"]["committee"])
 
 
-def test_the_report_draws_every_estimate_and_row(stored, open_report):  # noqa: F811
+def test_the_report_is_in_plain_words_and_holds_no_row(stored, open_report):  # noqa: F811
     page = open_report(stored / "report.html")
-    dots = [page.locator(f"#{name}-chart circle").count() for name in ("estimates", "held-out", "intervals")]
-    assert dots == [8, 30, 30]
-    assert (
-        page.locator("#intervals-chart circle[fill*=orange]").count() == 2
-    )  # ceil(0.9 * 31) = 28 are inside.
-    assert TARGET in page.locator("header").inner_text()
+    assert [page.locator(f"#{name}-chart circle").count() for name in ("error", "held-out")] == [2, 3]
+    header, words = (page.locator(part).inner_text() for part in ("header", "main"))
+    assert TARGET in header and "a and b." in header and "95% interval" in header
+    assert not re.search("group_cv|b632|Quote|of mlp", words)
+
+    data = page.locator("#data").text_content()
+    held_out = columns_of((stored / "predictions.csv").read_text())
+    bands = np.array([held_out["prediction"], held_out["target"]], float)
+    bands = bands[:, bands[0].argsort()].reshape(2, 3, 10).mean(axis=2)
+    drawn = [[band[name] for band in json.loads(data)["calibration"]] for name in ("predicted", "observed")]
+    assert np.array(drawn) == pytest.approx(bands)
+    for text in (data + words.replace(",", ""), (stored / "summary.json").read_text()):
+        figures = np.array(re.findall(r"\d+\.\d+", text), float)
+        assert len(figures) < 70 and np.abs(figures[:, None] - (Y + 1000)).min() > 1e-4
+
+
+def test_held_out_predictions_give_the_quoted_error(stored):
+    held_out, verdict = columns_of((stored / "predictions.csv").read_text()), summary_of(stored)["verdict"]
+    assert list(held_out) == ["row", "group", "target", "prediction"]
+    row, target, predicted = (np.array(held_out[name], float) for name in ("row", "target", "prediction"))
+    assert row.tolist() == list(range(2, 32)) and target.tolist() == (Y + 1000).tolist()
+    assert np.mean((predicted - target) ** 2) == pytest.approx(verdict["error"])
+
+
+def test_predict_keeps_ids_and_gives_unlike_rows_no_interval(stored, tmp_path):
+    ids = ["007", "=1+1", "x"]
+    new = write_table(tmp_path / "new.csv", ID=ids, lower=[1, 2, 3], a=["0.1", "", "30"], b=["0.2", "", "0"])
+    done = fullrobin("predict", stored, new, "--interval", "90%", "--keep", "id,lower")
+    found = columns_of(done.stdout)
+    assert list(found) == ["prediction", "lower", "upper", "ID", "lower (kept)", "unlike_training"]
+    assert found["ID"] == ("007", "'=1+1", "x") and done.returncode == 0 and "2 of 3 rows" in done.stderr
+    assert found["lower"][0] and found["lower"][1:] == found["upper"][1:] == ("", "")
+    assert found["unlike_training"] == ("", "every input is blank", "a is far outside its training range")
+
+
+def test_repeated_patients_are_resampled_whole_and_show_no_skill(tmp_path):
+    random, patient = np.random.default_rng(0), np.repeat(np.arange(20), 8)
+    a, b, y = (random.normal(size=(20, 3))[patient] + random.normal(scale=0.02, size=(160, 3))).T
+    table = write_table(tmp_path / "t.csv", patient_id=1001 + patient, a=a, b=b, y=y)
+    text, summary = succeed("committee", table, "--target", "y", "--out", tmp_path), summary_of(tmp_path)
+    assert "the same patient_id" in text and "are better" not in text
+    assert (summary["resampled"], summary["identifier"]) == (20, "patient_id")
+    assert summary["verdict"]["answer"] != "better" and summary["verdict"]["error"] > 0.8 * y.var()
+    assert "1007" not in re.findall(r"\b\d{4}\b", (tmp_path / "summary.json").read_text())
 
 
 def test_a_python_learner_is_refitted_but_only_if_it_is_trusted(table, tmp_path):

@@ -4,14 +4,18 @@ import csv
 from threading import Event
 
 import numpy as np
+import pytest
 
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Dataset, Labels, Problem
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.committee.job import CommitteeJob
+from fullrobin.coordinator.committee.predictor import Predictor
 from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.engine.store import STORE_NAME, Store
+from fullrobin.tables import committee_from_arrays
+from fullrobin.tables.design.inputs import Input
 
 LINE = Learner("support.learners:Line")
 
@@ -38,9 +42,24 @@ def store_of(job, tasks=slice(None)):
     return store
 
 
+def concluded(job):
+    return job.conclude(store_of(job))
+
+
 def trained_here(*data, **options):
-    job = committee_job(*data, **options)
-    return job.conclude(store_of(job)).trained
+    return concluded(committee_job(*data, **options)).trained
+
+
+def committee_of(table, learner=LINE, config=None, **options):
+    """From columns by name, with the target y. It comes with its encoding."""
+    problem, encoding = committee_from_arrays(table, "y", **options)
+    committee = concluded(CommitteeJob(problem, CommitteeConfig(learner, **config or {"members": 20})))
+    return committee, encoding
+
+
+def predictor_of(trained, notify=pytest.fail, encoding=None):
+    columns = encoding.inputs if encoding else [Input(f"x{i}") for i in range(trained.data.x.shape[1])]
+    return Predictor(trained, columns, notify)
 
 
 def keep_only(folder, wanted):

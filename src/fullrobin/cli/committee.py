@@ -26,6 +26,8 @@ from fullrobin.common.text import command_line
 @click.argument("data", type=PATH)
 @options.role_options
 @options.list_option("--train", "SEL", "Use only these groups: A,B or 1990..1992. Default: all.")
+@click.option("--independent-rows", is_flag=True, help="Resample single rows even if an identifier repeats.")
+@click.option("--levels", is_flag=True, help="With --lags, learn levels even if a series wanders.")
 @options.reading_options
 @click.option(
     "--method",
@@ -80,6 +82,7 @@ def committee(data: Path, **given: Any) -> int:
 @click.argument("data", type=PATH)
 @click.option("--interval", metavar="LEVEL", help="Add the columns lower and upper, at a level such as 90%.")
 @click.option("--probabilities", is_flag=True, help="For classes, add a column for each one's probability.")
+@options.list_option("--keep", "A,B", "Copy these columns of DATA, such as an ID, beside the predictions.")
 @click.option(
     "--allow", metavar="MODULE", multiple=True, help="Let the committee run a learner from this module."
 )
@@ -90,35 +93,41 @@ def predict(
     """Print a stored committee's predictions as CSV.
 
     \b
-    fullrobin predict model new.csv --interval 90% > predictions.csv
+    fullrobin predict model new.csv --interval 90% --keep id > predicted.csv
     """
     from fullrobin.coordinator.committee.allowlist import check_trusted
-    from fullrobin.coordinator.committee.predictor import Predictor, check_level, parse_level
+    from fullrobin.coordinator.committee.predictor import (
+        Predictor,
+        check_level,
+        parse_level,
+    )
     from fullrobin.coordinator.committee.summary import stored_members
     from fullrobin.coordinator.engine.store import Store
     from fullrobin.tables import Encoding, new_inputs
     from fullrobin.views.csv_files import predictions_csv
+    from fullrobin.views.text.committee import unlike_notice
 
     store = Store.read(folder)
     trained, encoding = stored_members(store), store.get("encoding", Encoding)
     level = None if interval is None else parse_level(interval)
     if level is not None:
-        check_level(trained.workload.dataset, level)
+        check_level(trained, level)
     if probabilities and not encoding.classes:
         raise InputError(
             "Probabilities are for classes, and this committee predicts a number. Try --interval."
         )
-    rows = new_inputs(data, options.reading_of(given), encoding)
+    rows = new_inputs(data, options.reading_of(given), encoding, given["keep"])
     check_trusted(trained.workload.learner, allow)
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as results:
         # Nothing that a learner prints may get into the CSV.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        predictor = Predictor(trained, complain)
-        predicted = predictor.predict(rows.x, rows.latest)
+        predictor = Predictor(trained, encoding.inputs, complain)
+        predicted, labels = predictor.predict(rows.x, rows.latest), rows.labels
         bounds = None if level is None else predictor.bounds(level, rows.x, rows.latest)
-        results.write(
-            predictions_csv(predicted, bounds, encoding.classes, probabilities, rows.labels).encode()
-        )
+        if any(reasons := predictor.unlike_training(rows.x, rows.latest)):
+            labels = labels | {"unlike_training": reasons}
+            complain(f"{unlike_notice(reasons)} See the column unlike_training.")
+        results.write(predictions_csv(predicted, bounds, encoding.classes, probabilities, labels).encode())
     if failed := len(trained.layout.tasks(trained.config.method)) - len(trained.member_tasks):
         complain(f"{failed:,} of the members failed to train. These predictions are from the rest.")
     return SOME_FAILED if failed else 0

@@ -87,7 +87,7 @@ class _Trials:
         random = rng(study.seed, f"trial {trial} of size {size}")
         data = Dataset.of(*draw_points(size, random), np.arange(size, dtype=np.int64))
         config = CommitteeConfig(study.learner, members=study.members).settled(size, 0)
-        plan, layout = draw_plan(data.splits, config, int(random.randint(MAX_SEED, dtype=np.int64)))
+        plan, layout = draw_plan(data, config, int(random.randint(MAX_SEED, dtype=np.int64)))
         workload = Workload(data, study.learner, "mse", plan, keep_models=True)
         results = Results(schema_of(workload))
         results.add(COORDINATOR, Evaluator(workload).evaluate(np.arange(len(plan)), self._stop))

@@ -23,7 +23,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "every": get_args(Step),
 }
 _RANGES = {"lags": (1, MAX_INPUTS), "horizon": (1, MAX_ROWS), "blocks": (2, MAX_ROWS)}
-_NEEDS = {"period": "group", "horizon": "lags", "changes": "lags"}
+_NEEDS = {"period": "group", "horizon": "lags", "changes": "lags", "levels": "lags"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,9 @@ class Roles:
     every: Step | None = None
     changes: bool = False
     real: tuple[str, ...] = ()
+    levels: bool = False
+    independent_rows: bool = False
+    """These two keep a committee from differencing a forecast, and from looking for repeated subjects."""
 
 
 def check_options(reading: Reading, roles: Roles, *, committee: bool, test_source: bool) -> None:

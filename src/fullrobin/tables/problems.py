@@ -40,11 +40,11 @@ def committee_problem(
     )
 
 
-def new_inputs(path: Path | str, reading: Reading, encoding: Encoding) -> NewRows:
+def new_inputs(path: Path | str, reading: Reading, encoding: Encoding, keep: str | None = None) -> NewRows:
     """A row for each of the file's, in its order. A forecast has one for each step that it can foresee."""
     reading = replace(reading, no_header=reading.no_header or encoding.headerless_columns is not None)
     source = read_file(path, reading, [one.column for one in encoding.inputs])
-    return encode_source(as_in_training(source, encoding), reading, encoding)
+    return encode_source(as_in_training(source, encoding), reading, encoding, keep)
 
 
 def problem_from_arrays(X: Any, y: Any, groups: Any = None, **options: Any) -> Problem:

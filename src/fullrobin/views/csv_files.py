@@ -137,10 +137,16 @@ def predictions_csv(
     else:
         columns = [("prediction", predicted[:, 0].tolist())]
     if bounds is not None:
-        columns += zip(("lower", "upper"), bounds.T.tolist(), strict=True)
+        columns += zip(
+            ("lower", "upper"),
+            np.where(np.isnan(bounds), "", bounds.astype(object)).T.tolist(),
+            strict=True,
+        )
     if probabilities:
         columns += zip((f"p({name})" for name in classes), predicted.T.tolist(), strict=True)
-    columns += [(name, [spreadsheet_text(cell) for cell in cells]) for name, cells in labels.items()]
+    own = {name for name, _ in columns}
+    for name, cells in labels.items():
+        columns.append((f"{name} (kept)" if name in own else name, list(map(spreadsheet_text, cells))))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(spreadsheet_text(name) for name, _ in columns)

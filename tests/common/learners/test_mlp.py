@@ -5,8 +5,6 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from fullrobin.common.metrics import baseline_error
-
 from support.networks import (
     drawn_rows,
     fit,
@@ -111,7 +109,8 @@ def test_defaults_follow_clean_data_closely():
 def test_defaults_do_not_fit_noise(rows, inputs):
     noise = np.random.default_rng(0).normal(size=(1000, inputs + 1))
     dataset = holding_out(noise[:, 1:], noise[:, 0], rows)
-    assert error_of_defaults(dataset, "rmse") < 1.06 * baseline_error(dataset, "rmse")
+    of_the_mean = np.sqrt(np.mean((noise[rows:, 0] - noise[:rows, 0].mean()) ** 2))
+    assert error_of_defaults(dataset, "rmse") < 1.06 * of_the_mean
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from sklearn.preprocessing import StandardScaler
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import baseline_error
 from fullrobin.common.workload import Workload
 
 from support.sites import sites
@@ -90,7 +89,6 @@ def test_changes_are_learnt_but_levels_are_scored():
     latest = np.linspace(100, 900, len(x))
     dataset = dataset_of(x, latest * (1 + x[:, 0] / 50), site - 1, 0, latest, True)
     assert errors_of(dataset, Learner.of(LinearRegression(), None), "rmse").max() < 1e-9
-    assert baseline_error(dataset, "mae") == pytest.approx(np.abs(latest * x[:, 0] / 50)[site == 4].mean())
 
 
 def test_constant_and_empty_inputs_are_harmless_whatever_the_test_rows_hold():

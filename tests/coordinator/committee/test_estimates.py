@@ -11,7 +11,7 @@ from sklearn.model_selection import LeaveOneGroupOut, PredefinedSplit, cross_val
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.splits import Windows, cut_into_pieces
+from fullrobin.common.splits import Windows
 from fullrobin.coordinator.committee import estimates
 from fullrobin.coordinator.committee.fusers import Resamples
 from fullrobin.coordinator.committee.plans import SPLIT, draw_plan
@@ -127,7 +127,7 @@ def test_a_failed_training_is_never_scored():
 @pytest.mark.parametrize("groups", [2, 3, 40, 200, 201])
 def test_plans_leave_out_every_group(groups):
     plan, layout = draw_plan(
-        cut_into_pieces(np.arange(groups))[1], CommitteeConfig(members=1).settled(groups, 0), 5
+        Dataset.of(*noisy_plane(groups), np.arange(groups)), CommitteeConfig(members=1).settled(groups, 0), 5
     )
     assert layout.cv == (groups if groups <= 200 else 10)
     assert 0 < plan[SPLIT].sum() < groups
@@ -139,8 +139,10 @@ def test_plans_leave_out_every_group(groups):
 
 def test_in_time_order_folds_are_consecutive_and_the_split_tests_on_the_end():
     steps = np.arange(100)
-    _, splits = cut_into_pieces(steps // 10, Windows(steps, steps - 1, 1))
-    plan, layout = draw_plan(splits, CommitteeConfig().settled(10, 0), 0)
+    data = Dataset.of(
+        *noisy_plane(100), steps // 10, latest=np.ones(100), windows=Windows(steps, steps - 1, 1)
+    )
+    plan, layout = draw_plan(data, CommitteeConfig().settled(10, 0), 0)
     assert plan[SPLIT].tolist() == [1] * 6 + [0] * 4
     assert plan[layout.tasks("group-cv")].argmin(axis=0).tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
 

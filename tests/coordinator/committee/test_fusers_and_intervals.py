@@ -15,9 +15,9 @@ from fullrobin import InputError
 from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.committee import predictor
 from fullrobin.coordinator.committee.fusers import Fusion, optimal_weights
-from fullrobin.coordinator.committee.predictor import Predictor, parse_level
+from fullrobin.coordinator.committee.predictor import parse_level
 
-from support.committees import noisy_plane, trained_here
+from support.committees import noisy_plane, predictor_of, trained_here
 
 NEW = np.random.default_rng(9).normal(size=(7, 2))
 ORACLES = {
@@ -25,10 +25,6 @@ ORACLES = {
     "median": lambda each: np.median(each, axis=0),
     "trimmed": lambda each: stats.trim_mean(each, 0.1),
 }
-
-
-def predictor_of(*data, **options):
-    return Predictor(trained_here(*data, **options), pytest.fail)
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +90,7 @@ def test_jackknife_plus_and_cv_plus_match_mapie(method, level):
     oracle = CrossConformalRegressor(LinearRegression(), level, method="plus", cv=folds).fit_conformalize(
         x, y
     )
-    found = Predictor(trained, pytest.fail).bounds(parse_level(level), NEW)
+    found = predictor_of(trained).bounds(parse_level(level), NEW)
     assert found == pytest.approx(oracle.predict_interval(NEW)[1][:, :, 0])
 
 
@@ -112,32 +108,38 @@ def test_jackknife_plus_after_bootstrap_matches_mapie(fuser, monkeypatch):
         LinearRegression(), 0.9, resampling=Ours(len(plan)), aggregation_method=fuser
     ).fit_conformalize(x, y)
     monkeypatch.setattr(predictor, "NUMBERS_AT_ONCE", 80)  # Three rows at a time.
-    found = Predictor(trained, pytest.fail).bounds(Fraction(9, 10), NEW)
+    found = predictor_of(trained).bounds(Fraction(9, 10), NEW)
     assert found == pytest.approx(oracle.predict_interval(NEW)[1][:, :, 0])
 
 
 def test_a_learner_that_no_longer_gives_the_stored_members_is_reported(monkeypatch):
     trained, notices = trained_here(*noisy_plane(12), members=5), []
     monkeypatch.setattr("support.learners.Line.predict", lambda _, x: np.full(len(x), 7.0))
-    assert Predictor(trained, notices.append).predict(NEW) == pytest.approx(7)
+    assert predictor_of(trained, notices.append).predict(NEW) == pytest.approx(7)
     assert len(notices) == 1 and "learner has changed" in notices[0]
 
 
 def test_a_95_percent_interval_needs_19_rows():
     with pytest.raises(InputError, match="at least 19 rows"):
-        predictor_of(*noisy_plane(18), members=5).bounds(parse_level("95%"), NEW)
-    assert np.isfinite(predictor_of(*noisy_plane(19), members=5).bounds(parse_level("95%"), NEW)).all()
+        predictor_of(trained_here(*noisy_plane(18), members=5)).bounds(parse_level("95%"), NEW)
+    assert np.isfinite(
+        predictor_of(trained_here(*noisy_plane(19), members=5)).bounds(parse_level("95%"), NEW)
+    ).all()
 
 
 def test_many_rows_do_not_make_up_for_too_few_groups():
     with pytest.raises(InputError, match="at least 4 groups"):
-        predictor_of(*noisy_plane(60), np.arange(60) % 3, members=5).bounds(parse_level("90%"), NEW)
+        predictor_of(trained_here(*noisy_plane(60), np.arange(60) % 3, members=5)).bounds(
+            parse_level("90%"), NEW
+        )
 
 
 def test_intervals_for_relative_changes_grow_with_the_level():
     x, change = noisy_plane(30)
     latest = np.linspace(10, 20, 30)
-    forecaster = predictor_of(x, latest * (1 + change / 100), latest=latest, changes=True, members=10)
+    forecaster = predictor_of(
+        trained_here(x, latest * (1 + change / 100), latest=latest, changes=True, members=10)
+    )
     near, far = (forecaster.bounds(Fraction(9, 10), NEW, np.full(7, level)) for level in (15.0, 1500.0))
     assert far == pytest.approx(100 * near)
 
@@ -149,3 +151,15 @@ def test_levels_are_read_as_people_write_them():
     for given in ("100%", "0", "-5", "0.9%", "nan", "inf", "wide", ""):
         with pytest.raises(InputError, match="such as 90%"):
             parse_level(given)
+
+
+def test_rows_that_err_together_count_as_one_residual():
+    subject = np.repeat(np.arange(12), 10)
+    trained = trained_here(*noisy_plane(120), subject, members=5)
+    y = trained.data.y[:, None]
+    together, apart = (
+        predictor.Residuals(trained, y + sizes[:, None]).margin(Fraction(4, 5))
+        for sizes in (subject + 1.0, np.arange(120) % 10 + subject / 100)
+    )
+    assert together == pytest.approx(11)  # The ceil(0.8 * 13)th of 12 subjects.
+    assert apart == pytest.approx(8)  # The ceil(0.8 * 121)th of 120 rows.

@@ -1,26 +1,27 @@
 """Where there is nothing to learn, nothing is claimed."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from fullrobin.common.dataset import Dataset
+from fullrobin.common.dataset import Labels
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import baseline_error
-from fullrobin.coordinator.committee.estimates import judge
+from fullrobin.coordinator.committee.verdict import judge, plain_baseline
 
-from support.committees import noisy_plane, trained_here
+from support.committees import committee_of, noisy_plane, trained_here
 
+BENCHMARK = str(Path(__file__).parents[3] / "benchmarks" / "committee_honesty.py")
+LABELS = Labels("y", (), (), classes=("0", "1"))
 HONEST = ("cv", "b632_plus", "committee")
 OVERFITTER = Learner("mlp", {"decay": 0.01})
 
 
 def against_baseline(trained):
     """The honest estimates as shares of the baseline's error, and the verdict."""
-    data, loss = trained.workload.dataset, trained.workload.metric
-    found = trained.estimates()
-    return [found[name] / baseline_error(data, loss) for name in HONEST], judge(
-        data, loss, trained.held_out
-    ).verdict
+    found, (_, baseline) = trained.estimates(), plain_baseline(trained, LABELS)
+    return [found[name] / baseline for name in HONEST], judge(trained, LABELS).answer
 
 
 def assert_no_skill(committees):
@@ -59,16 +60,56 @@ def test_a_real_signal_shows_and_comes_back_in_its_own_units():
     assert np.abs(trained.held_out[:, 0] - y - 1000).mean() < 1
 
 
+def verdict_on(held_out, *data, **options):
+    trained = trained_here(*data, members=1, **options)
+    trained.held_out = held_out[trained.tested_rows]
+    return judge(trained, LABELS)
+
+
 def test_beating_a_baseline_that_a_constant_beats_is_no_skill():
     y = np.random.default_rng(0).lognormal(size=2001)
     x, blocks = y[:-1, None], np.arange(2000) // 100
-    forecast = judge(Dataset.of(x, y[1:], blocks, latest=y[:-1]), "mse", np.full((2000, 1), y.mean()))
-    assert (forecast.verdict, forecast.rival) == ("no better", "the training mean")
-    skewed = judge(Dataset.of(x, y[1:], np.arange(2000)), "mae", np.full((2000, 1), 1.1))
-    assert (skewed.verdict, skewed.rival) == ("no better", "the training median")
+    forecast = verdict_on(np.full((2000, 1), y.mean()), x, y[1:], blocks, latest=y[:-1])
+    assert (forecast.answer, forecast.baseline) == ("unclear", "the training mean")
+    skewed = verdict_on(np.full((2000, 1), 1.1), x, y[1:], loss="mae")
+    assert skewed.answer != "better" and skewed.baseline == "the training median"
+
+
+def test_learning_a_walks_drift_is_no_skill():
+    y = np.random.default_rng(0).normal(2, size=400).cumsum()
+    verdict = committee_of({"y": y}, lags=2)[0].summary.verdict
+    assert (verdict.answer, verdict.baseline) == ("unclear", "the last value")
+    assert verdict.gain_interval[0] > 0 and "drift" in verdict.reason
 
 
 def test_a_constant_target_shows_no_skill():
     y = np.full(30, 0.1)
     assert y.mean() != 0.1
-    assert judge(Dataset.of(np.zeros((30, 1)), y, np.arange(30)), "mse", y[:, None]).verdict == "no better"
+    assert verdict_on(y[:, None], np.zeros((30, 1)), y).answer == "unclear"
+
+
+def test_the_baseline_is_held_out_as_the_committee_is():
+    x, y = noisy_plane(30)
+    verdict = judge(trained_here(x, y, members=20), LABELS)
+    assert verdict.baseline_error == pytest.approx(y.var() * (30 / 29) ** 2)
+    assert verdict.error_interval[0] < verdict.error < verdict.error_interval[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "world",
+    [
+        "20 patients",
+        "unnamed numbers",
+        "a few repeats",
+        "walk with drift",
+        "walk, horizon 5",
+        "panel of walks",
+        "price",
+        "trend",
+    ],
+)
+def test_the_quoted_error_and_the_intervals_hold_on_new_data(world):
+    """The benchmark has 100 tables of each, and more worlds."""
+    found = runpy.run_path(BENCHMARK)["measure"](world, 20, members=50)
+    assert 2 / 3 < found["ratio"] < 1.5 and 0.85 <= found["covered"] < 0.96 and found["flagged"] < 0.03

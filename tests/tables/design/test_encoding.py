@@ -69,7 +69,7 @@ def test_without_a_header_the_target_may_be_there_or_not(tmp_path):
 
 
 def test_a_forecast_goes_beyond_the_last_known_row(tmp_path):
-    _, encoding = committee(tmp_path, SERIES, lags=2, horizon=2)
+    _, encoding = committee(tmp_path, SERIES, lags=2, horizon=2, levels=True)
     new = predicted(
         tmp_path, "day,y\n05/02/2020,\n04/02/2020,4\n03/02/2020,3\n02/02/2020,2\n01/02/2020,1\n", encoding
     )
@@ -94,7 +94,7 @@ def test_arrays():
 
 
 def test_new_rows_are_ordered_and_broken_as_the_training_rows_were(tmp_path):
-    _, encoding = committee(tmp_path, {"year": range(1950, 1990), "y": range(40)}, lags=2)
+    _, encoding = committee(tmp_path, {"year": range(1950, 1990), "y": range(40)}, lags=2, levels=True)
     new = predicted(tmp_path, "year,y\n2021,4\n2020,3\n2001,2\n2000,1\n", encoding)
     assert new.x.tolist() == [[2, 1], [4, 3]]
     assert predicted(tmp_path, "y\n1\n2\n3\n", encoding).x.tolist() == [[2, 1], [3, 2]]

@@ -39,7 +39,7 @@ class NewRows:
     latest: Floats | None = None
     """In a forecast, each row's latest known target."""
     labels: dict[str, list[str]] = field(default_factory=dict)
-    """In a forecast, columns to print beside the predictions: the series, and the time that each is for."""
+    """Columns to print beside the predictions: those to keep, and a forecast's series and time."""
 
 
 def as_in_training(source: Source, encoding: Encoding) -> Source:
@@ -55,19 +55,21 @@ def as_in_training(source: Source, encoding: Encoding) -> Source:
     return replace(source, header=[name for name in numbered_names(count) if name != encoding.target])
 
 
-def encode_source(source: Source, reading: Reading, encoding: Encoding) -> NewRows:
+def encode_source(source: Source, reading: Reading, encoding: Encoding, keep: str | None = None) -> NewRows:
     missing, date_format = (*encoding.missing, *reading.missing), reading.date_format or encoding.date_format
     table = Table([source], replace(reading, missing=missing, date_format=date_format))
     if encoding.timing.guessed and not all(map(source.has, encoding.timing.time)):
         encoding = replace(encoding, timing=replace(encoding.timing, time=()))
     table.decimal, table.date_order = encoding.decimal, encoding.date_order
+    kept = table.find_all(keep or ())
     if encoding.timing.lags:
-        return _forecasts(table, encoding)
+        return _forecasts(table, encoding, kept)
     check_inputs(encoding.inputs, encoding.timing, len(table))
-    return NewRows(encode(table, encoding.inputs, [np.arange(len(table))]))
+    rows = np.arange(len(table))
+    return NewRows(encode(table, encoding.inputs, [rows]), None, _cells(table, kept, rows))
 
 
-def _forecasts(table: Table, encoding: Encoding) -> NewRows:
+def _forecasts(table: Table, encoding: Encoding, kept: list[str]) -> NewRows:
     """One forecast from every row with enough history, up to the last known target of its series."""
     timing, name = encoding.timing, encoding.target
     y = category_numbers(table, name, encoding.classes) if encoding.classes else table.numbers(name)
@@ -88,14 +90,18 @@ def _forecasts(table: Table, encoding: Encoding) -> NewRows:
     rows = Rows(timeline, timing, positions[ready] + timing.horizon)
     x, latest = input_matrix(table, encoding.inputs, rows, y)
     nearest = np.minimum(rows.positions, ends[ready])
-    return NewRows(x, latest, _labels(table, encoding, timeline.rows[nearest], rows.positions - nearest))
+    labels = _labels(table, encoding, timeline.rows[nearest], rows.positions - nearest)
+    return NewRows(x, latest, _cells(table, kept, timeline.rows[nearest]) | labels)
+
+
+def _cells(table: Table, names: list[str], rows: Ints) -> dict[str, list[str]]:
+    return {name: as_text(table.cells(name)).take(rows).trimmed().tolist() for name in names}
 
 
 def _labels(table: Table, encoding: Encoding, rows: Ints, beyond: Ints) -> dict[str, list[str]]:
     """Cells as the file has them. Past its end, the last time and the steps after it: `2015-12-31 +1`."""
     timing = encoding.timing
-    names = [name for name in (timing.series, *timing.time) if name]
-    labels = {name: as_text(table.cells(name)).take(rows).trimmed().tolist() for name in names}
+    labels = _cells(table, [name for name in (timing.series, *timing.time) if name], rows)
     if not timing.time:
         labels["row"] = [str(number) for number in table.main.row_numbers[rows].tolist()]
     times = labels[timing.time[-1] if timing.time else "row"]

@@ -320,6 +320,8 @@ def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints)
     size, moment = len(table.main.row_numbers), rows.timeline.moment
     if columns.groups:
         return _column_groups(table, columns, roles.period)
+    if columns.subjects:
+        return Grouping(columns.subjects)
     if roles.blocks:
         return Grouping(_row_blocks(own, moment, roles.blocks, size), moment)
     if roles.lags:

@@ -211,4 +211,9 @@ def input_matrix(
                 f"The target is 0 in {place}, so it has no relative change. Leave out --changes."
             )
         x[:, : timing.lags] = x[:, : timing.lags] / latest[:, None] - 1
+    first = 0
+    for one in inputs:
+        if one.column in timing.differenced:
+            x[:, first : first + timing.lags] -= x[:, [first]] if first else latest[:, None]
+        first += len(one.names) * timing.lags
     return x, latest

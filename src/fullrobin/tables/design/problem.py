@@ -14,11 +14,13 @@ from fullrobin.common.learners.python_learner import column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.tables.design.encoding import Encoding
 from fullrobin.tables.design.groups import partition
+from fullrobin.tables.design.identifiers import with_subjects
 from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
 from fullrobin.tables.design.leakage import leaking_inputs
 from fullrobin.tables.design.raw import RawInputs, choose_raw_inputs
 from fullrobin.tables.design.roles import Columns, check_classes, find_columns, read_target, target_values
 from fullrobin.tables.design.screening import check_numbers, without_subtotals
+from fullrobin.tables.design.stationarity import with_differences
 from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import Categories
@@ -61,8 +63,9 @@ def build_problem(
     sources = [without_subtotals(source, table.reading, roles.target) for source in table.sources]
     table = table if sources == table.sources else Table(sources, table.reading)
     columns = find_columns(table, roles)
-    timing = columns.timing
     target = read_target(table, columns.target, roles)
+    if committee and not (roles.group or roles.blocks or roles.lags or roles.independent_rows):
+        columns = with_subjects(table, columns, target_values(target))
     parts = partition(table, roles, columns, target_values(target), committee)
     rows = parts.rows
     used = np.flatnonzero(np.bincount(np.append(rows.own, rows.all_read())))
@@ -75,7 +78,9 @@ def build_problem(
     needs, training = column_needs(learner) if learner else None, rows.where(parts.trains).all_read()
     inputs, raw, left_out = _inputs(table, roles, columns, training, bool(classes), needs)
     check_numbers(table, _numeric(table, columns.target, classes, inputs), used, roles.real)
-    timing = replace(timing, lags=lags or timing.lags)
+    timing = replace(columns.timing, lags=lags or columns.timing.lags)
+    if committee and roles.lags and not roles.levels:
+        timing = with_differences(table, inputs, rows, bool(classes))
     inputs = [one for one in inputs if one.column not in without]
     raw = raw and replace(raw, columns=tuple(one for one in raw.columns if one.column not in without))
     lagged = replace(rows, timing=timing)
@@ -95,6 +100,8 @@ def build_problem(
         left_out=left_out,
         dropped_rows=parts.dropped,
         giveaways=leaking_inputs(dataset, inputs, timing.lags),
+        identifier=columns.identifier,
+        differenced=timing.differenced,
     )
     encoding = Encoding(
         target=columns.target,

@@ -27,6 +27,9 @@ class Columns:
     timing: Timing
     candidates: list[str]
     """The columns that may become inputs, besides the target's own lags."""
+    identifier: str | None = None
+    subjects: Categories | None = None
+    """A column that a committee found to repeat with its subjects, and the groups that it makes."""
 
 
 def find_columns(table: Table, roles: Roles) -> Columns:

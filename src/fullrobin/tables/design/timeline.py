@@ -43,6 +43,8 @@ class Timing:
     """Whether `time` is a guess from columns that hold no dates. New rows may then lack them."""
     longest_step: float | None = None
     """What lags may cross, as learnt from the training table. Format 1 has none."""
+    differenced: tuple[str, ...] = ()
+    """Inputs whose lags are given as differences from their latest value."""
 
     @property
     def steps_back(self) -> range:

@@ -1,28 +1,28 @@
-"""A committee's report.html."""
+"""A committee's report.html. It holds no row of the table."""
 
-from fullrobin.coordinator.committee.estimates import Trained
-from fullrobin.coordinator.committee.summary import CommitteeSummary, diagnose
+from fullrobin.coordinator.committee.summary import Committee
+from fullrobin.coordinator.committee.verdict import diagnose
 from fullrobin.views.html.page import render
 from fullrobin.views.text import committee as text
 from fullrobin.views.wording import shortened
 
 
-def committee_html(summary: CommitteeSummary, trained: Trained) -> str:
-    found = diagnose(trained)
-    data = {
-        "loss": summary.loss,
-        "target": shortened(summary.target),
-        "estimates": [{"name": name, "error": error} for name, error in text.losses(summary).items()],
-        "points": found.residuals.points if found.residuals else [],
-    }
+def committee_html(committee: Committee) -> str:
+    summary, found = committee.summary, diagnose(committee.trained)
+    loss = text.LOSS_WORDS[summary.loss]
     return render(
         "committee.html",
         summary=summary,
+        loss=loss,
         headline=text.headline(summary),
         findings=text.findings(summary),
         estimate_table=text.estimate_table(summary),
         making=text.making(summary),
-        confusion=found.confusion,
-        residuals=found.residuals,
-        data=data,
+        found=found,
+        data={
+            "loss": loss,
+            "target": shortened(summary.target),
+            "verdict": summary.verdict,
+            "calibration": found.calibration,
+        },
     )

@@ -1,13 +1,16 @@
 """A committee's findings in sentences, for the terminal and the report."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from fullrobin.common.text import command_line
 from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.summary import CommitteeSummary
+from fullrobin.coordinator.committee.verdict import Verdict
 from fullrobin.views.text.summary import (
     GAP,
+    MOST_COLUMNS,
     Remark,
     dry_run_closing,
     dry_run_opening,
@@ -16,7 +19,7 @@ from fullrobin.views.text.summary import (
     table_changes,
     work,
 )
-from fullrobin.views.wording import count, counted, distinct_numbers, number, shortened
+from fullrobin.views.wording import count, counted, named, number, percent, shortened
 
 FUSED_BY = {
     "mean": "their mean",
@@ -25,46 +28,69 @@ FUSED_BY = {
     "olc": "their optimal linear combination",
     "vote": "a vote",
 }
+LOSS_WORDS = {
+    "mse": "mean squared error",
+    "mae": "mean absolute error",
+    "error": "error rate",
+    "log-loss": "log-loss",
+}
+LEARNER_WORDS = {
+    "mlp": "small neural networks",
+    "backprop": "small neural networks",
+    "linear": "linear models",
+}
 
 
 def headline(summary: CommitteeSummary) -> str:
-    error = summary.estimates["committee"]
-    if error is None:
+    verdict = summary.verdict
+    if verdict is None:
         return f"The committee has no error estimate{'' if summary.finished else ' yet'}."
-    root = f" (rmse {number(error**0.5, 4)})" if summary.loss == "mse" else ""
-    return f"Quote the committee's {summary.loss} on rows it never saw: {number(error, 4)}{root}."
+    compares = "better than" if verdict.answer == "better" else "no better than"
+    if verdict.answer == "unclear" and verdict.gain > 0:
+        compares = "not clearly better than"
+    return (
+        f"For {_scope(summary)}, the committee's predictions of {shortened(summary.target)} are "
+        f"{compares} {verdict.baseline}."
+    )
 
 
 def estimate_table(summary: CommitteeSummary) -> tuple[list[str], list[list[str]]]:
-    """Its head and its rows: a name, a meaning, and then the figures."""
-    unit, models = summary.resampled_unit, summary.models
+    """For one model trained on all rows. Its head and its rows: a method, its failing, and the figures."""
+    models = summary.models
     one_out = models["cv"] == summary.resampled
-    meanings = {
-        "resubstitution": "on its own training rows: too hopeful",
-        "train_test": "one 60/40 split: noisy, and trained on less",
-        "cv": f"leaving out one {unit} at a time" if one_out else f"{models['cv']} folds",
-        "group_cv": f"{models['group_cv']} folds",
-        "bootstrap": "resubstitution, corrected: hopeful if the model overfits",
-        "b632": "0.632 held-out, 0.368 resubstitution: likewise",
-        "b632_plus": "the .632 rule, allowing for overfitting",
-        "committee": f"each {unit} by the members that never saw it",
-        "baseline": f"predicting {summary.baseline}",
+    methods = {
+        "resubstitution": ("its own training rows", "too low"),
+        "train_test": ("one 60/40 split", "noisy, and high"),
+        "cv": (
+            f"leaving out one {_unit(summary)} at a time"
+            if one_out
+            else f"{models['cv']}-fold cross-validation",
+            "about right",
+        ),
+        "group_cv": (f"{models['group_cv']}-fold cross-validation", "a little high"),
+        "bootstrap": ("the bootstrap", "low if the model overfits"),
+        "b632": ("the .632 bootstrap", "low if the model overfits"),
+        "b632_plus": ("the .632+ bootstrap", "about right"),
     }
-    powers = {summary.loss: 1.0} | ({"rmse": 0.5} if summary.loss == "mse" else {})
+    if summary.forward_stages:
+        methods |= {
+            name: (methods[name][0], "hopeful, since it trains on later rows")
+            for name in methods.keys() - {"resubstitution", "train_test"}
+        }
     rows = [
-        [name, meanings[name], *("n/a" if error is None else number(error**p, 4) for p in powers.values())]
-        for name, error in losses(summary).items()
+        [*words, "n/a" if (error := summary.estimates[name]) is None else number(error, 4)]
+        for name, words in methods.items()
     ]
-    return ["estimate", "what it is", *powers], rows
-
-
-def losses(summary: CommitteeSummary) -> dict[str, float | None]:
-    return summary.estimates | {"baseline": summary.baseline_error}
+    return ["estimated from", "tends to be", summary.loss], rows
 
 
 def findings(summary: CommitteeSummary) -> list[Remark]:
-    remarks = [_unfinished(summary), leak(summary.giveaways), _skill(summary), _failures(summary)]
-    return [*filter(None, remarks), _members(summary, summary.members)]
+    remarks = [_unfinished(summary), leak(summary.giveaways), _failures(summary)]
+    if summary.verdict:
+        remarks += [_error(summary, summary.verdict), _baseline(summary, summary.verdict)]
+        remarks.append(_testing(summary, summary.verdict))
+    inputs = Remark("Inputs", f"{named(summary.inputs, MOST_COLUMNS)}.")
+    return [*filter(None, remarks), *_choices(summary), inputs, _members(summary, summary.members)]
 
 
 def making(summary: CommitteeSummary) -> list[Remark]:
@@ -76,16 +102,25 @@ def making(summary: CommitteeSummary) -> list[Remark]:
 
 
 def print_committee(summary: CommitteeSummary, folder: Path | None) -> None:
-    head, rows = estimate_table(summary)
-    width = max(len(figure) for row in [head, *rows] for figure in row[2:])
+    _, rows = estimate_table(summary)
+    width = max(len(figure) for *_, figure in rows)
     table = [
-        Remark(name, "  ".join([*(figure.ljust(width) for figure in figures), meaning]))
-        for name, meaning, *figures in [head, *rows]
+        Remark("One model", f"Its {LOSS_WORDS[summary.loss]}, were it trained on all rows, estimated from:"),
+        *(Remark("", f"{figure:<{width}}  {method}: {failing}") for method, failing, figure in rows),
     ]
     files = [Remark("Report", f"{folder / 'report.html'}, beside summary.json")] if folder else []
     if folder and summary.finished and summary.members:
         files.append(Remark("Predict", command_line(["predict", str(folder), "NEW.csv"])))
     print_remarks(headline(summary), [*findings(summary), GAP, *table, GAP, *making(summary), *files])
+
+
+def unlike_notice(reasons: Sequence[str]) -> str:
+    """`reasons` has one for each predicted row, and some are not empty."""
+    found = list(filter(None, reasons))
+    return (
+        f"Unlike the training rows: {count(len(found))} of {counted(len(reasons), 'row')}. Such a row gets "
+        f"no interval, and the quoted error does not hold for it. In the first, {shortened(found[0], 200)}."
+    )
 
 
 def dry_run_facts(job: CommitteeJob, seconds: float) -> dict[str, Any]:
@@ -98,6 +133,7 @@ def print_dry_run(job: CommitteeJob, seconds: float, threads: int) -> None:
     summary = job.conclude(job.new_store()).summary
     remarks = [
         *dry_run_opening(summary.target, summary.classes, summary.inputs),
+        *_choices(summary),
         _members(summary, summary.models[summary.method.replace("-", "_")]),
         Remark("Baseline", f"{summary.baseline}, with {summary.loss} {number(summary.baseline_error)}"),
         *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.giveaways, seconds, threads),
@@ -115,17 +151,72 @@ def _unfinished(summary: CommitteeSummary) -> Remark | None:
     return Remark("Unfinished", text, warns=True)
 
 
-def _skill(summary: CommitteeSummary) -> Remark | None:
-    skill, error = summary.skill, summary.estimates["committee"]
-    if skill is None or error is None:
-        return None
-    errors = "{} {} against {}".format(summary.loss, *distinct_numbers(error, skill.rival_error))
-    if skill.verdict == "better":
-        return Remark("Baseline", f"The committee beats {skill.rival}: {errors}.")
-    text = f"The committee is no better than {skill.rival}: {errors}."
-    if skill.verdict == "within chance":
-        text += f" With {counted(summary.resampled, summary.resampled_unit)}, such a gap could be chance."
-    return Remark("Baseline", text, warns=True)
+def _scope(summary: CommitteeSummary) -> str:
+    return "later periods" if summary.forward_stages else f"new {_unit(summary)}s"
+
+
+def _unit(summary: CommitteeSummary) -> str:
+    return "subject" if summary.identifier else summary.resampled_unit
+
+
+def _figure(summary: CommitteeSummary, error: float) -> str:
+    return percent(min(error, 1)) if summary.loss == "error" else number(error, 4)
+
+
+def _error(summary: CommitteeSummary, verdict: Verdict) -> Remark:
+    words = LOSS_WORDS[summary.loss]
+    text = f"Expect {'an' if summary.loss == 'error' else 'a'} {words} of {_figure(summary, verdict.error)}"
+    if verdict.error_interval:
+        text += " (95% interval {} to {}).".format(*(_figure(summary, end) for end in verdict.error_interval))
+    else:
+        text += ". There is too little independent data to say how sure that is."
+    if summary.loss == "mse":
+        text += f" Its root, the size of a typical miss, is {number(verdict.error**0.5, 4)}."
+    if summary.changes:
+        text += " That is at the series' latest level: misses grow in proportion to it."
+    return Remark("Error", text)
+
+
+def _baseline(summary: CommitteeSummary, verdict: Verdict) -> Remark:
+    text = f"The best simple guess is {verdict.baseline}, with {_figure(summary, verdict.baseline_error)}."
+    if verdict.answer == "unclear":
+        text += f" Neither is shown to be better: {verdict.reason or 'such a gap could be chance'}."
+    return Remark("Baseline", text, warns=verdict.answer != "better")
+
+
+def _testing(summary: CommitteeSummary, verdict: Verdict) -> Remark:
+    if summary.forward_stages:
+        text = (
+            f"The last {counted(verdict.rows, 'row')}, each forecast by members trained on earlier rows only."
+        )
+        return Remark("Tested on", text)
+    text = f"All {counted(verdict.rows, 'row')}, each predicted by the members that never saw "
+    text += "it." if summary.resampled_unit == "row" else f"its {_unit(summary)}."
+    if summary.resampled_unit == "block":
+        text += " They saw later rows, so the error on later periods may be larger."
+    return Remark("Tested on", text, warns=summary.resampled_unit == "block")
+
+
+def _choices(summary: CommitteeSummary) -> list[Remark]:
+    """What was decided from the table itself, and how to decide otherwise."""
+    remarks = []
+    if summary.identifier:
+        text = (
+            f"Rows with the same {shortened(summary.identifier)} seem to be of one subject, so they are "
+            "resampled together. If they are not, add --independent-rows, or give the right --group."
+        )
+        remarks.append(Remark("Subjects", text))
+    if summary.differenced:
+        wander, its = ("wanders", "its") if len(summary.differenced) == 1 else ("wander", "their")
+        text = (
+            f"{named(summary.differenced)} {wander}, so the members learn from differences to {its} latest "
+            "value, which takes 2 or more --lags. To learn the levels, add --levels."
+        )
+        remarks.append(Remark("Differences", text))
+    if summary.changes:
+        text = f"The members learn {shortened(summary.target)} as a relative change from its latest value."
+        remarks.append(Remark("Changes", text))
+    return remarks
 
 
 def _failures(summary: CommitteeSummary) -> Remark | None:
@@ -140,11 +231,11 @@ def _failures(summary: CommitteeSummary) -> Remark | None:
 
 
 def _members(summary: CommitteeSummary, members: int) -> Remark:
-    unit, drawn = summary.resampled_unit, summary.models["bootstrap"]
+    unit, drawn = _unit(summary), summary.models["bootstrap"]
     pool = counted(summary.resampled, unit) + ("" if unit == "row" else f" ({count(summary.rows)} rows)")
     how = "bootstrap resamples" if summary.method == "bootstrap" else "cross-validation folds"
-    learner = shortened(summary.learner)
-    text = f"{count(members)} of {learner}, from {how} of {pool}, fused by {FUSED_BY[summary.fuser]}."
+    models = f"{LEARNER_WORDS.get(summary.learner, 'models')} ({shortened(summary.learner)})"
+    text = f"{count(members)} {models}, trained on {how} of {pool} and combined by {FUSED_BY[summary.fuser]}."
     if summary.method == "bootstrap" and drawn > summary.members_asked:
         text += f" It took {drawn} resamples, not {summary.members_asked}, to leave every {unit} out of one."
     return Remark("Members", text)

@@ -1,0 +1,177 @@
+"""Finding the column that says which rows are of one subject, when the user has named no groups.
+
+A committee that resampled such rows one by one would be tested on near-copies of its training rows. A column
+is taken for an identifier by its name, or because rows that share a value are alike in other columns. An
+ordinary category has few values with many rows each. With a quantity such as age, rows of neighbouring values
+are as alike as rows of the same one.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.errors import InputError
+from fullrobin.tables.design.roles import Columns
+from fullrobin.tables.design.time_columns import unit_of
+from fullrobin.tables.names import fold
+from fullrobin.tables.parse.categories import Categories
+from fullrobin.tables.parse.table import Table, spread
+
+_SUFFIX = r"(id|identifier|uuid|no|nr|num|number|code|name|key|#)"
+_SUBJECT = re.compile(
+    r"(subj(ect)?|patient|participant|person|individual|respondent|volunteer|speaker|donor|proband|specimen"
+    rf"|mouse|rat|customer|client|user|pid|mrn|usubjid)[ _.-]?{_SUFFIX}?"
+    rf"|(animal|student|child|household|family|employee|player|sample|case)[ _.-]?{_SUFFIX}",
+    re.IGNORECASE,
+)
+_IDENTIFIER = re.compile(r"(?i:id|uuid|identifier|.*[ _.-](id|uuid)|id[ _].*)|.*[a-z](Id|ID)")
+MOST_WITNESSES = 30
+CONVINCING_Z = 4.5
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    name: str
+    codes: Ints
+    """By row, from 0 in the order of the values. -1 where it has none."""
+    values: Floats | list[str]
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.values, list)
+
+    @property
+    def is_measurement(self) -> bool:
+        return not isinstance(self.values, list) and bool((self.values % 1).any())
+
+    @property
+    def is_numbering(self) -> bool:
+        """Such as 1, 2, 3 or 110, 120, 130."""
+        if isinstance(self.values, list) or self.is_measurement:
+            return False
+        steps = np.diff(self.values)
+        return bool((steps == steps.min()).mean() >= 0.75)
+
+    def has_digits(self, count: int) -> bool:
+        if isinstance(self.values, list):
+            return all(sum(map(str.isdigit, label)) >= count for label in self.values)
+        return count == 1 or bool(self.values[0] >= 10 ** (count - 1))
+
+
+def with_subjects(table: Table, columns: Columns, y: Floats) -> Columns:
+    """The columns as they are, unless one of them identifies subjects that have several rows."""
+    rows = np.flatnonzero(~np.isnan(y))
+    readable = {name: _read(table, name, rows) for name in table.main.names if name != columns.target}
+    numbers = [one for name in columns.candidates if (one := readable[name]) and not one.is_text]
+    numbers = [numbers[position] for position in spread(np.arange(len(numbers)), MOST_WITNESSES)]
+    inputs = _ranked([one.codes for one in numbers], len(rows))
+    target = _ranked([np.unique(y[rows], return_inverse=True)[1]], len(rows))
+    found = []
+    for one in filter(None, readable.values()):
+        if len(one.values) < (one.codes >= 0).sum():
+            others = inputs[:, [other is not one for other in numbers]]
+            if (evidence := _evidence(one, others, target)) is not None:
+                found.append((bool(_SUBJECT.fullmatch(one.name)), evidence, not one.is_measurement, one))
+    if not found:
+        return columns
+    best = max(found, key=lambda each: each[:3])[3]
+    # Where there is no true identifier, a subject's weight or age may stand in. It is still an input.
+    is_label = best.is_text or best.is_numbering or _is_named(best)
+    candidates = [name for name in columns.candidates if name != best.name or not is_label]
+    return replace(
+        columns, candidates=candidates, identifier=best.name, subjects=_subjects(best, rows, len(y))
+    )
+
+
+def _read(table: Table, name: str, rows: Ints) -> _Candidate | None:
+    kind = table.kind(name)
+    if kind == "empty" or ((kind in ("date", "clock") or unit_of(name)) and not _SUBJECT.fullmatch(name)):
+        return None
+    try:
+        if kind == "number":
+            column = table.numbers(name)[rows]
+            values, codes = np.unique(column, return_inverse=True)
+            # Longer numbers have lost digits, and with them the difference between two subjects.
+            if not (np.abs(values) >= 2**53).any():
+                return _Candidate(name, np.where(np.isnan(column), -1, codes), values[~np.isnan(values)])
+    except InputError:  # Labels such as 17 and 18b.
+        pass
+    labels = table.categories(name, fold).seen_in(rows)
+    return _Candidate(name, labels.codes[rows], labels.names)
+
+
+def _is_named(one: _Candidate) -> bool:
+    return bool(_SUBJECT.fullmatch(one.name) or _IDENTIFIER.fullmatch(one.name)) and not one.is_measurement
+
+
+def _evidence(one: _Candidate, inputs: Floats, target: Floats) -> float | None:
+    """How strongly its rows cluster, or None if it is no identifier."""
+    present = one.codes >= 0
+    count, rows, sizes = len(one.values), int(present.sum()), np.bincount(one.codes[present])
+    named = _is_named(one) and count >= (3 if _SUBJECT.fullmatch(one.name) and one.has_digits(1) else 5)
+    if not named and (count < 8 or sizes.max() > rows / 3):
+        return None
+    # What the inputs explain can hide a subject's own effect.
+    rest = target - inputs @ np.linalg.lstsq(inputs, target)[0] if rows > 5 * inputs.shape[1] else target
+    witnesses = np.column_stack([inputs, target, rest / (rest.std() or 1)])[present]
+    within, alike = _likeness(one.codes[present], witnesses, ordered=not one.is_text)
+    traits, same_target = alike[:-2], (alike & (within < 0.8))[-2:].any()
+
+    def inputs_alike(most_within: float) -> bool:
+        return bool(traits.size and (traits & (within[:-2] < most_within)).mean() >= 0.5)
+
+    many = count >= 15 and count**2 >= rows if one.has_digits(1) else count >= 20 and count**2 >= 2 * rows
+    if one.is_measurement:
+        clusters = many and same_target and inputs_alike(0.2)
+    elif many or one.has_digits(3):
+        clusters = same_target or inputs_alike(0.5)
+    else:
+        clusters = same_target and inputs_alike(0.2)
+    serial = one.is_text and one.has_digits(1) and count > max(rows / 2, 15)
+    return float((count - rows) * np.log(within[:-1]).sum()) if named or clusters or serial else None
+
+
+def _likeness(codes: Ints, witnesses: Floats, ordered: bool) -> tuple[Floats, Bools]:
+    """By witness: the share of its variance that is left within a value, and whether that shows clusters."""
+    sizes = np.bincount(codes)
+    rows, count, firsts = len(codes), len(sizes), np.cumsum(sizes) - sizes
+    deviation = witnesses.std(axis=0, ddof=1)
+    grouped = witnesses[np.argsort(codes)] / np.where(deviation > 1e-6, deviation, np.inf)
+    means = np.add.reduceat(grouped, firsts) / sizes[:, None]
+    within = ((grouped - np.repeat(means, sizes, axis=0)) ** 2).sum(axis=0) / (rows - count)
+    within = np.where(deviation > 1e-6, np.maximum(within, 1e-3), 1)
+    # Where many rows tie anyhow, a perfect match says less.
+    ties = [((np.unique(column, return_counts=True)[1] / rows) ** 2).sum() for column in witnesses.T]
+    chance = np.sqrt(2 * (count - 1) / ((rows - count) * (rows + 1)))
+    alike = _z(np.maximum(within, ties), chance) < -CONVINCING_Z
+    if ordered:  # The means of a quantity change smoothly, and those of an identifier jump.
+        steps, noise = np.diff(means, axis=0) ** 2, (1 / sizes[1:] + 1 / sizes[:-1])[:, None] * within
+        alike &= _z((steps / noise).mean(axis=0), np.sqrt(3 / count + 2 / (rows - count))) > CONVINCING_Z
+        alike &= (steps - noise).mean(axis=0) > 1 - within
+    return within, alike
+
+
+def _z(variance_ratio: Floats, deviation: float) -> Floats:
+    """Wilson and Hilferty's normal form of an F test, for a ratio that is 1 by chance."""
+    return np.asarray(3 * (np.cbrt(variance_ratio) - 1) / deviation)
+
+
+def _ranked(columns: list[Ints], rows: int) -> Floats:
+    """Rows by columns: standardised ranks, so that no outlier decides. A missing cell is at the middle."""
+    ranked = np.zeros((rows, len(columns)))
+    for position, codes in enumerate(columns):
+        sizes = np.bincount(codes[codes >= 0])
+        ranks = (np.cumsum(sizes) - sizes / 2 - sizes.sum() / 2)[codes[codes >= 0]]
+        ranked[codes >= 0, position] = ranks / (ranks.std() or 1)
+    return ranked
+
+
+def _subjects(one: _Candidate, rows: Ints, size: int) -> Categories:
+    """A row with no identifier is a subject of its own."""
+    unknown = one.codes < 0
+    codes = np.full(size, -1)
+    codes[rows] = np.where(unknown, len(one.values) + np.cumsum(unknown) - 1, one.codes)
+    known = one.values if isinstance(one.values, list) else [f"{value:.15g}" for value in one.values]
+    return Categories([*known, *(f"unknown {number}" for number in range(1, unknown.sum() + 1))], codes)
