@@ -28,6 +28,7 @@ from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.rng import rng
 from fullrobin.coordinator.roundrobin import verdict
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings, conclude
+from fullrobin.coordinator.roundrobin.findings.diagnosis import diagnose
 from fullrobin.coordinator.roundrobin.record import Conclusion, Record
 from fullrobin.coordinator.roundrobin.search.guided import Guide
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
@@ -140,6 +141,7 @@ class RoundRobin(Job[Findings]):
             ("verdict", "by_group"), verdict.reach_verdict(validation, scores), strict=True
         ):
             store.put(name, found)
+        store.put("diagnosis", diagnose(validation, scores))
         if scores is not None:
             self._held_out = verdict.held_out(validation, scores)
         if self.record.splits.held_back and (full := results.extras.get(int(self.verdict_tasks[-1]))):

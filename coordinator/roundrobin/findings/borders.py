@@ -1,68 +1,45 @@
-"""Where passing turns to failing: minimal and maximal sets, and the steps that break monotonicity."""
+"""Where passing turns to failing: the minimal passing sets and the maximal failing ones."""
 
-from collections.abc import Iterator
-from itertools import compress
+from dataclasses import dataclass
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Ints
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
-from fullrobin.coordinator.roundrobin.findings.summary import Monotonicity, Violation
 from fullrobin.coordinator.roundrobin.search import lattice
 from fullrobin.coordinator.roundrobin.search.status import FAIL, PASS
 
-WORST_NAMED = 5
 CHUNK = 1024
 
 
-def minimal_passing(subsets: Subsets, names: tuple[str, ...]) -> list[list[str]]:
-    passing = subsets.passed == PASS
+@dataclass(frozen=True, eq=False)
+class Borders:
+    """Rows of the subsets."""
+
+    minimal_passing: Ints
+    """Smallest first."""
+    maximal_failing: Ints
+    """Largest first."""
+    cross: bool
+    """Whether a set of the first kind lies within one of the second."""
+
+
+def find_borders(subsets: Subsets) -> Borders:
+    passing, failing = subsets.passed == PASS, subsets.passed == FAIL
     if subsets.sampled:
-        rows = np.flatnonzero(passing)[_minimal_among(subsets.members(passing))]
+        passed, failed = np.flatnonzero(passing), np.flatnonzero(failing)
+        enough, lacking = subsets.members(passed), ~subsets.members(failed)
+        # A sample holds all the smallest and largest subsets, so a fluke among them would head each list.
+        passed = passed[~_contain_any(~enough, lacking[_minimal_among(lacking)])]
+        failed = failed[~_contain_any(~lacking, enough[_minimal_among(enough)])]
+        least = passed[_minimal_among(subsets.members(passed))]
+        most, cross = failed[_minimal_among(~subsets.members(failed))], False
     else:
-        rows = np.flatnonzero(lattice.minimal(subsets.by_vector(passing, False))) - 1
-    return _named(subsets, rows[np.lexsort((-rows, subsets.sizes[rows]))], names)
-
-
-def maximal_failing(subsets: Subsets, names: tuple[str, ...]) -> list[list[str]]:
-    failing = subsets.passed == FAIL
-    if subsets.sampled:
-        rows = np.flatnonzero(failing)[_minimal_among(~subsets.members(failing))]
-    else:
-        rows = np.flatnonzero(lattice.maximal(subsets.by_vector(failing, False))) - 1
-    return _named(subsets, rows[np.lexsort((-rows, -subsets.sizes[rows]))], names)
-
-
-def monotonicity(subsets: Subsets, names: tuple[str, ...]) -> Monotonicity:
-    steps = violations = 0
-    worst: list[Violation] = []
-    for name, (smaller, larger) in zip(names, _steps(subsets), strict=True):
-        before, after = subsets.test_error[smaller], subsets.test_error[larger]
-        steps += int(np.count_nonzero(~np.isnan(before + after)))
-        broken = np.flatnonzero((before <= subsets.limit[smaller]) & (after > subsets.limit[larger]))
-        violations += len(broken)
-        for step in broken[np.argsort(before[broken] - after[broken], kind="stable")[:WORST_NAMED]]:
-            groups = _named(subsets, smaller[[step]], names)[0]
-            worst.append(Violation(groups, name, float(before[step]), float(after[step])))
-    worst.sort(key=lambda violation: violation.error_before - violation.error_after)
-    return Monotonicity(steps, violations, worst[:WORST_NAMED])
-
-
-def _steps(subsets: Subsets) -> Iterator[tuple[Ints, Ints]]:
-    """For each group, the pairs of rows that differ by it alone."""
-    groups = len(subsets.group_rows)
-    if not subsets.sampled:
-        for without, with_group in lattice.steps(np.arange(-1, (1 << groups) - 1)):
-            exists = (without >= 0) & (with_group < len(subsets))
-            yield without[exists], with_group[exists]
-        return
-    as_keys = f"V{subsets.packed.shape[1]}"
-    keys = subsets.packed.view(as_keys).ravel()
-    for bit in np.packbits(np.eye(groups, dtype=np.bool_), axis=1):
-        without = np.flatnonzero(~(subsets.packed & bit).any(axis=1))
-        wanted = (subsets.packed[without] | bit).view(as_keys).ravel()
-        found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        yield without[keys[found] == wanted], found[keys[found] == wanted]
+        passes, fails = subsets.by_vector(passing, False), subsets.by_vector(failing, False)
+        least, most = np.flatnonzero(lattice.minimal(passes)) - 1, np.flatnonzero(lattice.maximal(fails)) - 1
+        cross = bool((lattice.at_or_above(passes) & fails).any())
+    sizes = subsets.sizes
+    return Borders(least[np.lexsort((-least, sizes[least]))], most[np.lexsort((-most, -sizes[most]))], cross)
 
 
 def _minimal_among(members: Bools) -> Ints:
@@ -70,13 +47,13 @@ def _minimal_among(members: Bools) -> Ints:
     sizes = members.sum(axis=1)
     kept = np.empty(0, np.int64)
     for size in sorted(set(sizes.tolist())):
-        smaller = members[kept].astype(np.float32).T
         these = np.flatnonzero(sizes == size)
-        for chunk in np.array_split(these, len(these) // CHUNK + 1):
-            lacking = (~members[chunk]).astype(np.float32) @ smaller
-            kept = np.concatenate([kept, chunk[lacking.all(axis=1)]])
+        kept = np.concatenate([kept, these[~_contain_any(members[these], members[kept])]])
     return kept
 
 
-def _named(subsets: Subsets, rows: Ints, names: tuple[str, ...]) -> list[list[str]]:
-    return [list(compress(names, members.tolist())) for members in subsets.members(rows)]
+def _contain_any(members: Bools, others: Bools) -> Bools:
+    """Which of the first subsets contain one of the second."""
+    columns = others.astype(np.float32).T
+    chunks = np.array_split(members, len(members) // CHUNK + 1)
+    return np.concatenate([((~chunk).astype(np.float32) @ columns == 0).any(axis=1) for chunk in chunks])

@@ -15,8 +15,25 @@ def passes_prove_nothing(summary: Summary) -> bool:
 
 def never_reliable(summary: Summary) -> bool:
     """Whether even the largest subsets are known to fail too often."""
-    share = summary.by_size[-1].passed_share
+    largest = summary.by_size[-1]
+    share = largest.passed_share_interval[1] if largest.passed_share_interval else largest.passed_share
     return share is not None and share < RELIABLE_SHARE
+
+
+def unknown_sizes(summary: Summary) -> list[int]:
+    """Those whose trainings all failed."""
+    return [row.size for row in summary.by_size if row.failed and row.passed_share is None]
+
+
+def reliable_until_tests_shrink(summary: Summary) -> tuple[int, int] | None:
+    """Under `complement` the largest subsets are tested on a group or two, and one hard group fails them.
+
+    This is the last run of sizes below those at which nearly all subsets pass.
+    """
+    if summary.testing != "complement" or passes_prove_nothing(summary) or not never_reliable(summary):
+        return None
+    sizes = [row.size for row in summary.by_size if (row.passed_share or 0) >= RELIABLE_SHARE]
+    return (next(size for size in reversed(sizes) if size - 1 not in sizes), sizes[-1]) if sizes else None
 
 
 def seed_dependent(summary: Summary) -> bool:

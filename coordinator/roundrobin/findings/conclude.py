@@ -11,24 +11,29 @@ from fullrobin.coordinator.backends.base import COORDINATOR
 from fullrobin.coordinator.engine.results import Effort, Results
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.inference import Claim
-from fullrobin.coordinator.roundrobin.findings.borders import maximal_failing, minimal_passing, monotonicity
+from fullrobin.coordinator.roundrobin.findings.borders import find_borders
 from fullrobin.coordinator.roundrobin.findings.curves import by_size, reliable_from
+from fullrobin.coordinator.roundrobin.findings.diagnosis import Diagnosis
 from fullrobin.coordinator.roundrobin.findings.evidence import Evidence, read_evidence
-from fullrobin.coordinator.roundrobin.findings.group_values import group_values, harmful_groups
-from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
+from fullrobin.coordinator.roundrobin.findings.group_values import group_values
+from fullrobin.coordinator.roundrobin.findings.harm import find_harm
+from fullrobin.coordinator.roundrobin.findings.more_groups import more_groups
+from fullrobin.coordinator.roundrobin.findings.steps import take_steps
+from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import (
     Failure,
     FullModel,
-    GroupValue,
     SeedNoise,
+    Share,
     Summary,
     TrainTest,
 )
 from fullrobin.coordinator.roundrobin.record import Record
-from fullrobin.coordinator.roundrobin.search.status import Status
+from fullrobin.coordinator.roundrobin.search.status import PASS, Status
 from fullrobin.coordinator.roundrobin.verdict import GroupResult, HeldOut, LinearReference, Verdict
 
 FAILURES_NAMED = 10
+STATUS_NAMES = np.array([status.name.lower() for status in Status], object)
 
 
 @dataclass(frozen=True)
@@ -51,9 +56,13 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
     first_retrain = len(results.done) - len(record.retrains)
     statuses = np.bincount(subsets.status, minlength=len(Status)).tolist()
     reasons = Counter(reason for task, reason in results.failures.items() if task < first_retrain)
-    share, interval = evidence.shares.at()
-    curve = by_size(subsets, record.groups - (not record.splits.held_back))
-    values = _group_values(record, evidence)
+    share, interval = evidence.shares.passing()
+    cube = Cube.of(store)
+    curve, borders = by_size(evidence, cube), find_borders(subsets)
+    steps = take_steps(subsets, cube, labels.groups)
+    values = group_values(subsets, cube, steps, labels.groups, evidence.uniform)
+    harm = find_harm(subsets, cube, store.find("diagnosis", Diagnosis), values, len(labels.classes))
+    train_test, train_test_shares = _train_test(evidence)
     noise = _seed_noise(results, record.retrains, subsets)
     trained = results.trained_by(record.subset_tasks)
     full_model = _full_model(store, subsets)
@@ -95,23 +104,30 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         trainings=statuses[Status.MEASURED] + statuses[Status.FAILED],
         failed=statuses[Status.FAILED],
         failures=[Failure(*counted) for counted in reasons.most_common(FAILURES_NAMED)],
-        statuses={status.name.lower(): statuses[status] for status in Status},
+        statuses=dict(zip(STATUS_NAMES, statuses, strict=True)),
         seconds=effort.seconds,
         passed_share=share,
         passed_share_interval=interval,
         passed_share_basis=evidence.basis,
-        reliable_from=reliable_from(curve) if may_be_reliable else None,
+        reliable_from=reliable_from(curve, subsets.sampled) if may_be_reliable else None,
         full_model=full_model,
-        minimal_passing=minimal_passing(subsets, labels.groups),
-        maximal_failing=maximal_failing(subsets, labels.groups),
+        minimal_passing=subsets.named(borders.minimal_passing, labels.groups),
+        maximal_failing=subsets.named(borders.maximal_failing, labels.groups),
+        minimal_passing_status=STATUS_NAMES[subsets.status[borders.minimal_passing]].tolist(),
+        maximal_failing_status=STATUS_NAMES[subsets.status[borders.maximal_failing]].tolist(),
+        borders_cross=borders.cross,
         borders_measured=statuses[Status.MEASURED] == record.subsets,
         pruning=evidence.pruning,
-        monotonicity=monotonicity(subsets, labels.groups),
-        train_test=_train_test(subsets),
+        monotonicity=steps.monotonicity,
+        train_test=train_test,
+        train_test_shares=train_test_shares,
         by_size=curve,
         by_tolerance=evidence.shares.curve([tolerance, record.baseline_error]),
         group_values=values,
-        harmful_groups=harmful_groups(values, curve[len(curve) // 2].median_error or 0.0, noise),
+        harmful_groups=[each.group for each in harm.unusual if each.harmful],
+        unusual_groups=harm.unusual,
+        harm_not_tested=harm.not_tested,
+        more_groups=more_groups(subsets, cube, verdict),
         seed_noise=noise,
         workers=effort.tallies(trained),
         coordinator_trained=trained.get(COORDINATOR, 0),
@@ -119,21 +135,23 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
     return Findings(summary, subsets, store)
 
 
-def _group_values(record: Record, evidence: Evidence) -> list[GroupValue]:
-    if not record.splits.held_back:
-        # A group that joins the training leaves the test, so its worth would be mixed with its difficulty.
-        return [
-            GroupValue(name, rows)
-            for name, rows in zip(record.labels.groups, record.group_rows.tolist(), strict=True)
-        ]
-    return group_values(evidence.subsets, record.labels.groups, record.baseline_error, evidence.uniform)
-
-
-def _train_test(subsets: Subsets) -> TrainTest:
-    measured = subsets.status == Status.MEASURED
-    cells = 2 * (subsets.train_error <= subsets.limit)[measured] + subsets.passed[measured]
-    both_fail, test_only, train_only, both_pass = np.bincount(cells, minlength=4).tolist()
-    return TrainTest(both_pass, train_only, test_only, both_fail)
+def _train_test(evidence: Evidence) -> tuple[TrainTest, dict[str, Share] | None]:
+    subsets = evidence.subsets
+    fits, passes = subsets.train_error <= subsets.limit, subsets.passed == PASS
+    cells = {
+        "both_pass": fits & passes,
+        "train_only": fits & ~passes,
+        "test_only": ~fits & passes,
+        "both_fail": ~fits & ~passes,
+    }
+    counts = TrainTest(
+        **{name: int(np.count_nonzero(cell & subsets.measured)) for name, cell in cells.items()}
+    )
+    if not (evidence.shares.fair or subsets.all_trained):
+        return counts, None
+    return counts, {
+        name: share for name, cell in cells.items() if (share := evidence.shares.of(cell))
+    } or None
 
 
 def _full_model(store: Store, subsets: Subsets) -> FullModel | None:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fullrobin.common.arrays import Floats, evenly
-from fullrobin.coordinator.inference import median_interval, share_interval
-from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
+from fullrobin.common.metrics import errors_from_sums
+from fullrobin.coordinator.inference import Interval, Units, share_interval
+from fullrobin.coordinator.roundrobin.findings.evidence import Evidence
+from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import SizeRow, Summary
 from fullrobin.coordinator.roundrobin.search.status import PASS, UNKNOWN, Status
 
@@ -24,8 +26,8 @@ class Quantiles:
     size: int
     errors: list[float]
     """In rising order: all the measured ones, or evenly spaced quantiles of them."""
-    passing: int
-    """How many of those pass."""
+    passed: list[bool]
+    """Of each. Subsets with baselines of their own pass at different errors."""
 
 
 @dataclass(frozen=True)
@@ -55,62 +57,100 @@ class Distribution:
     sweep: Sweep | None
 
 
-def by_size(subsets: Subsets, largest: int) -> list[SizeRow]:
-    sizes, rows = subsets.sizes, []
-    for size in range(1, largest + 1):
-        these = np.flatnonzero(sizes == size)
-        population = math.comb(len(subsets.group_rows), size)
-        errors = subsets.test_error[these]
-        errors = errors[~np.isnan(errors)]
-        passes, known = (
-            int((subsets.passed[these] == PASS).sum()),
-            int((subsets.passed[these] != UNKNOWN).sum()),
-        )
-        estimated = subsets.sampled and 0 < known < population
-        low, median, high = _percentiles(errors) if len(errors) else (None, None, None)
+def by_size(evidence: Evidence, cube: Cube | None) -> list[SizeRow]:
+    subsets, rows = evidence.subsets, []
+    weights = None if cube is None else _difficulties(subsets, cube)
+    for size in range(1, subsets.largest + 1):
+        these, shares = np.flatnonzero(subsets.sizes == size), evidence.of_size(size)
+        measured = int(np.count_nonzero(subsets.measured[these]))
+        (share, interval), errors = shares.passing(), shares.percentiles()
+        pooled, pooled_interval = None, None
+        if cube is not None and weights is not None and measured and (shares.exact or subsets.sampled):
+            pooled, pooled_interval = _pooled(subsets, cube, size, weights, shares.exact)
         rows.append(
             SizeRow(
                 size=size,
-                subsets=population,
-                measured=len(errors),
-                passed_share=passes / known if known else None,
-                passed_share_interval=share_interval(passes, known, population) if estimated else None,
-                inferred=known > len(errors),
-                median_error=median,
-                median_error_interval=median_interval(errors) if estimated else None,
-                low_error=low,
-                high_error=high,
+                subsets=math.comb(len(subsets.group_rows), size),
+                measured=measured,
+                failed=int(np.count_nonzero(subsets.status[these] == int(Status.FAILED))),
+                passed_share=share,
+                passed_share_interval=None if share is None else interval,
+                inferred=int(np.count_nonzero(subsets.passed[these] != UNKNOWN)) > measured,
+                median_error=errors.median,
+                median_error_interval=errors.median_interval,
+                low_error=errors.low,
+                high_error=errors.high,
+                pooled_error=pooled,
+                pooled_error_interval=pooled_interval,
             )
         )
     return rows
 
 
-def reliable_from(rows: list[SizeRow]) -> int | None:
-    least = None
-    for row in reversed(rows):
-        if row.passed_share is None or row.passed_share < RELIABLE_SHARE:
-            break
-        least = row.size
-    return least
+def _difficulties(subsets: Subsets, cube: Cube) -> Floats:
+    """Groups by strata: roughly each one's share of the losses. A sample tests hard groups unevenly often."""
+    rows = cube.totals[:, :-1]
+    weights = rows / np.maximum(rows.sum(axis=0), 1) / 10
+    if not subsets.splits.held_back:
+        alone = np.nan_to_num(cube.left_out_alone(subsets))
+        weights += alone / np.where(alone.any(axis=0), alone.sum(axis=0), 1)
+    return np.asarray(weights)
 
 
-def _percentiles(errors: Floats) -> list[float]:
-    ranks = np.array([0.1, 0.5, 0.9]) * (len(errors) - 1)
-    return list(np.interp(ranks, np.arange(len(errors)), np.sort(errors)).tolist())
+def _pooled(
+    subsets: Subsets, cube: Cube, size: int, weights: Floats, exact: bool
+) -> tuple[float | None, Interval | None]:
+    """The error over every tested row, each with its mean loss in the subsets of that size."""
+    splits, rows = subsets.splits, subsets.of_size(size)
+    tested = slice(splits.training_groups if splits.held_back else 0, None)
+    losses, covered = [], []
+    for some in subsets.in_chunks(rows):
+        its = splits.of_subsets(subsets.members(some))[1][:, tested].astype(np.float64)
+        losses.append(np.einsum("tg,tgs->ts", its, cube.losses(subsets, some)[:, tested]))
+        covered.append(its @ weights[tested])
+
+    def replicates(parts: list[Floats]) -> Floats:
+        by_subset = np.concatenate(parts)
+        whole = by_subset.sum(axis=0, keepdims=True)
+        return whole if exact else np.concatenate([whole, whole - by_subset])
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        sums = replicates(losses) / replicates(covered) * weights[tested].sum(axis=0)
+    errors = errors_from_sums(cube.metric, sums, cube.totals[tested].sum(axis=0))
+    interval = None if exact else Units.rows(len(rows)).error_interval(errors)
+    return (float(errors[0]), interval) if np.isfinite(errors[0]) and (exact or interval) else (None, None)
+
+
+def reliable_from(rows: list[SizeRow], sampled: bool) -> int | None:
+    """A sample has to show it beyond chance. Its draws of a size are few, so those of smaller sizes help."""
+    first = len(rows)
+    while first and (rows[first - 1].passed_share or 0) >= RELIABLE_SHARE:
+        first -= 1
+    for place in range(first, len(rows)):
+        if not sampled or rows[place].passed_share_interval is None:
+            return rows[place].size
+        passes = drawn = population = 0
+        for row in reversed(rows[first : place + 1]):
+            passes += round((row.passed_share or 0) * row.measured)
+            drawn, population = drawn + row.measured, population + row.subsets
+            if share_interval(passes, drawn, population)[0] >= RELIABLE_SHARE:
+                return rows[place].size
+    return None
 
 
 def distribution(summary: Summary, subsets: Subsets) -> Distribution:
-    measured = subsets.status == int(Status.MEASURED)
-    errors, sizes = subsets.test_error[measured], subsets.sizes[measured]
     most = MOST_QUANTILES // (1 if summary.trainings <= MOST_QUANTILES else len(summary.groups))
     quantiles = []
     for row in summary.by_size:
-        kept = np.sort(errors[sizes == row.size])[evenly(row.measured, most)]
-        quantiles.append(Quantiles(row.size, kept.tolist(), _passing(summary.tolerance, kept)))
+        rows = subsets.of_size(row.size)
+        kept = rows[np.argsort(subsets.test_error[rows], kind="stable")][evenly(row.measured, most)]
+        passed = subsets.passed[kept] == PASS
+        quantiles.append(Quantiles(row.size, subsets.test_error[kept].tolist(), passed.tolist()))
+    errors = np.sort(subsets.test_error[subsets.measured])
     return Distribution(
         quantiles,
         any(row.measured > most for row in summary.by_size),
-        sweep(np.sort(errors), summary.tolerance, summary.baseline_error) if len(errors) else None,
+        sweep(errors, summary.tolerance, summary.baseline_error) if len(errors) else None,
     )
 
 

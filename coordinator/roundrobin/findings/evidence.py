@@ -1,17 +1,17 @@
 """A store, read as rows of subsets and as strata: what was measured, and what it may stand for."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fullrobin.common.arrays import Bools, Floats, Tasks
+from fullrobin.common.arrays import Bools, Ints, Tasks
 from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.engine.store import Store
-from fullrobin.coordinator.inference import Interval, share_interval
+from fullrobin.coordinator.roundrobin.findings.shares import Shares, Stratum
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
-from fullrobin.coordinator.roundrobin.findings.summary import Basis, Pruning, ToleranceRow
+from fullrobin.coordinator.roundrobin.findings.summary import Basis, Pruning
 from fullrobin.coordinator.roundrobin.record import Conclusion, Record
 from fullrobin.coordinator.roundrobin.search.hansel import replayed, still_settled
 from fullrobin.coordinator.roundrobin.search.sample import Sample
@@ -27,83 +27,25 @@ from fullrobin.coordinator.roundrobin.search.status import (
     statuses_of,
 )
 
-TOLERANCE_STEPS = 40
-
 
 @dataclass(frozen=True, eq=False)
-class Stratum:
-    """Some of the subsets, and the errors of a uniform sample of them: perhaps all, perhaps none."""
+class Strata:
+    """Of a lattice. The measured subsets of a stratum are all of it, a uniform sample of it, or none."""
 
-    population: int
-    errors: Floats
-    """Sorted."""
-    passes: int
-    """How many of them pass the run's own mark."""
-    guess: float | None = None
-    """The share to assume if none was drawn."""
+    of_row: NDArray[np.int8]
+    guesses: tuple[float | None, ...]
+    """By stratum. A row of any other number counts for nothing."""
 
-    @staticmethod
-    def of(subsets: Subsets, which: Bools, population: int | None = None) -> "Stratum":
-        """Those of them that were measured, as all there are unless a population is given."""
-        measured = which & (subsets.status == Status.MEASURED)
-        errors, passes = np.sort(subsets.test_error[measured]), np.count_nonzero(subsets.passed[measured])
-        return Stratum(len(errors) if population is None else population, errors, int(passes))
-
-
-class Shares:
-    """The share of all subsets that passes, at any tolerance, from whatever was measured."""
-
-    def __init__(self, strata: list[Stratum]) -> None:
-        self._strata = [stratum for stratum in strata if stratum.population]
-        self._total = sum(stratum.population for stratum in strata)
-
-    @property
-    def exact(self) -> bool:
-        return all(len(stratum.errors) == stratum.population for stratum in self._strata)
-
-    def at(self, tolerance: float | None = None) -> tuple[float | None, Interval | None]:
-        """The share, by default at the run's own mark, and its interval unless it is exact."""
-        passes = [
-            stratum.passes if tolerance is None else int(stratum.errors.searchsorted(tolerance, "right"))
-            for stratum in self._strata
-        ]
-        if self.exact:
-            return (sum(passes) / self._total if self._total else None), None
-        estimate = known = unseen = 0.0
-        sampled, below, above = 0.0, 0.0, 0.0
-        for stratum, passed in zip(self._strata, passes, strict=True):
-            weight, drawn = stratum.population / self._total, len(stratum.errors)
-            share = passed / drawn if drawn else stratum.guess
-            if share is not None:
-                estimate += weight * share
-                known += weight
-            if drawn:
-                # Strata are sampled independently, so their margins add in squares.
-                low, high = share_interval(passed, drawn, stratum.population)
-                sampled += weight * passed / drawn
-                below = math.hypot(below, weight * (passed / drawn - low))
-                above = math.hypot(above, weight * (high - passed / drawn))
-            else:
-                unseen += weight
-        if not known:
-            return None, (0.0, 1.0)
-        share = min(estimate / known, 1.0)
-        return share, (min(max(sampled - below, 0.0), share), max(min(sampled + above + unseen, 1.0), share))
-
-    def curve(self, also: list[float]) -> list[ToleranceRow]:
-        """At tolerances spread over the measured errors, and at some others."""
-        errors = np.concatenate([np.empty(0), *(stratum.errors for stratum in self._strata)])
-        if not len(errors):
-            return []
-        steps = np.sort(errors)[np.linspace(0, len(errors) - 1, TOLERANCE_STEPS + 1).astype(np.int64)]
-        # A guess holds only at the tolerance that it was made for.
-        unguessed = Shares([replace(stratum, guess=None) for stratum in self._strata])
-        rows = [(tolerance, *unguessed.at(tolerance)) for tolerance in sorted({*steps.tolist(), *also})]
-        return [
-            ToleranceRow(tolerance, share, interval)
-            for tolerance, share, interval in rows
-            if share is not None
-        ]
+    def shares(self, subsets: Subsets, rows: Ints) -> Shares:
+        numbers = self.of_row[rows]
+        parts = [rows[numbers == number] for number in range(len(self.guesses))]
+        return Shares(
+            subsets,
+            [
+                Stratum(len(part), part[subsets.measured[part]], guess)
+                for part, guess in zip(parts, self.guesses, strict=True)
+            ],
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +55,21 @@ class Evidence:
     shares: Shares
     basis: Basis
     finished: bool
+    strata: Strata | None = None
+    """None in a sample."""
     pruning: Pruning | None = None
     uniform: Bools | None = None
     """In a sample, the rows that were drawn uniformly."""
+
+    def of_size(self, size: int) -> Shares:
+        """The subsets with so many groups, less those whose trainings failed."""
+        subsets = self.subsets
+        rows = np.flatnonzero(subsets.sizes == size)
+        sound = rows[subsets.status[rows] != int(Status.FAILED)]
+        if self.strata:
+            return self.strata.shares(subsets, sound)
+        population = math.comb(len(subsets.group_rows), size) - len(rows) + len(sound)
+        return Shares(subsets, [Stratum(population, subsets.of_size(size))])
 
 
 def read_evidence(store: Store, record: Record, mark: PassMark) -> Evidence:
@@ -151,10 +105,10 @@ def _of_sample(record: Record, results: Results, sample: Sample, mark: PassMark)
     subsets = _subsets(record, results, mark, tasks, np.packbits(sample.members[tasks], axis=1), known)
     finished = bool(results.done[: len(results.done) - len(record.retrains)].all())
     if len(tasks) == record.subsets:
-        shares = _unaudited_shares(subsets)
+        shares = _unaudited(subsets).shares(subsets, np.arange(len(subsets)))
         return Evidence(results, subsets, shares, "measured" if shares.exact else "partial", finished)
     uniform = sample.uniform[tasks]
-    shares = Shares([Stratum.of(subsets, uniform, record.subsets)])
+    shares = Shares(subsets, [Stratum(record.subsets, np.flatnonzero(uniform & subsets.measured))])
     return Evidence(
         results, subsets, shares, "sampled" if uniform.any() else "partial", finished, uniform=uniform
     )
@@ -176,37 +130,34 @@ def _of_lattice(record: Record, results: Results, conclusion: Conclusion | None,
     subsets = _subsets(record, results, mark, tasks, packed, Statuses(known.status[rows], known.passed[rows]))
     basis: Basis
     if conclusion is not None and len(conclusion.audited):
-        shares, basis = _audited_shares(subsets, conclusion, guesses_hold), "audited"
+        strata, basis = _audited(subsets, conclusion, guesses_hold), "audited"
     else:
-        shares = _unaudited_shares(subsets)
+        strata = _unaudited(subsets)
         basis = "unaudited" if guesses_hold and (subsets.passed != UNKNOWN).all() else "partial"
     pruning = None if search == "guided" else _pruning(record, results, known, mark)
     folds = results.done[len(done) : len(results.done) - len(record.retrains)]
     finished = conclusion is not None or bool(done[rows].all() and folds.all())
-    return Evidence(results, subsets, shares, "measured" if shares.exact else basis, finished, pruning)
+    shares = strata.shares(subsets, np.arange(len(subsets)))
+    return Evidence(
+        results, subsets, shares, "measured" if shares.exact else basis, finished, strata, pruning
+    )
 
 
-def _audited_shares(subsets: Subsets, conclusion: Conclusion, guesses_hold: bool) -> Shares:
+def _audited(subsets: Subsets, conclusion: Conclusion, guesses_hold: bool) -> Strata:
     """The audit's uniform draws stand for the unchecked subsets that were guessed as they were."""
-    drawn = np.zeros(len(subsets), np.bool_)
-    drawn[conclusion.audited - 1] = True
-    untrained = (subsets.status != Status.MEASURED) & (subsets.status != Status.FAILED)
-    strata = [Stratum.of(subsets, ~drawn)]
-    for side in (FAIL, PASS):
-        guessed = conclusion.guesses[subsets.tasks] == side
-        checked = Stratum.of(subsets, guessed & drawn)
-        population = checked.population + int(np.count_nonzero(guessed & untrained))
-        strata.append(replace(checked, population=population, guess=side if guesses_hold else None))
-    return Shares(strata)
+    chosen = subsets.measured.copy()
+    chosen[conclusion.audited - 1] = False
+    guessed = np.where(
+        subsets.status == int(Status.FAILED), np.int8(UNKNOWN), conclusion.guesses[subsets.tasks]
+    )
+    return Strata(np.where(chosen, np.int8(2), guessed), (FAIL, PASS, None) if guesses_hold else (None,) * 3)
 
 
-def _unaudited_shares(subsets: Subsets) -> Shares:
-    unmeasured = subsets.passed[subsets.status != Status.MEASURED]
-    guessed = [
-        Stratum(int(np.count_nonzero(unmeasured == side)), np.empty(0), 0, None if side == UNKNOWN else side)
-        for side in (FAIL, PASS, UNKNOWN)
-    ]
-    return Shares([Stratum.of(subsets, subsets.status == Status.MEASURED), *guessed])
+def _unaudited(subsets: Subsets) -> Strata:
+    """Guessed to fail, guessed to pass, unknown, and measured."""
+    return Strata(
+        np.where(subsets.measured, np.int8(3), subsets.passed % np.int8(3)), (FAIL, PASS, None, None)
+    )
 
 
 def _pruning(record: Record, results: Results, known: Statuses, mark: PassMark) -> Pruning | None:

@@ -1,47 +1,44 @@
-"""What each group is worth, from measured errors only.
+"""What each group is worth: by how much the error falls when it joins a subset. See `steps`.
 
-A subset's worth is the baseline's error less its own, and the empty set's is 0.
+Only measured errors count, and only all of them or a random sample.
 """
 
 import math
-import statistics
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 
-from fullrobin.common.arrays import Bools, Floats
+from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.metrics import errors_from_sums, sum_over
 from fullrobin.coordinator.inference import Interval, Z
-from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
-from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, SeedNoise
-from fullrobin.coordinator.roundrobin.search import lattice
+from fullrobin.coordinator.roundrobin.findings.steps import Steps, errors_before, errors_on_the_rest
+from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
+from fullrobin.coordinator.roundrobin.findings.summary import GroupValue
 
 Estimates: TypeAlias = tuple[Floats, Floats]
 """By group: a value, and the half-width of its interval. NaN where there is none."""
 
 LEAST_DRAWS = 30
-LARGE_HARM = 0.05
-"""As a share of the typical error."""
-OUTLYING_DEVIATIONS = 6
-"""Median absolute deviations: about four standard deviations."""
-LEAST_TO_COMPARE = 6
+LEAST_DRAWS_OF_A_SIZE = 5
 
 
 def group_values(
-    subsets: Subsets, names: tuple[str, ...], baseline_error: float, uniform: Bools | None
+    subsets: Subsets, cube: Cube | None, steps: Steps, names: tuple[str, ...], uniform: Bools | None
 ) -> list[GroupValue]:
     """`uniform` marks a sample's uniform draws."""
-    worth = baseline_error - subsets.test_error
-    nothing = np.full(len(names), np.nan)
-    hurts = shapley_margin = banzhaf_margin = nothing
-    if uniform is None:
-        shapley, banzhaf, hurts = _exact(subsets.by_vector(worth, 0.0))
-    else:
-        measured = ~np.isnan(worth)
-        shapley, shapley_margin = _sampled_shapley(subsets.members(measured), worth[measured])
-        banzhaf, banzhaf_margin = _sampled_banzhaf(
-            subsets.members(measured & uniform), worth[measured & uniform]
-        )
-    leave_one_out = _leave_one_out(subsets)
+    shapley = banzhaf = hurts = leave_one_out = shapley_margin = banzhaf_margin = np.full(len(names), np.nan)
+    if subsets.splits.held_back or cube is not None:
+        leave_one_out = _leave_one_out(subsets, cube)
+        if uniform is not None:
+            sample = _Sample(subsets, cube)
+            shapley, shapley_margin = sample.shapley()
+            banzhaf, banzhaf_margin = sample.banzhaf(np.flatnonzero(uniform & subsets.measured))
+        elif subsets.measured.all():
+            counts = np.array([math.comb(len(names) - 1, size) for size in range(subsets.largest)])
+            gains = steps.gains[: len(counts)]
+            shapley = (gains / counts[:, None]).mean(axis=0)
+            banzhaf, hurts = gains.sum(axis=0) / counts.sum(), steps.rises / counts.sum()
     return [
         GroupValue(
             group=name,
@@ -57,106 +54,96 @@ def group_values(
     ]
 
 
-def harmful_groups(values: list[GroupValue], typical_error: float, noise: SeedNoise | None) -> list[str]:
-    """Those whose harm is both marked and more than luck, the worst first.
-
-    Among equal groups some hurt a little, so marked harm is large, or stands out from the rest.
-    A group's gain is its Banzhaf value or, where too few subsets were measured, its leave-one-out value.
-    """
-    gains = np.array([value.banzhaf for value in values], np.float64)
-    if np.isnan(gains).any():
-        gains = np.array([value.leave_one_out for value in values], np.float64)
-    if np.isnan(gains).any():
-        return []
-    border = -LARGE_HARM * typical_error
-    if len(values) >= LEAST_TO_COMPARE:
-        middle = statistics.median(gains)
-        border = max(border, middle - OUTLYING_DEVIATIONS * statistics.median(np.abs(gains - middle)))
-
-    def harms(group: int) -> bool:
-        value, gain = values[group], float(gains[group])
-        if value.hurts_share is not None:
-            if gain > LARGE_HARM * typical_error:  # A few tiny subsets with huge errors can swamp a mean.
-                return value.hurts_share > 0.8
-            beyond_luck = value.hurts_share > 0.5
-        elif value.banzhaf_interval is not None:
-            # Among many groups, some 95% interval would fall below 0 by chance. This allows for that.
-            beyond_luck = gain + (value.banzhaf_interval[1] - gain) * _many(len(values)) / Z < 0
-        else:
-            # One pair of models is noisy. Other seeds, and the other groups' gains, show how noisy.
-            beyond_luck = -gain > 2 * max(noise.spread if noise else 0, *np.abs(np.delete(gains, group)))
-        return gain < border and beyond_luck
-
-    return [values[group].group for group in np.argsort(gains, kind="stable").tolist() if harms(group)]
-
-
-def _many(groups: int) -> float:
-    return statistics.NormalDist().inv_cdf(1 - 0.05 / groups)
-
-
-def _exact(worth: Floats) -> Floats:
-    """Rows of Shapley values, Banzhaf values and shares of subsets hurt. NaN unless all is measured."""
-    groups = lattice.groups_of(worth)
-    values = np.full((3, groups), np.nan)
-    if np.isnan(worth).any():
-        return values
-    weights = np.array([1 / (groups * math.comb(groups - 1, size)) for size in range(groups)])[
-        lattice.sizes(groups - 1)
-    ]
-    for group, (without, with_group) in enumerate(lattice.steps(worth)):
-        gains = (with_group - without).ravel()
-        values[:, group] = (gains * weights).sum(), gains.mean(), (gains < 0).mean()
-    return values
-
-
-def _leave_one_out(subsets: Subsets) -> Floats:
+def _leave_one_out(subsets: Subsets, cube: Cube | None) -> Floats:
     groups = len(subsets.group_rows)
     values = np.full(groups, np.nan)
-    if subsets.sizes[-1] == groups:
-        lacking_one = np.flatnonzero(subsets.sizes == groups - 1)
-        values[subsets.members(lacking_one).argmin(axis=1)] = (
-            subsets.test_error[lacking_one] - subsets.test_error[-1]
+    if cube is None or subsets.splits.held_back:
+        if subsets.sizes[-1] == groups:
+            rows = subsets.of_size(groups - 1)
+            values[subsets.members(rows).argmin(axis=1)] = subsets.test_error[rows] - subsets.test_error[-1]
+        return values
+    # Each other group is predicted from all the rest, without this one and with it, and the rows are pooled.
+    rows = subsets.of_size(groups - 2)
+    if len(rows) == math.comb(groups, 2):
+        first, second = np.nonzero(~subsets.members(rows))[1].reshape(-1, 2).T
+        losses, each, others = (
+            cube.losses(subsets, rows),
+            np.arange(len(rows)),
+            ~np.eye(groups, dtype=np.bool_),
         )
+        without = np.zeros((groups, *losses.shape[1:]))
+        without[first, second], without[second, first] = losses[each, second], losses[each, first]
+        totals = sum_over(others, cube.totals)
+        values = errors_from_sums(cube.metric, sum_over(others, without), totals)
+        values -= errors_from_sums(cube.metric, sum_over(others, cube.left_out_alone(subsets)), totals)
     return values
 
 
-def _sampled_banzhaf(members: Bools, worth: Floats) -> Estimates:
-    """Banzhaf values are the slopes of the best linear fit to worth over uniformly drawn subsets."""
-    draws, groups = members.shape
-    if draws < max(LEAST_DRAWS, 2 * groups):
-        return np.full(groups, np.nan), np.full(groups, np.nan)
-    design = np.column_stack([np.ones(draws), members])
-    influence = np.linalg.pinv(design)
-    slopes = influence @ worth
-    # Leave-one-out residuals, each with its own size: errors of small subsets scatter far more.
-    residuals = (worth - design @ slopes) / np.maximum(1 - (design * influence.T).sum(axis=1), 1e-9)
-    return slopes[1:], Z * np.sqrt(influence[1:] ** 2 @ residuals**2)
+class _Sample:
+    """A sample seldom holds both ends of a step, so subsets with a group are set against those without it."""
 
+    def __init__(self, subsets: Subsets, cube: Cube | None) -> None:
+        self._subsets, self._cube = subsets, cube
+        self._nothing = np.full(len(subsets.group_rows), np.nan), np.full(len(subsets.group_rows), np.nan)
+        self._difficulty: Callable[[Ints], Floats | float] = lambda _: 0.0
+        if cube is not None and not subsets.splits.held_back:
+            # How hard its test is cancels in every step, but would swamp a comparison of unrelated subsets.
+            alone = np.nan_to_num(cube.left_out_alone(subsets))
+            self._difficulty = lambda rows: errors_on_the_rest(subsets, cube, rows, alone)
 
-def _sampled_shapley(members: Bools, worth: Floats) -> Estimates:
-    """The mean, over sizes, of how much more the subsets with a group are worth than those without it."""
-    groups, sizes = members.shape[1], members.sum(axis=1)
-    if len(set(sizes.tolist())) < groups:
-        return np.full(groups, np.nan), np.full(groups, np.nan)
-    total, variance = np.full(groups, worth[sizes == groups][0]), np.zeros(groups)
-    for size in range(1, groups):
-        these, share, population = sizes == size, size / groups, math.comb(groups, size)
-        draws = int(these.sum())
-        if draws < min(5, population):
-            return np.full(groups, np.nan), np.full(groups, np.nan)
-        terms = (
-            (worth[these] - worth[these].mean())[:, None] * (members[these] - share) / (share * (1 - share))
-        )
-        total += terms.sum(axis=0) / (draws - 1) * ((population - 1) / population)
-        # A group that was seldom drawn at this size shows too little scatter of its own.
-        scatter = np.maximum(terms.var(axis=0, ddof=1), worth[these].var(ddof=1) / (share * (1 - share)))
-        variance += scatter / draws * (1 - draws / population)
-    return total / groups, Z * np.sqrt(variance) / groups
+    def _worth(self, rows: Ints) -> Floats:
+        """Those rows by groups. A group's value depends only on its own column."""
+        return self._difficulty(rows) - errors_before(self._subsets, self._cube, rows)
+
+    def banzhaf(self, rows: Ints) -> Estimates:
+        """Banzhaf values are the slopes of the best linear fit to worth over uniformly drawn subsets."""
+        if len(rows) < max(LEAST_DRAWS, 2 * len(self._subsets.group_rows)):
+            return self._nothing
+        # A subset that lacks one group has no test left for that group's step. It is 1 draw in 2 ** n / n.
+        worth = self._worth(rows)
+        worth = np.where(np.isnan(worth), np.nanmean(worth, axis=0), worth)
+        design = np.column_stack([np.ones(len(rows)), self._subsets.members(rows)])
+        influence = np.linalg.pinv(design)
+        slopes = influence @ worth
+        # Leave-one-out residuals, each with its own size: errors of small subsets scatter far more.
+        residuals = (worth - design @ slopes) / np.maximum(1 - (design * influence.T).sum(axis=1), 1e-9)[
+            :, None
+        ]
+        return slopes[1:].diagonal(), Z * np.sqrt(((influence[1:].T * residuals) ** 2).sum(axis=0))
+
+    def shapley(self) -> Estimates:
+        """The mean, over sizes, of how much more the subsets with a group are worth than those without it."""
+        subsets, groups = self._subsets, len(self._subsets.group_rows)
+        largest, singles = subsets.of_size(subsets.largest), subsets.of_size(1)
+        if len(largest) < math.comb(groups, subsets.largest):
+            return self._nothing
+        # The two ends are known exactly: the largest subsets with the group, and the empty set.
+        total = self._worth(largest).mean(axis=0, where=subsets.members(largest))
+        if subsets.splits.held_back:
+            total += subsets.baseline_error[0]
+        elif len(singles) == groups:
+            empty = subsets.baseline_error[singles, None] - self._difficulty(singles)
+            total += empty.sum(axis=0, where=subsets.members(singles))
+        else:
+            return self._nothing
+        variance = np.zeros(groups)
+        for size in range(1, subsets.largest):
+            rows, share, population = subsets.of_size(size), size / groups, math.comb(groups, size)
+            draws = len(rows)
+            if draws < min(LEAST_DRAWS_OF_A_SIZE, population):
+                return self._nothing
+            worth = self._worth(rows)
+            terms = (worth - worth.mean(axis=0)) * (subsets.members(rows) - share) / (share * (1 - share))
+            total += terms.sum(axis=0) / (draws - 1) * ((population - 1) / population)
+            # A group that was seldom drawn at this size shows too little scatter of its own.
+            scatter = np.maximum(terms.var(axis=0, ddof=1), worth.var(axis=0, ddof=1) / (share * (1 - share)))
+            variance += scatter / draws * (1 - draws / population)
+        return total / subsets.largest, Z * np.sqrt(variance) / subsets.largest
 
 
 def _known(value: float) -> float | None:
-    return None if math.isnan(value) else float(value)
+    return float(value) if math.isfinite(value) else None
 
 
 def _around(value: float, margin: float) -> Interval | None:
-    return None if math.isnan(margin) else (float(value - margin), float(value + margin))
+    return (float(value - margin), float(value + margin)) if math.isfinite(value + margin) else None

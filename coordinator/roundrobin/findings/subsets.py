@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from fullrobin.common.splits import Splits
 from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.roundrobin.record import Record
+from fullrobin.coordinator.roundrobin.search.status import Status
+
+CELLS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,34 @@ class Subsets:
         sizes: NDArray[np.int16] = np.bitwise_count(self.packed).sum(axis=1, dtype=np.int16)
         return sizes
 
+    @property
+    def largest(self) -> int:
+        """The size of the largest subsets that have a test."""
+        return len(self.group_rows) - (not self.splits.held_back)
+
+    @cached_property
+    def measured(self) -> Bools:
+        return np.asarray(self.status == int(Status.MEASURED))
+
+    @cached_property
+    def all_trained(self) -> bool:
+        """Whether no search chose among them, though some trainings may have failed."""
+        return (
+            int(np.count_nonzero(self.measured | (self.status == int(Status.FAILED)))) == self.splits.subsets
+        )
+
+    def of_size(self, size: int) -> Ints:
+        """The measured rows with so many groups."""
+        return np.flatnonzero((self.sizes == size) & self.measured)
+
+    def in_chunks(self, rows: Ints) -> list[Ints]:
+        """Few enough rows that arrays of them by groups stay in the processor's cache."""
+        step = CELLS_AT_ONCE // self.splits.groups
+        return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+    def named(self, rows: Ints, names: tuple[str, ...]) -> list[list[str]]:
+        return [list(compress(names, members.tolist())) for members in self.members(rows)]
+
 
 @dataclass(frozen=True, eq=False)
 class Cube:
@@ -76,10 +108,23 @@ class Cube:
             store.results, record.metric, record.labels.all_groups[: record.splits.groups], record.totals
         )
 
+    def losses(self, subsets: Subsets, rows: Ints) -> Floats:
+        """Those rows by groups by strata."""
+        return self.results.of("group_losses", subsets.tasks[rows])
+
     def errors(self, subsets: Subsets, rows: Ints) -> Floats:
         """Those rows by groups. NaN where the subset has the group, or was not measured."""
-        errors = errors_from_sums(
-            self.metric, self.results.of("group_losses", subsets.tasks[rows]), self.totals
-        )
+        errors = errors_from_sums(self.metric, self.losses(subsets, rows), self.totals)
         errors[:, : len(subsets.group_rows)][subsets.members(rows)] = np.nan
         return errors
+
+    def left_out_alone(self, subsets: Subsets) -> Floats:
+        """Training groups by strata: each one's losses when predicted from all the others, or NaN."""
+        groups = len(subsets.group_rows)
+        rows = subsets.of_size(groups - 1)
+        lacking, losses = (
+            subsets.members(rows).argmin(axis=1),
+            np.full((groups, self.totals.shape[1] - 1), np.nan),
+        )
+        losses[lacking] = self.losses(subsets, rows)[np.arange(len(rows)), lacking]
+        return losses

@@ -5,9 +5,11 @@ from typing import Any, Literal, TypeAlias
 
 from fullrobin.coordinator.engine.results import WorkerTally
 from fullrobin.coordinator.inference import Claim, Interval
+from fullrobin.coordinator.roundrobin.findings.diagnosis import Difference
 from fullrobin.coordinator.roundrobin.verdict import GroupResult, LinearReference, Verdict
 
 Basis: TypeAlias = Literal["measured", "sampled", "audited", "unaudited", "partial"]
+Outlook: TypeAlias = Literal["yes", "little", "cannot tell"]
 
 
 @dataclass(frozen=True)
@@ -15,17 +17,24 @@ class SizeRow:
     size: int
     subsets: int
     measured: int
+    failed: int
+    """Trainings. They count for nothing, so a size of nothing else is unknown."""
     passed_share: float | None
     passed_share_interval: Interval | None
-    """Set when the share comes from a random sample."""
+    """Set unless every subset of the size was trained."""
     inferred: bool
     """Whether the share counts inferred or predicted verdicts."""
     median_error: float | None
+    """Of all subsets of the size. None where those measured cannot speak for the rest."""
     median_error_interval: Interval | None
     low_error: float | None
-    """The 10th percentile of the measured errors."""
+    """The 10th percentile."""
     high_error: float | None
     """The 90th."""
+    pooled_error: float | None
+    """With the losses of all those subsets pooled. Under `complement` it weighs the groups alike at every
+    size, which the median does not."""
+    pooled_error_interval: Interval | None
 
 
 @dataclass(frozen=True)
@@ -43,9 +52,36 @@ class GroupValue:
     banzhaf_interval: Interval | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class UnusualGroup(Difference):
+    """It stands out from the others by more than ordinary differences between groups explain."""
+
+    group: str
+    harmful: bool
+    harm: float
+    """The rise in the error on other groups when it joins, on average or last of all: whichever is more."""
+    error_ratio: float | None
+    """Its error when predicted from the others, over the median group's. Of squared errors, the root."""
+
+
+@dataclass(frozen=True)
+class MoreGroups:
+    """What twice as many groups, like these, would do for the error on new groups."""
+
+    answer: Outlook
+    groups: int
+    fall: float | None = None
+    """The share of the error that would go, on average."""
+    fall_interval: Interval | None = None
+    error: float | None = None
+    error_interval: Interval | None = None
+    reason: str | None = None
+    """Why it cannot be told."""
+
+
 @dataclass(frozen=True)
 class Violation:
-    """A passing subset that fails once one more group is added."""
+    """A subset that passes, and fails on the same rows once one more group is added."""
 
     groups: list[str]
     added: str
@@ -57,6 +93,8 @@ class Violation:
 class Monotonicity:
     steps: int
     violations: int
+    share: float | None
+    """None unless every subset was trained: the steps that a search measures are not like the rest."""
     worst: list[Violation]
 
 
@@ -77,6 +115,14 @@ class TrainTest:
     train_only: int
     test_only: int
     both_fail: int
+
+
+@dataclass(frozen=True)
+class Share:
+    """Of all subsets."""
+
+    share: float
+    interval: Interval | None
 
 
 @dataclass(frozen=True)
@@ -160,20 +206,31 @@ class Summary:
     """The least size from which at least 95% of the subsets of every size pass."""
     full_model: FullModel | None
     minimal_passing: list[list[str]]
-    """Smallest first. In a sample, minimal among the sampled subsets."""
+    """Smallest first. In a sample, minimal among the sampled passes that lie within no sampled fail."""
     maximal_failing: list[list[str]]
     """Largest first."""
+    minimal_passing_status: list[str]
+    maximal_failing_status: list[str]
+    """For each set of those lists: "measured", "inferred" or "predicted"."""
+    borders_cross: bool
+    """Whether some minimal passing set lies within a failing one, and so is not always enough."""
     borders_measured: bool
     """Whether those two lists rest on a measurement of every subset."""
     pruning: Pruning | None
     monotonicity: Monotonicity
     train_test: TrainTest
+    train_test_shares: dict[str, Share] | None
+    """The same cells over all subsets. None where those measured cannot speak for the rest."""
     by_size: list[SizeRow]
     by_tolerance: list[ToleranceRow]
     group_values: list[GroupValue]
     """In vector order."""
     harmful_groups: list[str]
-    """Groups that raise the error of most subsets that they join, the worst first."""
+    """Those of the unusual groups that raise the error on other groups, the worst first."""
+    unusual_groups: list[UnusualGroup]
+    harm_not_tested: str | None
+    """Why an empty list of harmful groups does not mean that there are none."""
+    more_groups: MoreGroups | None
     seed_noise: SeedNoise | None
     workers: list[WorkerTally]
     coordinator_trained: int

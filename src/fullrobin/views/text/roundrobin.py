@@ -7,7 +7,7 @@ from typing import Any
 from fullrobin.common.config import GUESSING_SEARCHES
 from fullrobin.coordinator.inference import TIE
 from fullrobin.coordinator.roundrobin.findings import caveats
-from fullrobin.coordinator.roundrobin.findings.summary import Summary
+from fullrobin.coordinator.roundrobin.findings.summary import Summary, UnusualGroup
 from fullrobin.coordinator.roundrobin.job import RoundRobin
 from fullrobin.views.text.summary import (
     DRY_RUN_NAMES,
@@ -31,6 +31,9 @@ from fullrobin.views.wording import (
     percent_range,
     shortened,
 )
+
+GROUPS_EXPLAINED = 2
+ROWS_NAMED = 8
 
 
 def summary_text(summary: Summary) -> str:
@@ -101,7 +104,7 @@ def findings(summary: Summary) -> list[Remark]:
     """What a reader should know besides the verdict: the share that passes, and then the weightiest first."""
     remarks = [_share(summary), _unfinished(summary), leak(summary.giveaways), *verdict_remarks(summary)]
     if summary.search != "quick":
-        remarks += [write(summary) for write in (_basis, _reliability)]
+        remarks += [write(summary) for write in (_basis, _reliability, _more_groups)]
     remarks += [write(summary) for write in (_harm, _noise, _pruning, _failures)]
     return [remark for remark in remarks if remark]
 
@@ -148,6 +151,14 @@ def _basis(summary: Summary) -> Remark | None:
 
 
 def _reliability(summary: Summary) -> Remark:
+    text, warns = _enough_groups(summary)
+    if sizes := caveats.unknown_sizes(summary):
+        groups = counted(sizes[0], "group") if len(sizes) == 1 else f"{listed(list(map(str, sizes)))} groups"
+        text += f" With {groups} it is unknown: every training failed."
+    return Remark("Enough data", text, warns)
+
+
+def _enough_groups(summary: Summary) -> tuple[str, bool]:
     least, largest = summary.reliable_from, summary.by_size[-1]
     rows = summary.by_size[least - 1 :] if least else [largest]
     hedge = ""
@@ -156,39 +167,91 @@ def _reliability(summary: Summary) -> Remark:
     elif any(row.measured < row.subsets for row in rows):
         hedge = ", judging by the subsets measured"
     if least == len(summary.groups):
-        return Remark("Enough data", f"Reliable only from {least} groups on, which is all of them{hedge}.")
+        return f"Reliable only from {least} groups on, which is all of them{hedge}.", False
     if least:
         about = "about " if summary.passed_share_basis == "sampled" else ""
-        text = f"Reliable from {about}{counted(least, 'group')} on{hedge}: at least 95% pass at each size."
-        return Remark("Enough data", text)
-    if caveats.passes_prove_nothing(summary):
-        return Remark(
-            "Enough data", "No number of groups is called reliable, since the verdict is not 'better'."
+        return (
+            f"Reliable from {about}{counted(least, 'group')} on{hedge}: at least 95% pass at each size.",
+            False,
         )
+    if caveats.passes_prove_nothing(summary):
+        return "No number of groups is called reliable, since the verdict is not 'better'.", False
     if largest.passed_share is None or not caveats.never_reliable(summary):
-        return Remark("Enough data", "Too few subsets are measured to tell how many groups are enough.")
+        return "Too few subsets are measured to tell how many groups are enough.", False
     why = f"only {percent(largest.passed_share, 0)} pass with {largest.size}"
+    if span := caveats.reliable_until_tests_shrink(summary):
+        sizes = counted(span[0], "group") if span[0] == span[1] else "{} to {} groups".format(*span)
+        hedge = "" if summary.trainings == summary.subsets else "An estimated "
+        return f"{hedge}95% or more pass with {sizes}, but {why}, where a single group is the test.", False
     if largest.subsets == 1:
         why = f"even all {largest.size} together fail"
-    return Remark("Enough data", f"Not reliable at any number of groups{hedge}: {why}.", warns=True)
+    elif summary.testing == "complement":
+        why += ", where a single group is the test"
+    known = "that could be trained" if caveats.unknown_sizes(summary) else ""
+    return f"Not reliable at any number of groups {known}".rstrip() + f"{hedge}: {why}.", True
+
+
+def _more_groups(summary: Summary) -> Remark | None:
+    outlook = summary.more_groups
+    if outlook is None or outlook.fall is None or outlook.fall_interval is None:
+        return None
+    low, high = (
+        f"{share:z.0%}" if abs(share) >= 0.02 else f"{share:z.1%}" for share in outlook.fall_interval
+    )
+    text = {
+        "yes": f"would help: with {outlook.groups}, the error on new groups should fall by about "
+        f"{outlook.fall:.0%} ({low} to {high}).",
+        "little": f"would help little: with {outlook.groups}, the error should fall by {high} at most.",
+        "cannot tell": f"may or may not help: with {outlook.groups}, the error may fall by {low} to {high}.",
+    }
+    return Remark("More groups", f"More groups like these {text[outlook.answer]}")
 
 
 def _harm(summary: Summary) -> Remark | None:
-    if not summary.harmful_groups:
-        valued = all(value.banzhaf is not None for value in summary.group_values)
-        return Remark("Groups", "No group stands out as harmful.") if valued else None
-    name, *others = summary.harmful_groups
-    worst = next(value for value in summary.group_values if value.group == name)
-    text = f"{_group(name)} hurts{' most' if others else ''}"
-    if worst.hurts_share is not None:
-        text += f": it raises the error of {percent(worst.hurts_share, 0)} of the subsets that it joins."
-    elif worst.banzhaf is not None:
-        text += f": it raises the error by an estimated {number(-worst.banzhaf, 2)} on average."
-    elif worst.leave_one_out is not None:
-        text += f" the model on all groups: it adds {number(-worst.leave_one_out, 2)} to the error."
-    if others:
-        text += f" Also harmful: {named(others, 3)}."
-    return Remark("Groups", text, warns=True)
+    if summary.harm_not_tested:
+        text = f"Harmful groups were not tested for: {summary.harm_not_tested}."
+        return Remark("Groups", text) if summary.finished else None
+    sentences = [] if summary.harmful_groups else ["No group stands out as harmful."]
+    sentences += [_unusual(each, summary) for each in summary.unusual_groups[:GROUPS_EXPLAINED]]
+    if others := summary.harmful_groups[GROUPS_EXPLAINED:]:
+        sentences.append(f"Also harmful: {named(others, 3)}.")
+    return Remark("Groups", " ".join(sentences), warns=bool(summary.harmful_groups))
+
+
+def _unusual(found: UnusualGroup, summary: Summary) -> str:
+    text = f"{_group(found.group)} is unlike the others, though it is not shown to hurt."
+    if found.harmful:
+        rows = "on other groups" if summary.testing == "complement" else "on the test rows"
+        adds = f"it adds about {number(found.harm, 2)} to the {summary.metric} {rows}"
+        text = f"{_group(found.group)} hurts: {adds}."
+    if found.causes:
+        because = " and ".join(_cause(cause, found, shortened(summary.target)) for cause in found.causes)
+        return f"{text} {because[0].upper()}{because[1:]}."
+    if found.error_ratio is not None and found.error_ratio > 1:
+        return f"{text} The others predict it with {number(found.error_ratio, 2)} times the usual error."
+    return text
+
+
+def _cause(cause: str, found: UnusualGroup, target: str) -> str:
+    if cause == "outlying rows":
+        rows = listed([str(row) for row in found.rows], ROWS_NAMED)
+        if found.outlying_rows > len(found.rows):
+            return f"{count(found.outlying_rows)} of its rows lie far out, such as rows {rows}"
+        return f"its row {rows} lies far out" if len(found.rows) == 1 else f"its rows {rows} lie far out"
+    if cause == "shifted inputs":
+        return (
+            f"its {named(found.inputs, 3)} {'lies' if len(found.inputs) == 1 else 'lie'} far from the others'"
+        )
+    if found.factor is not None:
+        return f"its {target} is about {number(found.factor, 2)} times what the others predict"
+    if found.shift is not None:
+        side = "above" if found.shift > 0 else "below"
+        return f"its {target} is about {number(abs(found.shift), 2)} {side} what the others predict"
+    return {
+        "shifted target": "its classes come in other shares than the others predict",
+        "reversed target": f"its {target} runs against what the others predict",
+        "noisy target": f"its {target} scatters far more widely than in the others",
+    }[cause]
 
 
 def _group(name: str) -> str:

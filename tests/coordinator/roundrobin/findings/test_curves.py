@@ -27,7 +27,7 @@ def test_a_small_run_keeps_every_measured_error():
     assert not found.thinned
     for each in found.by_size:
         errors = [error for error in subsets.test_error[subsets.sizes == each.size] if not np.isnan(error)]
-        assert (each.errors, each.passing) == (sorted(errors), sum(error <= 1 for error in errors))
+        assert (each.errors, each.passed) == (sorted(errors), [error <= 1 for error in sorted(errors)])
 
 
 def test_a_large_run_keeps_quantiles():

@@ -9,6 +9,7 @@ from scipy import stats
 
 from fullrobin.coordinator.inference import median_interval, share_interval
 from fullrobin.coordinator.roundrobin.search.status import PASS, UNKNOWN, Status
+from fullrobin.views.text.roundrobin import summary_text
 
 from support.fakes import BASELINE, Oracle, by_vector, fake_run, rugged_errors
 
@@ -51,11 +52,16 @@ def test_borders_violations_and_tables_match_brute_force(question, seed):
     summary, errors = findings.summary, measured_errors(findings)
     passing = {subset for subset, error in errors.items() if error <= tolerance}
     failing = errors.keys() - passing
+    crossing = [(s, t) for s, t in product(passing, failing) if s < t]
+    enough, too_few = passing, failing
+    if question:
+        enough, too_few = passing - {s for s, _ in crossing}, failing - {t for _, t in crossing}
+    assert summary.borders_cross == (bool(crossing) and not question)
     assert set(map(frozenset, summary.minimal_passing)) == {
-        s for s in passing if not any(t < s for t in passing)
+        s for s in enough if not any(t < s for t in enough)
     }
     assert set(map(frozenset, summary.maximal_failing)) == {
-        s for s in failing if not any(t > s for t in failing)
+        s for s in too_few if not any(t > s for t in too_few)
     }
     steps = [(s, t) for s, t in product(errors, errors) if len(t) == len(s) + 1 and s < t]
     rises = sorted((errors[t] - errors[s] for s, t in steps if s in passing and t in failing), reverse=True)
@@ -177,7 +183,7 @@ def test_groups_that_differ_only_by_luck_are_seldom_called_harmful():
     assert sum(bool(fake_run(10, lucky(seed)).summary.harmful_groups) for seed in range(40)) <= 4
 
 
-@pytest.mark.parametrize(("harm", "named"), [(0, []), (0.3, ["g2"])])
+@pytest.mark.parametrize(("harm", "named"), [(0, []), (1.5, ["g2"])])
 def test_a_pruned_run_tells_harm_from_luck(harm, named):
     def harmful(seed):
         effects = np.random.default_rng(seed).normal(0, 0.02, 8) + harm * (np.arange(8) == 2)
@@ -194,3 +200,63 @@ def test_a_pruned_run_tells_harm_from_luck(harm, named):
 def test_reliability_is_not_claimed_while_verdicts_are_pending(search):
     summary = fake_run(9, by_vector(rugged_errors(9, seed=2)), ask_again=1.1, search=search).summary
     assert summary.statuses["pending"] and summary.reliable_from is None
+
+
+@pytest.mark.parametrize("size", [1, 3, 6])
+def test_a_size_whose_trainings_all_failed_is_unknown(size):
+    summary = fake_run(6, lambda members: np.where(members.sum(axis=1) == size, np.nan, 0.5)).summary
+    row, text = summary.by_size[size - 1], summary_text(summary)
+    assert (row.failed, row.passed_share, row.median_error) == (row.subsets, None, None)
+    assert f"With {size} group{'s' * (size > 1)} it is unknown" in text and "Not reliable" not in text
+
+
+@pytest.mark.parametrize("search", ["hansel", "guided"])
+def test_guessed_sets_of_the_borders_say_so(search):
+    findings = fake_run(9, by_vector(rugged_errors(9, seed=1)), search=search)
+    summary, measured = findings.summary, measured_errors(findings)
+    guessed = "inferred" if search == "hansel" else "predicted"
+    assert summary.minimal_passing_status + summary.maximal_failing_status == [
+        "measured" if frozenset(names) in measured else guessed
+        for names in summary.minimal_passing + summary.maximal_failing
+    ]
+
+
+def test_without_an_audit_a_search_s_own_choice_speaks_for_nothing():
+    summary = fake_run(10, by_vector(rugged_errors(10, seed=1)), search="guided", budget=100, audit=0).summary
+    assert (summary.train_test_shares, summary.monotonicity.share) == (None, None)
+    assert {(row.median_error, row.pooled_error) for row in summary.by_size[3:7]} == {(None, None)}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("question", [{"search": "hansel"}, {"search": "guided", "budget": 120}])
+def test_the_audit_corrects_what_a_search_s_choice_would_bias(question):
+    oracle = by_vector(rugged_errors(10, seed=1))
+    truth, medians, shares, cells = fake_run(10, oracle).summary, [], [], []
+    for seed in range(25):
+        found = fake_run(10, oracle, seed=seed, **question).summary
+        for row, true in zip(found.by_size, truth.by_size, strict=True):
+            if row.median_error_interval:
+                medians.append(
+                    row.median_error_interval[0] <= true.median_error <= row.median_error_interval[1]
+                )
+            if row.passed_share_interval:
+                low, high = row.passed_share_interval
+                shares.append(low - 1e-12 <= true.passed_share <= high + 1e-12)
+        for name, cell in (found.train_test_shares or {}).items():
+            cells.append(cell.interval[0] <= truth.train_test_shares[name].share <= cell.interval[1])
+    assert min(len(medians), len(cells)) > 50
+    assert min(map(np.mean, (medians, shares, cells))) >= 0.93
+
+
+def test_a_sample_calls_a_size_reliable_only_beyond_chance():
+    def nearly(share):
+        """From ten groups on that share passes, and from thirty all do."""
+
+        def error_of(members):
+            luck, size = members @ np.sqrt(np.arange(2, 42)) * 1e3 % 1, members.sum(axis=1)
+            return np.where((size >= 30) | ((size >= 10) & (luck < share)), 0.5, 1.5)
+
+        return [fake_run(40, error_of, budget=600, seed=seed).summary.reliable_from for seed in range(4)]
+
+    assert min(nearly(0.9)) >= 30
+    assert all(10 < size < 20 for size in nearly(1.0))

@@ -42,9 +42,9 @@ function sizeTip(row) {
 
 function drawSizes() {
   const random = d3.randomLcg(0.42);
-  const dots = DATA.dots.flatMap(({ size, errors, passing }) => {
+  const dots = DATA.dots.flatMap(({ size, errors, passed }) => {
     const spread = Math.min(0.62, (errors.length - 1) * 0.06);
-    return errors.map((error, place) => ({ x: size + (random() - 0.5) * spread, error, passes: place < passing }));
+    return errors.map((error, place) => ({ x: size + (random() - 0.5) * spread, error, passes: passed[place] }));
   });
   const y = errorAxis(dots);
   const top = y.domain[1];
