@@ -119,7 +119,7 @@ class _Usual:
 
 def _predict_each(x: Floats, taught: Floats, rows_of: list[Ints]) -> list[Floats]:
     """Each group from the others, less the one that fits worst: that would make all the rest look odd."""
-    centre = taught.mean(axis=0)
+    centre = taught[np.concatenate(rows_of)].mean(axis=0)
     x, taught = _telling_inputs(x, taught - centre), taught - centre
     width = x.shape[1]
     blocks = (np.column_stack([x[rows], taught[rows], np.ones(len(rows))]) for rows in rows_of)
@@ -187,6 +187,8 @@ def _of_target(y: Floats, predicted: Floats, usual: _Usual) -> Difference:
     if correlation < -3 / len(y) ** 0.5:
         return Difference(causes=["reversed target"])
     loss, scatter = (misses**2).mean(), misses.var(axis=0).mean()
+    if not loss > 1.5 * usual.squared_miss + 1e-20 * (predicted**2).mean():
+        return Difference()
     is_shifted = scatter - usual.scatter < (loss - usual.scatter) / 3
     if y.shape[1] > 1:
         return Difference(causes=["shifted target"] if is_shifted else [])

@@ -138,7 +138,7 @@ def test_a_pruned_run_names_a_group_only_if_it_stands_out():
     def run(harm):
         return fake_run(6, lambda members: 1 + members @ np.array(harm), search="hansel", audit=5).summary
 
-    assert "g2 hurts the model on all groups" in summary_text(run([-0.01, 0.01, 0.2, -0.02, 0, 0]))
+    assert "g2 hurts: it adds about 0.2" in summary_text(run([-0.01, 0.01, 0.2, -0.02, 0, 0]))
     assert "hurts" not in summary_text(run([-0.01, 0.01, 0.02, -0.02, 0, 0]))
 
 

@@ -164,7 +164,7 @@ def _enough_groups(summary: Summary) -> tuple[str, bool]:
     hedge = ""
     if any(row.inferred for row in rows):
         hedge = f", if the {_guess(summary)}s are right"
-    elif any(row.measured < row.subsets for row in rows):
+    elif summary.passed_share_basis == "sampled" or any(row.measured < row.subsets for row in rows):
         hedge = ", judging by the subsets measured"
     if least == len(summary.groups):
         return f"Reliable only from {least} groups on, which is all of them{hedge}.", False

@@ -97,10 +97,8 @@ def test_pruning_reports_what_the_hansel_pass_alone_does():
     complete, alone = fake_run(9, oracle), fake_run(9, oracle, search="hansel", audit=0)
     wrong = int((complete.subsets.passed != alone.subsets.passed).sum())
     assert wrong > 0
-    assert (complete.summary.pruning.trainings, complete.summary.pruning.wrong) == (
-        alone.summary.trainings,
-        wrong,
-    )
+    assert complete.summary.pruning.wrong == wrong
+    assert complete.summary.pruning.trainings == alone.summary.trainings - 1  # Less the full set.
 
 
 def test_a_pruned_run_nulls_the_values_that_it_did_not_measure():
