@@ -9,7 +9,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ipaddress import IPv4Interface, ip_address
 
 import psutil
@@ -127,12 +127,15 @@ class Browser:
     ) -> None:
         if state_change is ServiceStateChange.Removed or not _NAME.fullmatch(name):
             return
-        if service := zeroconf.get_service_info(service_type, name, 500, _MULTICAST):
-            if endpoints := vouched_for(service.decoded_properties, self._keys):
-                self._has_found = True
-                self._found(nearest(endpoints, _interfaces()))
-            else:
-                self._saw_another_key = True
+        service = ServiceInfo(service_type, name)
+        with suppress(ZeroconfError):  # Its thread was held up, as when a laptop sleeps.
+            if not service.load_from_cache(zeroconf):
+                service.request(zeroconf, 500, _MULTICAST)
+        if endpoints := vouched_for(service.decoded_properties, self._keys):
+            self._has_found = True
+            self._found(nearest(endpoints, _interfaces()))
+        elif service.properties:
+            self._saw_another_key = True
 
     def _excuse(self) -> str:
         if self._saw_another_key:

@@ -45,11 +45,11 @@ class _Survey:
     def run(self) -> list[Finding]:
         mailbox, stop = Mailbox(self._board, self._on_lookup), threading.Event()
         keep_looking_up(self._addresses, self._board.keys, mailbox.post, stop)
-        deadline = time.monotonic() + WAIT_SECONDS
+        deadline = time.monotonic() + WAIT_SECONDS * (2 if AUTO in self._addresses else 1)
         try:
-            while (now := time.monotonic()) < deadline or now < self._gather_until:
-                if not self._unfound and not self._awaited and now >= self._gather_until:
-                    break
+            while (now := time.monotonic()) < self._gather_until or (
+                now < deadline and (self._unfound or self._awaited)
+            ):
                 self._board.read(self._board.wait(0.05))
         finally:
             stop.set()

@@ -1,7 +1,7 @@
 """`--workers auto`. Whatever announces or browses runs inside the test's own network."""
 
 import json
-import signal
+import sys
 from ipaddress import IPv4Interface
 
 import pytest
@@ -89,16 +89,16 @@ def test_a_run_finds_its_workers_takes_a_late_one_and_ignores_another_key(lab, o
     table, log = write_table(tmp_path / "table.csv"), tmp_path / "trainings.log"
     expected = local_subsets(tmp_path / "local", *table, *line())
     with network(3) as (desk, left, right):
-        early = [announce(lab, host) for host in (left, right)]
+        # The others would take most of a minute, so the late one has time, however slow the machine.
+        slow = {"LEARNER_SLOWNESS": "30"}
+        early = [announce(lab, host, **slow) for host in (left, right)]
         stranger = announce(lab, left, "--listen=0.0.0.0:0", "--key", str(other_key))
         announced(*early, stranger)
         wait_until(lambda: status(desk, lab.key) == {worker.address: None for worker in early})
-        where = ["--workers=auto", "--key", lab.key]
-        with Run(tmp_path / "out", *table, *line(sleep=0.4, log=log), *where, command=desk.command) as run:
-            wait_until(lambda: len(trainings(log)) >= 6)
-            run.process.send_signal(signal.SIGSTOP)  # So that it cannot end first, however slow the machine.
+        job = [*table, *line(sleep=0.05, log=log), "--workers=auto", "--key", lab.key, "--threads=1"]
+        with Run(tmp_path / "out", *job, command=desk.command, **slow) as run:
+            wait_until(lambda: len(trainings(log)) >= 3)
             late = announce(lab, right, "--listen=0.0.0.0:0")
-            run.process.send_signal(signal.SIGCONT)
             assert run.finish().subsets == expected
     remote = {row["address"] for row in run.summary["workers"]} - {"local"}
     assert remote == {worker.address for worker in (*early, late)}
@@ -109,7 +109,7 @@ def test_a_run_finds_its_workers_takes_a_late_one_and_ignores_another_key(lab, o
 def test_when_none_is_found_the_cause_is_named_and_the_run_goes_on(lab, other_key, tmp_path):
     table = write_table(tmp_path / "table.csv")
     with network(2) as (desk, far):
-        assert "no worker has announced itself" in status(desk, lab.key)["auto"]
+        wait_until(lambda: "no worker has announced itself" in status(desk, lab.key)["auto"])
         announced(announce(lab, far, "--key", str(other_key)))
         wait_until(lambda: "another key" in status(desk, lab.key)["auto"])
         desk.ip("link set cable down")
@@ -132,3 +132,26 @@ def test_a_worker_that_starts_before_its_network_or_moves_is_found(lab):
             wait_until(lambda address=address: status(desk, lab.key) == {f"{address}:7420": None})
         worker.process.terminate()
         assert worker.process.wait(60) == 0 and "Traceback" not in worker.log
+
+
+STRANGER = """
+import time, zeroconf
+from fullrobin.common.wire.discovery import SERVICE
+
+network = zeroconf.Zeroconf(["192.0.2.2"])
+texts = [b"", b"\\xff" * 9, b"\\x03\\xff=\\xfe", b"\\x0c192.0.2.2:22", b"\\x0f192.0.2.2:22=00"]
+for name, text in [*((f"fullrobin-{n:016x}", text) for n, text in enumerate(texts)), ("A printer", b"")]:
+    about = {"properties": text, "server": "stranger.local.", "parsed_addresses": ["192.0.2.2"]}
+    service = zeroconf.ServiceInfo(SERVICE, f"{name}.{SERVICE}", 22, **about)
+    network.register_service(service, cooperating_responders=True)
+print("Listening on 192.0.2.2:5353", flush=True)
+time.sleep(170)
+"""
+
+
+@pytest.mark.slow
+def test_malformed_announcements_are_passed_over(lab):
+    with network(2) as (desk, far):
+        lab.launch([*far.inside, sys.executable, "-P", "-c", STRANGER]).wait_for_address()
+        worker = announce(lab, far)
+        wait_until(lambda: status(desk, lab.key) == {worker.address: None})
