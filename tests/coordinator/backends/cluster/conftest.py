@@ -1,13 +1,6 @@
 import pytest
 
 from support.cluster_runs import line, local_subsets, write_table
-from support.workers import Lab
-
-
-@pytest.fixture
-def lab(tmp_path):
-    with Lab(tmp_path) as lab:
-        yield lab
 
 
 @pytest.fixture(scope="session")
