@@ -56,7 +56,9 @@ class _Survey:
             self._dialler.close()
             self._board.close()
             mailbox.close()
-        return [finding for findings in self._by_name.values() for finding in findings]
+        listed = list(map(str, self._addresses))
+        announced = sorted(self._by_name.keys() - set(listed))
+        return [finding for name in listed + announced for finding in self._by_name[name]]
 
     def _on_lookup(self, lookup: Lookup) -> None:
         if lookup.name in self._by_name and lookup.name not in self._unfound:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from fullrobin.cli.cluster import allow_option, announce_option
-from fullrobin.cli.options import key_option, threads_option
+from fullrobin.cli.options import key_option
 from fullrobin.common.errors import FullrobinError
+from fullrobin.common.limits import MAX_THREADS
 from fullrobin.common.text import printable
 
 if TYPE_CHECKING:
@@ -35,7 +36,12 @@ def lab() -> None:
     help="Where fullrobin is on the hosts, from your home folder there: venv/bin/fullrobin, say.",
 )
 @announce_option
-@threads_option
+@click.option(
+    "--threads",
+    metavar="N",
+    type=click.IntRange(1, MAX_THREADS),
+    help="Trainings at once on each host. Default: one per core.",
+)
 @key_option
 @allow_option
 def start(
