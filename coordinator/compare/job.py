@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
@@ -18,13 +17,14 @@ from fullrobin.common import VERSION
 from fullrobin.common.config import BackendConfig, RoundRobinConfig
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import InputError
+from fullrobin.common.learners.python_learner import column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_CELLS
 from fullrobin.common.metrics import score
 from fullrobin.common.outcomes import Schema
 from fullrobin.coordinator.backends.base import Notify
 from fullrobin.coordinator.compare.findings import Contest, Trial, select
-from fullrobin.coordinator.compare.models import Grid, Model, expand, naming
+from fullrobin.coordinator.compare.models import Defaults, Grid, Model, expand, naming
 from fullrobin.coordinator.compare.plan import Plan
 from fullrobin.coordinator.compare.relay import Relay
 from fullrobin.coordinator.compare.summary import Compared, ComparisonSummary, ModelFailure, ModelResult
@@ -47,7 +47,7 @@ class Variants(Protocol):
     whole: Problem
     columns: list[str]
 
-    def narrowed(self, lags: int | None, without: Sequence[str]) -> Problem: ...
+    def narrowed(self, lags: int | None, without: Sequence[str], learner: Learner) -> Problem: ...
 
 
 @dataclass(frozen=True)
@@ -66,31 +66,35 @@ class ComparisonJob(BaseJob[Compared]):
         self,
         variants: Variants,
         grids: Sequence[Grid],
-        lags: int | None,
+        defaults: Defaults,
         config: RoundRobinConfig,
         write_run: Callable[[Findings, Path], None],
         options: dict[str, Any] | None = None,
         command: str | None = None,
     ) -> None:
-        """`lags` and the config's learner stand for what a grid does not set."""
-        self.models = expand(grids, config.learner, lags, variants.columns)
+        """The config's learner plays no part."""
+        self.models = expand(grids, defaults, variants.columns)
         cells = variants.whole.dataset.x.size * len({(model.lags, model.drop) for model in self.models})
         if cells > MAX_CELLS:
             raise InputError(
                 f"Each lags= and drop= takes a copy of the table. That makes up to {cells:,} cells, "
                 f"and the limit is {MAX_CELLS:,}. Try fewer."
             )
-        whole = RoundRobin(
-            variants.whole, replace(config, learner=Learner(seed=config.learner.seed)), options
-        )
+        whole = RoundRobin(variants.whole, replace(config, learner=Learner(seed=defaults.seed)), options)
         self.plan, self._write_run = Plan(whole), write_run
         # The question, but not the models: one can be added, and the others resume.
         self.identity = whole.identity
-        narrowed, self.runs = cache(variants.narrowed), []
+        self.runs: list[RoundRobin] = []
+        problems: dict[object, Problem] = {}
         for model in self.models:
             with naming(model.name):
-                problem, own = narrowed(model.lags, model.drop), replace(config, learner=model.learner)
-                self.runs.append(RoundRobin(problem, own, options, command, self.plan.shared))
+                key, own = (
+                    (model.lags, model.drop, column_needs(model.learner)),
+                    replace(config, learner=model.learner),
+                )
+                if key not in problems:
+                    problems[key] = variants.narrowed(model.lags, model.drop, model.learner)
+                self.runs.append(RoundRobin(problems[key], own, options, command, self.plan.shared))
         self.summary = _blank_summary(whole, self.models, command)
         self._held_out: HeldOut | None = None
         self._kept: dict[str, Findings] = {}

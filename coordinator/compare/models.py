@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
@@ -31,6 +31,18 @@ class Model:
 
 
 @dataclass(frozen=True)
+class Defaults:
+    """What holds for every model that does not set it. Fields are named as the options are."""
+
+    lags: int | None = None
+    repeats: int = 1
+    seed: int = 0
+    inputs: str | None = None
+    """For the user's own learners. The built-in ones always get prepared inputs."""
+    params: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Grid:
     """A learner, and the values to try for each of its settings."""
 
@@ -43,7 +55,7 @@ class Grid:
     def __str__(self) -> str:
         return self.label or str(self.learner)
 
-    def models(self, shared: Learner, lags: int | None, columns: Sequence[str]) -> Iterator[list[Model]]:
+    def models(self, shared: Defaults, columns: Sequence[str]) -> Iterator[list[Model]]:
         """For each combination of settings, the model with all inputs, and then those that drop some."""
         settings = {key: values for key, values in self.settings.items() if key != "drop"}
         drops = [
@@ -59,7 +71,9 @@ class Grid:
             name = " ".join([str(self), *(f"{key}={chosen[key][0]}" for key in shown)])
             values = {key: value for key, (_, value) in chosen.items()}
             with naming(name):
-                whole = Model(name, lags=values.pop("lags", lags), learner=self._learner(shared, values))
+                whole = Model(
+                    name, lags=values.pop("lags", shared.lags), learner=self._learner(shared, values)
+                )
             if self.label and len(drops) == 1:
                 yield [
                     replace(whole, name=f"{name} with all inputs"),
@@ -71,13 +85,15 @@ class Grid:
                     *(Model(f"{name} drop={w}", whole.learner, whole.lags, _names(v)) for w, v in drops),
                 ]
 
-    def _learner(self, shared: Learner, values: dict[str, Any]) -> Learner:
+    def _learner(self, shared: Defaults, values: dict[str, Any]) -> Learner:
         repeats, seed = values.pop("repeats", shared.repeats), values.pop("seed", shared.seed)
+        is_built_in = isinstance(self.learner, str) and self.learner in REGISTRY
+        inputs = values.pop("inputs", None if is_built_in else shared.inputs)
         learner, params = self.learner, shared.params | values
         try:
             if params and hasattr(learner, "set_params") and not isinstance(learner, type):
                 learner, params = copy.deepcopy(learner).set_params(**params), {}
-            made = Learner.of(learner, params, repeats, seed)
+            made = Learner.of(learner, params, repeats, seed, inputs)
         except (TypeError, ValueError) as error:
             raise InputError(str(error)) from error
         check_learner(made)
@@ -143,13 +159,13 @@ def most_lags(grids: Sequence[Grid], shared: int | None) -> int | None:
     return max(filter(None, lags), default=shared)
 
 
-def expand(grids: Sequence[Grid], shared: Learner, lags: int | None, columns: Sequence[str]) -> list[Model]:
-    """In the order given. `shared` and `lags` stand for what a grid does not set."""
+def expand(grids: Sequence[Grid], shared: Defaults, columns: Sequence[str]) -> list[Model]:
+    """In the order given. `columns` are the inputs that can be dropped."""
     for grid in grids:  # Before any is made, since a grid can be vast.
         _check_count(math.prod(map(len, grid.settings.values())))
     models: dict[str, Model] = {}
     for grid in grids:
-        for whole, *dropping in grid.models(shared, lags, columns):
+        for whole, *dropping in grid.models(shared, columns):
             is_spare = dropping and any(replace(whole, name=name) == each for name, each in models.items())
             for model in dropping if is_spare else [whole, *dropping]:
                 if models.setdefault(model.name, model) != model:

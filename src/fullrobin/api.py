@@ -8,7 +8,7 @@ from typing import Any
 from fullrobin.common.config import BackendConfig, RoundRobinConfig
 from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.compare.job import ComparisonJob
-from fullrobin.coordinator.compare.models import grids_of, most_lags
+from fullrobin.coordinator.compare.models import Defaults, grids_of, most_lags
 from fullrobin.coordinator.engine.lifecycle import carry_out
 from fullrobin.coordinator.roundrobin.job import RoundRobin
 from fullrobin.result import Comparison, Result
@@ -92,6 +92,7 @@ def compare(
     search: str | None = None,
     audit: int | None = None,
     budget: int | None = None,
+    inputs: str | None = None,
     repeats: int = 1,
     seed: int = 0,
     threads: int | None = None,
@@ -120,8 +121,8 @@ def compare(
         lags=most_lags(grids, lags),
         **table,
     )
-    config = RoundRobinConfig(Learner(repeats=repeats, seed=seed), metric, tolerance, search, audit, budget)
+    config = RoundRobinConfig(metric=metric, tolerance=tolerance, search=search, audit=audit, budget=budget)
     backend = BackendConfig.of(threads, workers, key, dask, executor, timeout)
     watcher, folder = make_watcher() if progress else None, None if out is None else Path(out).absolute()
-    job = ComparisonJob(variants, grids, lags, config, write_outputs)
+    job = ComparisonJob(variants, grids, Defaults(lags, repeats, seed, inputs), config, write_outputs)
     return Comparison(carry_out(job, backend, watcher, folder, write_comparison), folder)

@@ -9,7 +9,6 @@ from fullrobin.cli import options
 from fullrobin.cli.jobs import execute
 from fullrobin.cli.run import question_options
 from fullrobin.common.config import RoundRobinConfig
-from fullrobin.common.learners.registry import Learner
 from fullrobin.common.text import command_line
 
 
@@ -36,20 +35,20 @@ def compare(data: Path, specs: tuple[str, ...], **given: Any) -> int:
     fullrobin compare trial.csv --target outcome --group hospital --model linear --model "mlp hidden=4,16"
     fullrobin compare trial.csv --target outcome --group hospital --model "linear drop=age,sex"
 
-    Besides its learner's own settings, a SPEC takes lags, seed, repeats, name and drop. With drop=*, each
-    input is left out in turn. Brackets or quotes keep a comma inside a value. --lags, --seed, --repeats and
-    --param hold for every model that does not set them.
+    Besides its learner's own settings, a SPEC takes lags, seed, repeats, inputs, name and drop. With drop=*,
+    each input is left out in turn. Brackets or quotes keep a comma inside a value. --lags, --seed, --repeats,
+    --inputs and --param hold for every model that does not set them.
     """
     from fullrobin.coordinator.compare.job import ComparisonJob
-    from fullrobin.coordinator.compare.models import most_lags, parse_spec
+    from fullrobin.coordinator.compare.models import Defaults, most_lags, parse_spec
     from fullrobin.tables import round_robin_variants
     from fullrobin.views.outputs import write_outputs
 
     grids = [parse_spec(spec) for spec in specs]
     reading = options.reading_of(given)
     roles = options.roles_of({**given, "lags": most_lags(grids, given["lags"])})
-    shared = options.learner_of({**given, "learner": Learner.name})
-    config = options.filled(RoundRobinConfig, {**given, "learner": shared})
+    defaults = options.filled(Defaults, {**given, "params": options.params_of(given)})
+    config = options.filled(RoundRobinConfig, given)
     variants, typed = round_robin_variants(data, reading, roles), options.as_typed(reading, roles)
-    job = ComparisonJob(variants, grids, given["lags"], config, write_outputs, typed, command_line())
+    job = ComparisonJob(variants, grids, defaults, config, write_outputs, typed, command_line())
     return execute(job, Path(f"{data.stem}-compare.csv"), given)

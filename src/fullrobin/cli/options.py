@@ -175,14 +175,18 @@ def roles_of(given: dict[str, Any]) -> Roles:
     return filled(Roles, given)
 
 
-def learner_of(given: dict[str, Any]) -> Learner:
+def params_of(given: dict[str, Any]) -> dict[str, Any]:
     params = {}
     for setting in given["param"]:
         key, equals, text = setting.partition("=")
         if not equals or not key.strip():
             raise click.BadParameter(f"{setting!r} is not KEY=VALUE.", param_hint="--param")
         params[key.strip()] = typed_value(text)
-    name = given["learner"].strip()
+    return params
+
+
+def learner_of(given: dict[str, Any]) -> Learner:
+    name, params = given["learner"].strip(), params_of(given)
     return Learner.of(
         name.lower() if name.lower() in REGISTRY else name,
         params,

@@ -1,0 +1,63 @@
+"""Comparisons on seeded worlds, without the rest of a run, for measuring how often they are wrong."""
+
+from dataclasses import replace
+from functools import cached_property
+from threading import Event
+
+import numpy as np
+
+from fullrobin.common.config import RoundRobinConfig
+from fullrobin.common.learners.evaluate import Evaluator
+from fullrobin.coordinator.compare.findings import Contest, Trial, select
+from fullrobin.coordinator.compare.job import ComparisonJob
+from fullrobin.coordinator.compare.models import Defaults, grids_of, most_lags
+from fullrobin.tables import variants_from_arrays
+
+from support.worlds import grouped, series
+
+TWENTY_PENALTIES = ["linear alpha=" + ",".join(f"{alpha:.3g}" for alpha in np.geomspace(0.1, 1e5, 20))]
+TWENTY_FORECASTS = ["linear lags=1,2,3,4,5 alpha=1,100,1000,10000"]
+TWO_SEEDS = ["mlp seed=0,1"]
+
+
+class Outcome:
+    """The `selection` and the `contest` that any search would give."""
+
+    def __init__(self, table, models, metric=None, **options):
+        grids, options = grids_of(models), table.options | options
+        lags = options.pop("lags", None)
+        variants = variants_from_arrays(
+            table.X, table.y, table.groups, lags=most_lags(grids, lags), **options
+        )
+        config = RoundRobinConfig(metric=metric, search="quick")
+        job = ComparisonJob(variants, grids, Defaults(lags), config, None)
+        self.plan, self.trials = job.plan, []
+        for model, run in zip(job.models, job.runs, strict=True):
+            results = run.new_store().results
+            results.add("here", Evaluator(run.workload).evaluate(job.plan.opening_tasks(run), Event()))
+            self.trials.append(Trial.of(model, run, results, job.plan, searched=False))
+
+    @cached_property
+    def selection(self):
+        return select(self.plan, self.trials)[0]
+
+    @cached_property
+    def contest(self):
+        return Contest(self.plan, self.trials)
+
+
+def table_of(world, seed, signal=0.0, **shape):
+    if world in ("noise", "walk", "drift", "reverting"):
+        return series(world, seed, steps=100, **shape)
+    return grouped(world, seed, signal, **shape)
+
+
+def twenty_hunches(table, seed):
+    """The table with 15 more inputs of noise, a model on each of its 19 inputs alone, and one on them all.
+
+    Such models are lucky independently of each other, which is the hardest case for a selection.
+    """
+    x = np.hstack([table.X, np.random.default_rng([seed, 20]).normal(size=(len(table.y), 15))])
+    names = [f"x{number}" for number in range(19)]
+    models = {name: ("linear", {"drop": [[other for other in names if other != name]]}) for name in names}
+    return replace(table, X=dict(zip(names, x.T, strict=True))), models
