@@ -11,6 +11,7 @@ from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.coordinator.compare.findings import Contest, Trial, select
 from fullrobin.coordinator.compare.job import ComparisonJob
 from fullrobin.coordinator.compare.models import Defaults, grids_of, most_lags
+from fullrobin.coordinator.roundrobin.verdict import judge
 from fullrobin.tables import variants_from_arrays
 
 from support.worlds import grouped, series
@@ -30,7 +31,7 @@ class Outcome:
             table.X, table.y, table.groups, lags=most_lags(grids, lags), **options
         )
         config = RoundRobinConfig(metric=metric, search="quick")
-        job = ComparisonJob(variants, grids, Defaults(lags), config, None)
+        job = ComparisonJob(variants if lags else _Columns(variants), grids, Defaults(lags), config, None)
         self.plan, self.trials = job.plan, []
         for model, run in zip(job.models, job.runs, strict=True):
             results = run.new_store().results
@@ -41,9 +42,25 @@ class Outcome:
     def selection(self):
         return select(self.plan, self.trials)[0]
 
+    @property
+    def answers(self):
+        """Each model's own."""
+        return [judge(self.plan.validation, trial.scores)[0].answer for trial in self.trials]
+
     @cached_property
     def contest(self):
         return Contest(self.plan, self.trials)
+
+
+class _Columns:
+    """Drops columns of numbers without reading the table again, which would take most of the time."""
+
+    def __init__(self, variants):
+        self.whole, self.columns = variants.whole, variants.columns
+
+    def narrowed(self, lags, without, learner):
+        data, kept = self.whole.dataset, [name not in without for name in self.columns]
+        return replace(self.whole, dataset=replace(data, x=np.ascontiguousarray(data.x[:, kept])))
 
 
 def table_of(world, seed, signal=0.0, **shape):
