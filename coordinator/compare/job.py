@@ -216,6 +216,9 @@ class _Opening(Job[Store]):
         self.workload, self.identity, self.entries = run.workload, run.identity, run.entries
         self._run, self._tasks, self._notify = run, plan.opening_tasks(run), notify
 
+    def name_of(self, task: int) -> str:
+        return self._run.name_of(task)
+
     def search(self, store: Store, notify: Notify) -> tuple[Search, None]:
         return FixedSearch(self._tasks, "testing for the verdict"), None
 
