@@ -6,22 +6,18 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
-import numpy as np
-
-from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.arrays import Ints
 
 _NEVER_GIVEN_X = ("transformer", "final_estimator")
 """Parameters whose estimators get the target, or the predictions of others."""
 _SCALARS = (str, int, float, type(None))
-_SURELY_FINITE = 1e30
-"""Even as a float32."""
 
 
-def _is(value: Any, module: str, name: str) -> bool:
-    """If the module was never imported, nothing is of its class."""
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """Of a class of scikit-learn's. If its module was never imported, nothing is."""
     return isinstance(value, getattr(sys.modules.get(f"sklearn.{module}"), name, ()))
 
 
@@ -60,7 +56,7 @@ def _parts(value: Any, skipped: tuple[str, ...] = ()) -> Iterator[Any]:
 
 
 def has_pipeline(estimator: Any) -> bool:
-    return any(_is(part, "pipeline", "Pipeline") for part in _parts(estimator, _NEVER_GIVEN_X))
+    return any(is_instance(part, "pipeline", "Pipeline") for part in _parts(estimator, _NEVER_GIVEN_X))
 
 
 @dataclass(frozen=True)
@@ -81,17 +77,19 @@ class ColumnNeeds:
         choices = [
             columns
             for part in parts
-            if _is(part, "compose", "ColumnTransformer")
+            if is_instance(part, "compose", "ColumnTransformer")
             for _, _, columns in part.transformers
         ]
-        selectors = [vars(one) for one in choices if _is(one, "compose", "make_column_selector")]
+        selectors = [vars(one) for one in choices if is_instance(one, "compose", "make_column_selector")]
         types = str([(one["dtype_include"], one["dtype_exclude"]) for one in selectors])
         keys = [key for one in choices if not callable(one) for key in _keys(one)]
         return ColumnNeeds(
             named=frozenset(key for key in keys if isinstance(key, str)),
             by_position=not all(isinstance(key, str) for key in keys),
             selects_text=bool(re.search("object|str|'O'", types)) and "ategor" not in types,
-            has_steps=any(_is(part, "pipeline", "Pipeline") and len(part.steps) > 1 for part in parts),
+            has_steps=any(
+                is_instance(part, "pipeline", "Pipeline") and len(part.steps) > 1 for part in parts
+            ),
         )
 
 
@@ -105,6 +103,14 @@ def unfitted_copy(estimator: Any) -> Any:
     if hasattr(estimator, "__sklearn_clone__"):
         return estimator.__sklearn_clone__()
     return copy.deepcopy(estimator)
+
+
+def simple_parameters(estimator: Any) -> dict[str, Any] | None:
+    """All that makes it, if it is one of scikit-learn's own and has no parts."""
+    if not (_is_sklearns_own(estimator) and _is_estimator(estimator)):
+        return None
+    parameters: dict[str, Any] = estimator.get_params(deep=False)
+    return parameters if all(isinstance(value, _SCALARS) for value in parameters.values()) else None
 
 
 def set_seed(estimator: Any, seed: int) -> None:
@@ -140,68 +146,20 @@ def _set(estimator: Any, name: str, value: Any) -> None:
 
 def weight_keywords(estimator: Any) -> list[str]:
     """The arguments of its `fit` that take the rows' weights. None, unless every model in it takes them."""
-    estimator = estimator.estimator if isinstance(estimator, Unchecked) else estimator
     if "sklearn" in sys.modules and sys.modules["sklearn"].get_config()["enable_metadata_routing"]:
         return []  # Weights then go only where the user has asked for them.
-    if _is(estimator, "pipeline", "Pipeline"):
+    if is_instance(estimator, "pipeline", "Pipeline"):
         steps = [(name, weight_keywords(step)) for name, step in estimator.steps]
         return [f"{name}__{keyword}" for name, some in steps for keyword in some] if steps[-1][1] else []
     models = [part for part in _parts(estimator) if part is not estimator and hasattr(part, "predict")]
     if not all(map(weight_keywords, models)):
         return []
-    if _is(estimator, "model_selection._search", "BaseSearchCV"):
+    if is_instance(estimator, "model_selection._search", "BaseSearchCV"):
         return weight_keywords(estimator.estimator)
-    if _is(estimator, "compose", "TransformedTargetRegressor"):
+    if is_instance(estimator, "compose", "TransformedTargetRegressor"):
         return ["sample_weight"] if estimator.regressor is None else weight_keywords(estimator.regressor)
     takes = "sample_weight" in _arguments_of(getattr(type(estimator), "fit", None))
-    passes_on = _is(estimator, "ensemble._base", "_BaseHeterogeneousEnsemble")
+    passes_on = is_instance(estimator, "ensemble._base", "_BaseHeterogeneousEnsemble")
     if (takes or passes_on) and all(weight_keywords(model) == ["sample_weight"] for model in models):
         return ["sample_weight"]
     return []
-
-
-@dataclass(frozen=True)
-class Vetted:
-    """One of scikit-learn's own estimators, with no parts. Once one has been fitted, the next need no checks.
-
-    Those take half the time of a small training. They would only find that the parameters are valid, as they
-    were before, and that the inputs are finite, as prepared ones are.
-    """
-
-    kind: type
-    parameters: dict[str, Any]
-
-    @staticmethod
-    def of(estimator: Any) -> "Vetted | None":
-        if not (_is_sklearns_own(estimator) and _is_estimator(estimator)):
-            return None
-        parameters = estimator.get_params(deep=False)
-        is_simple = all(isinstance(value, _SCALARS) for value in parameters.values())
-        return Vetted(type(estimator), parameters) if is_simple else None
-
-    def new(self, seed: int) -> "Unchecked":
-        estimator = self.kind(**self.parameters)
-        if self.parameters.get("random_state", seed) is None:
-            estimator.random_state = seed
-        return Unchecked(estimator)
-
-
-class Unchecked:
-    """Stands for an estimator that has been vetted."""
-
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
-        # A tree can skip more, but that includes the check that Poisson's targets are counts.
-        self._is_tree = _is(estimator, "tree", "BaseDecisionTree") and estimator.criterion != "poisson"
-
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(object.__getattribute__(self, "estimator"), name)
-        return partial(self._call, found) if name in ("fit", "predict", "predict_proba") else found
-
-    def _call(self, method: Any, x: Floats, *arguments: Any, **keywords: Any) -> Any:
-        if not np.abs(x).max() < _SURELY_FINITE:
-            return method(x, *arguments, **keywords)
-        with sys.modules["sklearn"].config_context(assume_finite=True, skip_parameter_validation=True):
-            if self._is_tree:
-                return method(x.astype(np.float32), *arguments, **keywords, check_input=False)
-            return method(x, *arguments, **keywords)

@@ -19,7 +19,6 @@ from fullrobin.common.arrays import Bools, Counts, Floats, Ints
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.common.learners.conventions import (
     ColumnNeeds,
-    Vetted,
     has_pipeline,
     set_seed,
     unfitted_copy,
@@ -30,6 +29,7 @@ from fullrobin.common.learners.fitted import Abandoned, Fitted
 from fullrobin.common.learners.preparation import Moments, RawColumns, Scaling, take
 from fullrobin.common.learners.registry import REGISTRY, Learner
 from fullrobin.common.learners.seeding import GlobalGenerators
+from fullrobin.common.learners.unchecked import Unchecked
 from fullrobin.common.limits import MAX_SEED
 from fullrobin.common.metrics import PROBABILITY_METRICS, strata_of, summed_losses
 from fullrobin.common.workload import Trainings, Workload
@@ -155,7 +155,7 @@ class PythonFitter:
         takes_raw = frame is not None and column_needs(self._learner) is not None
         self.raw = RawColumns(frame, len(self._data.y)) if frame and takes_raw else None
         self._generators = GlobalGenerators()
-        self._vetted: Vetted | None = None
+        self._unchecked: Unchecked | None = None
 
     def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         data = self._data
@@ -220,29 +220,33 @@ class PythonFitter:
         return PythonModel(scaling, estimators, data.classes, present), x
 
     def _fit_estimator(self, seed: int, x: Any, y: Any, rows: Ints, times: Counts, present: Ints) -> Any:
-        learner, vetted = self._learner, None
-        if self._vetted is not None:
-            estimator = self._vetted.new(seed)
+        if unchecked := self._unchecked:
+            estimator = unchecked.new(seed)
+            rows, weights = self._weighted(estimator, rows, times)
+            return unchecked.fit(estimator, take(x, rows), y[rows], weights)
+        if self._factory is None:
+            estimator = unfitted_copy(self._learner.estimator)
         else:
-            if self._factory is None:
-                estimator = unfitted_copy(learner.estimator)
-            else:
-                estimator = self._factory(**copy.deepcopy(learner.params))
-            # A function may return something else each time.
-            if self.raw is None and self._factory in (None, type(estimator)):
-                vetted = Vetted.of(estimator)
-            if len(present) < self._data.classes:
-                estimator = with_class_weights_of(present, estimator)
-            set_seed(estimator, seed)
-        weights: dict[str, Floats] = {}
-        if times.max() > 1:
-            # Copies of a row would fall on both sides of any split that the learner makes for itself.
-            keywords = [] if self._format_1 else weight_keywords(estimator)
-            weights = {keyword: times.astype(np.float64) for keyword in keywords}
-            rows = rows if weights else rows.repeat(times)
+            estimator = self._factory(**copy.deepcopy(self._learner.params))
+        # A function may return something else each time.
+        if self.raw is None and self._factory in (None, type(estimator)):
+            unchecked = Unchecked.like(estimator)
+        if len(present) < self._data.classes:
+            estimator = with_class_weights_of(present, estimator)
+        set_seed(estimator, seed)
+        rows, weights = self._weighted(estimator, rows, times)
         estimator.fit(take(x, rows), y[rows], **weights)
-        self._vetted = self._vetted or vetted
+        if unchecked:
+            unchecked.learn_from(estimator, x[rows], y[rows])
+            self._unchecked = unchecked
         return estimator
+
+    def _weighted(self, estimator: Any, rows: Ints, times: Counts) -> tuple[Ints, dict[str, Floats]]:
+        """Copies of a row would fall on both sides of any split that the learner makes for itself."""
+        if times.max() == 1:
+            return rows, {}
+        keywords = [] if self._format_1 else weight_keywords(estimator)
+        return rows if keywords else rows.repeat(times), {name: times.astype(np.float64) for name in keywords}
 
     def _fit_one(self, trainings: Trainings, position: int, times: Counts, keep: bool) -> Floats:
         """Predictions for the rows that are wanted, and NaN for the rest: predicting can cost as much."""

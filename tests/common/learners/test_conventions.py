@@ -202,6 +202,9 @@ def test_weights_mean_what_repeated_rows_do():
     "model",
     [
         Ridge(),
+        Ridge(0),
+        Ridge(fit_intercept=False),
+        Ridge(positive=True),
         linear_model.Lasso(0.1),
         linear_model.SGDRegressor(),
         LogisticRegression(),
@@ -215,7 +218,8 @@ def test_weights_mean_what_repeated_rows_do():
 def test_skipping_checks_after_the_first_training_changes_no_bit(model):
     classes = 3 if hasattr(model, "predict_proba") else 0
     data = Dataset.of(X, np.digitize(Y, [-0.5, 0.5]).astype(float), GROUP, 3) if classes else NUMBERS
-    plan = np.random.default_rng(0).integers(1, 3, (4, data.splits.training_groups), np.uint16)
+    plan = np.array([[1, 0, 1, 1], [0, 1, 0, 0], [2, 1, 0, 1], [1, 1, 1, 0]], np.uint16)
+    plan = plan[:, : data.splits.training_groups]
     options = {"metric": "brier" if classes else "mse", "plan": plan, "keep_models": True}
     together = evaluate(data, model, tasks=np.arange(4), **options).arrays["predictions"]
     alone = [evaluate(data, model, tasks=np.array([task]), **options) for task in range(4)]
