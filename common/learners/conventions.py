@@ -21,6 +21,10 @@ def is_instance(value: Any, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(f"sklearn.{module}"), name, ()))
 
 
+def _is_pipeline(value: Any) -> bool:
+    return is_instance(value, "pipeline", "Pipeline")
+
+
 def _is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
@@ -56,7 +60,7 @@ def _parts(value: Any, skipped: tuple[str, ...] = ()) -> Iterator[Any]:
 
 
 def has_pipeline(estimator: Any) -> bool:
-    return any(is_instance(part, "pipeline", "Pipeline") for part in _parts(estimator, _NEVER_GIVEN_X))
+    return any(_is_pipeline(part) for part in _parts(estimator, _NEVER_GIVEN_X))
 
 
 @dataclass(frozen=True)
@@ -87,9 +91,7 @@ class ColumnNeeds:
             named=frozenset(key for key in keys if isinstance(key, str)),
             by_position=not all(isinstance(key, str) for key in keys),
             selects_text=bool(re.search("object|str|'O'", types)) and "ategor" not in types,
-            has_steps=any(
-                is_instance(part, "pipeline", "Pipeline") and len(part.steps) > 1 for part in parts
-            ),
+            has_steps=any(len(part.steps) > 1 for part in parts if _is_pipeline(part)),
         )
 
 
@@ -148,7 +150,7 @@ def weight_keywords(estimator: Any) -> list[str]:
     """The arguments of its `fit` that take the rows' weights. None, unless every model in it takes them."""
     if "sklearn" in sys.modules and sys.modules["sklearn"].get_config()["enable_metadata_routing"]:
         return []  # Weights then go only where the user has asked for them.
-    if is_instance(estimator, "pipeline", "Pipeline"):
+    if _is_pipeline(estimator):
         steps = [(name, weight_keywords(step)) for name, step in estimator.steps]
         return [f"{name}__{keyword}" for name, some in steps for keyword in some] if steps[-1][1] else []
     models = [part for part in _parts(estimator) if part is not estimator and hasattr(part, "predict")]

@@ -12,13 +12,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints, Tasks
 from fullrobin.common.errors import FullrobinError, InputError
+from fullrobin.common.frame import Frame
 from fullrobin.common.learners.evaluate import load_kernel
 from fullrobin.common.learners.fitted import WeightsFitter
+from fullrobin.common.learners.preparation import RawColumns, take
 from fullrobin.common.learners.python_learner import PythonFitter, describe_failure
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.workload import Workload
@@ -123,10 +126,11 @@ class _Stored:
 class _Refitted:
     def __init__(self, workload: Workload, tasks: Tasks) -> None:
         fitter = PythonFitter(workload)
+        self.raw = fitter.raw
         with _users_code("be fitted again"):
             self._models = [fitter.fit_model(counts) for counts in workload.decode(tasks).draws]
 
-    def predict(self, x: Floats, level: Floats | None) -> Floats:
+    def predict(self, x: Any, level: Floats | None) -> Floats:
         with _users_code("predict"):
             return np.array([model.predict(x, level) for model in self._models])
 
@@ -141,7 +145,7 @@ def _users_code(doing: str) -> Iterator[None]:
 
 
 class Predictor:
-    """Its methods take the new rows' inputs and, for a forecast, their latest known values."""
+    """Its methods take the new rows' inputs, a forecast's latest known values, and any raw columns."""
 
     def __init__(self, trained: Trained, columns: Sequence[Column], notify: Callable[[str], None]) -> None:
         if trained.pending:
@@ -155,6 +159,7 @@ class Predictor:
         self._novelty = Novelty(data, columns, trained.sample.levels is not None)
         self._fusion, members = trained.fusion, trained.fusion.members
         self._members: _Stored | _Refitted
+        self._raw: RawColumns | None = None
         learner = trained.workload.learner
         if learner.traits.has_weights:
             load_kernel(learner, notify)
@@ -163,8 +168,9 @@ class Predictor:
             )
             return
         self._members = _Refitted(trained.workload, trained.member_tasks)
+        self._raw = self._members.raw
         # Weights and intervals have to rest on the members that will really predict.
-        now = self._predict_each(data.x, data.latest)
+        now = self._predict_each(self._raw.of_data if self._raw else data.x, data.latest)
         self._fusion = Fusion(replace(members, predictions=now), trained.config.fuser)
         if not np.allclose(
             now, members.predictions, rtol=0, atol=1e-3 * float(trained.workload.dataset.y.std()) + 1e-9
@@ -174,42 +180,47 @@ class Predictor:
                 "The learner has changed since, or draws random numbers without using its random_state."
             )
 
-    def predict(self, x: Floats, latest: Floats | None = None) -> Floats:
+    def predict(self, x: Floats, latest: Floats | None = None, frame: Frame | None = None) -> Floats:
         """Rows by outputs."""
-        return np.concatenate([self._fusion.of_all(each) for each, _ in self._in_parts(x, latest, 1)])
+        return np.concatenate([self._fusion.of_all(each) for each, _ in self._in_parts(x, latest, frame, 1)])
 
     def unlike_training(self, x: Floats, latest: Floats | None = None) -> list[str]:
         """For each row, why the quoted error may not hold for it. Empty for an ordinary row."""
         return self._novelty.reasons(x, latest)
 
-    def bounds(self, level: Fraction, x: Floats, latest: Floats | None = None) -> Floats:
+    def bounds(
+        self, level: Fraction, x: Floats, latest: Floats | None = None, frame: Frame | None = None
+    ) -> Floats:
         """Rows by (lower, upper). NaN for a row that is unlike the training rows."""
         trained, fusion = self._trained, self._fusion
         check_level(trained, level)
         if trained.held_out is None:
             raise InputError("There are no intervals: every member that left out one of the rows failed.")
         if trained.layout.stages:
-            bounds = Residuals(trained, trained.held_out).around(self.predict(x, latest), level, latest)
+            bounds = Residuals(trained, trained.held_out).around(
+                self.predict(x, latest, frame), level, latest
+            )
         else:
             residuals, group = Residuals(trained, fusion.held_out), trained.data.group
             bounds = np.concatenate(
                 [
                     residuals.jackknife_plus(fusion.blind_to_each_group(each)[group, :, 0].T, level, some)
-                    for each, some in self._in_parts(x, latest, len(group))
+                    for each, some in self._in_parts(x, latest, frame, len(group))
                 ]
             )
         bounds[np.array(self.unlike_training(x, latest)) != ""] = np.nan
         return bounds
 
     def _in_parts(
-        self, x: Floats, latest: Floats | None, room_per_row: int
+        self, x: Floats, latest: Floats | None, frame: Frame | None, room_per_row: int
     ) -> Iterator[tuple[Floats, Floats | None]]:
         """Every member's predictions and the latest values, for as many rows at a time as fit in memory."""
         size = NUMBERS_AT_ONCE // max(len(self._fusion.members) * self._trained.data.outputs, room_per_row)
+        inputs = self._raw.of_new_rows(frame) if self._raw and frame else x
         for first in range(0, len(x), size):
             some = None if latest is None else latest[first : first + size]
-            yield self._predict_each(x[first : first + size], some), some
+            yield self._predict_each(take(inputs, np.arange(first, min(first + size, len(x)))), some), some
 
-    def _predict_each(self, x: Floats, latest: Floats | None) -> Floats:
+    def _predict_each(self, x: Any, latest: Floats | None) -> Floats:
         learnt = self._members.predict(x, latest if self._trained.data.changes else None)
         return self._trained.in_levels(learnt, latest)

@@ -20,7 +20,7 @@ from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.predictor import Predictor, parse_level
 from fullrobin.coordinator.engine.lifecycle import carry_out
 from fullrobin.coordinator.engine.progress import Unwatched
-from fullrobin.tables import committee_from_arrays, new_inputs_from_arrays
+from fullrobin.tables import NewRows, committee_from_arrays, new_inputs_from_arrays
 from fullrobin.views.csv_files import held_out_columns
 from fullrobin.views.text.committee import unlike_notice
 
@@ -54,6 +54,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         independent_rows: bool = False,
         learner: Any = "mlp",
         params: Mapping[str, Any] | None = None,
+        inputs: str | None = None,
         repeats: int = 1,
         seed: int = 0,
         random_state: int | np.random.RandomState | None = None,
@@ -66,7 +67,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.method, self.members, self.folds, self.fuser, self.loss = method, members, folds, fuser, loss
         self.independent_rows = independent_rows
-        self.learner, self.params, self.repeats = learner, params, repeats
+        self.learner, self.params, self.inputs, self.repeats = learner, params, inputs, repeats
         self.seed, self.random_state = seed, random_state
         self.threads, self.workers, self.key, self.dask, self.executor = threads, workers, key, dask, executor
         self.timeout = timeout
@@ -74,19 +75,22 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Any, y: NDArray[Any], groups: Any, classes: NDArray[Any] | None = None) -> Self:
         """With `classes`, y holds positions in it."""
         columns = self._columns(X, fitting=True)
+        learner = Learner.of(self.learner, self.params, self.repeats, self._seed(), self.inputs)
         problem, encoding = committee_from_arrays(
             columns,
             y,
             groups,
+            learner=learner,
             task=self._task,
             features=list(columns),
             real="all",
             independent_rows=self.independent_rows,
         )
+        if (frame := problem.dataset.frame) and not hasattr(X, "columns"):
+            problem = replace(problem, dataset=replace(problem.dataset, frame=replace(frame, bare=True)))
         if classes is not None:
             self.classes_ = classes[[int(number) for number in encoding.classes]]
             problem = replace(problem, labels=replace(problem.labels, classes=tuple(map(str, self.classes_))))
-        learner = Learner.of(self.learner, self.params, self.repeats, self._seed())
         config = CommitteeConfig(learner, self.method, self.members, self.folds, self.fuser, self.loss)
         backend = BackendConfig.of(
             self.threads, self.workers, self.key, self.dask, self.executor, self.timeout
@@ -119,7 +123,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
 
     def unlike_training(self, X: Any) -> NDArray[np.str_]:
         """For each row of X, why the quoted error may not hold for it. Empty for an ordinary row."""
-        x = self._inputs(X)
+        x = self._rows(X).x
         return np.array(self._predictor.unlike_training(x))
 
     def _seed(self) -> int:
@@ -139,9 +143,9 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", [f"x{position}" for position in range(len(columns))])
         return dict(zip(names, columns, strict=True))
 
-    def _inputs(self, X: Any) -> Floats:
+    def _rows(self, X: Any) -> NewRows:
         check_is_fitted(self, "estimates_")
-        return new_inputs_from_arrays(self._columns(X, fitting=False), self._encoding).x
+        return new_inputs_from_arrays(self._columns(X, fitting=False), self._encoding)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -176,15 +180,15 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
         return self._fit(X, _target(y).astype(np.float64), groups)
 
     def predict(self, X: Any) -> Floats:
-        x = self._inputs(X)
-        return self._predictor.predict(x)[:, 0]
+        rows = self._rows(X)
+        return self._predictor.predict(rows.x, frame=rows.frame)[:, 0]
 
     def predict_interval(self, X: Any, level: float | str = 0.9) -> Floats:
         """A row of (lower, upper) for each row of X. Both are NaN if it is unlike the training rows."""
-        x = self._inputs(X)
-        bounds = self._predictor.bounds(parse_level(level), x)
+        rows = self._rows(X)
+        bounds = self._predictor.bounds(parse_level(level), rows.x, frame=rows.frame)
         if np.isnan(bounds).any():
-            _Warner().notice(unlike_notice(self._predictor.unlike_training(x)))
+            _Warner().notice(unlike_notice(self._predictor.unlike_training(rows.x)))
         return bounds
 
 
@@ -203,8 +207,8 @@ class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
         return self._fit(X, numbers, groups, classes)
 
     def predict_proba(self, X: Any) -> Floats:
-        x = self._inputs(X)
-        return self._predictor.predict(x)
+        rows = self._rows(X)
+        return self._predictor.predict(rows.x, frame=rows.frame)
 
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)

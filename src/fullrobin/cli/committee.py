@@ -70,7 +70,7 @@ def committee(data: Path, **given: Any) -> int:
 
     reading, roles = options.reading_of(given), options.roles_of(given)
     config = options.filled(CommitteeConfig, {**given, "learner": options.learner_of(given)})
-    problem, encoding = committee_problem(data, reading, roles)
+    problem, encoding = committee_problem(data, reading, roles, config.learner)
     job = CommitteeJob(problem, config, encoding, options.as_typed(reading, roles), command_line())
     if not given["dry_run"]:
         remember(config.learner)
@@ -122,8 +122,8 @@ def predict(
         # Nothing that a learner prints may get into the CSV.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         predictor = Predictor(trained, encoding.inputs, complain)
-        predicted, labels = predictor.predict(rows.x, rows.latest), rows.labels
-        bounds = None if level is None else predictor.bounds(level, rows.x, rows.latest)
+        predicted, labels = predictor.predict(rows.x, rows.latest, rows.frame), rows.labels
+        bounds = None if level is None else predictor.bounds(level, rows.x, rows.latest, rows.frame)
         if any(reasons := predictor.unlike_training(rows.x, rows.latest)):
             labels = labels | {"unlike_training": reasons}
             complain(f"{unlike_notice(reasons)} See the column unlike_training.")

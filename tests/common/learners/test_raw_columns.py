@@ -1,5 +1,6 @@
 """A Pipeline gets the columns as they are, so its errors are those of scikit-learn's own cross-validation."""
 
+import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from lightgbm import LGBMRegressor
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_selector
 from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -27,13 +28,22 @@ from fullrobin.common.learners.python_learner import PythonFitter, column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.packing import dataset_hash, pack_workload, unpack_workload
 from fullrobin.common.workload import Workload
-from fullrobin.tables import Reading, Roles, problem_from_arrays, round_robin_problem
+from fullrobin.tables import (
+    Reading,
+    Roles,
+    committee_from_arrays,
+    committee_problem,
+    new_inputs,
+    problem_from_arrays,
+    round_robin_problem,
+)
 
 from support import commands
 from support.pipelines import by_name, shops
 
 TABLE = shops()
 X, Y, SITE = TABLE.drop(columns=["site", "y"]), TABLE.y, TABLE.site
+NOTES = pd.DataFrame({"note": [f"{colour} item{row}" for row, colour in enumerate(X.colour)]})
 
 
 def run(*data, **options):
@@ -107,9 +117,8 @@ def test_a_polars_frame_keeps_its_names():
 
 
 def test_free_text_can_be_the_only_input():
-    notes = pd.DataFrame({"note": [f"{colour} item{row}" for row, colour in enumerate(X.colour)]})
     model = make_pipeline(ColumnTransformer([("words", TfidfVectorizer(), "note")]), Ridge())
-    assert_as_in_scikit_learn(model, notes)
+    assert_as_in_scikit_learn(model, NOTES)
 
 
 @pytest.mark.parametrize(
@@ -222,9 +231,87 @@ def test_damaged_columns_are_refused():
             damaged.to_pandas()
 
 
-def test_the_command_runs_a_named_pipeline(tmp_path):
+def test_a_files_flags_are_typed_as_pandas_types_them(tmp_path):
+    old = X.age > 40
+    table = TABLE.assign(old=old, gaps=old.where(X.age < 60), answer=old.map({True: "yes", False: "no"}))
+    found, expected = from_file(tmp_path, table, by_name())[0], pd.read_csv(tmp_path / "t.csv")
+    pd.testing.assert_frame_equal(found.iloc[:, -3:], expected.iloc[:, -3:].astype({"answer": "category"}))
+
+
+def mean_of_members(model, given, new):
+    """Of the committee that leaves out one site at a time."""
+    return np.mean(
+        [clone(model).fit(given[site != SITE], Y[site != SITE]).predict(new) for site in set(SITE)], 0
+    )
+
+
+NEW = X[5:9].assign(colour=["pink", "red", np.nan, "Red"])
+
+
+@pytest.mark.filterwarnings("ignore:.*unlike")
+@pytest.mark.parametrize(
+    ("model", "given", "new"),
+    [
+        (by_name(), X, NEW),
+        (
+            make_pipeline(FunctionTransformer(lambda x: np.log1p(x[:, 1:])), Ridge()),
+            *[X[["store_id", "age"]].to_numpy()] * 2,
+        ),
+        (
+            make_pipeline(ColumnTransformer([("words", TfidfVectorizer(), "note")]), Ridge()),
+            NOTES,
+            NOTES[:3] + " new",
+        ),
+        (
+            make_pipeline(XGBRegressor(n_estimators=3, enable_categorical=True, n_jobs=1)),
+            X.astype({"colour": "category"}),
+            X.astype({"colour": "category"})[X.colour == "red"],
+        ),
+    ],
+    ids=["names", "array", "text", "categories"],
+)
+def test_a_committee_predicts_from_raw_columns(model, given, new):
+    with ThreadPoolExecutor(1) as pool:
+        committee = fullrobin.CommitteeRegressor(
+            learner=model, method="cv", members=2, folds=2, executor=pool
+        )
+        committee.fit(given, Y, groups=SITE)
+    # New rows know nothing of the training's categories.
+    plain = new.astype({"colour": str}) if "colour" in getattr(new, "columns", ()) else new
+    assert committee.predict(plain) == pytest.approx(mean_of_members(model, given, new))
+    assert np.isfinite(committee.predict_interval(given[:9], 0.5)).all()
+
+
+@pytest.mark.slow
+def test_the_commands_run_a_named_pipeline(tmp_path):
     TABLE.to_csv(tmp_path / "t.csv", index=False)
-    options = ["--target=y", "--group=site", "--metric=mse", "--search=quick", "--threads=1", "--json"]
-    done = commands.fullrobin("run", "t.csv", "--learner=support.pipelines:by_name", *options, cwd=tmp_path)
+    NEW.iloc[:, ::-1].to_csv(tmp_path / "new.csv", index=False)
+    job = ["t.csv", "--target=y", "--group=site", "--learner=support.pipelines:by_name", "--threads=1"]
+
+    def printed(*words):
+        done = commands.fullrobin(*words, cwd=tmp_path, XDG_STATE_HOME=str(tmp_path))
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
     expected = cross_val_predict(by_name(), X, Y, groups=SITE, cv=LeaveOneGroupOut())
-    assert json.loads(done.stdout)["verdict"]["error"] == pytest.approx(np.mean((expected - Y) ** 2))
+    summary = json.loads(printed("run", *job, "--metric=mse", "--json"))
+    assert summary["verdict"]["error"] == pytest.approx(np.mean((expected - Y) ** 2))
+    printed("committee", *job, "--method=cv", "--members=2", "--out=model")
+    found = pd.read_csv(io.StringIO(printed("predict", "model", "new.csv"))).prediction
+    assert found.tolist() == pytest.approx(mean_of_members(by_name(), X, NEW))
+
+
+def test_a_committees_forecast_gets_the_same_lags_for_new_rows(tmp_path):
+    (TABLE.assign(y=Y.cumsum())).to_csv(path := tmp_path / "t.csv", index=False)
+    roles = Roles("y", features="colour", lags=2)
+    problem, encoding = committee_problem(path, Reading(), roles, Learner.of(by_name()))
+    old, new = problem.dataset.frame.to_pandas(), new_inputs(path, Reading(), encoding).frame.to_pandas()
+    assert old["y[t-1]"].tolist() == pytest.approx(Y.cumsum()[1:-1].tolist())
+    pd.testing.assert_frame_equal(new[:-1], old)
+
+
+def test_a_committees_subjects_are_still_a_column_of_x():
+    given = X.assign(patient_id=np.arange(len(X)) // 3)
+    y = np.random.default_rng(0).normal(size=len(X))[given.patient_id]
+    problem, _ = committee_from_arrays(given, y, learner=Learner.of(by_name()))
+    assert problem.labels.identifier == "patient_id" and problem.dataset.frame.names == tuple(given)

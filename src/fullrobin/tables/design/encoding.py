@@ -6,6 +6,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
+from fullrobin.common.frame import Frame
 from fullrobin.tables.cells import Source, as_text, numbered_names
 from fullrobin.tables.design.inputs import Input, category_numbers, check_inputs, encode, input_matrix
 from fullrobin.tables.design.raw import RawInputs
@@ -40,6 +41,8 @@ class NewRows:
     """In a forecast, each row's latest known target."""
     labels: dict[str, list[str]] = field(default_factory=dict)
     """Columns to print beside the predictions: those to keep, and a forecast's series and time."""
+    frame: Frame | None = None
+    """The raw columns, if the learner takes those."""
 
 
 def as_in_training(source: Source, encoding: Encoding) -> Source:
@@ -66,7 +69,8 @@ def encode_source(source: Source, reading: Reading, encoding: Encoding, keep: st
         return _forecasts(table, encoding, kept)
     check_inputs(encoding.inputs, encoding.timing, len(table))
     rows = np.arange(len(table))
-    return NewRows(encode(table, encoding.inputs, [rows]), None, _cells(table, kept, rows))
+    x = encode(table, encoding.inputs, [rows])
+    return NewRows(x, None, _cells(table, kept, rows), _frame(table, encoding, [rows], x))
 
 
 def _forecasts(table: Table, encoding: Encoding, kept: list[str]) -> NewRows:
@@ -91,7 +95,12 @@ def _forecasts(table: Table, encoding: Encoding, kept: list[str]) -> NewRows:
     x, latest = input_matrix(table, encoding.inputs, rows, y)
     nearest = np.minimum(rows.positions, ends[ready])
     labels = _labels(table, encoding, timeline.rows[nearest], rows.positions - nearest)
-    return NewRows(x, latest, _cells(table, kept, timeline.rows[nearest]) | labels)
+    labels = _cells(table, kept, timeline.rows[nearest]) | labels
+    return NewRows(x, latest, labels, _frame(table, encoding, list(rows.reads()), x))
+
+
+def _frame(table: Table, encoding: Encoding, reads: list[Ints], x: Floats) -> Frame | None:
+    return encoding.raw.frame(table, reads, encoding.timing, encoding.inputs, x) if encoding.raw else None
 
 
 def _cells(table: Table, names: list[str], rows: Ints) -> dict[str, list[str]]:

@@ -79,7 +79,7 @@ def build_problem(
     inputs, raw, left_out = _inputs(table, roles, columns, training, bool(classes), needs)
     check_numbers(table, _numeric(table, columns.target, classes, inputs), used, roles.real)
     timing = replace(columns.timing, lags=lags or columns.timing.lags)
-    if committee and roles.lags and not roles.levels:
+    if committee and roles.lags and not (roles.levels or raw):
         timing = with_differences(table, inputs, rows, bool(classes))
     inputs = [one for one in inputs if one.column not in without]
     raw = raw and replace(raw, columns=tuple(one for one in raw.columns if one.column not in without))
@@ -140,8 +140,8 @@ def _inputs(
     if raw and raw.columns:
         used = {one.column for one in raw.columns}
         left_out = {name: reason for name, reason in left_out.items() if name not in used}
-        # Where only the learner can use the columns, as with free text, the others get an input of gaps.
-        inputs = inputs or [Input(raw.columns[0].column, "flag")]
+        # Where only the learner can use the columns, as with free text, the others get a constant.
+        inputs = inputs or [Input(raw.columns[0].column, "text", ("",))]
     if not inputs:
         why = "".join(f" {shown(name)} is {reason}." for name, reason in list(left_out.items())[:3])
         raise InputError(

@@ -15,7 +15,7 @@ from fullrobin.common.frame import Frame
 from fullrobin.common.learners.conventions import ColumnNeeds
 from fullrobin.tables.cells import LARGEST_EXACT, Source, as_text
 from fullrobin.tables.design.inputs import Input, encode, input_names
-from fullrobin.tables.design.roles import Columns
+from fullrobin.tables.design.roles import Columns, find_columns
 from fullrobin.tables.design.timeline import Timing
 from fullrobin.tables.names import tidy
 from fullrobin.tables.options import Roles
@@ -62,18 +62,35 @@ def choose_raw_inputs(
     width = _as_pandas(main.given).shape[1]
     # With y apart, X is what scikit-learn calls X: the inputs, and nothing else.
     means_all = 0 < width <= main.position(columns.target) or needs.by_position or roles.features is not None
-    chosen = [name for name in columns.candidates if means_all or name not in left_out]
+    chosen = [name for name in columns.candidates if name not in left_out]
+    if means_all:  # Even one that a committee has taken for its subjects' identifier.
+        chosen = list(find_columns(table, roles).candidates)
     if roles.lags:
         chosen.insert(0, columns.target)
     elif roles.features is None:
         named = {*main.names} & {tidy(name) for name in needs.named}
         named -= {columns.target, *table.find_all(roles.drop or ())}
         chosen = sorted({*chosen, *named}, key=main.position)
-    is_class = roles.task == "classification"
-    kinds = ["text" if is_class and name == columns.target else table.kind(name) for name in chosen]
+    as_classes = columns.target if roles.task == "classification" else None
+    inputs = [Input(name, "text") if name == as_classes else _typed(table, name) for name in chosen]
     # Where it works in scikit-learn, it must work alike. No model can use text, and some can use categories.
     as_categories = not (needs.has_steps if width else needs.selects_text)
-    return RawInputs(tuple(map(Input, chosen, kinds)), as_categories)
+    return RawInputs(tuple(inputs), as_categories)
+
+
+def _typed(table: Table, name: str) -> Input:
+    """To pandas, true and false are flags, but yes and no are text."""
+    kind = table.kind(name)
+    is_flag = kind == "text" and {label.lower() for label in _labels(table, name)[0]} <= {"true", "false", ""}
+    return Input(name, "flag" if is_flag else kind)
+
+
+def _labels(table: Table, name: str) -> tuple[list[str], Ints]:
+    """The different spellings, of which a missing one is blank, and which of them each row has."""
+    cells = [as_text(source.columns[source.position(name)]).trimmed() for source in table.sources]
+    labels, codes = sum(cells[1:], cells[0]).distinct()
+    missing = missing_labels(labels, table.reading.missing)
+    return ["" if label in missing else label for label in labels], codes
 
 
 def _is_bare(X: Any) -> bool:
@@ -127,12 +144,10 @@ def _parsed_column(table: Table, one: Input) -> Any:
     if one.kind == "date":
         return pd.Series(pd.to_datetime(table.dates(one.column).seconds, unit="s"))
     if one.kind == "text":
-        cells = [as_text(source.columns[source.position(one.column)]).trimmed() for source in table.sources]
-        labels, codes = sum(cells[1:], cells[0]).distinct()
-        missing = missing_labels(labels, table.reading.missing)
-        if {label.lower() for label in labels} <= {"true", "false"}:
-            return pd.Series(np.array([label.lower() == "true" for label in labels])[codes])
-        return pd.Series([np.nan if label in missing else label for label in labels]).take(codes)
+        labels, codes = _labels(table, one.column)
+        return pd.Series([label or np.nan for label in labels]).take(codes)
     values = encode(table, [one], [np.arange(len(table))])[:, 0]
+    if one.kind == "flag":
+        return pd.Series(values).map({0: False, 1: True})
     are_whole = (values == np.round(values)).all() and (np.abs(values) <= LARGEST_EXACT).all()
     return pd.Series(values.astype(np.int64) if are_whole else values)
