@@ -14,7 +14,7 @@ def render_afresh(monkeypatch):
     """As a new process would, with that cache folder."""
 
     def render(cache):
-        monkeypatch.setattr(page.platformdirs, "user_cache_path", lambda *_, **__: cache)
+        monkeypatch.setattr("platformdirs.user_cache_dir", lambda *_, **__: cache)
         page._environment.cache_clear()
         return notebook_html(run_of("two groups").summary, run_of("two groups").subsets)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
-import platformdirs
 
 from fullrobin.common import VERSION
+from fullrobin.common.cache_folder import cache_folder
 from fullrobin.common.text import printable
 from fullrobin.views import wording
 
@@ -41,13 +41,14 @@ def _environment() -> "Environment":
 
         def dump_bytecode(self, bucket: Bucket) -> None:
             with suppress(OSError):
-                Path(self.directory).mkdir(parents=True, exist_ok=True)
                 super().dump_bytecode(bucket)
 
-    folder = platformdirs.user_cache_path("fullrobin", appauthor=False) / "templates" / VERSION
+    compiled = None
+    with suppress(OSError):
+        compiled = BytecodeCache(str(cache_folder(f"templates-{VERSION}")))
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE / "templates"),
-        bytecode_cache=BytecodeCache(str(folder)),
+        bytecode_cache=compiled,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_printable,
