@@ -315,3 +315,17 @@ def test_a_week_53_that_iso_lacks(tmp_path):
     )
     labels = problem(tmp_path, columns, group="week", lags=1).labels
     assert [*labels.groups, *labels.test_groups] == weeks[1:]
+
+
+@pytest.mark.parametrize("form", ["%d%m%Y", "%m%d%Y", "%m%Y", "%m.%Y"])
+def test_numbers_with_the_year_last_need_a_format(tmp_path, form):
+    frame = (
+        series().assign(day=series()["day"].dt.strftime(form).str.lstrip("0")).rename(columns={"day": "date"})
+    )
+    for time, message in [(None, "runs backwards"), ("date", "year last")]:
+        with pytest.raises(InputError, match=message):
+            forecast(tmp_path, frame, time=time, **ALONE)
+        assert_same(
+            forecast(tmp_path, frame[::-1], time=time, date_format=form, **ALONE),
+            forecast(tmp_path, series(), **ALONE),
+        )

@@ -283,6 +283,12 @@ def test_sheets_by_name_or_number(tmp_path, clean):
         problem(tmp_path, book, sheet="newer", **JOB)
 
 
+def test_a_sheet_that_is_a_chart_is_passed_over(tmp_path, clean):
+    book = openpyxl.load_workbook(io.BytesIO(FORMS["workbook"]))
+    book.create_chartsheet("plot", 0).add_chart(openpyxl.chart.BarChart())
+    assert_same(problem(tmp_path, saved_book(book), **JOB), clean)
+
+
 def test_a_merged_cell_labels_all_its_rows(tmp_path):
     rows = [["g", "a", "y"], ["N", 1, 2], [None, 5, 3], ["S", 2, 1], [None, 3, 9]]
     book = openpyxl.load_workbook(io.BytesIO(as_xlsx({"a": rows})))

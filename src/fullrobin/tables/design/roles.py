@@ -7,7 +7,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats
 from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_CLASSES
-from fullrobin.tables.design.time_columns import holds_dates, unit_of
+from fullrobin.tables.design.time_columns import has_date_format, holds_dates, unit_of
 from fullrobin.tables.design.timeline import Timing, guess_time
 from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
@@ -72,7 +72,10 @@ def _timing(
         guessed = not time
     if roles.every and not time:
         raise InputError("--every needs dates. Name their column with --time.")
-    dated = bool(time) and bool(roles.every or time[0] == period_column or table.kind(time[0]) == "date")
+    dated = any(
+        roles.every or name == period_column or table.kind(name) == "date" or has_date_format(table, name)
+        for name in time[:1]
+    )
     time = guess_time(table, series, groups, target) if guessed else time
     return Timing(
         tuple(time), dated, series, roles.every, roles.lags or 0, roles.horizon or 1, roles.changes, guessed
@@ -81,7 +84,11 @@ def _timing(
 
 def _date_column(table: Table, excluded: list[str | None], dropped: list[str]) -> list[str]:
     """The table's own dates, if it has any. By its order alone, a newest-first file would run backwards."""
-    dates = [name for name in table.main.names if name not in excluded and table.kind(name) == "date"]
+    dates = [
+        name
+        for name in table.main.names
+        if name not in excluded and (table.kind(name) == "date" or holds_dates(table, name))
+    ]
     dates = [name for name in dates if name not in dropped] or dates
     if len(dates) > 1:
         raise InputError(

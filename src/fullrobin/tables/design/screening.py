@@ -13,7 +13,8 @@ from fullrobin.tables.cells import Source, Text, spelled
 from fullrobin.tables.names import shown
 from fullrobin.tables.options import Reading
 from fullrobin.tables.parse.missing import without_marked
-from fullrobin.tables.parse.table import Table
+from fullrobin.tables.parse.numbers import SAMPLE_ROWS
+from fullrobin.tables.parse.table import Table, spread
 
 _SUMS = r"(grand |sub[- ]?)?totals?|sum|(zwischen)?summe|gesamt"
 _SUBTOTAL = rf"(?i)^\s*({_SUMS}|mean|average)\b|\b({_SUMS}|mean|average)[ :)]*$"
@@ -104,7 +105,10 @@ def _check_decimal_marks(table: Table) -> None:
 
 def _check_currency(table: Table, name: str) -> None:
     cells = table.cells(name)
-    if isinstance(cells, Text) and cells.may_hold("$€£¥₹UCYIP"):
+    if (
+        isinstance(cells, Text)
+        and cells.take(spread(table.main.every_row, SAMPLE_ROWS)).matches("|".join(_CURRENCIES)).any()
+    ):
         rows = [int(found.argmax()) for found in map(cells.matches, _CURRENCIES) if found.any()]
         if len(rows) > 1:
             first, second = (f"{shown(cells[row])} in {table.place(row)}" for row in rows[:2])
@@ -139,13 +143,20 @@ def missing_code(values: Floats) -> float | None:
     for at in (*range(first), *range(last, len(distinct))):
         if _stands_apart(distinct[at], counts[at], rest):
             return float(distinct[at])
-    # Any whole number below zero can be a code, as -1 and -200 often are, but only if it recurs.
-    rest = distinct[1:last]
-    if low < 0 and low % 1 == 0 and counts[0] > 1 and len(rest) >= 10:
-        gap = rest[0] - low
-        if gap > np.ptp(rest) or (rest[0] >= 0 and gap > rest[5] - rest[0]):
-            return float(low)
-    return None
+    return float(low) if low < 0 and low % 1 == 0 and _is_negative_code(distinct[:last], counts) else None
+
+
+def _is_negative_code(distinct: Floats, counts: Ints) -> bool:
+    """Any whole number below zero can be a code, as -1 and -200 often are, but it takes more evidence."""
+    low, above, negatives = distinct[0], distinct[1:], int((distinct < 0).sum())
+    if len(above) >= 10 and above[0] - low > np.ptp(above):
+        return bool(counts[0] > 1 or (low % 100 == 0 and (above % 1 > 0).mean() > 0.5))
+    rest = distinct[negatives:]
+    if len(rest) < 2 or negatives > 5 or (distinct[:negatives] % 1).any() or counts[:negatives].max() < 2:
+        return False
+    gap = rest[0] - distinct[negatives - 1]
+    is_scale = len(rest) > 2 and rest[0] == 1 and (np.diff(rest) == 1).all()
+    return bool(is_scale or gap > (rest[5] - rest[0] if len(rest) >= 10 else 2 * np.ptp(rest)))
 
 
 def _digits(value: float) -> str:

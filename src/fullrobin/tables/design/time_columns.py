@@ -11,7 +11,7 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.tables.cells import Text
 from fullrobin.tables.names import fold, shown
-from fullrobin.tables.parse.dates import DAY, MONTH_NUMBERS, is_date
+from fullrobin.tables.parse.dates import DAY, MONTH_NUMBERS, is_date, with_format
 from fullrobin.tables.parse.table import Table, sample_of
 
 YEAR, MONTH, WEEK, HOUR = 365.25 * DAY, 365.25 * DAY / 12, 7 * DAY, 3600
@@ -72,6 +72,15 @@ def _are_years(values: Floats) -> bool:
     return bool(((values >= 1700) & (values <= 2100) & (values % 1 == 0)).all())
 
 
+def ends_in_years(values: Floats) -> bool:
+    """As 31012020 and 1.2020 do, whose order as numbers is not that of time."""
+    digits = np.round(values * (1e4 if (values % 1).any() else 1), 4)
+    years = digits % 1e4
+    return bool(
+        ((digits > 1e4) & (digits < 3113e4) & (years >= 1900) & (years <= 2100) & (years % 1 == 0)).all()
+    )
+
+
 def _year_and_part(values: Floats) -> dict[float, Floats] | None:
     """Of codes such as 202012, 202053, 2020366, 20204 and 2020.12."""
     for scale, base, unit in _CODES:
@@ -112,10 +121,16 @@ def calendar_seconds(parts: Mapping[float, Floats]) -> Floats:
     return np.asarray(seconds + sum(values * unit for unit, values in parts.items() if unit < MONTH))
 
 
+def has_date_format(table: Table, name: str) -> bool:
+    """Whether a column is written in the user's --date-format, which may be all digits."""
+    first = sample_of(table.cells(name), table.main.every_row, table.reading.missing).head(1)
+    return with_format(first, table.reading.date_format).tolist() != first.tolist()
+
+
 def holds_dates(table: Table, name: str) -> bool:
     """Labels such as subject 1001-01 only look like dates."""
     if table.kind(name) != "date" or unit_of(name):
-        return table.kind(name) == "date"
+        return table.kind(name) == "date" or bool(unit_of(name) == WHOLE and has_date_format(table, name))
     labels = Text.of(sample_of(table.cells(name), table.main.every_row, table.reading.missing).distinct()[0])
     days = (
         labels.matches(r"^\S*\d\D+\d+\D+\d|[a-zA-Z]{3}|^\d{8}").all() or table.reading.date_format is not None
@@ -135,7 +150,9 @@ def are_times(name: str, labels: list[str]) -> bool:
         return True
     if all(re.fullmatch(r"-?\d+\.?\d*", label) for label in labels):
         values = np.array(labels, np.float64)
-        return named or _year_and_part(values) is not None or _are_years(values)
+        return (
+            (named and not ends_in_years(values)) or _year_and_part(values) is not None or _are_years(values)
+        )
     return (
         named and len({re.sub(r"\d+", "0", fold(label), count=1) for label in labels}) == 1
     )  # Wave 1, Wave 2.
@@ -174,7 +191,7 @@ def _time_like(table: Table, name: str, series: int) -> TimeColumn | None:
             return TimeColumn(name, values, unit or WHOLE)
         sample = sample_of(table.cells(name), table.main.every_row, table.reading.missing)
         has_years = sample.matches(r"(^|\D)(19|20)\d\d(\D|$)").all() and not _names_things(name)
-        if has_years or (unit and sample.matches(r"\d").all()):
+        if len(sample.distinct()[0]) > 1 and (has_years or (unit and sample.matches(r"\d").all())):
             raise InputError(
                 f"Column {shown(name)} looks like time, but {shown(sample[0])} cannot be read as a date. "
                 "Give --date-format, or --time file if the rows are in order, oldest first."
@@ -188,6 +205,8 @@ def _time_like(table: Table, name: str, series: int) -> TimeColumn | None:
             raise
         return None  # The job does not need this column to be numbers.
     distinct = np.unique(values[~np.isnan(values)])
+    if not len(distinct):
+        return None
     is_stamp = stamp_seconds(distinct) is not None
     is_year = _are_years(distinct)
     if unit and not (name == "T" and (distinct % 1).any()):  # That is a temperature.

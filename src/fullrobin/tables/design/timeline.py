@@ -14,6 +14,7 @@ from fullrobin.tables.design.time_columns import (
     WHOLE,
     YEAR,
     calendar_seconds,
+    ends_in_years,
     first_step_back,
     label_values,
     stamp_seconds,
@@ -117,7 +118,14 @@ def _series(table: Table, name: str | None) -> Ints:
 def _time_values(table: Table, name: str, dated: bool) -> Floats:
     kind = "date" if dated else table.kind(name)
     if kind == "number":
-        return table.numbers(name)
+        values = table.numbers(name)
+        present = values[~np.isnan(values)]
+        if ends_in_years(present) and stamp_seconds(present) is None:
+            raise InputError(
+                f"Column {shown(name)} seems to hold dates with the year last. "
+                "Give --date-format, such as %d%m%Y."
+            )
+        return values
     if kind in ("clock", "duration"):
         return table.clocks(name)
     labels = label_values(table, name) if kind == "text" else None

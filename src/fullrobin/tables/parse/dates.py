@@ -170,11 +170,16 @@ def with_format(text: Text, date_format: str | None) -> Text:
     if date_format is None:
         return text
     spellings, codes = text.trimmed().distinct()
+    # As a number, 01022020 loses its zero, and would be the 10th.
+    width = len(f"{date(2020, 1, 1):{date_format}}") if re.fullmatch("(%[YymdjHMS])+", date_format) else 0
     fits = np.zeros(len(spellings), np.bool_)
     for position, cell in enumerate(spellings):
         with suppress(ValueError, OverflowError):
             unix = datetime(1970, 1, 1) + timedelta(seconds=float(cell)) if date_format == "%s" else None
-            spellings[position], fits[position] = str(unix or datetime.strptime(cell, date_format)), True
+            spellings[position], fits[position] = (
+                str(unix or datetime.strptime(cell.zfill(width), date_format)),
+                True,
+            )
     refuse(~fits[codes] & text.matches(r"\d") & fits.any(), "which does not fit --date-format. Correct it.")
     return Text.of(spellings).take(codes)
 

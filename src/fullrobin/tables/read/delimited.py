@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
 from fullrobin.common.arrays import Ints
 from fullrobin.common.errors import InputError
@@ -35,7 +34,7 @@ from fullrobin.tables.read.layout import (
     trim,
 )
 
-_ENCODINGS = ["ascii", "utf_8", "utf_32", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 """The first that fits is taken. A table has too few words to choose among more without garbling these."""
 _SPOKEN_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -53,7 +52,11 @@ def read_delimited(title: str, data: bytes, reading: Reading, wanted: Collection
 
 
 def _as_utf8(title: str, data: bytes, encoding: str | None) -> bytes:
+    if encoding is None and data.isascii() and 0 not in data[:1000]:
+        return data
     if encoding is None:
+        from charset_normalizer import from_bytes  # Most tables are plain ASCII, and need not wait for it.
+
         matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
         fitting = [name for match in matches for name in match.could_be_from_charset]
         encoding = min(fitting, key=_ENCODINGS.index, default="")

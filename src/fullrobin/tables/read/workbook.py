@@ -15,10 +15,10 @@ from fullrobin.tables.names import Names, listing, shown, squeeze, tidy
 from fullrobin.tables.options import Reading
 from fullrobin.tables.read.layout import HEAD_ROWS, filled, find_layout, trim
 
-_SHEET = re.compile(r"(?i).*worksheets/[^/]*")
+_SHEET = re.compile(r"(?i).*sheets/[^/]*")
 _SHARED = re.compile(r"(?i)(.*/)?(sharedStrings|styles|workbook|content|manifest)\.\w+|.*\.rels|\[.*")
 """The parts of an archive that calamine unpacks whichever sheet is read."""
-_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>/]*><(?!/)')
+_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>/]*>\s*<(?!/)')
 _BELOW_HEAD = re.compile(rb'<(?:\w+:)?row [^>]*r="(?:\d{4}|[4-9]\d\d)')
 
 
