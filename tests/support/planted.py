@@ -74,3 +74,9 @@ def findings_of(table, learner="linear", test=None, seed=0, **config):
     store.put("verdict", reach_verdict(validation, scores)[0])
     store.put("diagnosis", diagnose(validation, scores))
     return conclude(store)
+
+
+def some_groups(table, count, seed):
+    """The rest are hidden."""
+    kept = np.isin(table.groups, np.random.default_rng(seed).permutation(np.unique(table.groups))[:count])
+    return replace(table, X=table.X[kept], y=table.y[kept], groups=table.groups[kept])

@@ -17,10 +17,10 @@ from fullrobin.coordinator.roundrobin.verdict import Verdict
 LEAST_GROUPS = 6
 LEAST_DRAWS = 10
 """Of half-sized subsets that leave out any one group."""
-STEEPEST, USUAL, FLATTEST = 2.5, 1.0, 0.25
+STEEPEST, USUAL, FLATTEST = 1.5, 1.0, 0.5
 """Powers. A model with a fixed number of weights tends to 1."""
 LITTLE = 0.05
-NOTICEABLE = 0.01
+NOTICEABLE = 0.005
 """Both are shares of the error."""
 
 
