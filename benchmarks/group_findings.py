@@ -1,18 +1,17 @@
-"""How often the findings about groups are wrong: harmful groups, "would more groups help?", and "reliable from".
+"""How often the findings about groups are wrong: which are harmful, and how many are enough.
 
 python benchmarks/group_findings.py PART [TABLES [LEARNER ...]]
 
 PART is harm, worlds, searches, more, real or reliable. `real` reads the tables in $FULLROBIN_DATA.
 """
 
-import os
 import sys
 from functools import partial
-from pathlib import Path
 
 import lab  # noqa: F401  It lends the tests' support.
 import numpy as np
 import polars as pl
+from jobs import data_folder
 
 from support.planted import CAUSES, PLANTED, findings_of, planted, some_groups, yields
 from support.worlds import Table, grouped, series, verdict_of
@@ -29,11 +28,18 @@ def world(name, **shape):
 
 def named(title, table_of, faults, tables, learner, **options):
     """Prints a row, and returns the share of false alarms and then the share of each fault that is named."""
-    alarms = [findings_of(table_of(seed), learner, **options).summary.harmful_groups for seed in range(tables)]
+    alarms = [
+        findings_of(table_of(seed), learner, **options).summary.harmful_groups for seed in range(tables)
+    ]
     shares, cells = [np.mean([bool(names) for names in alarms])], []
     for fault in faults:
         runs = (findings_of(planted(table_of(seed), fault), learner, **options) for seed in range(tables))
-        found = [each for run in runs for each in run.summary.unusual_groups if each.harmful and each.group == PLANTED]
+        found = [
+            each
+            for run in runs
+            for each in run.summary.unusual_groups
+            if each.harmful and each.group == PLANTED
+        ]
         shares.append(len(found) / tables)
         explained = sum(CAUSES[fault] in each.causes for each in found) / max(len(found), 1)
         cells.append(f"{fault}: {shares[-1]:.0%} (cause {explained:.0%})")
@@ -43,7 +49,10 @@ def named(title, table_of, faults, tables, learner, **options):
 
 def harm(tables=200, learner="linear"):
     found = np.array(
-        [named(name, world(name), LEAST_NAMED, tables, learner, search="quick") for name in ("plain", "sites", "slopes")]
+        [
+            named(name, world(name), LEAST_NAMED, tables, learner, search="quick")
+            for name in ("plain", "sites", "slopes")
+        ]
     )
     few_alarms = found[:, 0].max() <= MOST_ALARMS and found[:, 0].mean() <= MOST_ALARMS_OVERALL
     return few_alarms and (found[:, 1:] >= list(LEAST_NAMED.values())).all()
@@ -84,7 +93,9 @@ def outlooks(title, found, fall, errors):
     given = [(each, error) for each, error in zip(found, errors, strict=True) if each.fall_interval]
     covered = np.mean([each.fall_interval[0] <= fall <= each.fall_interval[1] for each, _ in given])
     reached = np.mean([each.error_interval[0] <= error <= each.error_interval[1] for each, error in given])
-    answers = [np.mean([each.answer == answer for each in found]) for answer in ("yes", "little", "cannot tell")]
+    answers = [
+        np.mean([each.answer == answer for each in found]) for answer in ("yes", "little", "cannot tell")
+    ]
     low, high = np.median([each.fall_interval for each, _ in given], axis=0)
     shares = " | ".join(f"{share:.0%}" for share in (covered, reached, *answers))
     print(f"| {title} | {fall:.1%} | {low:.1%} to {high:.1%} | {shares} |", flush=True)
@@ -94,14 +105,22 @@ def outlooks(title, found, fall, errors):
 def more(tables=40, learner="linear"):
     """The true errors are those on 2,000 new groups."""
     covered = []
-    for name, groups, rows in (("plain", 8, 60), ("plain", 8, 4), ("sites", 8, 30), ("slopes", 8, 30), ("sites", 30, 4)):
+    for name, groups, rows in (
+        ("plain", 8, 60),
+        ("plain", 8, 4),
+        ("sites", 8, 30),
+        ("slopes", 8, 30),
+        ("sites", 30, 4),
+    ):
         found, errors = [], []
         for seed in range(tables):
             whole, new = grouped(name, seed, 1.5, 2 * groups, rows), grouped(name, seed, 1.5, 2000, 1)
             half, fewer = (some_groups(whole, count, seed) for count in (groups, groups - 1))
             options = {"budget": 600} if groups > 20 else {}
             found.append(findings_of(half, learner, metric="rmse", **options).summary.more_groups)
-            errors.append([verdict_of(each, learner, "rmse", test_data=(new.X, new.y)).error for each in (fewer, whole)])
+            errors.append(
+                [verdict_of(each, learner, "rmse", test_data=(new.X, new.y)).error for each in (fewer, whole)]
+            )
         now, then = np.sqrt(np.mean(np.square(errors), axis=0))
         title = f"{name}, {groups} groups of {rows} rows"
         covered.append(outlooks(title, found, 1 - then / now, np.array(errors)[:, 1]))
@@ -109,7 +128,7 @@ def more(tables=40, learner="linear"):
 
 
 def real_tables():
-    folder = Path(os.environ["FULLROBIN_DATA"]) / "grouped"
+    folder = data_folder() / "grouped"
     voices = pl.read_csv(folder / "parkinsons_updrs.data", separator="\t", infer_schema_length=None)[::5]
     inputs = voices.drop("subject#", "motor_UPDRS", "total_UPDRS")
     yield "Parkinson's", inputs.to_numpy(), voices["total_UPDRS"], voices["subject#"], {}
@@ -129,7 +148,9 @@ def real(tables=15, learner="linear"):
         count = len(set(whole.groups)) // 2
         run = partial(findings_of, learner=learner, metric=None if options else "rmse", search="sample")
         curve = run(whole, budget=2000).summary.by_size
-        found = [run(some_groups(whole, count, seed), budget=400).summary.more_groups for seed in range(tables)]
+        found = [
+            run(some_groups(whole, count, seed), budget=400).summary.more_groups for seed in range(tables)
+        ]
         fall = 1 - curve[-1].pooled_error / curve[count - 2].pooled_error
         covered.append(outlooks(f"{title}, {count} groups", found, fall, [curve[-1].pooled_error] * tables))
     return np.mean(covered) >= LEAST_COVERED
@@ -148,11 +169,14 @@ def reliable(tables=20, learner="linear"):
 
 
 def main(part, tables=None, *learners):
-    measure, kept = {each.__name__: each for each in (harm, worlds, searches, more, real, reliable)}[part], True
+    measure, kept = (
+        {each.__name__: each for each in (harm, worlds, searches, more, real, reliable)}[part],
+        True,
+    )
     for learner in learners or ("mlp", "linear"):
         print(f"\n{learner}")
         if part in ("more", "real"):
-            print("| Table | True fall | Median range | Covers it | Covers the error | Yes | Little | Cannot tell |")
+            print("| Table | Fall | Median range | Covers it | And the error | Yes | Little | Cannot tell |")
         elif part != "reliable":
             print("| World | Named, though none was planted | A planted group is named |")
         kept &= measure(*[int(tables)] if tables else [], learner=learner)

@@ -22,7 +22,7 @@ def never_reliable(summary: Summary) -> bool:
 
 def unknown_sizes(summary: Summary) -> list[int]:
     """Those whose trainings all failed."""
-    return [row.size for row in summary.by_size if row.failed and row.passed_share is None]
+    return [row.size for row in summary.by_size if row.failed and not (row.measured or row.inferred)]
 
 
 def reliable_until_tests_shrink(summary: Summary) -> tuple[int, int] | None:

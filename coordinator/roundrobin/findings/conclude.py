@@ -122,7 +122,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         train_test=train_test,
         train_test_shares=train_test_shares,
         by_size=curve,
-        by_tolerance=evidence.shares.curve([tolerance, record.baseline_error]),
+        by_tolerance=evidence.shares.curve([tolerance, record.baseline_error]) if evidence.fair else [],
         group_values=values,
         harmful_groups=[each.group for each in harm.unusual if each.harmful],
         unusual_groups=harm.unusual,
@@ -147,7 +147,7 @@ def _train_test(evidence: Evidence) -> tuple[TrainTest, dict[str, Share] | None]
     counts = TrainTest(
         **{name: int(np.count_nonzero(cell & subsets.measured)) for name, cell in cells.items()}
     )
-    if not (evidence.shares.fair or subsets.all_trained):
+    if not evidence.fair:
         return counts, None
     return counts, {
         name: share for name, cell in cells.items() if (share := evidence.shares.of(cell))

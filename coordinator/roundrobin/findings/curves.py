@@ -73,7 +73,7 @@ def by_size(evidence: Evidence, cube: Cube | None) -> list[SizeRow]:
                 subsets=math.comb(len(subsets.group_rows), size),
                 measured=measured,
                 failed=int(np.count_nonzero(subsets.status[these] == int(Status.FAILED))),
-                passed_share=share,
+                passed_share=share if shares.fair(guessing=True) else None,
                 passed_share_interval=None if share is None else interval,
                 inferred=int(np.count_nonzero(subsets.passed[these] != UNKNOWN)) > measured,
                 median_error=errors.median,

@@ -61,6 +61,11 @@ class Evidence:
     uniform: Bools | None = None
     """In a sample, the rows that were drawn uniformly."""
 
+    @property
+    def fair(self) -> bool:
+        """Whether figures over all subsets can be had."""
+        return self.subsets.all_trained or self.shares.fair()
+
     def of_size(self, size: int) -> Shares:
         """The subsets with so many groups, less those whose trainings failed."""
         subsets = self.subsets

@@ -18,6 +18,7 @@ from fullrobin.coordinator.roundrobin.findings.summary import Share, ToleranceRo
 from fullrobin.coordinator.roundrobin.search.status import PASS
 
 TOLERANCE_STEPS = 40
+MOST_UNSEEN = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +52,12 @@ class Shares:
     def exact(self) -> bool:
         return all(len(stratum.rows) == stratum.population for stratum in self._strata)
 
-    @property
-    def fair(self) -> bool:
-        """Whether the measured subsets speak for all."""
-        return all(len(stratum.rows) for stratum in self._strata)
+    def fair(self, guessing: bool = False) -> bool:
+        """Whether the measured subsets, and perhaps the search's guesses, speak for nearly all."""
+        unseen = [
+            each for each in self._strata if not len(each.rows) and not (guessing and each.guess is not None)
+        ]
+        return sum(each.population for each in unseen) <= MOST_UNSEEN * self._total
 
     def passing(self) -> tuple[float | None, Interval | None]:
         """The share that passes the run's own mark, and its interval unless it is exact."""
@@ -109,7 +112,7 @@ class Shares:
         interval = float(errors[least]), float(errors[most])
         return (
             Percentiles(low, median, high, interval)
-            if self.fair
+            if self.fair()
             else Percentiles(None, median, None, interval)
         )
 

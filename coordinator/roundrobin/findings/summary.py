@@ -223,6 +223,7 @@ class Summary:
     """The same cells over all subsets. None where those measured cannot speak for the rest."""
     by_size: list[SizeRow]
     by_tolerance: list[ToleranceRow]
+    """Over all subsets. Empty where those measured cannot speak for the rest."""
     group_values: list[GroupValue]
     """In vector order."""
     harmful_groups: list[str]

@@ -221,7 +221,7 @@ def test_guessed_sets_of_the_borders_say_so(search):
 
 def test_without_an_audit_a_search_s_own_choice_speaks_for_nothing():
     summary = fake_run(10, by_vector(rugged_errors(10, seed=1)), search="guided", budget=100, audit=0).summary
-    assert (summary.train_test_shares, summary.monotonicity.share) == (None, None)
+    assert (summary.train_test_shares, summary.monotonicity.share, summary.by_tolerance) == (None, None, [])
     assert {(row.median_error, row.pooled_error) for row in summary.by_size[3:7]} == {(None, None)}
 
 
