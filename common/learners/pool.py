@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Protocol, TypeAlias
@@ -16,6 +17,26 @@ Ending: TypeAlias = Outcomes | CodeDiffers | None
 """What came of a slice. None if it was abandoned."""
 OnDone: TypeAlias = Callable[[Ending, float], None]
 """Called on the training thread, with the seconds taken."""
+
+
+class _Stopwatch(threading.local):
+    """Each thread's clock for timing trainings. It stands still while a learner loads."""
+
+    _paused = 0.0
+
+    def read(self) -> float:
+        return time.perf_counter() - self._paused
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        began = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._paused += time.perf_counter() - began
+
+
+STOPWATCH = _Stopwatch()
 
 
 class Trains(Protocol):
@@ -58,7 +79,7 @@ class TrainingPool:
         if piece is None:
             return False
         train, on_done = piece
-        began = time.perf_counter()
+        began = STOPWATCH.read()
         ending: Ending
         try:
             ending = train()
@@ -66,7 +87,7 @@ class TrainingPool:
             ending = None
         except CodeDiffers as error:
             ending = error
-        on_done(ending, time.perf_counter() - began)
+        on_done(ending, STOPWATCH.read() - began)
         return True
 
 

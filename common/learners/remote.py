@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import socket
 import threading
-import time
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.evaluate import Evaluator, check_learner
 from fullrobin.common.learners.fingerprint import CodeDiffers, Fingerprint
 from fullrobin.common.learners.fitted import Abandoned
-from fullrobin.common.learners.pool import Trains
+from fullrobin.common.learners.pool import STOPWATCH, Trains
 from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.outcomes import Outcomes
@@ -71,8 +70,8 @@ def train_slice(run: str, tasks: Tasks, parcel: Parcel | None) -> Reply:
         return Reply(*who, has_parcel=False)
     try:
         trainer = _trainers.get(run) or _trainers.setdefault(run, _trainer_for(parcel))
-        began = time.perf_counter()
-        return Reply(*who, True, trainer.train(tasks), time.perf_counter() - began)
+        began = STOPWATCH.read()
+        return Reply(*who, True, trainer.train(tasks), STOPWATCH.read() - began)
     except Abandoned:
         return Reply(*who, has_parcel=True)
     except CodeDiffers as error:

@@ -10,6 +10,7 @@ from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.fingerprint import CodeDiffers, Fingerprint
 from fullrobin.common.learners.fitted import Abandoned
+from fullrobin.common.learners.pool import STOPWATCH
 from fullrobin.common.learners.python_learner import describe_failure
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.workload import Workload
@@ -137,7 +138,7 @@ class Trainer:
         return outcomes
 
     def _shared_evaluator(self) -> Evaluator:
-        with self._compiling:
+        with STOPWATCH.paused(), self._compiling:
             self._evaluator = self._evaluator or Evaluator(self.workload)
             return self._evaluator
 
@@ -151,7 +152,8 @@ class Trainer:
             self._reaper = self._reaper or Reaper()
             child = Child(self._reaper)
         try:
-            child.load(self.workload, self._code, stop)
+            with STOPWATCH.paused():
+                child.load(self.workload, self._code, stop)
         except BaseException as error:
             child.close()
             if isinstance(error, ChildDied):

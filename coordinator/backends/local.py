@@ -56,6 +56,8 @@ class SlicedBackend(Generic[End]):
         self._began = time.monotonic()
         self._started: dict[int, float] = {}
         self._longest = 0.0
+        self._longest_wait = 0.0
+        """Of a slice for its learner to load."""
 
     def start(self, number: int, tasks: Tasks) -> None:
         raise NotImplementedError
@@ -103,7 +105,7 @@ class SlicedBackend(Generic[End]):
             while self._error is None:
                 number, end = self._ends.get(block=not deliveries, timeout=timeout)
                 if finished := self.settle(number, self._out.pop(number), end):
-                    self._count(finished)
+                    self._count(number, finished)
                     deliveries.append(finished.delivery)
         except Empty:
             pass
@@ -113,9 +115,11 @@ class SlicedBackend(Generic[End]):
             raise self._error
         return deliveries
 
-    def _count(self, finished: Finished) -> None:
+    def _count(self, number: int, finished: Finished) -> None:
         trainer, tasks = finished.delivery.trainer, len(finished.delivery.outcomes)
         self._pace.record(tasks, finished.seconds)
+        if started := self._started.get(number):
+            self._longest_wait = max(self._longest_wait, time.monotonic() - started - finished.seconds)
         if not finished.delivery.outcomes.failures:
             self._longest = max(self._longest, finished.seconds)
         self._trained[trainer] = self._trained.get(trainer, 0) + tasks
@@ -135,7 +139,7 @@ class SlicedBackend(Generic[End]):
     def _overdue(self) -> tuple[Overdue, ...]:
         # Slices start in order, so the oldest are training. How many, an executor does not say.
         oldest = islice(self._out, self.slots if self.trainer else 1)
-        now, patience = time.monotonic(), overdue_seconds(self._longest)
+        now, patience = time.monotonic(), overdue_seconds(self._longest) + 2 * self._longest_wait
         self._started = {number: self._started.get(number, now) for number in oldest}
         return tuple(
             Overdue(self._out[number], self.trainer, now - started)

@@ -2,7 +2,9 @@
 
 import sys
 import threading
+import time
 from contextlib import closing
+from queue import SimpleQueue
 
 import numpy as np
 import psutil
@@ -12,8 +14,10 @@ import fullrobin
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.fingerprint import CodeDiffers
 from fullrobin.common.learners.fitted import Abandoned
+from fullrobin.common.learners.pool import TrainingPool
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.learners.trainer import Trainer
+from fullrobin.coordinator.backends.local import LocalBackend
 from fullrobin.coordinator.engine.progress import Unwatched
 
 from support.cluster_runs import LINE, Run, line, small_workload, train_directly, trainings, write_table
@@ -126,3 +130,28 @@ def test_a_dry_run_keeps_to_the_timeout(tmp_path):
     job = [*write_table(tmp_path / "table.csv"), *line(hang_on="all"), "--timeout=0.3", "--dry-run"]
     with Run(tmp_path / "out", *job) as run:
         assert "longer than the --timeout of 0.3 s" in run.finish(status=2).stderr
+
+
+def test_a_slow_import_does_not_make_trainings_look_long(tmp_path, monkeypatch):
+    (tmp_path / "slow.py").write_text("import time\nfrom support.learners import Line\ntime.sleep(0.5)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    seconds = SimpleQueue()
+    with closing(TrainingPool(1)) as pool, closing(Trainer(small_workload(Learner("slow:Line")))) as trainer:
+        began = time.perf_counter()
+        pool.submit(lambda: trainer.train(np.array([1])), lambda _, taken: seconds.put(taken))
+        assert 0 < seconds.get() < time.perf_counter() - began - 0.5
+
+
+def test_a_thread_that_is_still_importing_is_not_said_to_hang(tmp_path, monkeypatch):
+    (tmp_path / "slow.py").write_text(
+        "import os, time\nfrom support.learners import Line\n"
+        f"try:\n    os.mkdir({str(tmp_path / 'first')!r})\nexcept OSError:\n    time.sleep(0.4)\n"
+        "time.sleep(0.6)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("fullrobin.coordinator.backends.base.LEAST_OVERDUE_SECONDS", 0.1)
+    with closing(LocalBackend(Trainer(small_workload(Learner("slow:Line"))), 1, 2)) as backend:
+        backend.submit(np.array([1, 2]))
+        while len((status := backend.status()).training):
+            assert not status.overdue
+            backend.collect(0.02)
