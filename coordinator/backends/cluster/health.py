@@ -183,7 +183,8 @@ class Confirmation:
         member.doubts += claim.is_doubted
         claims = self._claims.setdefault(task, [])
         claims.append(claim)
-        return len({_host(each.member) for each in claims if _kind(each.reason) in self._kinds}) > 1
+        hosts = {_host(each.member) for each in claims if _kind(each.reason) in self._kinds}
+        return len(hosts) > 1 and not claim.is_doubted
 
     def _send_on(self, member: Member, tasks: list[int], now: float) -> None:
         others = [

@@ -20,6 +20,10 @@ def test_no_vector_is_lost_or_counted_twice_and_no_run_hangs(first):
         assert seen[fault], f"these seeds never tried {fault}"
 
 
+def test_a_broken_worker_does_not_have_the_last_word_on_why_a_task_fails():
+    assert play(21484).seen["workers gone bad"]
+
+
 def test_a_seed_replays_exactly():
     traces = [[], [], []]
     for seed, trace in zip([7, 7, 8], traces, strict=True):
