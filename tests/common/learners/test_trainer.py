@@ -126,12 +126,14 @@ def test_a_learner_that_holds_the_gil_dies_with_a_killed_coordinator(tmp_path):
         assert children and wait_until(lambda: are_gone(children), 10)
 
 
+@pytest.mark.slow
 def test_a_dry_run_keeps_to_the_timeout(tmp_path):
     job = [*write_table(tmp_path / "table.csv"), *line(hang_on="all"), "--timeout=0.3", "--dry-run"]
     with Run(tmp_path / "out", *job) as run:
         assert "longer than the --timeout of 0.3 s" in run.finish(status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_slow_import_does_not_make_trainings_look_long(tmp_path, monkeypatch):
     (tmp_path / "slow.py").write_text("import time\nfrom support.learners import Line\ntime.sleep(0.5)\n")
     monkeypatch.syspath_prepend(tmp_path)
@@ -142,6 +144,7 @@ def test_a_slow_import_does_not_make_trainings_look_long(tmp_path, monkeypatch):
         assert 0 < seconds.get() < time.perf_counter() - began - 0.5
 
 
+@pytest.mark.slow
 def test_a_thread_that_is_still_importing_is_not_said_to_hang(tmp_path, monkeypatch):
     (tmp_path / "slow.py").write_text(
         "import os, time\nfrom support.learners import Line\n"

@@ -72,6 +72,7 @@ def test_subsets_csv_is_that_of_one_local_thread(where, search, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_only_a_training_that_outlasts_the_timeout_fails(where):
     workload, tasks = Workload(DATA, Learner(LINE, {"hang_on": 13}), "rmse"), np.arange(1, 128)
     hangs = DATA.splits.training_rows(workload.decode(tasks).counts[:, :7]) == 13

@@ -126,6 +126,7 @@ def test_a_dask_worker_with_other_code_stops_the_run_and_is_named(dask_client, m
         fullrobin.round_robin(*sites(), learner=learner, dask=dask_client.scheduler.address)
 
 
+@pytest.mark.slow
 def test_a_process_that_imported_the_learner_before_an_edit_trains_the_new_one(mine):
     def errors(**where):
         return (

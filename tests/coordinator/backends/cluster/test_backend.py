@@ -69,6 +69,7 @@ def test_predictions_too_large_for_a_reply_are_made_by_the_coordinator(lab, monk
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it is a Unix shell's script")
+@pytest.mark.slow
 def test_the_manuals_example_of_ones_own_learner_runs(tmp_path):
     manual = (Path(__file__).parents[4] / "docs/cluster.md").read_text().partition("## Your own learner")[2]
     source, script = re.findall(r"```\w+\n(.*?)```", manual, re.DOTALL)[:2]

@@ -107,7 +107,7 @@ def test_a_vector_that_kills_is_confirmed_and_alone_is_blamed(lab, table, expect
     assert worker.alive and run.summary["coordinator_trained"] == 1
 
 
-@pytest.mark.parametrize("healthy", [1, 0])
+@pytest.mark.parametrize("healthy", [1, pytest.param(0, marks=pytest.mark.slow)])
 def test_a_worker_whose_file_share_vanishes_spoils_nothing(lab, table, expected, log, tmp_path, healthy):
     (share := tmp_path / "share").mkdir()
     (bad,), _ = lab.start(LEARNER_NEEDS=str(share)), lab.start(healthy)

@@ -17,6 +17,7 @@ def hosts():
         yield hosts
 
 
+@pytest.mark.slow
 def test_a_host_that_cannot_be_reached_is_not_said_to_lack_a_worker(hosts, lab):
     listed = "192.0.2.2,198.51.100.1,192.0.2.9"
     done = hosts[0].fullrobin("status", "--key", lab.key, "--json", "--workers", listed)

@@ -21,7 +21,7 @@ def test_no_vector_is_lost_or_counted_twice_and_no_run_hangs(first):
 
 
 def test_a_broken_worker_does_not_have_the_last_word_on_why_a_task_fails():
-    assert play(21484).seen["workers gone bad"]
+    assert any(worker.is_broken for worker in play(21484).listeners.values())
 
 
 def test_a_seed_replays_exactly():
