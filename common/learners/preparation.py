@@ -56,25 +56,27 @@ class Moments:
 
         x = data.x[np.argsort(data.piece, kind="stable")]
         known = ~np.isnan(x)
-        self._gaps, self._known = not known.all(), by_piece(np.add, known)
+        self._gaps, self._inputs = not known.all(), np.arange(x.shape[1])
         # Distances from one of the piece's own values keep their digits, however large the values are.
-        self._least = by_piece(np.fmin, x)
-        x -= np.repeat(self._least, sizes, axis=0)
-        self._above = by_piece(np.add, np.nan_to_num(x)) / np.maximum(self._known, 1)
-        x -= np.repeat(self._above, sizes, axis=0)
-        self._squares = by_piece(np.add, np.nan_to_num(x) ** 2)
+        counts, least = by_piece(np.add, known), by_piece(np.fmin, x)
+        x -= least.repeat(sizes, axis=0)
+        above = by_piece(np.add, np.nan_to_num(x)) / np.maximum(counts, 1)
+        x -= above.repeat(sizes, axis=0)
+        self._moments = np.array([counts, least, above, by_piece(np.add, np.nan_to_num(x) ** 2)])
 
     def scaling(self, draws: Counts) -> Scaling:
         """Gaps count as the mean."""
         drawn = draws.nonzero()[0]
-        times, least = draws[drawn, None], self._least[drawn]
-        known = times * self._known[drawn]
-        pivot = least[known.argmax(axis=0), np.arange(least.shape[1])]
-        means = least - pivot + self._above[drawn]
-        shift = (known * means).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-        squares = (times * self._squares[drawn] + known * (means - shift) ** 2).sum(axis=0)
-        spread = np.sqrt(squares / max(draws @ self._sizes, 1))
-        return Scaling(pivot + shift, np.where(spread > ROUNDING * np.abs(pivot), spread, np.inf), self._gaps)
+        known, least, above, squares = self._moments.take(drawn, axis=1)
+        times = draws[drawn, None].astype(np.float64)
+        known *= times
+        pivot = least[known.argmax(axis=0), self._inputs]
+        means = least - pivot + above
+        shift = np.add.reduce(known * means) / np.maximum(np.add.reduce(known), 1)
+        means -= shift
+        spread = np.sqrt(np.add.reduce(times * squares + known * means * means) / (draws @ self._sizes))
+        spread[spread <= ROUNDING * np.abs(pivot)] = np.inf
+        return Scaling(pivot + shift, spread, self._gaps)
 
 
 class RawColumns:

@@ -154,6 +154,9 @@ class PythonFitter:
         frame = self._data.frame
         takes_raw = frame is not None and column_needs(self._learner) is not None
         self.raw = RawColumns(frame, len(self._data.y)) if frame and takes_raw else None
+        self._judged_on_probabilities = (
+            self._metric in PROBABILITY_METRICS or self._keeps_models or self._learner.repeats > 1
+        )
         self._generators = GlobalGenerators()
         self._unchecked: Unchecked | None = None
 
@@ -166,17 +169,19 @@ class PythonFitter:
         for position in range(len(trainings)):
             if stop.is_set():
                 raise Abandoned
-            times, left_out = trainings.draws[position][data.piece], trainings.counts[position] == 0
+            draws, left_out = trainings.draws[position], (trainings.counts[position] == 0)[data.group]
+            times = draws[data.piece]
             try:
-                with self._generators.borrowed():
-                    predicted = self._fit_one(trainings, position, times, keep)
+                with self._generators.borrowed(predictable=self._unchecked is not None):
+                    model, x = self._train(draws, times, int(trainings.starts[position]))
+                    predicted = self._predict_all(model, x, times, trainings.tested[position], keep)
             except BaseException as error:  # A panic in a Rust library is not even an Exception.
                 if isinstance(error, KeyboardInterrupt) and _takes_ctrl_c():
                     raise
                 failures[position] = describe_failure(error, self.raw.reminder if self.raw else "")
             else:
                 if strata:
-                    sums[position] = self._losses(predicted, times, left_out[data.group])
+                    sums[position] = self._losses(predicted, times, left_out)
                 if predictions is not None:
                     predictions[position] = predicted
         models = np.empty((len(trainings), 0)) if keep else None
@@ -248,43 +253,39 @@ class PythonFitter:
         keywords = [] if self._format_1 else weight_keywords(estimator)
         return rows if keywords else rows.repeat(times), {name: times.astype(np.float64) for name in keywords}
 
-    def _fit_one(self, trainings: Trainings, position: int, times: Counts, keep: bool) -> Floats:
-        """Predictions for the rows that are wanted, and NaN for the rest: predicting can cost as much."""
+    def _predict_all(self, model: PythonModel, x: Any, times: Counts, tested: Bools, keep: bool) -> Floats:
+        """Only the rows that a training is judged on can fail it. Other groups that it cannot predict get NaN."""
         data = self._data
-        model, x = self._train(trainings.draws[position], times, int(trainings.starts[position]))
-        predicted = np.full((len(data.y), data.outputs), np.nan)
-        judged_on_probabilities = (
-            self._metric in PROBABILITY_METRICS or self._keeps_models or self._learner.repeats > 1
-        )
+        level = data.latest if data.changes else None
 
-        def predict(which: Bools) -> None:
+        def predict(x: Any, level: Floats | None) -> Floats:
+            found = model.predict_prepared(x, level, self._judged_on_probabilities)
+            if keep and data.classes and not self._judged_on_probabilities:
+                return favouring(found.argmax(axis=1), model.predict_prepared(x, None, True))
+            return found
+
+        def predict_some(which: Bools) -> None:
             rows = which.nonzero()[0]
-            some = x if len(rows) == len(which) else take(x, rows)
-            level = data.latest[rows] if data.changes and data.latest is not None else None
-            found = model.predict_prepared(some, level, judged_on_probabilities)
-            if keep and data.classes and not judged_on_probabilities:
-                found = favouring(found.argmax(axis=1), model.predict_prepared(some, None, True))
-            predicted[rows] = found
+            predicted[rows] = predict(take(x, rows), None if level is None else level[rows])
 
-        needed = (times > 0) | trainings.tested[position][data.group] | self._keeps_models
-        wanted = needed | (trainings.counts[position] == 0)[data.group] | keep
-        try:
-            predict(wanted)
-        except Exception:
-            # Only the rows that it is judged on can fail a training.
-            predict(needed)
-            for group in np.unique(data.group[wanted & ~needed]):
-                with suppress(Exception):
-                    predict((data.group == group) & wanted & ~needed)
+        with suppress(Exception):
+            return predict(x, level)
+        predicted = np.full((len(data.y), data.outputs), np.nan)
+        needed = (times > 0) | tested[data.group] | self._keeps_models
+        predict_some(needed)
+        for group in np.unique(data.group[~needed]):
+            with suppress(Exception):
+                predict_some((data.group == group) & ~needed)
         return predicted
 
     def _losses(self, predicted: Floats, times: Counts, left_out: Bools) -> Floats:
         """On each group that is left out, and last on the training's own rows. The arguments are by row."""
-        data = self._data
-        rows = np.arange(len(times)).repeat(times + left_out)
-        part, predicted = np.where(left_out, data.group, data.groups)[rows], predicted[rows]
+        data, y = self._data, self._data.y
+        part, counted = np.where(left_out, data.group, data.groups), times + left_out
+        if (counted != 1).any():
+            y, predicted, part = (each.repeat(counted, axis=0) for each in (y, predicted, part))
         with np.errstate(over="ignore"):
-            sums = summed_losses(self._metric, data.y[rows], predicted, part, data.groups + 1)
+            sums = summed_losses(self._metric, y, predicted, part, data.groups + 1)
         sums[part[np.isnan(predicted[:, 0])]] = np.inf
         return sums
 

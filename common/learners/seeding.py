@@ -22,9 +22,14 @@ class GlobalGenerators:
         self._last_seed: int | None = None
 
     @contextmanager
-    def borrowed(self) -> Iterator[None]:
-        """For one training. This may be the user's own process, so their state is put back."""
-        if self._needed is False and threading.current_thread() is not threading.main_thread():
+    def borrowed(self, predictable: bool = False) -> Iterator[None]:
+        """For one training. This may be the user's own process, so their state is put back.
+
+        A `predictable` learner is known to do in every training as it did in the first.
+        """
+        if self._needed is False and (
+            predictable or threading.current_thread() is not threading.main_thread()
+        ):
             yield
             return
         with _TURN:

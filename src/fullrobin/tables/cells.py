@@ -129,6 +129,17 @@ def _values(array: pa.ChunkedArray, dtype: type[np.generic]) -> NDArray[Any]:
     return np.concatenate(chunks, dtype=dtype) if chunks else np.empty(0, dtype)
 
 
+def numbers_of(column: pa.ChunkedArray) -> Floats:
+    """With NaN for a null."""
+    nan = pa.Array.from_buffers(pa.float64(), 1, [None, pa.py_buffer(np.array([np.nan]))])[0]
+    return _values(pc.fill_null(column.cast(pa.float64()), nan), np.float64)
+
+
+def text_of(column: pa.ChunkedArray) -> Text:
+    """With a blank for a null."""
+    return Text(pc.fill_null(column.cast(pa.string()), _value_set(("",))[0]))
+
+
 def _flags(array: pa.ChunkedArray) -> Bools:
     return _values(array.cast(pa.uint8()), np.uint8).view(np.bool_)
 

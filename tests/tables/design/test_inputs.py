@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fullrobin.common.errors import InputError
@@ -150,12 +151,14 @@ def test_limits(tmp_path):
 
 def test_nothing_heavy_is_imported_without_need(tmp_path):
     path = written(tmp_path, BASE | {"day": ["31/01/2020 10:00"] * ROWS, "b": ["$5"] * ROWS})
+    pd.read_csv(path).assign(gap=[None, *range(1, ROWS)][::-1]).to_parquet(tmp_path / "t.parquet")
     script = f"""
 import sys
 from fullrobin.tables.options import Reading, Roles
 assert not {{"numpy", "pyarrow"}} & set(sys.modules)
 from fullrobin.tables import problem_from_arrays, round_robin_problem
 round_robin_problem({str(path)!r}, Reading(missing=("9",)), Roles("y", group="g", features="day,b"))
+round_robin_problem({str(tmp_path / "t.parquet")!r}, Reading(), Roles("y", group="g", features="day,b,gap"))
 problem_from_arrays([[1, "a"], [2, "b"], [4, "a"]], [1, 2, 3], ["p", "q", "r"])
 assert not {{"pandas", "polars", "python_calamine"}} & set(sys.modules)
 """

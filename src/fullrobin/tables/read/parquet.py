@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from fullrobin.common.errors import InputError
-from fullrobin.tables.cells import Cells, Source, Text, cells_of, check_size
+from fullrobin.tables.cells import Cells, Source, Text, cells_of, check_size, numbers_of, text_of
 from fullrobin.tables.names import tidy
 
 _DAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
@@ -73,11 +73,11 @@ class _Columns(Sequence[Cells]):
 def _cells(column: pa.ChunkedArray) -> Cells:
     try:
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-            return np.asarray(column.cast(pa.float64()).to_numpy(), np.float64)
+            return numbers_of(column)
         if pa.types.is_duration(column.type):
             return np.asarray(column.to_numpy() / np.timedelta64(1, "h"))
         if not pa.types.is_decimal(column.type):
-            return Text(pc.fill_null(column.cast(pa.string()), ""))
+            return text_of(column)
     except pa.ArrowException:  # Lists, bytes, or whole numbers too long for a float.
         pass
     return cells_of(column.to_pylist())
