@@ -254,7 +254,7 @@ class PythonFitter:
         return rows if keywords else rows.repeat(times), {name: times.astype(np.float64) for name in keywords}
 
     def _predict_all(self, model: PythonModel, x: Any, times: Counts, tested: Bools, keep: bool) -> Floats:
-        """Only the rows that a training is judged on can fail it. Other groups that it cannot predict get NaN."""
+        """Only the rows that it is judged on can fail a training. Other groups get NaN if need be."""
         data = self._data
         level = data.latest if data.changes else None
 
