@@ -1,6 +1,5 @@
 """CSV and its relatives: from bytes to a header, and the fields that belong under it."""
 
-import codecs
 import csv
 import io
 import math
@@ -13,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from charset_normalizer import from_bytes
 
 from fullrobin.common.arrays import Ints
 from fullrobin.common.errors import InputError
@@ -52,25 +52,19 @@ def read_delimited(title: str, data: bytes, reading: Reading, wanted: Collection
 
 
 def _as_utf8(title: str, data: bytes, encoding: str | None) -> bytes:
-    if encoding is None and data.isascii() and 0 not in data[:1000]:
-        return data
     if encoding is None:
-        from charset_normalizer import from_bytes  # Most tables are plain ASCII, and need not wait for it.
-
         matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
         fitting = [name for match in matches for name in match.could_be_from_charset]
-        encoding = min(fitting, key=_ENCODINGS.index, default="")
-        # Zero bytes are valid in the narrow encodings, but many of them mean that this is something else.
-        if not encoding or (
-            encoding not in ("utf_16", "utf_32") and data.count(0, 0, 1000) > min(len(data), 1000) / 10
-        ):
-            raise InputError(
-                f"{title} is not text in a usual encoding. Save it as UTF-8, or give --encoding."
-            )
+        encoding = min(fitting, key=_ENCODINGS.index, default="utf_8")
     try:
-        return data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+        text = data.decode(encoding)
     except (LookupError, UnicodeError):
-        raise InputError(f"{title} is not in the encoding {shown(encoding)}. Check --encoding.") from None
+        raise InputError(
+            f"{title} is not in the encoding {shown(encoding)}. Check --encoding, or save it as UTF-8."
+        ) from None
+    if text.count("\0", 0, 1000) > min(len(text), 1000) / 10:
+        raise InputError(f"{title} is not text in a usual encoding. Save it as UTF-8, or give --encoding.")
+    return text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}").encode()
 
 
 def _lines_of(data: bytes) -> io.TextIOWrapper:
@@ -78,22 +72,14 @@ def _lines_of(data: bytes) -> io.TextIOWrapper:
 
 
 def _separator(data: bytes, wanted: Collection[str]) -> str:
-    """The mark that sets a wanted name apart in the header. clevercsv settles any choice that is left."""
-    # It takes no zero bytes, and its time grows with the square of a word's length.
-    head = list(
-        islice(_lines_of(re.sub(rb'(?<=[^\s;|,"]{99})[^\s;|,"]+|\0', b"", data[:100_000])), HEAD_ROWS)
-    )
-    names, rows = set(map(squeeze, wanted)), [line.replace('"', "") for line in head]
-    rows = [row for row in rows if re.search("|".join(map(re.escape, names)), squeeze(row))]
-    marks = "".join(
-        m for m in "\t;|, " if any(m in row and names & set(map(squeeze, row.split(m))) for row in rows)
-    )
-    marks = marks.strip(" ") or marks or "\t;|," + " " * names.isdisjoint(map(squeeze, rows))
-    if len(marks) == 1:
-        return marks
-    from clevercsv import Sniffer  # Its import takes longer than reading most tables.
+    """From 100 lines, starting at the header if one names a wanted column."""
+    from clevercsv import Sniffer  # Slow to import, and only text files need it.
 
-    dialect = Sniffer().sniff("".join([line for line in head if not line.startswith("# ")][:100]), marks)
+    # It takes no zero bytes, and its time grows with the square of a word's length.
+    head = list(_lines_of(re.sub(rb'(?<=[^\s;|,"]{99})[^\s;|,"]+|\0', b"", data[:100_000])))
+    named = (n for n, line in enumerate(head) if any(squeeze(name) in squeeze(line) for name in wanted))
+    first = next(named, 0)
+    dialect = Sniffer().sniff("".join(head[first : first + 100]), list("\t;|, "))
     return (dialect and dialect.delimiter) or ","
 
 
