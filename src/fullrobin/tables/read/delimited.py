@@ -60,7 +60,7 @@ def _as_utf8(title: str, data: bytes, encoding: str | None) -> bytes:
         text = data.decode(encoding)
     except (LookupError, UnicodeError):
         raise InputError(
-            f"{title} is not in the encoding {shown(encoding)}. Check --encoding, or save it as UTF-8."
+            f"{title} is not text in the encoding {shown(encoding)}. Check --encoding, or save it as UTF-8."
         ) from None
     if text.count("\0", 0, 1000) > min(len(text), 1000) / 10:
         raise InputError(f"{title} is not text in a usual encoding. Save it as UTF-8, or give --encoding.")
