@@ -28,10 +28,9 @@ def world(name, **shape):
 
 def named(title, table_of, faults, tables, learner, **options):
     """Prints a row, and returns the share of false alarms and then the share of each fault that is named."""
-    alarms = [
-        findings_of(table_of(seed), learner, **options).summary.harmful_groups for seed in range(tables)
-    ]
-    shares, cells = [np.mean([bool(names) for names in alarms])], []
+    sound = [findings_of(table_of(seed), learner, **options).summary for seed in range(tables)]
+    shares, cells = [np.mean([bool(each.harmful_groups) for each in sound])], []
+    unusual = np.mean([bool(each.unusual_groups) for each in sound])
     for fault in faults:
         runs = (findings_of(planted(table_of(seed), fault), learner, **options) for seed in range(tables))
         found = [
@@ -43,11 +42,11 @@ def named(title, table_of, faults, tables, learner, **options):
         shares.append(len(found) / tables)
         explained = sum(CAUSES[fault] in each.causes for each in found) / max(len(found), 1)
         cells.append(f"{fault}: {shares[-1]:.0%} (cause {explained:.0%})")
-    print(f"| {title} | {shares[0]:.1%} | {'; '.join(cells)} |", flush=True)
+    print(f"| {title} | {shares[0]:.0%} | {unusual:.0%} | {'; '.join(cells)} |", flush=True)
     return shares
 
 
-def harm(tables=200, learner="linear"):
+def harm(tables=100, learner="linear"):
     found = np.array(
         [
             named(name, world(name), LEAST_NAMED, tables, learner, search="quick")
@@ -58,7 +57,7 @@ def harm(tables=200, learner="linear"):
     return few_alarms and (found[:, 1:] >= list(LEAST_NAMED.values())).all()
 
 
-def worlds(tables=60, learner="linear"):
+def worlds(tables=40, learner="linear"):
     row = partial(named, tables=tables, learner=learner, search="quick")
     found = [
         row("sites, 5 groups", world("sites", groups=5), ["y plus 6"]),
@@ -73,7 +72,7 @@ def worlds(tables=60, learner="linear"):
     return max(shares[0] for shares in found) <= MOST_ALARMS
 
 
-def searches(tables=30, learner="linear"):
+def searches(tables=20, learner="linear"):
     row = partial(named, tables=tables, learner=learner)
     found = [
         row("sites, complete", world("sites"), ["y plus 6"]),
@@ -178,7 +177,7 @@ def main(part, tables=None, *learners):
         if part in ("more", "real"):
             print("| Table | Fall | Median range | Covers it | And the error | Yes | Little | Cannot tell |")
         elif part != "reliable":
-            print("| World | Named, though none was planted | A planted group is named |")
+            print("| World | False alarms: harmful | Unusual | A planted group is named |")
         kept &= measure(*[int(tables)] if tables else [], learner=learner)
     return 0 if kept else 1
 

@@ -6,6 +6,7 @@ from threading import Event
 import numpy as np
 
 from fullrobin.common.config import RoundRobinConfig
+from fullrobin.common.dataset import Dataset, Labels, Problem
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.roundrobin.findings.conclude import conclude
@@ -61,10 +62,21 @@ def yields(seed, farms=36, plots=20):
     return Table(x, y, np.array([f"site {number}" for number in range(farms)])[farm])
 
 
+def _problem(table, test):
+    if test or "lags" in table.options:
+        return problem_from_arrays(table.X, table.y, table.groups, **table.options, test=test)
+    # Reading a table would take as long as all the rest.
+    names, group = np.unique(table.groups, return_inverse=True)
+    classes = np.unique(table.y).astype(str).tolist() if table.options else []
+    inputs = tuple(f"x{number}" for number in range(table.X.shape[1]))
+    labels = Labels("y", inputs, tuple(names.tolist()), classes=tuple(classes))
+    data = Dataset.of(np.ascontiguousarray(table.X, float), table.y.astype(float), group, len(classes))
+    return Problem(data, labels, "new groups")
+
+
 def findings_of(table, learner="linear", test=None, seed=0, **config):
     """Those of a quick, complete or sampled run, less its seed noise and its linear reference."""
-    problem = problem_from_arrays(table.X, table.y, table.groups, **table.options, test=test)
-    job = RoundRobin(problem, RoundRobinConfig(Learner.of(learner, seed=seed), **config))
+    job = RoundRobin(_problem(table, test), RoundRobinConfig(Learner.of(learner, seed=seed), **config))
     store, validation = job.new_store(), job.validation
     tasks = np.arange(job.workload.first_retrain)
     if job.record.sample is None:

@@ -36,6 +36,14 @@ def reliable_until_tests_shrink(summary: Summary) -> tuple[int, int] | None:
     return (next(size for size in reversed(sizes) if size - 1 not in sizes), sizes[-1]) if sizes else None
 
 
+def more_groups_fall_short(summary: Summary) -> bool:
+    """Whether they would help, but only to bring the error down towards the baseline's."""
+    outlook, verdict = summary.more_groups, summary.verdict
+    if outlook is None or outlook.answer != "yes" or outlook.error is None or verdict is None:
+        return False
+    return outlook.error > 0.99 * verdict.baseline_error
+
+
 def seed_dependent(summary: Summary) -> bool:
     """Whether other starting weights could turn many of the verdicts."""
     noise = summary.seed_noise

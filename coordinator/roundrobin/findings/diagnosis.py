@@ -22,6 +22,8 @@ MOST_ROWS_NAMED = 20
 MOST_INPUTS_NAMED = 5
 FAR = 6
 """Standard deviations."""
+NOISY = 3
+"""Times the usual variance."""
 FEW_ROWS = 0.1
 """Of a group's."""
 
@@ -81,6 +83,11 @@ def diagnose(validation: Validation, scores: Scores | None) -> Diagnosis:
             # Shifted inputs move the predictions, which makes a sound target look shifted.
             suspect = not inputs or target_apart[group].max() > 1
             target = _of_target(taught[rows], predicted[group], usual) if suspect else Difference()
+            if data.changes and target.causes:
+                # The misses are of changes, so a shift or a factor would be misread as the target's own.
+                target = Difference(
+                    causes=["noisy target"] * int(misses[group].var() > NOISY * usual.scatter)
+                )
             causes: list[Cause] = ["shifted inputs"] if inputs else []
             differences.append(
                 Difference(
@@ -200,7 +207,9 @@ def _of_target(y: Floats, predicted: Floats, usual: _Usual) -> Difference:
         return Difference(causes=["rescaled target"], factor=_rounded(factor))
     if is_shifted and math.isfinite(loss):
         return Difference(causes=["shifted target"], shift=_rounded(misses.mean()))
-    return Difference(causes=["noisy target"] if scatter > 3 * usual.scatter and correlation < 0.7 else [])
+    return Difference(
+        causes=["noisy target"] if scatter > NOISY * usual.scatter and correlation < 0.7 else []
+    )
 
 
 def _rounded(figure: float, digits: int = 3) -> float:

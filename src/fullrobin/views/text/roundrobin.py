@@ -204,7 +204,10 @@ def _more_groups(summary: Summary) -> Remark | None:
         "little": f"would help little: with {outlook.groups}, the error should fall by {high} at most.",
         "cannot tell": f"may or may not help: with {outlook.groups}, the error may fall by {low} to {high}.",
     }
-    return Remark("More groups", f"More groups like these {text[outlook.answer]}")
+    short = " It would still gain little or nothing on the baseline." * caveats.more_groups_fall_short(
+        summary
+    )
+    return Remark("More groups", f"More groups like these {text[outlook.answer]}{short}")
 
 
 def _harm(summary: Summary) -> Remark | None:
@@ -212,7 +215,8 @@ def _harm(summary: Summary) -> Remark | None:
         text = f"Harmful groups were not tested for: {summary.harm_not_tested}."
         return Remark("Groups", text) if summary.finished else None
     sentences = [] if summary.harmful_groups else ["No group stands out as harmful."]
-    sentences += [_unusual(each, summary) for each in summary.unusual_groups[:GROUPS_EXPLAINED]]
+    telling = [each for each in summary.unusual_groups if each.harmful or each.causes]
+    sentences += [_unusual(each, summary) for each in telling[:GROUPS_EXPLAINED]]
     if others := summary.harmful_groups[GROUPS_EXPLAINED:]:
         sentences.append(f"Also harmful: {named(others, 3)}.")
     return Remark("Groups", " ".join(sentences), warns=bool(summary.harmful_groups))
