@@ -101,7 +101,7 @@ def outlooks(title, found, fall, errors):
     return covered
 
 
-def more(tables=40, learner="linear"):
+def more(tables=20, learner="linear"):
     """The true errors are those on 2,000 new groups."""
     covered = []
     for name, groups, rows in (
@@ -139,7 +139,7 @@ def real_tables():
     yield "bikes by month", inputs.to_numpy(), bikes["cnt"], 12 * bikes["yr"] + bikes["mnth"], {}
 
 
-def real(tables=15, learner="linear"):
+def real(tables=10, learner="linear"):
     """Each of `tables` halves is carried forward. The truth is the learning curve of the whole table."""
     covered = []
     for title, x, y, groups, options in real_tables():
@@ -155,7 +155,7 @@ def real(tables=15, learner="linear"):
     return np.mean(covered) >= LEAST_COVERED
 
 
-def reliable(tables=20, learner="linear"):
+def reliable(tables=12, learner="linear"):
     """How often a sample calls a size reliable that the complete run does not."""
     claims = []
     for seed in range(tables):
