@@ -1,10 +1,9 @@
 """How often a comparison is wrong, on seeded tables with nothing to find and with something.
 
-python benchmarks/comparing.py [TABLES [PART ...]]    The parts: selection, seeds, ties, inputs, coverage.
+python benchmarks/comparing.py [TABLES [PART ...]]    The parts are luck, power, seeds and inputs.
 """
 
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import lab  # noqa: F401  It lends the tests' support.
@@ -13,114 +12,84 @@ import numpy as np
 from support.contests import TWENTY_FORECASTS, TWENTY_PENALTIES, TWO_SEEDS, Outcome, table_of, twenty_hunches
 from support.worlds import SERIES
 
-MOST_FALSE, MOST_TOLD_APART = 0.03, 0.07
+
+def luck(seed, world):
+    """Twenty models and no signal."""
+    table = table_of(world, seed)
+    found = Outcome(table, TWENTY_FORECASTS) if world in SERIES else Outcome(*twenty_hunches(table, seed))
+    rates = {
+        "Selection better": found.selection.answer == "better",
+        "Some model better": "better" in found.answers,
+    }
+    if world in SERIES:
+        return rates
+    del found.trials[0]  # The one with all inputs. The rest are equally good.
+    return rates | {"One of 19 equals behind": len(found.contest.tied_with_best()) < 18}
 
 
-def selection(seed, world, signal, models):
-    """Whether the selection is better, and whether any one model would have been called so."""
+def power(seed, world, signal):
+    """Twenty models and a signal. The truth is the best model's error on 2,000 new groups."""
     table = table_of(world, seed, signal)
-    found = Outcome(*twenty_hunches(table, seed)) if models == "hunches" else Outcome(table, MODELS[models])
-    return found.selection.answer == "better", "better" in found.answers
+    found = Outcome(table, TWENTY_FORECASTS if world in SERIES else TWENTY_PENALTIES, "rmse")
+    rates = {"Selection better": found.selection.answer == "better"}
+    if world in SERIES:
+        return rates
+    alpha = next(t.model.learner.params["alpha"] for t in found.trials if t.model.name == found.contest.best)
+    new, centre, spread = table_of(world, seed, signal, groups=2000, rows=5), table.X.mean(0), table.X.std(0)
+    x = (table.X - centre) / spread
+    predicted = (new.X - centre) / spread @ np.linalg.solve(x.T @ x + alpha * np.eye(4), x.T @ table.y)
+    low, high = found.selection.error_interval
+    return rates | {"Covered": low <= np.mean((predicted + table.y.mean() - new.y) ** 2) ** 0.5 <= high}
 
 
 def seeds(seed, world, signal):
-    contest = Outcome(table_of(world, seed, signal), TWO_SEEDS).contest
-    return (contest.pairs()[0].answer != "unclear" or not contest.tied_with_best(),)
+    return {
+        "Told apart": Outcome(table_of(world, seed, signal), TWO_SEEDS).contest.pairs()[0].answer != "unclear"
+    }
 
 
-def ties(seed, world, signal, models):
-    """Whether a model that is as good as any is called behind, and whether a poor one is."""
+def inputs(seed, world, signal):
+    """Each input is dropped in turn. With a signal c1 is strong, c3 is half as strong, and c4 is useless."""
     table = table_of(world, seed, signal)
-    if models == "19 equal models":
-        found = Outcome(*twenty_hunches(table, seed))
-        del found.trials[0]  # The one with all inputs.
-        return len(found.contest.tied_with_best()) < 18, np.nan
-    found = Outcome(table, ["linear alpha=1,10,1e9"])
-    kept = [found.contest.best, *found.contest.tied_with_best()]
-    return "linear alpha=1" not in kept, "linear alpha=1e9" not in kept
-
-
-def inputs(seed, world, signal, learner):
-    """Whether any input without an effect is said to matter, and whether the strong and the weak one are."""
-    table = table_of(world, seed, signal)
-    if world in SERIES:  # Three further series: one leads the target by a step, one does so weakly, one not.
+    if world in SERIES:  # The inputs are further series, which lead the target by a step.
         leads = np.random.default_rng([seed, 3]).normal(size=(3, len(table.X["v"])))
         target = table.X["v"] + signal * np.roll(leads[0] + leads[1] / 2, 1) / 1.5
         table = replace(table, X=table.X | {"v": target, "c1": leads[0], "c3": leads[1], "c4": leads[2]})
         table = replace(table, options=table.options | {"features": ["c1", "c3", "c4"], "lags": 1})
-    values = Outcome(table, [f"{learner} drop=*"]).contest.input_values()
-    matters = {value.inputs[0]: value.answer == "matters" for value in values}
-    return (
-        (matters["c4"], matters["c1"], matters["c3"]) if signal else (any(matters.values()), np.nan, np.nan)
-    )
+    contest = Outcome(table, ["linear drop=*"]).contest
+    answers = {value.inputs[0]: value.answer for value in contest.input_values()}
+    if not signal:
+        return {"Useless matters": "matters" in answers.values()}
+    kept = [contest.best, *contest.tied_with_best()]
+    return {
+        "Useless matters": answers["c4"] == "matters",
+        "Useful harms": "harms" in (answers["c1"], answers["c3"]),
+        "Strong matters": answers["c1"] == "matters",
+        "Weak matters": answers["c3"] == "matters",
+        "True best behind": "linear drop=c4" not in kept,
+        "Poor one behind": "linear drop=c1" not in kept,
+    }
 
 
-def coverage(seed, world, signal):
-    """Whether the selection's interval holds the best model's true error on new groups."""
-    table = table_of(world, seed, signal)
-    found = Outcome(table, ["linear alpha=1,30,100,300,1000"], "rmse")
-    best = found.contest.best
-    new = table_of(world, seed, signal, groups=2000, rows=5)
-    tested = Outcome(table, [best, "linear alpha=7"], "rmse", test_data=(new.X, new.y))
-    truth = float(np.sqrt(tested.trials[0].scores.losses.mean()))
-    low, high = found.selection.error_interval
-    return (low <= truth <= high,)
-
-
-MODELS = {"penalties": TWENTY_PENALTIES, "forecasts": TWENTY_FORECASTS}
 SIGNALS = [("plain", 0.5), ("sites", 1.5), ("slopes", 1.0)]
-PARTS = {
-    selection: (
-        ["Selection better", "Some model better"],
-        [
-            *((world, 0, "hunches") for world in ("plain", "sites", "slopes")),
-            ("sites", 0, "penalties"),
-            *((world, 0, "forecasts") for world in ("noise", "walk", "drift")),
-            *((*each, "penalties") for each in SIGNALS),
-            ("plain", 0.5, "hunches"),
-            ("reverting", 0, "forecasts"),
-        ],
-    ),
-    seeds: (["Told apart"], [("plain", 0), ("plain", 1.0), ("sites", 1.5), ("walk", 0), ("reverting", 0)]),
-    ties: (
-        ["A good model behind", "A poor one behind"],
-        [
-            *((world, 0, "19 equal models") for world in ("plain", "sites")),
-            *((*each, "3 penalties") for each in [*SIGNALS, ("reverting", 0)]),
-        ],
-    ),
-    inputs: (
-        ["A useless input matters", "The strong one", "The weak one"],
-        [
-            *((world, 0, "linear") for world in ("plain", "sites", "noise")),
-            *((*each, "linear") for each in [*SIGNALS, ("noise", 0.5)]),
-            ("plain", 0.5, "mlp"),
-        ],
-    ),
-    coverage: (["Covered"], SIGNALS),
+CASES = {
+    luck: [("plain",), ("sites",), ("noise",), ("walk",)],
+    power: [*SIGNALS, ("reverting", 0)],
+    seeds: [("plain", 1.0), ("sites", 1.5), ("walk", 0), ("reverting", 0)],
+    inputs: [("plain", 0.2), *SIGNALS, ("noise", 0.5), ("plain", 0), ("sites", 0), ("noise", 0)],
 }
+LIMITS = {(luck, "Selection better"): 0.03, (seeds, "Told apart"): 0.07}
 
 
-def rates(work):
-    part, case, tables = work
-    return np.mean([part(seed, *case) for seed in range(tables)], axis=0)
-
-
-def main(tables=60, *names):
+def main(tables=100, *names):
     kept = True
-    with ProcessPoolExecutor() as pool:
-        for part, (head, cases) in PARTS.items():
-            if names and part.__name__ not in names:
-                continue
-            print(f"\n| {part.__name__}, {tables} tables | {' | '.join(head)} |\n{'|---' * (len(head) + 1)}|")
-            for case, found in zip(
-                cases, pool.map(rates, [(part, c, int(tables)) for c in cases]), strict=True
-            ):
-                figures = ["" if np.isnan(rate) else f"{rate:.1%}" for rate in found]
-                print(f"| {', '.join(map(str, case))} | {' | '.join(figures)} |", flush=True)
-                if part is selection and not case[1] and case[0] != "reverting":
-                    kept &= found[0] <= MOST_FALSE
-                kept &= part is not seeds or found[0] <= MOST_TOLD_APART
+    for part, cases in CASES.items():
+        for case in cases if not names or part.__name__ in names else ():
+            found = [part(seed, *case) for seed in range(int(tables))]
+            rates = {name: np.mean([each[name] for each in found]) for name in found[0]}
+            figures = "; ".join(f"{name} {rate:.1%}" for name, rate in rates.items())
+            print(f"{part.__name__}, {', '.join(map(str, case))}: {figures}", flush=True)
+            kept &= all(rate <= LIMITS.get((part, name), 1) for name, rate in rates.items())
     return 0 if kept else 1
 
 

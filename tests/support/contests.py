@@ -1,7 +1,7 @@
 """Comparisons on seeded worlds, without the rest of a run, for measuring how often they are wrong."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from threading import Event
 
 import numpy as np
@@ -9,8 +9,10 @@ import numpy as np
 from fullrobin.common.config import RoundRobinConfig
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.coordinator.compare.findings import Contest, Trial, select
-from fullrobin.coordinator.compare.job import ComparisonJob
-from fullrobin.coordinator.compare.models import Defaults, grids_of, most_lags
+from fullrobin.coordinator.compare.models import Defaults, expand, grids_of, most_lags
+from fullrobin.coordinator.compare.plan import Plan
+from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.roundrobin.job import RoundRobin
 from fullrobin.coordinator.roundrobin.verdict import judge
 from fullrobin.tables import variants_from_arrays
 
@@ -30,13 +32,16 @@ class Outcome:
         variants = variants_from_arrays(
             table.X, table.y, table.groups, lags=most_lags(grids, lags), **options
         )
+        # The models' runs number their trainings alike, so one serves them all.
         config = RoundRobinConfig(metric=metric, search="quick")
-        job = ComparisonJob(variants if lags else _Columns(variants), grids, Defaults(lags), config, None)
-        self.plan, self.trials = job.plan, []
-        for model, run in zip(job.models, job.runs, strict=True):
-            results = run.new_store().results
-            results.add("here", Evaluator(run.workload).evaluate(job.plan.opening_tasks(run), Event()))
-            self.trials.append(Trial.of(model, run, results, job.plan, searched=False))
+        self.plan, self.trials = Plan(RoundRobin(variants.whole, config)), []
+        run = RoundRobin(variants.whole, config, shared=self.plan.shared)
+        narrowed = cache(variants.narrowed if lags else partial(_without, variants))
+        for model in expand(grids, Defaults(lags), variants.columns):
+            data, results = narrowed(model.lags, model.drop).dataset, Results(run.schema)
+            workload = replace(run.workload, dataset=data, learner=model.learner, baseline=None)
+            results.add("here", Evaluator(workload).evaluate(self.plan.opening_tasks(run), Event()))
+            self.trials.append(Trial.of(model, run, results, self.plan, searched=False))
 
     @cached_property
     def selection(self):
@@ -52,15 +57,10 @@ class Outcome:
         return Contest(self.plan, self.trials)
 
 
-class _Columns:
+def _without(variants, lags, columns):
     """Drops columns of numbers without reading the table again, which would take most of the time."""
-
-    def __init__(self, variants):
-        self.whole, self.columns = variants.whole, variants.columns
-
-    def narrowed(self, lags, without, learner):
-        data, kept = self.whole.dataset, [name not in without for name in self.columns]
-        return replace(self.whole, dataset=replace(data, x=np.ascontiguousarray(data.x[:, kept])))
+    data, kept = variants.whole.dataset, [name not in columns for name in variants.columns]
+    return replace(variants.whole, dataset=replace(data, x=np.ascontiguousarray(data.x[:, kept])))
 
 
 def table_of(world, seed, signal=0.0, **shape):

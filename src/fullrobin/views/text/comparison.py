@@ -128,7 +128,7 @@ def _best(summary: ComparisonSummary) -> Remark | None:
         return Remark(
             "Best", f"{text}, and clearly beats {'every other model' if others > 1 else 'the other'}."
         )
-    who = f"any of the other {others}" if len(tied) == others > 1 else named(tied, 3)
+    who = f"any of the other {others}" if len(tied) == others > 3 else named(tied, 3)
     return Remark("Best", f"{text}, but this test cannot tell it from {who}.")
 
 
