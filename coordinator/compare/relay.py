@@ -50,6 +50,8 @@ class Relay:
         self._planned[model] = max(progress.planned, 0 if self._is_searching else self._planned[model])
         if progress.seconds_left and progress.planned > progress.done:
             self._paces[model] = progress.seconds_left / (progress.planned - progress.done)
+        elif self._is_searching and progress.done > progress.resumed:  # It was too quick for a recent rate.
+            self._paces[model] = progress.seconds / (progress.done - progress.resumed)
         self._show(progress)
 
     def notice(self, text: str) -> None:

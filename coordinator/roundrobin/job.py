@@ -262,8 +262,10 @@ class _WholeRun(Search):
         while (tasks := chooser.ask()) is not None:
             self.phase = chooser.phase
             chooser.tell((yield tasks))
+        self.phase = "measuring overfitting"
+        yield np.arange(workload.first_fold, workload.first_retrain)  # Only a comparison's are left.
         self.phase = "measuring seed noise"
-        yield np.arange(workload.first_fold, workload.task_count)
+        yield np.arange(workload.first_retrain, workload.task_count)
         if isinstance(chooser, AuditedSearch):
             store.put("conclusion", Conclusion(chooser.guesses, chooser.audited))
             store.commit()

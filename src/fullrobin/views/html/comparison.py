@@ -32,7 +32,7 @@ def comparison_html(summary: ComparisonSummary) -> str:
     return render(
         "comparison.html",
         summary=summary,
-        headline=text.headline(summary),
+        headline=f"{text.claim(summary)}.",
         findings=text.findings(summary),
         models=[(model, text.standing(summary, model)) for model in ranked],
         pairs=pairs,

@@ -49,11 +49,14 @@ def short_answer(summary: ComparisonSummary, task: str = "") -> str | None:
     return f"{answer.capitalize()}: {claim}".rstrip()
 
 
-def headline(summary: ComparisonSummary) -> str:
-    if summary.selection is None:
-        return "No answer yet: not every model has its verdict."
+def claim(summary: ComparisonSummary) -> str:
+    """With no full stop."""
     answer = short_answer(summary, f"at predicting {shortened(summary.target)}")
-    return f"{answer}{evidence(summary.selection, summary.metric)}"
+    return answer or "No answer yet: not every model has its verdict"
+
+
+def headline(summary: ComparisonSummary) -> str:
+    return claim(summary) + (evidence(summary.selection, summary.metric) if summary.selection else ".")
 
 
 def findings(summary: ComparisonSummary) -> list[Remark]:

@@ -47,6 +47,8 @@ function drawGroups({ models, groups, selection, metric }) {
       .filter(({ error }) => error != null)
       .map((cell) => ({ ...cell, excess: cell.error - lowest }));
   });
+  const furthest = d3.max(cells, ({ excess }) => excess) || 1;
+  const shade = ({ excess }) => (0.9 * excess) / furthest;
   const chosen = cells.filter(({ group, model }) => selection?.chosen[group] === model.name);
   const describe = ({ group, model, error }) => `${model.label} in ${groups[group]}: ${metric} ${formatNumber(error, 4)}`;
   const longest = 6.5 * d3.max(groups, (name) => name.length);
@@ -68,9 +70,8 @@ function drawGroups({ models, groups, selection, metric }) {
         tickFormat: (group) => groups[group],
       },
       padding: 0.06,
-      opacity: { domain: [0, d3.max(cells, ({ excess }) => excess) || 1], range: [0, 0.9] },
       marks: [
-        Plot.cell(cells, { x: "group", y: "place", fill: COLOUR.orange, fillOpacity: "excess", stroke: COLOUR.rule, title: describe, tip: true }),
+        Plot.cell(cells, { x: "group", y: "place", fill: COLOUR.orange, fillOpacity: shade, stroke: COLOUR.rule, title: describe, tip: true }),
         Plot.dot(chosen, { x: "group", y: "place", r: 3, fill: COLOUR.ink }),
       ],
     };
