@@ -46,25 +46,70 @@ def round_robin(
     progress: bool = False,
     **table: Any,
 ) -> Result:
-    """Train on every subset of the groups, and say how many pass.
+    """Train a model on every subset of the groups, and say whether it really beats the best simple guess.
 
-    Arguments named as options of `fullrobin run` mean the same. The others:
+    >>> import numpy as np
+    >>> import fullrobin
+    >>> random = np.random.default_rng(0)
+    >>> X, site = random.normal(size=(240, 3)), np.repeat(list("ABCDEF"), 40)
+    >>> y = X[:, 0] + random.normal(0, 0.5, 240)
+    >>> result = fullrobin.round_robin(X, y, site, learner="linear")
+    >>> result.verdict.answer, result.verdict.scope, result.passed_share
+    ('better', 'new groups', 1.0)
+
+    The data:
 
     X: an array, or a pandas or polars frame. Text columns are categories, and NaN is a missing cell.
-    y: each row's target, or the name of that column of X. Text means classification.
-    groups: each row's group, or the name of that column, or a list of names.
-    test, train: lists of groups, or text such as "1990..1992". `test` may also be "complement".
+    y: each row's target, or the name of that column of X.
+    groups: each row's group, such as its site or year, or the name of that column, or a list of names.
+    test: the groups to test on, as a list or as text such as "1990..1992". With "complement", each subset is
+        tested on the groups that it leaves out. That is the default, but for times the last fifth is.
+    train: the groups to train on, in the same way. Default: the rest.
     test_data: test rows from elsewhere, as (X, y).
+    task: "regression" or "classification". Default: classification if y is text.
+
+    The question:
+
+    metric: "nrmse" (default), "rmse", "mae", "mse" or "paper". For classes: "error" (default),
+        "balanced-error", "log-loss" or "brier".
+    tolerance: the highest test error with which a subset passes: 0.03, "3%" or "baseline".
+    search: which subsets to train: "complete" (default up to 20 groups), "sample" (default above), "hansel",
+        "guided", or "quick" for the verdict alone.
+    audit: how many guesses of a hansel or guided search to check at random. Default: 100.
+    budget: how many subsets a guided or sample search trains. Default: a quarter, within limits.
+
+    The model:
+
     learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
-    params: the parameters of a named learner.
+    params: the parameters of a named learner, such as {"hidden": 16}.
     inputs: "raw" gives your learner the columns as they are, and "prepared" an imputed, encoded and
         standardised array. Default: raw for a scikit-learn Pipeline, and prepared for anything else.
+    repeats: how many trainings from different starts each model averages.
+    seed: decides every random choice.
+
+    Where it runs, which changes no result:
+
+    threads: trainings at once on this machine. Default: one for each core.
+    workers: the addresses of worker servers, or "auto" to find them.
+    key: the file with their key. Default: the one from `fullrobin keygen`.
+    dask: the address of a Dask scheduler.
     executor: any `concurrent.futures.Executor` to train on.
+    timeout: the seconds after which a training of your own learner fails. Default: no limit.
     out: a folder to store outcomes in as they come, so that the same call resumes. Default: memory.
     progress: whether to show progress on stderr.
-    table: further options about the table, such as `period`, `blocks`, `lags`, `changes` or `drop`.
 
-    Raises InputError, a ValueError, for anything that cannot be used as given.
+    table: further keywords, about the table:
+
+        features, drop: the columns of X to use, or to leave out.
+        period: group dates by "year", "half", "quarter", "month" or "week".
+        blocks: merge the groups, or without groups the rows, into so many blocks.
+        lags, horizon: forecast `horizon` steps ahead (1) from so many of the latest values.
+        time, series: the column that orders the rows, and in a panel the one that tells series apart.
+        every: keep the last row of each "week" or "month".
+        changes: learn relative changes instead of levels.
+        missing, real, date_order, date_format, decimal: how to read the cells, as in `fullrobin run --help`.
+
+    Returns a `Result`. Raises InputError, a ValueError, for anything that cannot be used as given.
     """
     learner = Learner.of(learner, params, repeats, seed, inputs)
     problem = problem_from_arrays(
@@ -107,7 +152,33 @@ def compare(
 ) -> Comparison:
     """Say which of several models is really better, and what error to expect after choosing between them.
 
-    models: learners by name, or a list of them. The other arguments are those of `round_robin`.
+    >>> import numpy as np
+    >>> import fullrobin
+    >>> random = np.random.default_rng(0)
+    >>> X, site = dict(zip("ab", random.normal(size=(2, 240)))), np.repeat(list("ABCDEF"), 40)
+    >>> y = X["a"] + random.normal(0, 0.5, 240)
+    >>> result = fullrobin.compare(X, y, site, {"network": "mlp", "line": "linear drop=a,b"})
+    >>> [model.name for model in result.models]
+    ['network', 'line', 'line drop=a', 'line drop=b']
+    >>> result.selection.answer, [value.inputs for value in result.input_values if value.answer == "matters"]
+    ('better', [['a']])
+
+    models: a dictionary of models by name, or a list of them. Each is one of:
+        a SPEC, which is a learner and its settings, where commas make a grid: "mlp hidden=4,16 lags=2,10";
+        an unfitted object with `fit` and `predict`;
+        a pair of either and a grid: (Ridge(), {"alpha": [1, 10], "drop": ["age", "sex"]}).
+        Besides its learner's own settings, a grid takes lags, seed, repeats, inputs and drop.
+    lags, inputs, repeats, seed: these hold for every model that does not set them.
+
+    The rest mean the same as in `round_robin`, whose help describes each:
+
+    X, y, groups, test, train, test_data, task: the data, and the rows to test on.
+    metric, tolerance, search, audit, budget: the error measure, and which subsets are trained and pass.
+    threads, workers, key, dask, executor, timeout: where to train.
+    out, progress: a folder to store outcomes in, so that the call resumes, and whether to show progress.
+    table: further keywords about the table, such as `period`, `horizon` or `changes`.
+
+    Returns a `Comparison`. Raises InputError, a ValueError, for anything that cannot be used as given.
     """
     grids = grids_of(models)
     variants = variants_from_arrays(

@@ -164,9 +164,28 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
 class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     """A committee of resampled models, with estimates of its error on new rows.
 
-    Parameters named as options of `fullrobin committee` mean the same. `learner`, `params` and `executor` are
-    as in `round_robin`. `random_state`, if given, takes the place of `seed`. X is an array or a frame, in
-    which text is a category and NaN a missing cell.
+    >>> import numpy as np
+    >>> from fullrobin import CommitteeRegressor
+    >>> random = np.random.default_rng(0)
+    >>> X = random.normal(size=(60, 2))
+    >>> model = CommitteeRegressor(members=30, learner="linear").fit(X, X[:, 0] + random.normal(0, 0.3, 60))
+    >>> model.verdict_["answer"], model.predict(X[:5]).shape, model.predict_interval(X[:5], 0.9).shape
+    ('better', (5,), (5, 2))
+
+    X is an array or a frame, in which text is a category and NaN a missing cell.
+
+    method: whose resampled models become the members: "bootstrap", "cv" or "group-cv".
+    members: the least number of bootstrap resamples.
+    folds: how many folds "group-cv" has. Default: 5.
+    fuser: how the members' predictions are joined: "mean", "trimmed", "median", "olc", or for classes "vote".
+    loss: "mse" (default) or "mae". For classes: "error" (default) or "log-loss".
+    independent_rows: resample single rows, even if a column looks like the identifier of repeated subjects.
+    learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
+    params: the parameters of a named learner, such as {"hidden": 16}.
+    inputs: "raw" or "prepared", for your own learner. Default: raw for a scikit-learn Pipeline.
+    repeats: how many trainings from different starts each member averages.
+    seed, random_state: these decide every random choice. The second, if given, takes the place of the first.
+    threads, workers, key, dask, executor, timeout: where to train, as in `round_robin`.
 
     After `fit`: `estimates_` is the dict of mean losses, of which "committee" is this estimator's own;
     `verdict_` has its 95% interval, and whether it beats the best simple guess;
@@ -193,7 +212,25 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
 
 
 class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
-    """As `CommitteeRegressor`, for classes. They are listed in `classes_`."""
+    """A committee of resampled classifiers, with estimates of its error on new rows.
+
+    >>> import numpy as np
+    >>> from fullrobin import CommitteeClassifier
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> model = CommitteeClassifier(members=30, learner="linear").fit(X, np.where(X[:, 0] > 0, "ill", "well"))
+    >>> model.predict([[1, 0], [-1, 0]]).tolist(), model.predict_proba(X).shape
+    (['ill', 'well'], (60, 2))
+
+    It takes the arguments of `CommitteeRegressor`, whose help describes each:
+
+    method, members, folds, independent_rows: how the rows are resampled.
+    fuser: how the members' probabilities are joined: "mean", "trimmed", "median", "olc" or "vote".
+    loss: "error" (default) or "log-loss".
+    learner, params, inputs, repeats, seed, random_state: the model, and its random choices.
+    threads, workers, key, dask, executor, timeout: where to train.
+
+    After `fit` it has that class's attributes, and `classes_`.
+    """
 
     _task = "classification"
 

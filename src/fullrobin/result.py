@@ -34,7 +34,22 @@ class Figures(dict[str, Any]):
 
 
 class Result:
-    """Comes from `round_robin` or `Result.load`. It holds every outcome, so it can answer again."""
+    """Comes from `round_robin` or `Result.load`. It holds every outcome, so it can answer again.
+
+    Print it for the summary. `verdict` is the answer, `passed_share` the share of subsets that pass, and
+    `save(folder)` writes the report.
+
+    >>> import numpy as np
+    >>> import fullrobin
+    >>> X, site = np.random.default_rng(0).normal(size=(120, 2)), np.repeat(list("ABCD"), 30)
+    >>> result = fullrobin.round_robin(X, X[:, 0] - X[:, 1], site, learner="linear")
+    >>> result.verdict.answer, [each.group for each in result.by_group]
+    ('better', ['A', 'B', 'C', 'D'])
+    >>> result.passed_share, result.at(0.0).passed_share
+    (1.0, 0.0)
+    >>> result.errors_by_group().shape
+    (14, 4)
+    """
 
     def __init__(self, findings: Findings, folder: Path | None = None) -> None:
         self._findings, self._folder = findings, folder
@@ -82,6 +97,7 @@ class Result:
 
     @property
     def passed_share(self) -> float | None:
+        """The share of subsets that pass, or None if the search cannot tell."""
         return self._findings.summary.passed_share
 
     @property
@@ -91,10 +107,12 @@ class Result:
 
     @property
     def minimal_passing(self) -> list[list[str]]:
+        """The subsets that pass though no part of them does, as lists of group names."""
         return self._findings.summary.minimal_passing
 
     @property
     def maximal_failing(self) -> list[list[str]]:
+        """The subsets that fail though all that contain them pass, as lists of group names."""
         return self._findings.summary.maximal_failing
 
     @cached_property
@@ -104,7 +122,7 @@ class Result:
         return summary
 
     def at(self, tolerance: float | str) -> Self:
-        """The answer at another tolerance, without training."""
+        """The answer at another tolerance, such as 0.03, "3%" or "baseline", without training."""
         return type(self)(
             replace(conclude(self._findings.store, tolerance), held_out=self._findings.held_out), self._folder
         )
@@ -222,9 +240,9 @@ class Comparison:
 
     def _held_out(self) -> HeldOut | None:
         summary = self._compared.summary
-        if self._compared.held_out or not summary.finished:  # The file would be an earlier comparison's.
-            return self._compared.held_out
-        return _written(self._folder, summary.tested_groups, summary.classes)
+        if summary.finished and summary.selection and summary.selection.chosen:
+            return self._compared.held_out or _written(self._folder, summary.tested_groups, summary.classes)
+        return None  # The file would be an earlier comparison's.
 
     def __repr__(self) -> str:
         return comparison_text(self._compared.summary)

@@ -76,7 +76,16 @@ def chains_by_length(groups: int) -> list[NDArray[np.int32]]:
 
 
 def hansel_chains(groups: int) -> list[list[int]]:
-    """The Hansel chains of that many groups, shortest first, each a rising list of integer masks."""
+    """The Hansel chains of that many groups, shortest first, each a rising list of integer masks.
+
+    Between them the chains hold every subset once, and each step along one adds a group.
+
+    groups: how many there are, from 0 to 24. The first group is a mask's highest bit.
+
+    >>> import fullrobin
+    >>> [f"{mask:03b}" for mask in fullrobin.hansel_chains(3)[-1]]
+    ['000', '001', '011', '111']
+    """
     if not 0 <= groups <= MAX_LATTICE_GROUPS:
         raise InputError(f"Hansel chains take from 0 to {MAX_LATTICE_GROUPS} groups, not {groups}.")
     return [chain for chains in chains_by_length(groups) for chain in chains.tolist()]
