@@ -19,6 +19,8 @@ class Frame:
     stream: NDArray[np.uint8]
     bare: bool = False
     """The user gave a plain array, so the learner gets one."""
+    classes: tuple[str, ...] = ()
+    """The user's own names for the target's classes, by which a learner's class weights may go."""
 
     @staticmethod
     def of(columns: Any, bare: bool = False) -> "Frame":

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from fullrobin.common.arrays import Ints
+from fullrobin.common.limits import MAX_CLASSES
 
 _NEVER_GIVEN_X = ("transformer", "final_estimator")
 """Parameters whose estimators get the target, or the predictions of others."""
@@ -129,14 +130,23 @@ def set_seed(estimator: Any, seed: int) -> None:
                 _set(part, name, splitter)
 
 
-def with_class_weights_of(present: Ints, estimator: Any) -> Any:
-    """A training that lacks a class numbers the others afresh, and their weights have to follow."""
-    estimator = unfitted_copy(estimator) if _is_estimator(estimator) else estimator  # It may be shared.
+def with_class_weights_of(present: Ints, names: tuple[str, ...], estimator: Any) -> Any:
+    """Each training numbers its own classes from 0, and weights by name or by number have to follow."""
+    if not any(map(_class_weights, _parts(estimator))):
+        return estimator
+    estimator = unfitted_copy(estimator)  # It may be shared.
     for part in _parts(estimator):
-        if isinstance(weights := _parameters(part).get("class_weight"), dict):
-            kept = {new: weights.get(old, 1.0) for new, old in enumerate(present.tolist())}
-            _set(part, "class_weight", kept)
+        if weights := _class_weights(part):
+            keys = names if weights.keys() <= set(names) else [str(old) for old in range(MAX_CLASSES)]
+            if weights.keys() <= set(keys):  # Others are for the learner to refuse.
+                _set(part, "class_weight", dict(enumerate(weights.get(keys[old], 1.0) for old in present)))
     return estimator
+
+
+def _class_weights(estimator: Any) -> dict[str, float]:
+    weights = _parameters(estimator).get("class_weight")
+    pairs = weights.items() if isinstance(weights, dict) else ()
+    return {str(key).removesuffix(".0"): weight for key, weight in pairs}
 
 
 def _set(estimator: Any, name: str, value: Any) -> None:

@@ -84,6 +84,7 @@ class RawColumns:
         self._frame, self._columns = frame, frame.to_pandas()
         if len(self._columns) != rows:
             raise InputError("The data set is malformed: its columns differ in length.")
+        self.classes = frame.classes
         self.of_data = self._as_given(self._columns)
         names = textwrap.shorten(", ".join(map(repr, frame.names)), 100, placeholder=" ...")
         self.reminder = f" (It was given the raw columns {names}: see --inputs and --features.)"

@@ -236,8 +236,8 @@ class PythonFitter:
         # A function may return something else each time.
         if self.raw is None and self._factory in (None, type(estimator)):
             unchecked = Unchecked.like(estimator)
-        if len(present) < self._data.classes:
-            estimator = with_class_weights_of(present, estimator)
+        if self._data.classes and not self._format_1:
+            estimator = with_class_weights_of(present, self.raw.classes if self.raw else (), estimator)
         set_seed(estimator, seed)
         rows, weights = self._weighted(estimator, rows, times)
         estimator.fit(take(x, rows), y[rows], **weights)

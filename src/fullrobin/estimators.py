@@ -86,11 +86,12 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
             real="all",
             independent_rows=self.independent_rows,
         )
-        if (frame := problem.dataset.frame) and not hasattr(X, "columns"):
-            problem = replace(problem, dataset=replace(problem.dataset, frame=replace(frame, bare=True)))
         if classes is not None:
             self.classes_ = classes[[int(number) for number in encoding.classes]]
             problem = replace(problem, labels=replace(problem.labels, classes=tuple(map(str, self.classes_))))
+        if frame := problem.dataset.frame:
+            frame = replace(frame, bare=not hasattr(X, "columns"), classes=problem.labels.classes)
+            problem = replace(problem, dataset=replace(problem.dataset, frame=frame))
         config = CommitteeConfig(learner, self.method, self.members, self.folds, self.fuser, self.loss)
         backend = BackendConfig.of(
             self.threads, self.workers, self.key, self.dask, self.executor, self.timeout

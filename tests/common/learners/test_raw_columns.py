@@ -15,7 +15,7 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_
 from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -130,8 +130,24 @@ def test_free_text_can_be_the_only_input():
     ids=["xgboost", "lightgbm"],
 )
 def test_boosters_get_native_categories(model):
-    theirs = X.astype({"colour": "category", "store_id": "category"})
-    assert_as_in_scikit_learn(model, X.astype({"store_id": "category"}), theirs, inputs="raw")
+    given = X.astype({"store_id": "category"}).assign(old=(X.age > 40).where(X.age < 60))
+    assert_as_in_scikit_learn(model, given, given.astype({"colour": "category", "old": float}), inputs="raw")
+
+
+@pytest.mark.parametrize(("labels", "weights"), [(["low", "high"], {"high": 9}), ([1, 2], {1: 9})])
+def test_class_weights_go_by_the_users_own_classes(labels, weights):
+    y = np.array(labels)[(Y.median() < Y) * 1]
+    model = make_pipeline(
+        by_name()[0], LogisticRegression(class_weight=weights, solver="newton-cg", tol=1e-9)
+    )
+    expected = cross_val_predict(model, X, y, groups=SITE, cv=LeaveOneGroupOut())
+    result = run(X, y, SITE, learner=model, task="classification", metric="error")
+    assert result.predictions().prediction.astype(str).tolist() == expected.astype(str).tolist()
+
+
+def test_columns_that_only_the_pipeline_can_read_are_no_obstacle():
+    given = X.assign(level=["<1", *map(str, np.arange(1, len(X)) / 7)], ratio=np.inf, lists=[[1, 2]] * len(X))
+    assert_as_in_scikit_learn(make_pipeline(by_name()[0].set_params(remainder="drop"), Ridge()), given)
 
 
 def test_a_frame_keeps_its_names_types_and_gaps():

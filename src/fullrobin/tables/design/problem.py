@@ -17,7 +17,7 @@ from fullrobin.tables.design.groups import partition
 from fullrobin.tables.design.identifiers import with_subjects
 from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
 from fullrobin.tables.design.leakage import leaking_inputs
-from fullrobin.tables.design.raw import RawInputs, choose_raw_inputs
+from fullrobin.tables.design.raw import RawInputs, choose_raw_inputs, readable
 from fullrobin.tables.design.roles import Columns, check_classes, find_columns, read_target, target_values
 from fullrobin.tables.design.screening import check_numbers, without_subtotals
 from fullrobin.tables.design.stationarity import with_differences
@@ -85,7 +85,9 @@ def build_problem(
     raw = raw and replace(raw, columns=tuple(one for one in raw.columns if one.column not in without))
     lagged = replace(rows, timing=timing)
     x, latest = input_matrix(table, inputs, lagged, y)
-    frame = raw.frame(table, list(lagged.reads()), timing, inputs, x) if raw else None
+    frame = (
+        replace(raw.frame(table, list(lagged.reads()), timing, inputs, x), classes=classes) if raw else None
+    )
     dataset = Dataset(
         x, y[rows.own], parts.piece, parts.splits, len(classes), latest, timing.changes, frame=frame
     )
@@ -133,7 +135,8 @@ def _inputs(
 ) -> tuple[list[Input], RawInputs | None, dict[str, str]]:
     """Beside raw columns, the inputs serve the linear reference and the checks of the table."""
     asked_for = roles.features is not None
-    inputs, left_out = choose_inputs(table, columns.candidates, training, asked_for, any_text=bool(needs))
+    candidates = [name for name in columns.candidates if not needs or readable(table, name, training)]
+    inputs, left_out = choose_inputs(table, candidates, training, asked_for, any_text=bool(needs))
     if roles.lags:
         inputs.insert(0, categorical(table, columns.target, training) if classes else Input(columns.target))
     raw = choose_raw_inputs(table, roles, columns, left_out, needs) if needs else None

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
 from fullrobin.common.learners.conventions import ColumnNeeds
 from fullrobin.tables.cells import LARGEST_EXACT, Source, as_text
@@ -27,6 +28,8 @@ from fullrobin.tables.parse.table import Table
 class RawInputs:
     columns: tuple[Input, ...]
     text_as_categories: bool
+    flags_as_numbers: bool
+    """True and false with gaps are objects to pandas, which no model takes."""
 
     def frame(
         self, table: Table, reads: Sequence[Ints], timing: Timing, inputs: Sequence[Input], x: Floats
@@ -41,8 +44,11 @@ class RawInputs:
         for one in self.columns:
             whole = _given_column(table, given, one.column)
             whole = _parsed_column(table, one) if whole is None else whole
-            if self.text_as_categories and not bare and pd.api.types.infer_dtype(whole) == "string":
+            holds = pd.api.types.infer_dtype(whole) if whole.dtype.kind == "O" and not bare else None
+            if holds == "string" and self.text_as_categories:
                 whole = whole.astype("category")
+            elif holds == "boolean" and self.flags_as_numbers:
+                whole = whole.astype(float)
             position = table.main.position(one.column)
             is_given = position < given[0].shape[1] and not timing.lags
             for name, rows in zip(input_names([Input(one.column)], timing), reads, strict=True):
@@ -75,7 +81,17 @@ def choose_raw_inputs(
     inputs = [Input(name, "text") if name == as_classes else _typed(table, name) for name in chosen]
     # Where it works in scikit-learn, it must work alike. No model can use text, and some can use categories.
     as_categories = not (needs.has_steps if width else needs.selects_text)
-    return RawInputs(tuple(inputs), as_categories)
+    return RawInputs(tuple(inputs), as_categories, not needs.has_steps)
+
+
+def readable(table: Table, name: str, rows: Ints) -> bool:
+    """A frame's column that is not, such as one with "3.5" and "<1", is the learner's to deal with."""
+    try:
+        if table.main.given is not None and table.kind(name, rows) == "number":
+            table.numbers(name)
+    except InputError:
+        return False
+    return True
 
 
 def _typed(table: Table, name: str) -> Input:
