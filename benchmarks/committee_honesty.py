@@ -84,7 +84,7 @@ WORLDS = {
     "20 patients, with signal": partial(subjects, signal=6),
     "10 patients": partial(subjects, count=10, visits=(15,)),
     "unnamed numbers": partial(subjects, name="k", count=30, visits=(2, 5, 9)),
-    "unnamed text, dropped": partial(subjects, name="k", label=hex, drop="k"),
+    "unnamed text, dropped": partial(subjects, name="k", label=hex, count=40, visits=(4,), drop="k"),
     "a few repeats": partial(subjects, name="k", label=hex, count=100, visits=(1, 1, 1, 2)),
     "alike in y alone": partial(subjects, name="k", label=hex, count=30, visits=(5,), jitter=3),
     "ordinary categories": categories,

@@ -140,7 +140,7 @@ def test_the_report_is_in_plain_words_and_holds_no_row(stored, open_report):  # 
     page = open_report(stored / "report.html")
     assert [page.locator(f"#{name}-chart circle").count() for name in ("error", "held-out")] == [2, 3]
     header, words = (page.locator(part).inner_text() for part in ("header", "main"))
-    assert TARGET in header and "a and b." in header and "95% interval" in header
+    assert TARGET in header and "a and b" in header and "95% interval" in header
     assert not re.search("group_cv|b632|Quote|of mlp", words)
 
     data = page.locator("#data").text_content()

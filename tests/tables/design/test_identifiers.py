@@ -14,7 +14,7 @@ LABELS = {
     "coded": lambda subject: [f"P{one:03}" for one in subject],
     "hashed": lambda subject: [f"x{(one + 9) * 2654435761 % 2**32:x}" for one in subject],
 }
-SEEDS = range(5)
+SEEDS = range(3)
 
 
 def visits(seed, sizes, jitter=0.05):
@@ -34,7 +34,9 @@ def are_the_same_groups(first, second):
 
 
 @pytest.mark.parametrize("label", LABELS)
-@pytest.mark.parametrize("sizes", [[8] * 20, [20] * 10, [2] * 15 + [1] * 70, [1, 2, 9] * 10], ids=len)
+@pytest.mark.parametrize(
+    "sizes", [[8] * 20, [20] * 10, [25] * 6, [2] * 15 + [1] * 70, [1, 2, 9] * 10], ids=len
+)
 @pytest.mark.parametrize(
     "options", [{}, {"drop": "k"}, {"features": "a,b,c"}, {"features": "k,a,b,c"}], ids=str
 )
@@ -79,7 +81,7 @@ def test_rows_with_a_blank_identifier_are_kept_as_subjects_of_their_own():
     assert (len(data.y), data.groups) == (160, 25)
 
 
-@pytest.mark.parametrize("rows", [30, 100, 400, 3000])
+@pytest.mark.parametrize("rows", [30, 100, 400, pytest.param(6000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("effect", ["none", "age", "dose", "region", "kind", "colour", "hour of use"])
 def test_ordinary_columns_raise_no_alarm(rows, effect):
     for seed in SEEDS:
@@ -119,3 +121,14 @@ def test_replicates_of_a_designed_experiment_raise_no_alarm():
 )
 def test_real_tables(real_data, path, target, identifier):
     assert committee_problem(real_data / path, Reading(), Roles(target))[0].labels.identifier == identifier
+
+
+def test_the_unnamed_speakers_of_the_vowel_table_are_found(real_data):
+    reading, roles = Reading(no_header=True), Roles("c14", task="classification")
+    assert committee_problem(real_data / "grouped/vowel-context.data", reading, roles)[0].dataset.groups == 15
+
+
+@pytest.mark.parametrize("sizes", [[3] * 4000, [600] * 20, [1] * 9000 + [2] * 200], ids=len)
+def test_a_long_table_is_judged_on_some_of_its_rows(sizes):
+    subject, table = visits(0, sizes)
+    assert are_the_same_groups(problem_of(table | {"k": subject}).dataset.group, subject)

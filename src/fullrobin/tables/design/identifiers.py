@@ -13,6 +13,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
+from fullrobin.common.limits import MAX_COMMITTEE_ROWS
 from fullrobin.tables.design.roles import Columns
 from fullrobin.tables.design.time_columns import unit_of
 from fullrobin.tables.names import fold
@@ -28,6 +29,7 @@ _SUBJECT = re.compile(
 )
 _IDENTIFIER = re.compile(r"(?i:id|uuid|identifier|.*[ _.-](id|uuid)|id[ _].*)|.*[a-z](Id|ID)")
 MOST_WITNESSES = 30
+MOST_ROWS = 5_000
 CONVINCING_Z = 4.5
 
 
@@ -41,6 +43,10 @@ class _Candidate:
     @property
     def is_text(self) -> bool:
         return isinstance(self.values, list)
+
+    @property
+    def is_number(self) -> bool:
+        return not self.is_text and len(self.values) > 0
 
     @property
     def is_measurement(self) -> bool:
@@ -63,16 +69,19 @@ class _Candidate:
 def with_subjects(table: Table, columns: Columns, y: Floats) -> Columns:
     """The columns as they are, unless one of them identifies subjects that have several rows."""
     rows = np.flatnonzero(~np.isnan(y))
+    if len(rows) > MAX_COMMITTEE_ROWS:  # It is about to be refused.
+        return columns
     readable = {name: _read(table, name, rows) for name in table.main.names if name != columns.target}
-    numbers = [one for name in columns.candidates if (one := readable[name]) and not one.is_text]
+    numbers = [one for name in columns.candidates if (one := readable[name]) and one.is_number]
     numbers = [numbers[position] for position in spread(np.arange(len(numbers)), MOST_WITNESSES)]
     inputs = _ranked([one.codes for one in numbers], len(rows))
     target = _ranked([np.unique(y[rows], return_inverse=True)[1]], len(rows))
     found = []
     for one in filter(None, readable.values()):
         if len(one.values) < (one.codes >= 0).sum():
-            others = inputs[:, [other is not one for other in numbers]]
-            if (evidence := _evidence(one, others, target)) is not None:
+            some = _some_rows(one.codes)
+            others = inputs[some][:, [other is not one for other in numbers]]
+            if (evidence := _evidence(one, one.codes[some], others, target[some])) is not None:
                 found.append((bool(_SUBJECT.fullmatch(one.name)), evidence, not one.is_measurement, one))
     if not found:
         return columns
@@ -106,17 +115,33 @@ def _is_named(one: _Candidate) -> bool:
     return bool(_SUBJECT.fullmatch(one.name) or _IDENTIFIER.fullmatch(one.name)) and not one.is_measurement
 
 
-def _evidence(one: _Candidate, inputs: Floats, target: Floats) -> float | None:
-    """How strongly its rows cluster, or None if it is no identifier."""
-    present = one.codes >= 0
-    count, rows, sizes = len(one.values), int(present.sum()), np.bincount(one.codes[present])
+def _some_rows(codes: Ints) -> Ints:
+    """Enough to judge by: of a long table, some rows of each of some values that repeat."""
+    present = np.flatnonzero(codes >= 0)
+    if len(present) <= MOST_ROWS:
+        return present
+    rows = present[np.argsort(codes[present], kind="stable")]
+    sizes = np.bincount(codes[rows])
+    repeated = spread(np.flatnonzero(sizes > 1), MOST_ROWS // 10)
+    place = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[codes[rows]]
+    return rows[
+        np.isin(codes[rows], repeated) & (place % (sizes[codes[rows]] * len(repeated) // MOST_ROWS + 1) == 0)
+    ]
+
+
+def _evidence(one: _Candidate, codes: Ints, inputs: Floats, target: Floats) -> float | None:
+    """How strongly its rows cluster, or None if it is no identifier. The arguments are of some of its rows."""
+    sizes = np.bincount(one.codes[one.codes >= 0])
+    count, rows = len(sizes), int(sizes.sum())
     named = _is_named(one) and count >= (3 if _SUBJECT.fullmatch(one.name) and one.has_digits(1) else 5)
-    if not named and (count < 8 or sizes.max() > rows / 3):
+    if not named and (count < 5 or sizes.max() > rows / 3):
         return None
     # What the inputs explain can hide a subject's own effect.
-    rest = target - inputs @ np.linalg.lstsq(inputs, target)[0] if rows > 5 * inputs.shape[1] else target
-    witnesses = np.column_stack([inputs, target, rest / (rest.std() or 1)])[present]
-    within, alike = _likeness(one.codes[present], witnesses, ordered=not one.is_text)
+    rest = (
+        target - inputs @ np.linalg.lstsq(inputs, target)[0] if len(codes) > 5 * inputs.shape[1] else target
+    )
+    witnesses = np.column_stack([inputs, target, rest / (rest.std() or 1)])
+    within, alike = _likeness(np.unique(codes, return_inverse=True)[1], witnesses, ordered=not one.is_text)
     traits, same_target = alike[:-2], (alike & (within < 0.8))[-2:].any()
 
     def inputs_alike(most_within: float) -> bool:
@@ -125,10 +150,12 @@ def _evidence(one: _Candidate, inputs: Floats, target: Floats) -> float | None:
     many = count >= 15 and count**2 >= rows if one.has_digits(1) else count >= 20 and count**2 >= 2 * rows
     if one.is_measurement:
         clusters = many and same_target and inputs_alike(0.2)
-    elif many or one.has_digits(3):
+    elif many or (count >= 8 and one.has_digits(3)):
         clusters = same_target or inputs_alike(0.5)
+    elif count >= 15 and one.has_digits(1) and len(traits) >= 3:
+        clusters = inputs_alike(0.9)
     else:
-        clusters = same_target and inputs_alike(0.2)
+        clusters = same_target and inputs_alike(0.2 if count >= 8 else 0.05)
     serial = one.is_text and one.has_digits(1) and count > max(rows / 2, 15)
     return float((count - rows) * np.log(within[:-1]).sum()) if named or clusters or serial else None
 

@@ -89,7 +89,7 @@ def findings(summary: CommitteeSummary) -> list[Remark]:
     if summary.verdict:
         remarks += [_error(summary, summary.verdict), _baseline(summary, summary.verdict)]
         remarks.append(_testing(summary, summary.verdict))
-    inputs = Remark("Inputs", f"{named(summary.inputs, MOST_COLUMNS)}.")
+    inputs = Remark("Inputs", named(summary.inputs, MOST_COLUMNS))
     return [*filter(None, remarks), *_choices(summary), inputs, _members(summary, summary.members)]
 
 
@@ -156,6 +156,8 @@ def _scope(summary: CommitteeSummary) -> str:
 
 
 def _unit(summary: CommitteeSummary) -> str:
+    if summary.resampled_unit == "block" and not summary.forward_stages:
+        return "group"  # They may be whole series.
     return "subject" if summary.identifier else summary.resampled_unit
 
 
@@ -193,7 +195,7 @@ def _testing(summary: CommitteeSummary, verdict: Verdict) -> Remark:
     text = f"All {counted(verdict.rows, 'row')}, each predicted by the members that never saw "
     text += "it." if summary.resampled_unit == "row" else f"its {_unit(summary)}."
     if summary.resampled_unit == "block":
-        text += " They saw later rows, so the error on later periods may be larger."
+        text += " They were not kept to earlier rows, so the error on later periods may be larger."
     return Remark("Tested on", text, warns=summary.resampled_unit == "block")
 
 
