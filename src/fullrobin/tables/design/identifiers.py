@@ -130,7 +130,7 @@ def _some_rows(codes: Ints) -> Ints:
 
 
 def _evidence(one: _Candidate, codes: Ints, inputs: Floats, target: Floats) -> float | None:
-    """How strongly its rows cluster, or None if it is no identifier. The arguments are of some of its rows."""
+    """How strongly its rows cluster, or None if it is no identifier. It is given some of its rows."""
     sizes = np.bincount(one.codes[one.codes >= 0])
     count, rows = len(sizes), int(sizes.sum())
     named = _is_named(one) and count >= (3 if _SUBJECT.fullmatch(one.name) and one.has_digits(1) else 5)
