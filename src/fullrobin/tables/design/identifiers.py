@@ -124,9 +124,8 @@ def _some_rows(codes: Ints) -> Ints:
     sizes = np.bincount(codes[rows])
     repeated = spread(np.flatnonzero(sizes > 1), MOST_ROWS // 10)
     place = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[codes[rows]]
-    return rows[
-        np.isin(codes[rows], repeated) & (place % (sizes[codes[rows]] * len(repeated) // MOST_ROWS + 1) == 0)
-    ]
+    stride = sizes[codes[rows]] * len(repeated) // MOST_ROWS + 1
+    return np.asarray(rows[np.isin(codes[rows], repeated) & (place % stride == 0)])
 
 
 def _evidence(one: _Candidate, codes: Ints, inputs: Floats, target: Floats) -> float | None:
