@@ -154,7 +154,7 @@ def _telling_inputs(x: Floats, centred: Floats) -> Floats:
     x /= np.sqrt(np.nansum(x**2, axis=0))
     np.nan_to_num(x, copy=False, posinf=0, neginf=0)
     telling: Ints = np.argsort(-np.abs(x.T @ centred).max(axis=1), kind="stable")
-    return x[:, telling[:MOST_INPUTS]]
+    return np.asarray(x[:, telling[:MOST_INPUTS]])
 
 
 def _apart(columns: Floats, rows_of: list[Ints]) -> Floats:
