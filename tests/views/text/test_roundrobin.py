@@ -82,7 +82,8 @@ def test_pruning_is_set_beside_what_a_pruned_run_really_did():
     pruned, complete = run_of("unaudited"), run_of("complete")
     # The pruned run also trains the full set, for the verdict.
     wrong = int((pruned.subsets.passed != complete.subsets.passed).sum())
-    words = f"would have trained {pruned.summary.trainings - 1} of the 255 subsets, and got {wrong} verdicts wrong"
+    trained = pruned.summary.trainings - 1
+    words = f"would have trained {trained} of the 255 subsets, and got {wrong} verdicts wrong"
     assert words in text_of("complete")
 
 
