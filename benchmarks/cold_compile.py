@@ -1,6 +1,7 @@
-"""The seconds that a first run spends compiling each built-in learner."""
+"""The seconds spent compiling each built-in learner, and by a first run, which compiles two side by side."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from measuring import Row
 
@@ -9,8 +10,10 @@ from fullrobin.common.learners.registry import REGISTRY, Learner
 
 
 def rows():
-    for learner in REGISTRY:
+    for names in [*([name] for name in REGISTRY), ["mlp", "linear"]]:
         start = time.perf_counter()
-        compile_kernel(Learner(learner).traits.kernel)
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(compile_kernel, (Learner(name).traits.kernel for name in names)))
         seconds = time.perf_counter() - start
-        yield Row(f"Seconds to compile {learner}", f"{seconds:.1f} s", "", seconds, 15, lower_is_better=True)
+        measure = f"Seconds to compile {' and '.join(names)}"
+        yield Row(measure, f"{seconds:.1f} s", "", seconds, 15, lower_is_better=True)

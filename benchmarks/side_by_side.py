@@ -14,9 +14,11 @@ from rich.table import Table
 
 COMPARISONS = [
     "against_sklearn",
+    "against_linear",
     "against_batching",
     "against_online",
     "share_of_peak",
+    "scoring_by_group",
     "growth",
     "cold_compile",
     "against_dask",

@@ -12,7 +12,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Counts, Floats, Ints
 from fullrobin.common.dataset import Dataset, Labels
-from fullrobin.common.metrics import LEAST_PROBABILITY, PROBABILITY_METRICS, summed_losses
+from fullrobin.common.metrics import LEAST_PROBABILITY, PROBABILITY_METRICS, sum_over, summed_losses
 
 NUMBERS_AT_ONCE = 2_000_000
 
@@ -103,14 +103,15 @@ class Baseline:
             ranks = np.cumsum(draws[:, data.piece[self._by_target]], axis=1, dtype=np.int64)
             middles = [(ranks <= (ranks[:, -1:] - odd) // 2).sum(axis=1) for odd in (1, 0)]
             return np.asarray(data.y[self._by_target].take(middles, mode="clip").mean(axis=0)[:, None])
-        rows = np.maximum(draws @ data.splits.rows, 1)[:, None]
-        if rule == "shares":
-            return np.asarray(draws @ self._class_rows / rows)
-        return np.asarray(self._centre + (draws * self._piece_sums).sum(axis=1, keepdims=True) / rows)
+        sums = sum_over(draws, self._piece_sums)
+        means = sums[:, 1:] / np.maximum(sums[:, :1], 1)
+        return means if rule == "shares" else self._centre + means
 
     def _squared(self, fitted: Floats) -> Floats:
         weight, mean, scatter = self._group_moments
-        return np.asarray(scatter + weight * (fitted - self._centre - mean) ** 2)
+        # Worked out groups by trainings, so that numpy's loops are long.
+        misses = (fitted - self._centre).T - mean[:, None]
+        return np.asarray((scatter[:, None] + weight[:, None] * misses**2).T)
 
     def _absolute(self, fitted: Floats) -> Floats:
         data, rows = self._data, self._by_group
@@ -144,7 +145,12 @@ class Baseline:
 
     @cached_property
     def _piece_sums(self) -> Floats:
-        return _sum_by(self._data.piece, self._fitting - self._centre, len(self._data.splits.rows))
+        """Each piece's rows, and then those of each class or their distances from the centre."""
+        data, rows = self._data, self._data.splits.rows
+        sums = (
+            self._class_rows if data.classes else _sum_by(data.piece, self._fitting - self._centre, len(rows))
+        )
+        return np.column_stack([rows, sums]).astype(np.float64)
 
     @cached_property
     def _group_moments(self) -> tuple[Floats, Floats, Floats]:

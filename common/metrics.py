@@ -87,7 +87,12 @@ def sum_over(times: Bools | Counts | Ints, sums: Floats) -> Floats:
     A part that is taken no times plays no part, even if its loss is infinite.
     """
     with np.errstate(invalid="ignore", over="ignore"):
-        return _sum_in_order(np.where(times[..., None], times[..., None] * sums, 0.0), axis=-2)
+        # With the trainings along the fast axis, numpy's loops are long.
+        weights = times.astype(np.float64, order="F")[..., None]
+        terms = np.multiply(weights, sums, order="F")
+        if not np.isfinite(sums).all():
+            np.copyto(terms, 0.0, where=weights == 0)
+        return _sum_in_order(terms, axis=-2)
 
 
 def errors_from_sums(metric: str, losses: Floats, totals: Floats) -> Floats:
@@ -119,5 +124,7 @@ def tally(values: Floats, y: Floats, part: Ints, parts: int, strata: int) -> Flo
 
 
 def _sum_in_order(values: Floats, axis: int) -> Floats:
-    """The order of `sum` depends on the array's shape, and that of BLAS on the processor."""
+    """From first to last. `sum` keeps that order only across the fast axis, and BLAS never does."""
+    if values.flags.f_contiguous and axis % values.ndim > 0 and len(values) > 1:
+        return np.asarray(values.sum(axis=axis))
     return np.asarray(np.cumsum(values, axis=axis).take(-1, axis=axis))

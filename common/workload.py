@@ -132,5 +132,5 @@ def members(vectors: Tasks, groups: int) -> Bools:
 
     The first group is the highest bit, so tasks sort as their written vectors do.
     """
-    found: Bools = (vectors[:, None] >> np.arange(groups - 1, -1, -1) & 1).astype(np.bool_)
-    return found
+    bits = np.unpackbits(vectors.astype(">u8").view(np.uint8)).view(np.bool_)
+    return np.ascontiguousarray(bits.reshape(-1, 64)[:, 64 - groups :])

@@ -1,14 +1,16 @@
 """Tasks in, outcomes out. Every back end trains through here, which is why they all agree."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
-from threading import Event
+from threading import Event, Thread
 
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Tasks
 from fullrobin.common.baselines import Baseline
 from fullrobin.common.dataset import Dataset
+from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.fitted import Fitted, Fitter, WeightsFitter
 from fullrobin.common.learners.python_learner import load_factory
 from fullrobin.common.learners.registry import Learner
@@ -34,6 +36,16 @@ def load_kernel(learner: Learner, notify: Callable[[str], None]) -> None:
         if cache.needs_compiling(kernel):
             notify(f"Compiling {learner.name} for this machine. It takes a few seconds, this time only.")
         cache.load(kernel, notify)
+
+
+def load_kernel_ahead(learner: Learner) -> None:
+    """Beside other work, so that a first run need not compile two learners one after the other."""
+
+    def load() -> None:
+        with suppress(FullrobinError):  # Whoever needs the kernel will meet the same error.
+            load_kernel(learner, lambda _: None)
+
+    Thread(target=load, name="compiling", daemon=True).start()
 
 
 def model_width(learner: Learner, data: Dataset) -> int:
@@ -109,7 +121,7 @@ class Evaluator:
     def _errors(self, trainings: Trainings, fitted: Fitted) -> dict[str, Floats]:
         metric, (by_piece, by_group) = self._workload.metric, self._totals
         # NaN is kept for failures, and its bits differ between processors.
-        losses = np.where(np.isnan(fitted.losses), np.inf, fitted.losses)
+        losses = np.fmin(fitted.losses, np.inf)
         tested = sum_over(trainings.tested, by_group)
         errors = {
             "train_error": errors_from_sums(metric, fitted.train_losses, sum_over(trainings.draws, by_piece)),

@@ -12,7 +12,7 @@ from fullrobin.common.arrays import Ints, Tasks
 from fullrobin.common.config import GUESSING_SEARCHES, BackendConfig, RoundRobinConfig
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import FullrobinError, InputError
-from fullrobin.common.learners.evaluate import check_learner, schema_of
+from fullrobin.common.learners.evaluate import check_learner, load_kernel_ahead, schema_of
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import check_metric, score, target_totals
 from fullrobin.common.packing import content_hash, pack
@@ -127,6 +127,8 @@ class RoundRobin(Job[Findings]):
         return f"Subset {''.join(map(str, chosen.astype(int)))} ({names})"
 
     def search(self, store: Store, notify: Notify) -> tuple[Search, Board]:
+        if not store.has("linear_reference"):
+            load_kernel_ahead(REFERENCE)
         chooser = self._chooser()
         return _WholeRun(self, chooser, store, notify), self._board(chooser, store)
 

@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.evaluate import Evaluator, schema_of
 from fullrobin.common.learners.registry import REGISTRY, Learner
+from fullrobin.common.metrics import sum_over
 from fullrobin.common.splits import Windows
 from fullrobin.common.workload import Workload
 
@@ -87,3 +88,16 @@ def test_outcomes_have_the_declared_shapes_and_the_same_bits_in_any_batch(keep_m
     for task in tasks:
         for name, array in evaluator.evaluate(tasks[task - 1 : task], Event()).arrays.items():
             assert_array_equal(array[0], together[name][task - 1])
+
+
+@pytest.mark.parametrize("trainings", [1, 2, 50])
+@pytest.mark.parametrize("columns", [1, 3])
+@pytest.mark.parametrize("shared", [True, False])
+def test_sums_over_groups_are_taken_from_first_to_last_in_a_batch_of_any_shape(trainings, columns, shared):
+    random = np.random.default_rng(0)
+    times = random.integers(0, 3, (trainings, 200), np.uint16)
+    sums = random.lognormal(0, 5, (200, columns) if shared else (trainings, 200, columns))
+    expected = np.zeros((trainings, columns))
+    for group in range(200):
+        expected += times[:, group, None] * sums[..., group, :]
+    assert_array_equal(sum_over(times, sums), expected)

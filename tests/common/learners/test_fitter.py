@@ -237,7 +237,7 @@ class Watched(threading.Event):
 )
 def test_a_long_training_can_be_stopped_and_leaves_no_trace(learner, act, raised):
     dataset, settings = (
-        table(3000, 40, 30 * (learner == "linear")),
+        table(3000, 40, 100 * (learner == "linear")),
         its_own(learner, hidden=64, epochs=100, decay=0.001),
     )
     fitter, previous = (

@@ -6,6 +6,7 @@ from fullrobin.common.learners.kernels.linear.layout import AT_ONCE, CHUNK, MOME
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s, WideVectors
 from fullrobin.common.learners.kernels.runtime.functions import ROUNDING
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
+    add_totals,
     fma,
     if_equal,
     interrupted,
@@ -87,6 +88,7 @@ def pack_columns(call: LinearCall, count: int) -> None:
 def pack_training(call: LinearCall, task: int) -> bool:
     """Pack a task's rows and give its model its centres. False if there is nothing to fit."""
     model, drawn = call.models + task * call.model_width, wide(0.0)
+    call.penalty = call.alpha
     list_runs(call, task)
     for block in range(call.blocks):
         drawn += call.draws[block]
@@ -132,10 +134,7 @@ def add_products(
             column, value = call.design + (i * stride + first + block), values[block]
             a, b = fma(column[0], value, a), fma(column[stride], value, b)
             c, d = fma(column[2 * stride], value, c), fma(column[3 * stride], value, d)
-        sums[i] += total(a)
-        sums[i + 1] += total(b)
-        sums[i + 2] += total(c)
-        sums[i + 3] += total(d)
+        add_totals(sums + i, a, b, c, d)
 
 
 @kernel
@@ -204,7 +203,7 @@ def factorise(call: LinearCall, which: int, size: int) -> None:
             add_multiple(own, factor, inverse + j * span, j // LANES + 1)
         numbers(own)[i] = 1.0
         is_input = i < call.inputs
-        pivot = numbers(row)[i] + (call.alpha * call.variances[i] if is_input else 0.0)
+        pivot = numbers(row)[i] + (call.penalty * call.variances[i] if is_input else 0.0)
         counts = pivot > DEPENDENT * whole and (not is_input or call.variances[i] > 0)
         pivots[i] = 1 / pivot if counts else 0.0
 

@@ -165,6 +165,7 @@ class LinearFitter(KernelFitter[LinearCall]):
             lane_inverse_pivots=columns,
             lane_solution=columns + gaps,
             lane_losses=self._dataset.groups + 1,
+            lane_group_counts=self._dataset.groups,
         )
 
     def _equip_for_rows(
@@ -173,7 +174,7 @@ class LinearFitter(KernelFitter[LinearCall]):
         span = round_up(columns, LANES) // LANES
         _allocate_design(workspace, rows // LANES + 2, columns)
         workspace.set(span=span, runs=np.empty(2 * workspace.call.pieces, np.int64))
-        workspace.set(moments=np.empty(MOMENTS * columns), variances=np.empty(columns))
+        workspace.set(moments=np.empty(MOMENTS * columns), variances=np.zeros(span * LANES))
         workspace.set(inverse_pivots=np.empty(matrices * columns))
         _allocate(workspace, draws=workspace.call.design_stride, weighted=CHUNK)
         _allocate(workspace, matrices=matrices * columns * span, inverses=matrices * columns * span)
@@ -181,10 +182,10 @@ class LinearFitter(KernelFitter[LinearCall]):
 
     def _equip_for_classes(self, workspace: Workspace[LinearCall]) -> None:
         classes, columns = self._dataset.classes, self._inputs + 1
-        own_matrices = classes * columns**2 <= MOST_CLASS_MATRIX_NUMBERS
-        self._equip_for_rows(workspace, len(self._dataset.y), columns, classes if own_matrices else 1)
+        matrices = classes if classes * columns**2 <= MOST_CLASS_MATRIX_NUMBERS else 1
+        self._equip_for_rows(workspace, len(self._dataset.y), columns, matrices)
         workspace.arrays["design"][self._inputs] = 1
-        workspace.set(class_matrices=own_matrices, free=np.zeros(classes + 1, np.int64))
+        workspace.set(most_matrices=matrices, present=np.zeros(classes, np.int64))
         workspace.set(past_curvatures=np.empty(MEMORY), past_shares=np.empty(MEMORY))
         size = classes * workspace.call.span
         _allocate(workspace, labels=workspace.call.design_stride, curvatures=CHUNK)

@@ -18,6 +18,9 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     wide,
 )
 
+UNROLL = False
+"""Its loops are short. Unrolling them gains nothing, and takes a fifth of the time to compile."""
+
 
 @kernel
 def predict_chunk(call: LinearCall, task: int, start: int) -> int:
@@ -35,7 +38,7 @@ def predict_chunk(call: LinearCall, task: int, start: int) -> int:
     for k in range(outputs):
         weigh(call, model + (inputs + k * (inputs + 1)), 0, blocks, call.signals + k * CHUNK)
     if call.classes:
-        softmax(call, blocks)
+        softmax(call, outputs, blocks)
     for block in range(blocks if call.changes else 0):
         latest = load(call.latest + (start + block * LANES))
         call.signals[block] = fma(call.signals[block], latest, latest)

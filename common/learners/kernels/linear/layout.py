@@ -56,6 +56,8 @@ class LinearCall(Call):
 
     # The job.
     alpha: float
+    penalty: float
+    """What the training in hand multiplies variances by: `alpha`, or twice that for two classes."""
     loss: int
     """A place in `ROW_LOSSES`."""
     strata: int
@@ -119,20 +121,22 @@ class LinearCall(Call):
     gappy: Int64s
     """The inputs that have missing cells."""
     lane_counts: WideVectors
+    lane_group_counts: WideVectors
     lane_moments: WideVectors
     lane_products: WideVectors
     lane_offsets: WideVectors
     lane_inverse_pivots: WideVectors
     lane_solution: WideVectors
     lane_losses: WideVectors
+    """On each group, and then on the training's own rows."""
 
-    # For logistic regression. Weights have a row for each class.
+    # For logistic regression. Weights have a row for each class that is present.
     labels: WideVectors
-    free: Int64s
-    """The classes whose weights are fitted."""
-    free_count: int
-    class_matrices: int
-    """Whether each of them has a matrix. Otherwise they share one."""
+    present: Int64s
+    present_count: int
+    most_matrices: int
+    matrix_count: int
+    """One for each class, or one that they share."""
     curvatures: WideVectors
     trial_weights: WideVectors
     trial_gradient: WideVectors

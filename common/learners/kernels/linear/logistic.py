@@ -1,6 +1,8 @@
 """Logistic regression, by L-BFGS from the inverse of each class's own block of the Hessian.
 
-The blocks are computed afresh now and then. For two classes, one block is the whole Hessian.
+The blocks are computed afresh now and then. Moving all classes' weights alike changes no probability, and the
+penalty is least where they sum to 0. So they are kept that way, and the last class follows from the others.
+Two classes have opposite weights, each half of binary logistic regression's, and one block is their Hessian.
 """
 
 from fullrobin.common.learners.kernels.linear.design import (
@@ -11,6 +13,7 @@ from fullrobin.common.learners.kernels.linear.design import (
     copy_runs,
     dot,
     factorise,
+    gram,
     solve,
     weigh,
 )
@@ -23,6 +26,7 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     if_less,
     interrupted,
     kernel,
+    load,
     numbers,
     total,
     wide,
@@ -30,7 +34,7 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
 
 ABSENT = -1000.0
 """The intercept of a class that no row has. Some other class always scores 0 or more, so it gets nothing."""
-TOLERANCE = 1e-8
+TOLERANCE = 1e-7
 """It stops once the next step promises less than this, times any `alpha` below 1."""
 LEAST_TOLERANCE = 1e-13
 SUFFICIENT = 1e-4
@@ -40,11 +44,21 @@ LEAST_CURVATURE = 1e-12
 
 
 @kernel
-def softmax(call: LinearCall, blocks: int) -> None:
+def softmax(call: LinearCall, classes: int, blocks: int) -> None:
     """Turn `call.signals` from scores into probabilities."""
-    end = call.classes * CHUNK
+    end = classes * CHUNK
     for block in range(blocks):
         signals = call.signals + block
+        if classes == 2:
+            lead = signals[CHUNK] - signals[0]
+            odds = exp(-abs(lead))
+            likelier = 1.0 / (1.0 + odds)
+            other = odds * likelier
+            signals[0], signals[CHUNK] = (
+                if_less(lead, 0.0, likelier, other),
+                if_less(lead, 0.0, other, likelier),
+            )
+            continue
         highest, whole = signals[0], wide(0.0)
         for k in range(CHUNK, end, CHUNK):
             highest = if_less(highest, signals[k], signals[k], highest)
@@ -57,86 +71,97 @@ def softmax(call: LinearCall, blocks: int) -> None:
 
 
 @kernel
-def matrix_count(call: LinearCall) -> int:
-    return call.free_count if call.class_matrices else 1
+def complete(rows: WideVectors, width: int, classes: int, size: int) -> None:
+    """Make the last class's row minus the sum of the others."""
+    for place in range(size):
+        rest = wide(0.0)
+        for k in range(classes - 1):
+            rest -= rows[k * width + place]
+        rows[(classes - 1) * width + place] = rest
+
+
+@kernel
+def coupling(call: LinearCall) -> float:
+    """What a class's curvature counts for in its matrix.
+
+    What one class gains the others lose, which a block does not see. Those that share one are averaged.
+    """
+    return call.matrix_count / (call.present_count - 1)
 
 
 @kernel
 def add_hessian(call: LinearCall, first: int, blocks: int) -> None:
-    """From a chunk's probabilities. Classes that share a matrix give it the mean of their curvatures."""
-    columns, sharing = call.inputs + 1, call.free_count // matrix_count(call)
-    for which in range(matrix_count(call)):
+    """From a chunk's probabilities."""
+    columns, classes = call.inputs + 1, call.present_count
+    sharing = classes // call.matrix_count
+    factor = coupling(call)
+    for which in range(call.matrix_count):
         for block in range(blocks):
             curvature = wide(LEAST_CURVATURE)
-            for place in range(which, which + sharing):
-                probability = call.signals[call.free[place] * CHUNK + block]
+            for k in range(which, which + sharing):
+                probability = call.signals[k * CHUNK + block]
                 curvature = fma(probability, 1.0 - probability, curvature)
-            call.curvatures[block] = curvature * call.draws[first + block] * (1 / sharing)
+            call.curvatures[block] = curvature * call.draws[first + block] * factor
         add_gram(call, call.curvatures, first, blocks, columns, call.matrices + which * columns * call.span)
 
 
 @kernel
 def objective(call: LinearCall, weights: WideVectors, gradient: WideVectors, refresh: bool) -> float:
     """The cross-entropy plus the penalty. Fills `gradient` and, to `refresh`, the Hessian's blocks."""
-    inputs, span, losses, penalty = call.inputs, call.span, wide(0.0), 0.0
-    clear(gradient, call.classes * span)
-    clear(call.matrices, refresh * matrix_count(call) * (inputs + 1) * span)
+    inputs, span, classes, signals = call.inputs, call.span, call.present_count, call.signals
+    losses, penalties = wide(0.0), wide(0.0)
+    clear(gradient, classes * span)
+    clear(call.matrices, refresh * call.matrix_count * (inputs + 1) * span)
     for first in range(0, call.blocks, CHUNK):
-        blocks, labels, draws = min(CHUNK, call.blocks - first), call.labels + first, call.draws + first
-        if interrupted(call, blocks * call.classes * (2 * inputs + 50)):
+        blocks = min(CHUNK, call.blocks - first)
+        if interrupted(call, blocks * classes * (2 * inputs + 50)):
             break
-        for k in range(call.classes):
-            for block in range(blocks):
-                call.signals[k * CHUNK + block] = wide(numbers(weights + k * span)[inputs])
-        for place in range(call.free_count):
-            k = call.free[place]
-            weigh(call, numbers(weights + k * span), first, blocks, call.signals + k * CHUNK)
-        softmax(call, blocks)
+        for k in range(classes - 1):
+            weigh(call, numbers(weights + k * span), first, blocks, signals + k * CHUNK)
+        complete(signals, CHUNK, classes, blocks)
+        softmax(call, classes, blocks)
         if refresh:
             add_hessian(call, first, blocks)
         for block in range(blocks):
-            truth, label = wide(1.0), labels[block]
-            for k in range(call.classes):
-                signal = call.signals + (k * CHUNK + block)
-                truth = if_equal(label, k, signal[0], truth)
-                signal[0] = if_equal(label, k, signal[0] - 1.0, signal[0]) * draws[block]
-            losses = fma(log(truth), draws[block], losses)
-        for place in range(call.free_count):
-            k = call.free[place]
-            add_products(
-                call, call.signals + k * CHUNK, first, blocks, 0, inputs + 1, numbers(gradient + k * span)
-            )
-    for place in range(call.free_count):
-        own, slopes = numbers(weights + call.free[place] * span), numbers(gradient + call.free[place] * span)
-        for i in range(inputs):
-            pull = call.alpha * call.variances[i] * own[i]
-            penalty, slopes[i] = penalty + pull * own[i], slopes[i] + pull
-    for which in range(refresh * matrix_count(call)):
+            truth, label, draws = wide(1.0), call.labels[first + block], call.draws[first + block]
+            for k in range(classes):
+                probability, own = signals[k * CHUNK + block], call.present[k]
+                truth = if_equal(label, own, probability, truth)
+                signals[k * CHUNK + block] = if_equal(label, own, probability - 1.0, probability) * draws
+            losses = fma(log(truth), draws, losses)
+        for k in range(classes - 1):
+            slopes = numbers(gradient + k * span)
+            add_products(call, signals + k * CHUNK, first, blocks, 0, inputs + 1, slopes)
+    complete(gradient, span, classes, span)
+    for k in range(classes):
+        for place in range(span):
+            weight = weights[k * span + place]
+            pull = load(call.variances + place * LANES) * call.penalty * weight
+            penalties = fma(pull, weight, penalties)
+            gradient[k * span + place] += pull
+    for which in range(refresh * call.matrix_count):
         factorise(call, which, inputs + 1)
-    return 0.5 * penalty - total(losses)
+    return 0.5 * total(penalties) - total(losses)
 
 
 @kernel
 def precondition(call: LinearCall, given: WideVectors, result: WideVectors) -> None:
-    """Multiply by the blocks' inverses."""
-    span, free, count = call.span, call.free, call.free_count
-    clear(result, call.classes * span)
-    for place in range(count):
-        start = free[place] * span
-        solve(call, place * call.class_matrices, call.inputs + 1, given + start, result + start)
-    # Moving all classes alike changes no probability, and the penalty is least where they sum to 0.
-    for k in range(span if count > 1 else 0):
+    """Multiply by the blocks' inverses, and make the classes sum to 0 again."""
+    span, classes = call.span, call.present_count
+    for k in range(classes):
+        solve(call, min(k, call.matrix_count - 1), call.inputs + 1, given + k * span, result + k * span)
+    for place in range(span):
         sums = wide(0.0)
-        for place in range(count):
-            sums += result[free[place] * span + k]
-        for place in range(count):
-            result[free[place] * span + k] -= sums * (1 / count)
+        for k in range(classes):
+            sums += result[k * span + place]
+        for k in range(classes):
+            result[k * span + place] -= sums * (1 / classes)
 
 
 @kernel
 def choose_direction(call: LinearCall, remembered: int) -> None:
     """Fill `call.direction`, uphill, by the two-loop recursion."""
-    size, oldest, rest = call.classes * call.span, max(remembered - MEMORY, 0), call.scratch
+    size, oldest, rest = call.present_count * call.span, max(remembered - MEMORY, 0), call.scratch
     steps, turns, shares, curvatures = (
         call.past_steps,
         call.past_turns,
@@ -159,7 +184,7 @@ def choose_direction(call: LinearCall, remembered: int) -> None:
 @kernel
 def advance(call: LinearCall, remembered: int) -> int:
     """Move to the trial weights, and return how many steps are remembered then."""
-    size, slot = call.classes * call.span, remembered % MEMORY
+    size, slot = call.present_count * call.span, remembered % MEMORY
     call.weights, call.trial_weights = call.trial_weights, call.weights
     call.gradient, call.trial_gradient = call.trial_gradient, call.gradient
     step, turn = call.past_steps + slot * size, call.past_turns + slot * size
@@ -172,11 +197,11 @@ def advance(call: LinearCall, remembered: int) -> int:
 @kernel
 def minimise(call: LinearCall) -> int:
     """Improve `call.weights`, and return how many passes over the rows that took."""
-    size, tolerance = call.classes * call.span, max(TOLERANCE * min(call.alpha, 1.0), LEAST_TOLERANCE)
+    size, tolerance = call.present_count * call.span, max(TOLERANCE * min(call.alpha, 1.0), LEAST_TOLERANCE)
     # The blocks cost several passes, and change less and less, so they are refreshed ever more rarely.
-    interval = 2 + call.inputs * matrix_count(call) // (8 * call.free_count)
+    interval = 2 + call.inputs * call.matrix_count // (8 * (call.present_count - 1))
     height, passes, steps, remembered, due = (
-        objective(call, call.weights, call.gradient, True),
+        objective(call, call.weights, call.gradient, False),
         1,
         0,
         0,
@@ -207,36 +232,52 @@ def minimise(call: LinearCall) -> int:
 
 
 @kernel
-def start_weights(call: LinearCall) -> None:
-    """Choose the free classes, and start from their shares. Of only one or two, the first is held at 0."""
-    span, count, logs = call.span, 0, 0.0
-    intercepts = numbers(call.weights) + call.inputs
-    clear(call.weights, call.classes * span)
+def start_weights(call: LinearCall, rows: float) -> None:
+    """Find the classes that are present, and start from their shares, which are left in `call.scratch`."""
+    width, classes, logs = call.span * LANES, 0, 0.0
+    intercepts, shares = numbers(call.weights) + call.inputs, numbers(call.scratch)
+    clear(call.weights, call.classes * call.span)
     for k in range(call.classes):
-        rows = wide(0.0)
+        own = wide(0.0)
         for block in range(call.blocks):
-            rows += if_equal(call.labels[block], k, call.draws[block], 0.0)
-        intercepts[k * span * LANES] = ABSENT
-        if total(rows):
-            intercepts[k * span * LANES] = total(log(wide(total(rows)))) / LANES
-            call.free[count], count, logs = k, count + 1, logs + intercepts[k * span * LANES]
-    level = logs / count if count > 2 else intercepts[call.free[0] * span * LANES]
-    for place in range(count):
-        intercepts[call.free[place] * span * LANES] -= level
-    if count <= 2:
-        call.free[0], count = call.free[1], count - 1
-    call.free_count = count
+            own += if_equal(call.labels[block], k, call.draws[block], 0.0)
+        if total(own):
+            call.present[classes], shares[classes] = k, total(own) / rows
+            intercepts[classes * width] = total(log(wide(shares[classes]))) / LANES
+            classes, logs = classes + 1, logs + intercepts[classes * width]
+    for k in range(classes):
+        intercepts[k * width] -= logs / classes
+    call.present_count, call.matrix_count = classes, min(classes, call.most_matrices) if classes > 2 else 1
+    call.penalty *= 2 if classes == 2 else 1
+
+
+@kernel
+def start_hessian(call: LinearCall) -> None:
+    """All rows start with the same probabilities, so the blocks are multiples of one matrix."""
+    columns, classes, shares = call.inputs + 1, call.present_count, numbers(call.scratch)
+    sharing, size = classes // call.matrix_count, columns * call.span
+    gram(call, columns)
+    for which in range(call.matrix_count - 1, -1, -1):
+        curvature = 0.0
+        for k in range(which, which + sharing):
+            curvature += shares[k] * (1 - shares[k]) * coupling(call)
+        for place in range(size):
+            call.matrices[which * size + place] = call.matrices[place] * curvature
+        factorise(call, which, columns)
 
 
 @kernel
 def fit_logistic(call: LinearCall, task: int) -> None:
     """From its rows, which must be packed."""
     copy_runs(call, call.y, call.labels)
-    start_weights(call)
-    if call.free_count:
+    start_weights(call, call.drawn[task])
+    if call.present_count > 1:
+        start_hessian(call)
         call.passes[task] = minimise(call)
     columns = call.inputs + 1
     weights = call.models + (task * call.model_width + call.inputs)
     for k in range(call.classes):
+        weights[k * columns + call.inputs] = ABSENT
+    for k in range(call.present_count):
         for i in range(columns):
-            weights[k * columns + i] = numbers(call.weights + k * call.span)[i]
+            weights[call.present[k] * columns + i] = numbers(call.weights + k * call.span)[i]

@@ -17,7 +17,7 @@ from fullrobin.common.learners.kernels.linear.design import (
     solve,
 )
 from fullrobin.common.learners.kernels.linear.layout import MOMENTS, LinearCall
-from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s
+from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s, UInt16s, WideVectors
 from fullrobin.common.learners.kernels.runtime.functions import ROUNDING
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     WideVector,
@@ -78,19 +78,20 @@ def summarise(call: LinearCall, piece: int) -> None:
 @kernel
 def find_means(call: LinearCall) -> None:
     """Fill `call.lane_moments`. A training's pivot is that of the first piece where it finds a value."""
-    columns = call.inputs + 1
-    clear(call.lane_moments, MOMENTS * columns)
+    columns, means = call.inputs + 1, call.lane_moments
+    clear(means, MOMENTS * columns)
     for piece in range(call.pieces):
         times = call.lane_counts[piece]
         if total(times):
+            summary = call.summaries + piece * call.summary_width
             for i in range(columns):
-                own = call.summaries + (piece * call.summary_width + MOMENTS * i)
-                moments, rows = call.lane_moments + MOMENTS * i, times * own[2]
-                pivot = moments[0] = if_equal(moments[2], 0.0, own[0], moments[0])
+                own, moments = summary + MOMENTS * i, means + MOMENTS * i
+                rows, known = times * own[2], moments[2]
+                pivot = moments[0] = if_equal(known, 0.0, own[0], moments[0])
                 moments[1] = fma(own[0] - pivot + own[1], rows, moments[1])
-                moments[2] += rows
+                moments[2] = known + rows
     for i in range(columns):
-        moments = call.lane_moments + MOMENTS * i
+        moments = means + MOMENTS * i
         moments[0] = if_equal(moments[2], 0.0, 0.0, moments[0])
         moments[1] = if_equal(moments[2], 0.0, 0.0, moments[1] / moments[2])
 
@@ -199,33 +200,36 @@ def squared_error(call: LinearCall, summary: Float64s) -> WideVector:
 
 
 @kernel
-def score_lanes(call: LinearCall, first: int, lanes: int) -> None:
-    own, groups = wide(0.0), call.groups
-    clear(call.lane_losses, groups)
-    for piece in range(call.pieces):
-        loss, times = (
-            squared_error(call, call.scored_summaries + piece * call.summary_width),
-            call.lane_counts[piece],
-        )
-        own = if_equal(times, 0.0, own, fma(times, loss, own))
-        call.lane_losses[call.piece_group[piece]] += loss
-    call.lane_losses[groups] = own
+def spread(counts: UInt16s, width: int, lanes: int, vectors: WideVectors) -> None:
+    """Put a row of counts in each lane."""
+    clear(vectors, width)
     for lane in range(lanes):
-        found, start = numbers(call.lane_losses) + lane, (first + lane) * groups
+        for k in range(width):
+            numbers(vectors + k)[lane] = counts[lane * width + k]
+
+
+@kernel
+def score_lanes(call: LinearCall, first: int, lanes: int) -> None:
+    groups, losses, drawn = call.groups, call.lane_losses, call.lane_group_counts
+    spread(call.group_counts + first * groups, groups, lanes, drawn)
+    clear(losses, groups + 1)
+    for piece in range(call.pieces):
+        loss = squared_error(call, call.scored_summaries + piece * call.summary_width)
+        times, group = call.lane_counts[piece], call.piece_group[piece]
+        losses[group] += if_equal(drawn[group], 0.0, loss, 0.0)
+        losses[groups] += if_equal(times, 0.0, 0.0, times * loss)
+    for lane in range(lanes):
+        found = call.losses + (first + lane) * groups
         for group in range(groups):
-            loss_there = found[group * LANES]
-            call.losses[start + group] = 0.0 if call.group_counts[start + group] else loss_there
-        call.train_losses[first + lane] = found[groups * LANES]
+            found[group] = numbers(losses + group)[lane]
+        call.train_losses[first + lane] = numbers(losses + groups)[lane]
 
 
 @kernel
 def fit_lanes(call: LinearCall, first: int, lanes: int) -> None:
     """Fit so many tasks from the summaries."""
     inputs, pieces = call.inputs, call.pieces
-    clear(call.lane_counts, pieces)
-    for lane in range(lanes):
-        for piece in range(pieces):
-            numbers(call.lane_counts + piece)[lane] = call.counts[(first + lane) * pieces + piece]
+    spread(call.counts + first * pieces, pieces, lanes, call.lane_counts)
     find_means(call)
     clear(call.lane_products, triangle(inputs + 1))
     for piece in range(pieces):

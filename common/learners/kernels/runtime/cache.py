@@ -33,7 +33,7 @@ _IMPORT = re.compile(r"^from (fullrobin\.[\w.]+) import (\([^)]*\)|.*)", re.MULT
 Kernel = Callable[[int], None]
 """It takes the address of its `Call`."""
 _loaded: dict[str, Kernel] = {}
-_loading = threading.Lock()
+_loading: dict[str, threading.Lock] = {}
 
 
 def needs_compiling(kernel: str) -> bool:
@@ -43,7 +43,7 @@ def needs_compiling(kernel: str) -> bool:
 
 def load(kernel: str, notify: Callable[[str], None] = lambda text: None) -> Kernel:
     """The `main` of the module named, compiled first if need be. Calling it releases the GIL."""
-    with _loading:
+    with _loading.setdefault(kernel, threading.Lock()):
         if kernel not in _loaded:
             _check_executable_memory()
             code = _read(kernel)

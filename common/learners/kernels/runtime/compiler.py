@@ -17,8 +17,8 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import signature_of
 
 
 def machine_code(kernel: str, processor: str, features: str) -> bytes:
-    source = importlib.import_module(kernel).main
-    main = cfunc(types.void(*signature_of(source)), error_model="numpy")(source)
+    source = importlib.import_module(kernel)
+    main = cfunc(types.void(*signature_of(source.main)), error_model="numpy")(source.main)
     module = llvm.parse_assembly(main.inspect_llvm())
     # With one public function, the optimiser drops numba's wrappers and their calls into Python.
     for symbol in (*module.functions, *module.global_variables):
@@ -29,6 +29,7 @@ def machine_code(kernel: str, processor: str, features: str) -> bytes:
     machine = target_machine(processor, features)
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = False
+    tuning.loop_unrolling = getattr(source, "UNROLL", True)
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
     if any(function.name.startswith(("numba_", "NRT_")) for function in module.functions):

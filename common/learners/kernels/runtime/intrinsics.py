@@ -210,6 +210,27 @@ def collect(typing: Any, pointer: Any) -> Any:
 
 
 @intrinsic
+def add_totals(typing: Any, pointer: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Add the totals of four wide vectors to four neighbouring float64s, in fewer steps than one by one."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = [
+            builder.fadd(_pick(builder, x, [*range(8)]), _pick(builder, x, [*range(8, 16)]))
+            for x in values[1:]
+        ]
+        # Each round adds the halves of every sum's lanes, and packs two vectors' results into one.
+        for lanes in ([0, 1, 2, 3, 8, 9, 10, 11], [0, 1, 4, 5, 8, 9, 12, 13], [0, 2, 4, 6]):
+            halves = lanes, [lane + len(parts) for lane in lanes]
+            pairs = zip(parts[::2], parts[1::2] or parts, strict=True)
+            parts = [builder.fadd(*(_pick(builder, x, half, y) for half in halves)) for x, y in pairs]
+        sums = builder.bitcast(values[0], parts[0].type.as_pointer())
+        builder.store(builder.fadd(builder.load(sums, align=8), parts[0]), sums, align=8)
+        return context.get_dummy_value()
+
+    return types.void(pointer, a, b, c, d), lower
+
+
+@intrinsic
 def load(typing: Any, pointer: Any) -> Any:
     """The 16 float64s from an address on."""
 

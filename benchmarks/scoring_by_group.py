@@ -1,0 +1,37 @@
+"""What scoring every group that a training leaves out adds to `mlp`'s time, against no scoring at all."""
+
+from dataclasses import replace
+from functools import partial
+from threading import Event
+
+import numpy as np
+from jobs import JOBS
+from measuring import Row, random_subsets, timed
+
+from fullrobin.common.learners.evaluate import Evaluator
+from fullrobin.common.learners.kernels.mlp.fitter import MlpFitter
+from fullrobin.common.learners.registry import Learner
+from fullrobin.common.metrics import metrics_for
+from fullrobin.common.workload import Workload
+
+SUBSETS = 64
+
+
+def rows():
+    for name in ("weekly S&P", "daily bikes", "vowels"):
+        data, tasks = JOBS[name].problem().dataset, np.arange(SUBSETS)
+        workload = Workload(data, Learner(), metrics_for(data)[0], random_subsets(data, SUBSETS))
+        scored = partial(Evaluator(workload).evaluate, tasks, Event())
+        # A committee's fitter computes no losses.
+        bare = partial(
+            MlpFitter(replace(workload, keep_models=True)).fit, workload.decode(tasks), False, Event()
+        )
+        seconds = np.min([(timed(scored)[0], timed(bare)[0]) for _ in range(15)], axis=0)
+        sides = (f"{each / SUBSETS * 1e6:.0f} µs" for each in seconds)
+        yield Row(
+            f"mlp with scoring against without, {name}",
+            *sides,
+            seconds[0] / seconds[1],
+            1.15,
+            lower_is_better=True,
+        )
