@@ -67,6 +67,13 @@ def test_haswell_gives_the_same_bits_from_a_cold_cache_though_python_prints_as_i
     assert kept.name != cache._path(MLP).name
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="haswell is an x86 processor")
+def test_haswell_gives_linear_the_same_bits(tmp_path):
+    found = digest("linear", NUMBA_CPU_NAME="haswell", NUMBA_CACHE_DIR=str(tmp_path))
+    assert found == DIGESTS[KERNEL_VERSION]["linear"]
+
+
 @pytest.fixture
 def compilations(monkeypatch, tmp_path):
     """An empty cache, and a list of calls to a compiler and linker that take no time."""
