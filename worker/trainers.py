@@ -8,9 +8,9 @@ from functools import partial
 from typing import TypeAlias
 
 from fullrobin.common.errors import FullrobinError, InputError
-from fullrobin.common.learners.fingerprint import CodeDiffers, Fingerprint, modules_of
 from fullrobin.common.learners.pool import Ending, TrainingPool
-from fullrobin.common.learners.python_learner import describe_failure
+from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint, modules_of
+from fullrobin.common.learners.python.fitter import describe_failure
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.packing import content_hash, unpack_workload

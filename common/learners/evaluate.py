@@ -12,7 +12,7 @@ from fullrobin.common.baselines import Baseline
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.fitted import Fitted, Fitter, WeightsFitter
-from fullrobin.common.learners.python_learner import load_factory
+from fullrobin.common.learners.python.fitter import load_factory
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import errors_from_sums, strata_of, sum_over, target_totals
 from fullrobin.common.outcomes import Outcomes, Schema, Shapes

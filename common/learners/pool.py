@@ -9,8 +9,8 @@ from queue import SimpleQueue
 from typing import Protocol, TypeAlias
 
 from fullrobin.common.arrays import Tasks
-from fullrobin.common.learners.fingerprint import CodeDiffers
 from fullrobin.common.learners.fitted import Abandoned
+from fullrobin.common.learners.python.fingerprint import CodeDiffers
 from fullrobin.common.outcomes import Outcomes
 
 Ending: TypeAlias = Outcomes | CodeDiffers | None

@@ -70,7 +70,7 @@ class Traits:
         return getattr(importlib.import_module(module), name)
 
 
-_USERS_OWN = Traits("fullrobin.common.learners.python_learner:PythonFitter")
+_USERS_OWN = Traits("fullrobin.common.learners.python.fitter:PythonFitter")
 
 
 def _plain(value: Any) -> Any:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.evaluate import Evaluator, check_learner
-from fullrobin.common.learners.fingerprint import CodeDiffers, Fingerprint
 from fullrobin.common.learners.fitted import Abandoned
 from fullrobin.common.learners.pool import STOPWATCH, Trains
+from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint
 from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.outcomes import Outcomes

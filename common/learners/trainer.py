@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.evaluate import Evaluator
-from fullrobin.common.learners.fingerprint import CodeDiffers, Fingerprint
 from fullrobin.common.learners.fitted import Abandoned
 from fullrobin.common.learners.pool import STOPWATCH
-from fullrobin.common.learners.python_learner import describe_failure
+from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint
+from fullrobin.common.learners.python.fitter import describe_failure
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.workload import Workload
 
 if TYPE_CHECKING:
-    from fullrobin.common.learners.child import Child, Reaper
+    from fullrobin.common.learners.python.child import Child, Reaper
 
 TRIES = 3
 OVERRUN_SECONDS = 4.0
@@ -121,7 +121,7 @@ class Trainer:
         """None if a child died. The seconds count from when the learner is loaded."""
         if self._in_thread:
             return self._shared_evaluator().evaluate(tasks, _Stop(stop, seconds=seconds))
-        from fullrobin.common.learners.child import ChildDied
+        from fullrobin.common.learners.python.child import ChildDied
 
         with self._lock:
             child = self._idle_children.pop() if self._idle_children else None
@@ -144,7 +144,7 @@ class Trainer:
 
     def _new_child(self, stop: threading.Event) -> "Child | None":
         """None if it dies while loading."""
-        from fullrobin.common.learners.child import Child, ChildDied, Reaper
+        from fullrobin.common.learners.python.child import Child, ChildDied, Reaper
 
         with self._lock:
             if self._closed.is_set():

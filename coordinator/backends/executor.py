@@ -9,8 +9,8 @@ import numpy as np
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.cores import usable_cores
 from fullrobin.common.errors import FullrobinError
-from fullrobin.common.learners.fingerprint import Fingerprint
-from fullrobin.common.learners.python_learner import describe_failure
+from fullrobin.common.learners.python.fingerprint import Fingerprint
+from fullrobin.common.learners.python.fitter import describe_failure
 from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.learners.remote import Parcel, Reply, forget, process_name, train_slice
 from fullrobin.common.outcomes import Outcomes

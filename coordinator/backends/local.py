@@ -14,8 +14,8 @@ import numpy as np
 from fullrobin.common.arrays import NO_TASKS, Tasks
 from fullrobin.common.cores import usable_cores
 from fullrobin.common.errors import FullrobinError
-from fullrobin.common.learners.fingerprint import CodeDiffers
 from fullrobin.common.learners.pool import Ending, Pace, TrainingPool, Trains
+from fullrobin.common.learners.python.fingerprint import CodeDiffers
 from fullrobin.coordinator.backends.base import (
     COORDINATOR,
     BackendStatus,

@@ -21,8 +21,8 @@ from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.frame import Frame
 from fullrobin.common.learners.evaluate import load_kernel
 from fullrobin.common.learners.fitted import WeightsFitter
-from fullrobin.common.learners.preparation import RawColumns, take
-from fullrobin.common.learners.python_learner import PythonFitter, describe_failure
+from fullrobin.common.learners.python.fitter import PythonFitter, describe_failure
+from fullrobin.common.learners.python.preparation import RawColumns, take
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.committee.estimates import Trained

@@ -17,7 +17,7 @@ from fullrobin.common import VERSION
 from fullrobin.common.config import BackendConfig, RoundRobinConfig
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.python_learner import column_needs
+from fullrobin.common.learners.python.fitter import column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_CELLS
 from fullrobin.common.metrics import score

@@ -10,7 +10,7 @@ import msgspec
 
 from fullrobin.common.dataset import Labels
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.fingerprint import Fingerprint
+from fullrobin.common.learners.python.fingerprint import Fingerprint
 from fullrobin.common.learners.registry import KERNEL_VERSION, Learner
 from fullrobin.common.packing import content_hash, dataset_hash, pack
 from fullrobin.common.workload import Workload

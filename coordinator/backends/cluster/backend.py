@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.evaluate import schema_of
-from fullrobin.common.learners.fingerprint import Fingerprint
+from fullrobin.common.learners.python.fingerprint import Fingerprint
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.packing import content_hash, pack_workload
 from fullrobin.common.wire.addresses import parse_workers

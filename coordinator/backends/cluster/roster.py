@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fullrobin.common.arrays import NO_TASKS, Tasks
-from fullrobin.common.learners.fingerprint import Fingerprint
 from fullrobin.common.learners.pool import Pace
+from fullrobin.common.learners.python.fingerprint import Fingerprint
 from fullrobin.common.outcomes import Schema
 from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.addresses import MAX_WORKERS

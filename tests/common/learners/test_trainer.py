@@ -12,9 +12,9 @@ import pytest
 
 import fullrobin
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.fingerprint import CodeDiffers
 from fullrobin.common.learners.fitted import Abandoned
 from fullrobin.common.learners.pool import TrainingPool
+from fullrobin.common.learners.python.fingerprint import CodeDiffers
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.coordinator.backends.local import LocalBackend

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from fullrobin.common.learners.fingerprint import Fingerprint
+from fullrobin.common.learners.python.fingerprint import Fingerprint
 from fullrobin.common.learners.trainer import OVERRUN_SECONDS
 from fullrobin.common.outcomes import Outcomes, Schema
 from fullrobin.common.wire.messages import MAX_REPLY_BYTES, Loot

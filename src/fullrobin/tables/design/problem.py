@@ -9,8 +9,8 @@ import numpy as np
 from fullrobin.common.arrays import Ints
 from fullrobin.common.dataset import Dataset, Labels, Problem
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.conventions import ColumnNeeds
-from fullrobin.common.learners.python_learner import column_needs
+from fullrobin.common.learners.python.conventions import ColumnNeeds
+from fullrobin.common.learners.python.fitter import column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.tables.design.encoding import Encoding
 from fullrobin.tables.design.groups import partition

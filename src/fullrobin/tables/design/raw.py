@@ -13,7 +13,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
-from fullrobin.common.learners.conventions import ColumnNeeds
+from fullrobin.common.learners.python.conventions import ColumnNeeds
 from fullrobin.tables.cells import LARGEST_EXACT, Source, as_text
 from fullrobin.tables.design.inputs import Input, encode, input_names
 from fullrobin.tables.design.roles import Columns, find_columns

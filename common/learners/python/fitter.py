@@ -17,7 +17,8 @@ import numpy as np
 
 from fullrobin.common.arrays import Bools, Counts, Floats, Ints
 from fullrobin.common.errors import InputError, did_you_mean
-from fullrobin.common.learners.conventions import (
+from fullrobin.common.learners.fitted import Abandoned, Fitted
+from fullrobin.common.learners.python.conventions import (
     ColumnNeeds,
     has_pipeline,
     set_seed,
@@ -25,11 +26,10 @@ from fullrobin.common.learners.conventions import (
     weight_keywords,
     with_class_weights_of,
 )
-from fullrobin.common.learners.fitted import Abandoned, Fitted
-from fullrobin.common.learners.preparation import Moments, RawColumns, Scaling, take
+from fullrobin.common.learners.python.preparation import Moments, RawColumns, Scaling, take
+from fullrobin.common.learners.python.seeding import GlobalGenerators
+from fullrobin.common.learners.python.unchecked import Unchecked
 from fullrobin.common.learners.registry import REGISTRY, Learner
-from fullrobin.common.learners.seeding import GlobalGenerators
-from fullrobin.common.learners.unchecked import Unchecked
 from fullrobin.common.limits import MAX_SEED
 from fullrobin.common.metrics import PROBABILITY_METRICS, strata_of, summed_losses
 from fullrobin.common.workload import Trainings, Workload

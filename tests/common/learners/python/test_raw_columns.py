@@ -24,7 +24,7 @@ from xgboost import XGBRegressor
 import fullrobin
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.frame import Frame
-from fullrobin.common.learners.python_learner import PythonFitter, column_needs
+from fullrobin.common.learners.python.fitter import PythonFitter, column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.packing import dataset_hash, pack_workload, unpack_workload
 from fullrobin.common.workload import Workload

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 import fullrobin
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.fingerprint import CodeDiffers, Fingerprint
+from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint
 from fullrobin.common.learners.registry import Learner
 
 from support.learners import Line

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fullrobin.common.arrays import Floats
-from fullrobin.common.learners.conventions import is_instance, simple_parameters
+from fullrobin.common.learners.python.conventions import is_instance, simple_parameters
 
 
 class Unchecked:

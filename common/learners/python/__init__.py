@@ -1,0 +1,1 @@
+"""A user's own learner: anything with `fit` and `predict`."""
