@@ -15,7 +15,7 @@ from fullrobin.common.wire.keys import make_key
 from support.hosts import network
 from support.workers import wait_until
 
-ROUNDS = 10
+ROUNDS = 5
 BROWSE = """
 import sys, threading
 from pathlib import Path
