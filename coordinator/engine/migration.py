@@ -16,8 +16,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from fullrobin.common.arrays import Floats
+from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.dataset import Dataset
+from fullrobin.common.learners.kernels.network.layout import Layout
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.outcomes import Outcomes, Schema, Shapes
 from fullrobin.common.splits import Splits
@@ -123,19 +124,31 @@ def _committee(job: dict[str, Any], _db: sqlite3.Connection, width: int) -> _Con
     data = workload.dataset
     predicted = len(data.y) * data.outputs
     width = max(width, predicted)
+    gaps = _direct_weights(workload, width - predicted)
 
     def arrays(errors: Floats, details: Floats) -> dict[str, Floats]:
         """A detail is the predictions for every row, and then the weights."""
         details = details if details.size else np.full((len(errors), width), np.nan)
         predictions = details[:, :predicted].reshape(len(errors), -1, data.outputs)
-        return _errors(errors, details) | {"predictions": predictions, "weights": details[:, predicted:]}
+        weights = np.insert(details[:, predicted:], gaps, 0, axis=1)
+        return _errors(errors, details) | {"predictions": predictions, "weights": weights}
 
     shapes: Shapes = {"train_error": (), "test_error": ()}
-    shapes |= {"predictions": (len(data.y), data.outputs), "weights": (width - predicted,)}
+    shapes |= {"predictions": (len(data.y), data.outputs), "weights": (width - predicted + len(gaps),)}
     entries = {name: job[name] for name in ("labels", "layout", "encoding", "command")}
     entries |= {"workload": workload, "config": job["recipe"] | {"learner": workload.learner}}
     entries["sample"] = {"errors_cluster": False}  # So that its intervals stay as they were.
     return _Converted(entries, Schema(workload.task_count, shapes), arrays)
+
+
+def _direct_weights(workload: Workload, width: int) -> Ints:
+    """Where a model of that width needs zeros. Each of `mlp`'s networks now ends in a direct layer."""
+    data, learner = workload.dataset, workload.learner
+    if learner.name != "mlp" or not width:
+        return np.zeros(0, np.int64)
+    layout = Layout(data.x.shape[1], learner.settings()["hidden"], data.outputs, direct=True)
+    ends = width - layout.direct_layer * np.arange(learner.repeats)
+    return ends.repeat(layout.size - layout.direct_layer)
 
 
 def _workload(blob: bytes) -> Workload:

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from fullrobin.common.learners.kernels.runtime.order import content_order
+
 from support.networks import (
     SUBSETS,
     drawn_rows,
@@ -47,7 +49,7 @@ def test_weights_and_predictions_follow_the_online_rule(hidden, classes, decay):
     weights = weights_of(fitter, fit(fitter, [counts]).models[0])
     fitter.workspace.set(epochs=EPOCHS)
     fitted, rows = fit(fitter, [counts]), drawn_rows(dataset, counts)
-    order = fitter.workspace.arrays["lesson_rows"][: len(rows), 0]
+    order = content_order(dataset)[fitter.workspace.arrays["lesson_rows"][: len(rows), 0]]
     assert sorted(order) == list(rows) != list(order)
 
     x, parts = standardised(dataset.x, rows), fitter.layout.parts(weights)

@@ -89,6 +89,19 @@ def test_bits_do_not_depend_on_neighbours_order_or_threads(learner, classes):
     assert_array_equal(np.vstack([each.models for each in alone]), together.models)
 
 
+@networks_only
+@pytest.mark.parametrize("classes", [0, 3])
+def test_bits_do_not_depend_on_the_order_of_rows_or_groups(learner, classes):
+    data = table(classes=classes)
+    data.x[:] = data.x.round()  # Rows that tie in their first columns, and negative zeros.
+    rows, names = np.random.default_rng(0).permutation(len(data.y)), np.array([2, 0, 3, 1, 4])
+    other = Dataset.of(data.x[rows], data.y[rows], names[data.group[rows]], classes, held_back=1)
+    before, after = trained(data, learner), trained(other, learner, SUBSETS[:, names.argsort()[:-1]])
+    assert_array_equal(after.models, before.models)
+    assert_array_equal(after.predictions, before.predictions[:, rows])
+    assert_array_equal(after.losses[:, names], before.losses)
+
+
 def test_offsets_and_units_cost_no_precision(learner):
     dataset = table()
     moved = replace(dataset, x=dataset.x * [1, 1e-9, 1e12, 1, 1] + [1e9, 0, 0, -1e9, 0], y=dataset.y + 1e9)
@@ -125,10 +138,9 @@ def test_a_lone_class_or_a_constant_target_is_predicted(learner):
     assert (trained(replace(dataset, classes=0), learner, [[1, 0, 0, 0]]).predictions == 2).all()
 
 
-@networks_only
-def test_a_tie_goes_to_the_first_class(learner):
+def test_a_tie_goes_to_the_first_class():
     dataset = table(classes=3)
-    fitter = fitter_for(dataset, learner)
+    fitter = fitter_for(dataset, "backprop")
     fitter.workspace.arrays["start_limits"][:] = fitter.workspace.call.epochs = 0
     assert fit(fitter).errors[0, 1] == np.mean(dataset.y[dataset.is_held_back] != 0)
 
@@ -150,14 +162,15 @@ def test_seeds_starts_and_repeats_choose_the_starting_weights(learner):
     def starting_weights(start=0, **settings):
         fitter = fitter_for(dataset, learner, **settings)
         fitter.workspace.set(epochs=0)
-        return fit(fitter, start=start).models[:, 12:]
+        networks = fit(fitter, start=start).models[:, 12:].reshape(len(SUBSETS), -1, fitter.layout.size)
+        return networks[:, -1, : fitter.layout.output_layer]
 
     usual = starting_weights()
     assert (usual == usual[0]).all()
     others = [
         starting_weights(start=1),
         starting_weights(seed=1),
-        np.hsplit(starting_weights(repeats=2), 2)[1],
+        starting_weights(repeats=2),
     ]
     assert len({weights.tobytes() for weights in [usual, *others]}) == 4
 

@@ -5,6 +5,9 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from fullrobin.common.dataset import Dataset
+
+from support import worlds
 from support.networks import (
     drawn_rows,
     fit,
@@ -13,7 +16,6 @@ from support.networks import (
     standardised,
     table,
     trained,
-    weights_of,
 )
 
 COUNTS = [2, 0, 1, 1]
@@ -22,14 +24,18 @@ COUNTS = [2, 0, 1, 1]
 class Reference:
     """The objective as docs/learners.md gives it, and its gradient by the chain rule."""
 
-    def __init__(self, dataset, layout):
+    def __init__(self, dataset, fitter):
+        layout = fitter.layout
         rows, inputs = drawn_rows(dataset, COUNTS), layout.inputs
         self.layout, self.classes = layout, dataset.classes
         self.x = standardised(dataset.x, rows)[rows]
         if dataset.classes:
-            self.y, multiples = np.eye(dataset.classes)[dataset.y[rows].astype(int)], [inputs / 3, 0.1, 3, 0]
+            self.y, caution = np.eye(dataset.classes)[dataset.y[rows].astype(int)], np.clip(inputs / 8, 1, 3)
+            multiples = [caution * inputs / 3, 0.1, caution * 3, 0]
         else:
-            self.y = standardised(dataset.y[:, None], rows)[rows]
+            linear = layout.direct_weights(fitter.workspace.arrays["linear"].ravel())
+            self.y = standardised(dataset.y[:, None], rows)[rows] - self.x @ linear[:-1] - linear[-1]
+            self.y /= min(2.5 * np.sqrt(np.mean(self.y**2)), 1)
             multiples = [inputs * np.clip(inputs / 10, 0.3, 3), 0.1, 10, 0]
         self.floor, self.decays = np.clip(inputs**2 / 16_000, 0.001, 0.05), np.zeros(layout.size)
         for part, multiple in zip(layout.parts(self.decays), multiples, strict=True):
@@ -54,10 +60,11 @@ class Reference:
         return loss + self.decays @ weights**2 / 2, gradient
 
 
-def last_gradient(workspace):
-    """The kernel swaps two buffers, and its `gradient` field says which is current."""
-    buffers = (workspace.arrays[name] for name in ("gradient", "trial_gradient"))
-    return next(buffer for buffer in buffers if buffer.ctypes.data == workspace.call.gradient).ravel()
+def last(fitter, name):
+    """The network's, before it was blended. The kernel swaps two buffers, and says which is current."""
+    buffers = (fitter.workspace.arrays[each] for each in (name, f"trial_{name}"))
+    found = next(each for each in buffers if each.ctypes.data == getattr(fitter.workspace.call, name))
+    return found.ravel().astype(float) * (np.arange(found.size) < fitter.layout.direct_layer)
 
 
 @pytest.mark.parametrize("classes", [0, 2, 11])
@@ -67,8 +74,12 @@ def last_gradient(workspace):
 def test_gradient_matches_numpy_and_finite_differences(rows, inputs, hidden, classes):
     dataset = table(rows, inputs, classes)
     fitter = fitter_for(dataset, "mlp", hidden=hidden, epochs=2)
-    weights = weights_of(fitter, fit(fitter, [COUNTS]).models[0])
-    gradient, reference = last_gradient(fitter.workspace), Reference(dataset, fitter.layout)
+    fit(fitter, [COUNTS])
+    weights, gradient, reference = (
+        last(fitter, "weights"),
+        last(fitter, "gradient"),
+        Reference(dataset, fitter),
+    )
     slack = 1e-4 * float(np.abs(gradient).max())
     assert slack > 1e-6
     np.testing.assert_allclose(gradient, reference(weights)[1], atol=slack)
@@ -82,9 +93,36 @@ def test_gradient_matches_numpy_and_finite_differences(rows, inputs, hidden, cla
 def test_patient_training_ends_where_scipy_can_gain_no_more(classes):
     dataset = table(classes=classes)
     fitter = fitter_for(dataset, "mlp", epochs=1_000_000)
-    weights = weights_of(fitter, fit(fitter, [COUNTS]).models[0])
-    reference = Reference(dataset, fitter.layout)
+    fit(fitter, [COUNTS])
+    weights, reference = last(fitter, "weights"), Reference(dataset, fitter)
     assert reference(weights)[0] - minimize(reference, weights, jac=True, method="L-BFGS-B").fun < 0.05
+
+
+@pytest.mark.parametrize("classes", [0, 2, 5])
+def test_without_bends_it_is_the_linear_model(classes):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(300, 4)) + random.normal(size=(300, 1))
+    y = x @ [1, -1, 0.5, 0] + random.normal(0, 0.5, 300)
+    dataset = holding_out(x, y.argsort().argsort() * classes // 300 if classes else y, 200, classes)
+    straight = trained(dataset, "mlp", [[1]], decay=1_000_000).predictions
+    np.testing.assert_allclose(straight, trained(dataset, "linear", [[1]]).predictions, atol=0.02)
+
+
+def test_it_follows_a_trend_far_beyond_its_rows():
+    x = np.append(np.linspace(0, 1, 200), 50)
+    dataset = holding_out(x[:, None], 3 * x + np.random.default_rng(0).normal(0, 0.05, 201), 200)
+    assert trained(dataset, "mlp", [[1]]).predictions[0, -1, 0] == pytest.approx(150, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_does_not_learn_groups_by_heart(seed):
+    """Each group lies apart, at a level of its own."""
+    world = worlds.grouped("sites", seed, 1.5)
+    group = np.unique(world.groups, return_inverse=True)[1]
+    apart = 3 * np.random.default_rng(seed).normal(size=(10, 4))[group]
+    dataset = Dataset.of(world.X + apart, world.y + 1.5 * apart @ worlds.SLOPES, group)
+    ours, linear = (trained(dataset, each, 1 - np.eye(10)).losses.sum() for each in ("mlp", "linear"))
+    assert ours < 1.04 * linear
 
 
 def error_of_defaults(dataset, metric):

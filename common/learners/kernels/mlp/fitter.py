@@ -24,6 +24,22 @@ class MlpCall(NetworkCall):
     noise_floor: float
     passes: int
     """How often the gradient has been computed."""
+    bends: int
+    """Whether the network is being trained. Before that, the weights are the linear model's."""
+    vectors: int
+    """How many the weights in training fill."""
+    linear: Vectors
+    """The linear model, as a network that has only a direct layer."""
+    linear_decays: Vectors
+    alpha: float
+    """What those are multiplied by."""
+    firmness: Vectors
+    """For each output, how firmly each row of a block fixes its intercept."""
+    group_rows: Float64s
+    group_gains: Float64s
+    """These two have a place for each of a training's groups."""
+    group_sums: Float64s
+    """For each output, one group's sums of errors and of firmness."""
     targets: Vectors
     lane_gradient: Vectors
     """A vector per weight, summed over its lanes at the end of a pass. All zero between passes."""
@@ -51,7 +67,8 @@ class MlpFitter(NetworkFitter[MlpCall]):
         inputs = self.layout.inputs
         # More inputs offer more ways to fit noise. Log odds need a wider range than a standardised target.
         if self.layout.outputs > 1:
-            return [inputs / 3, 0.1, 3, 0]
+            caution = min(max(inputs / 8, 1), 3)
+            return [caution * inputs / 3, 0.1, caution * 3, 0]
         return [inputs * min(max(inputs / 10, 0.3), 3), 0.1, 10, 0]
 
     def _equip(self, workspace: Workspace[MlpCall]) -> None:
@@ -60,6 +77,13 @@ class MlpFitter(NetworkFitter[MlpCall]):
         workspace.set(memory=memory, patience=call.epochs, noise_floor=noise_floor(layout))
         workspace.allocate("targets", len(workspace.arrays["draws"]))
         workspace.allocate("lane_gradient", layout.size)
+        workspace.allocate("linear", vectors)
+        # As in `linear`, whose two classes share one set of weights.
+        linear_decays = layout.direct_weights(workspace.allocate("linear_decays", vectors).ravel())
+        linear_decays[:-1] = 2 if layout.outputs == 2 else 1
+        workspace.set(group_rows=np.empty(call.groups), group_gains=np.empty(call.groups))
+        workspace.set(group_sums=np.zeros(2 * layout.outputs))
+        workspace.allocate("firmness", layout.outputs)
         for name in ("weights", "gradient", "trial_weights", "trial_gradient", "direction"):
             workspace.allocate(name, vectors)
         for name in ("past_steps", "past_turns"):

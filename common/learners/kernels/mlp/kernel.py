@@ -8,6 +8,7 @@ import math
 
 from numba import float32
 
+from fullrobin.common.learners.kernels.mlp.blending import blend
 from fullrobin.common.learners.kernels.mlp.fitter import MlpCall
 from fullrobin.common.learners.kernels.network.kernel import (
     OWN_ROWS,
@@ -51,6 +52,13 @@ SHORTEST_FIRST_STEP = 1e-3
 """The gain from a much shorter one would be lost in rounding."""
 WORTHWHILE, WORTHWHILE_PER_ROW = 6.0, 0.08
 """Training stops once, at its present pace, `call.patience` more steps would gain less than this."""
+SETTLED = 1e-5
+"""The linear model is fitted until its steps gain less than this share of its loss."""
+MOST_LINEAR_STEPS = 200
+LEAST_SIGNAL = 0.02
+"""The share of the target's variance that the linear model may always hope to explain."""
+RESIDUAL_SPREADS = 2.5
+"""The network learns residuals in units of so many times their spread, or of the target's if that is less."""
 FADE = 0.7
 """How much of the running mean of the gains is left after a step."""
 
@@ -140,39 +148,66 @@ def blame_hidden(call: MlpCall, weights: Float32s, errors: Vectors, slopes: Vect
 
 
 @kernel
+def miss_classes(call: MlpCall, signals: Vectors, block: int) -> float:
+    """Turn a block's signals into the errors of the classes, and return its cross-entropy."""
+    y, draws, truth = call.targets[block], call.draws[block], vector(1.0)
+    softmax(signals, call.classes)
+    for k in range(call.classes):
+        truth = if_equal(y, k, signals[k], truth)
+        signals[k] = (signals[k] - if_equal(y, k, 1.0, 0.0)) * draws
+    return -total(log(wide(truth)) * draws)
+
+
+@kernel
 def classify(call: MlpCall, weights: Float32s, sums: Vectors, first: int, blocks: int) -> float:
     """As `regress`, for classes, returning the cross-entropy."""
-    units, span, outputs, losses = call.hidden_units, call.hidden_span, call.output_units, wide(0.0)
+    units, span, outputs, losses = call.hidden_units, call.hidden_span, call.output_units, 0.0
     for block in range(blocks):
         values, slopes = call.activations + block * span, call.slopes + block * units
-        signals, y, draws = (
-            call.signals + block * outputs,
-            call.targets[first + block],
-            call.draws[first + block],
-        )
+        signals = call.signals + block * outputs
         for j in range(units):
             values[j], slopes[j] = squash(values[j])
         weigh_layer(weights, outputs, values, units, signals)
-        softmax(signals, call.classes)
-        truth = vector(1.0)
-        for k in range(call.classes):
-            truth = if_equal(y, k, signals[k], truth)
-            signals[k] = (signals[k] - if_equal(y, k, 1.0, 0.0)) * draws
+        losses += miss_classes(call, signals, first + block)
         blame_hidden(call, weights, signals, slopes)
-        losses -= log(wide(truth)) * draws
     add_gradient(sums, call.activations, span, call.signals, outputs, blocks)
-    return total(losses)
+    return losses
+
+
+@kernel
+def pass_linear(call: MlpCall, weights: Float32s, first: int, blocks: int) -> float:
+    """Add the linear model's gradient, and return half its squared error or its cross-entropy."""
+    span, outputs, sums, signals = call.input_span, call.output_units, call.lane_gradient, call.signals
+    packed, loss, squares = call.blocks + first * span, 0.0, vector(0.0)
+    for block in range(blocks):
+        weigh_layer(weights, outputs, packed + block * span, call.inputs, signals + block * outputs)
+    if call.classes:
+        for block in range(blocks):
+            loss += miss_classes(call, signals + block * outputs, first + block)
+        add_gradient(sums, packed, span, signals, outputs, blocks)
+        return loss
+    for block in range(blocks):
+        miss = signals[block] - call.targets[first + block]
+        signals[block] = miss * call.draws[first + block]
+        squares = fma(miss, signals[block], squares)
+    for i in range(0, span, VALUES_AT_ONCE):
+        a, b, c = sums[i], sums[i + 1], sums[i + 2]
+        for block in range(blocks):
+            value, error = packed + (block * span + i), signals[block]
+            a, b, c = fma(value[0], error, a), fma(value[1], error, b), fma(value[2], error, c)
+        sums[i], sums[i + 1], sums[i + 2] = a, b, c
+    return 0.5 * total(squares)
 
 
 @kernel
 def finish_gradient(call: MlpCall, weights: Float32s, gradient: Vectors) -> None:
     """Empty `call.lane_gradient` into `gradient`, with the factors left out of the hidden errors."""
     sums, units, single = call.lane_gradient, call.hidden_units, numbers(gradient)
-    for k in range(call.size // LANES):
+    for k in range(call.vectors):
         gradient[k] = collect(sums + k * LANES)
         for lane in range(LANES):
             sums[k * LANES + lane] = vector(0.0)
-    for j in range(units):
+    for j in range(units * call.bends):
         factor = float32(SQUASH_SLOPE * (weights[call.output_layer + j] if call.outputs == 1 else 1.0))
         for i in range(call.inputs + 1):
             single[i * units + j] *= factor
@@ -186,6 +221,9 @@ def objective(call: MlpCall, weights: Vectors, gradient: Vectors, blocks: int, c
         packed, length = call.blocks + first * call.input_span, min(CHUNK, blocks - first)
         if interrupted(call, length):
             break
+        if not call.bends:
+            loss += pass_linear(call, network, first, length)
+            continue
         weigh_inputs(call, network, packed, length)
         if call.outputs == 1:
             loss += regress(call, network + output_layer, sums + output_layer, first, length)
@@ -193,16 +231,18 @@ def objective(call: MlpCall, weights: Vectors, gradient: Vectors, blocks: int, c
             loss += classify(call, network + output_layer, sums + output_layer, first, length)
         add_gradient(sums, packed, call.input_span, call.slopes, call.hidden_units, length)
     finish_gradient(call, network, gradient)
-    call.passes += 1
+    call.passes += call.bends
 
     # Regression's noise is estimated along with the weights, so the decay bites harder on noisier data.
     # One made-up row of noise stops a network from trusting an exact fit to a few rows.
     precision, penalty = 1.0, vector(0.0)
-    if call.outputs == 1:
+    decays = call.decays if call.bends else call.linear_decays + call.direct_layer // LANES
+    strength = 1.0 if call.bends else call.alpha
+    if call.outputs == 1 and call.bends:
         noise = (loss + 1) / count + call.noise_floor
         loss, precision = 0.5 * count * total(log(wide(noise))) / LANES, 1 / noise
-    for k in range(call.size // LANES):
-        pull = call.decays[k] * weights[k]
+    for k in range(call.vectors):
+        pull = strength * decays[k] * weights[k]
         penalty = fma(pull, weights[k], penalty)
         gradient[k] = fma(gradient[k], precision, pull)
     return loss + 0.5 * total(penalty)
@@ -229,7 +269,7 @@ def combine(result: Vectors, a: Vectors, factor: float, b: Vectors, size: int) -
 @kernel
 def choose_direction(call: MlpCall, remembered: int, reach: float) -> None:
     """Fill `call.direction`, uphill, by the two-loop recursion from an inverse Hessian of `reach`."""
-    size, direction, oldest = call.size // LANES, call.direction, max(remembered - call.memory, 0)
+    size, direction, oldest = call.vectors, call.direction, max(remembered - call.memory, 0)
     steps, turns, shares, curvatures = (
         call.past_steps,
         call.past_turns,
@@ -253,7 +293,7 @@ def choose_direction(call: MlpCall, remembered: int, reach: float) -> None:
 @kernel
 def advance(call: MlpCall, remembered: int) -> float:
     """Move to the trial weights. If the step curved upwards, remember it and return the new reach, else 0."""
-    size, slot = call.size // LANES, remembered % call.memory
+    size, slot = call.vectors, remembered % call.memory
     call.weights, call.trial_weights = call.trial_weights, call.weights
     call.gradient, call.trial_gradient = call.trial_gradient, call.gradient
     step, turn = call.trial_weights, call.trial_gradient
@@ -271,7 +311,7 @@ def advance(call: MlpCall, remembered: int) -> float:
 @kernel
 def search_line(call: MlpCall, height: float, blocks: int, count: float) -> float:
     """Find trial weights against `call.direction` that lie below `height`. Returns their height, or NaN."""
-    size, length = call.size // LANES, 1.0
+    size, length = call.vectors, 1.0
     slope = dot(call.gradient, call.direction, size)
     for _ in range(MOST_RETREATS):
         if not 0 < slope < math.inf or call.stopped:
@@ -288,18 +328,20 @@ def search_line(call: MlpCall, height: float, blocks: int, count: float) -> floa
 
 
 @kernel
-def minimise(call: MlpCall, blocks: int, count: float) -> None:
-    """Improve `call.weights` until the gains die away, or for `call.epochs` steps."""
+def minimise(call: MlpCall, blocks: int, count: float) -> float:
+    """Improve `call.weights` until the gains die away, or for `call.epochs` steps. Returns their height."""
     height, remembered = objective(call, call.weights, call.gradient, blocks, count), 0
-    steepness = math.sqrt(dot(call.gradient, call.gradient, call.size // LANES))
+    steepness = math.sqrt(dot(call.gradient, call.gradient, call.vectors))
     reach = max(call.rate, SHORTEST_FIRST_STEP) / steepness
     least_gain = (WORTHWHILE + WORTHWHILE_PER_ROW * count) / call.patience
     recent_gain = 10 * least_gain
-    for _ in range(call.epochs):
+    for _ in range(call.epochs if call.bends else MOST_LINEAR_STEPS):
         choose_direction(call, remembered, reach)
         lower = search_line(call, height, blocks, count)
         if math.isnan(lower):
-            return
+            break
+        if not call.bends:
+            least_gain = SETTLED * lower
         # The cap stops the first steps' huge gains from lingering in the mean.
         recent_gain = FADE * recent_gain + (1 - FADE) * min(height - lower, 30 * least_gain)
         height, new_reach = lower, advance(call, remembered)
@@ -308,7 +350,8 @@ def minimise(call: MlpCall, blocks: int, count: float) -> None:
         else:
             reach *= 3
         if recent_gain < least_gain:
-            return
+            break
+    return height
 
 
 # A training.
@@ -323,20 +366,58 @@ def pack_targets(call: MlpCall, task: int, blocks: int) -> None:
 
 
 @kernel
+def fit_linear(call: MlpCall, blocks: int, count: float) -> None:
+    """Fill the direct layer of `call.linear`."""
+    linear = call.linear + call.direct_layer // LANES
+    call.bends, call.vectors = 0, (call.size - call.direct_layer) // LANES
+    for k in range(call.vectors):
+        call.weights[k] = vector(0.0)
+    call.alpha = 1.0
+    height = minimise(call, blocks, count)
+    if not call.classes:
+        # Where the inputs explain little, the penalty rises to the ratio of the noise to each one's share.
+        noise = min((2 * height + 1) / max(count - call.inputs - 1, 1.0), 1 - LEAST_SIGNAL)
+        call.alpha = call.inputs * noise / (1 - noise)
+        if call.alpha > 1:
+            minimise(call, blocks, count)
+    for k in range(call.vectors):
+        linear[k] = call.weights[k]
+    call.bends, call.vectors = 1, call.direct_layer // LANES
+
+
+@kernel
+def aim_at_residuals(call: MlpCall, blocks: int, count: float) -> float:
+    """Make the targets what the linear model leaves of them, and return the unit that they are then in."""
+    linear, squares = numbers(call.linear) + call.direct_layer, wide(0.0)
+    for block in range(blocks):
+        weigh_layer(linear, 1, call.blocks + block * call.input_span, call.inputs, call.signals)
+        residual = call.targets[block] - call.signals[0]
+        call.targets[block], squares = residual, squares + residual * residual * call.draws[block]
+    unit = min(RESIDUAL_SPREADS * math.sqrt(total(squares) / count), 1.0)
+    for block in range(blocks):
+        call.targets[block] *= inverse(unit)
+    return unit
+
+
+@kernel
 def train(call: MlpCall, task: int) -> None:
     blocks = list_rows(call, task, OWN_ROWS)
     measure_columns(call, scaling_of(call, task), blocks)
     pack_inputs(call, scaling_of(call, task), blocks)
     pack_targets(call, task, blocks)
+    count = count_draws(call, blocks)
+    fit_linear(call, blocks, count)
+    unit = 1.0 if call.classes else aim_at_residuals(call, blocks, count)
     for repeat in range(call.repeats):
         if call.stopped:
             return
         network = start_network(call, task, repeat)
         for k in range(call.size):
             numbers(call.weights)[k] = network[k]
-        minimise(call, blocks, count_draws(call, blocks))
-        for k in range(call.size):
+        minimise(call, blocks, count)
+        for k in range(call.direct_layer):
             network[k] = numbers(call.weights)[k]
+        blend(call, network, blocks, unit)
     score(call, task, blocks)
 
 

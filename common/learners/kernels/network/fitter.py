@@ -17,6 +17,7 @@ from fullrobin.common.learners.fitted import Fitted
 from fullrobin.common.learners.kernels.network.layout import CHUNK, Layout, NetworkCall
 from fullrobin.common.learners.kernels.runtime.call import LANES, Workspace
 from fullrobin.common.learners.kernels.runtime.fitter import KernelFitter, check_stored, failures_of
+from fullrobin.common.learners.kernels.runtime.order import content_order
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_ROWS
 from fullrobin.common.workload import Trainings, Workload
@@ -36,6 +37,7 @@ SHAPE = (
     "input_span",
     "hidden_span",
     "output_layer",
+    "direct_layer",
     "size",
 )
 
@@ -50,14 +52,15 @@ class NetworkFitter(KernelFitter[SomeCall]):
     def __init__(self, workload: Workload) -> None:
         super().__init__(workload)
         dataset, learner = workload.dataset, workload.learner
-        self.layout = _layout(learner, dataset.x.shape[1], dataset.classes)
+        self.layout = self._layout(learner, dataset.x.shape[1], dataset.classes)
         if self.layout.size * learner.repeats > MAX_WEIGHTS:
             raise InputError(
                 f"Each model would have {self.layout.size * learner.repeats:,} weights, and the limit is "
                 f"{MAX_WEIGHTS:,}. Use fewer hidden units, inputs or repeats."
             )
         self._columns = np.empty((self.layout.inputs + 1, len(dataset.y)))
-        self._columns[:-1], self._columns[-1] = dataset.x.T, dataset.taught
+        self._order = order = content_order(dataset)
+        self._columns[:-1], self._columns[-1] = dataset.x[order].T, dataset.taught[order]
 
     def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         trainings.check(self._dataset.splits)
@@ -71,7 +74,7 @@ class NetworkFitter(KernelFitter[SomeCall]):
         failures = failures_of(trainings, sizes, scalings, losses, train_losses)
         if not keep:
             return Fitted(losses, train_losses, failures=failures)
-        predictions = _predict(self.workspace, scalings, networks, stop)
+        predictions = _predict(self.workspace, scalings, networks, stop)[:, np.argsort(self._order)]
         return Fitted(losses, train_losses, predictions, np.hstack([scalings, networks]), failures)
 
     def _train(self, trainings: Trainings, most_rows: int, stop: Event) -> list[NDArray[Any]]:
@@ -108,14 +111,14 @@ class NetworkFitter(KernelFitter[SomeCall]):
             part[:] = settings["decay"] * multiple
         workspace.set(
             columns=self._columns,
-            y=np.ascontiguousarray(dataset.y),
-            piece=np.ascontiguousarray(dataset.piece),
+            y=dataset.y[self._order],
+            piece=dataset.piece[self._order],
             pieces=len(dataset.splits.rows),
-            group=np.ascontiguousarray(dataset.group),
+            group=dataset.group[self._order],
             groups=dataset.groups,
             classes=dataset.classes,
             changes=dataset.changes,
-            latest=np.ascontiguousarray(dataset.latest) if dataset.changes else None,
+            latest=None if dataset.latest is None else dataset.latest[self._order],
             loss=self._loss,
             strata=self._strata,
             seed=learner.seed,
@@ -136,6 +139,10 @@ class NetworkFitter(KernelFitter[SomeCall]):
         """For trainings that draw up to so many rows."""
 
     @classmethod
+    def _layout(cls, learner: Learner, inputs: int, classes: int) -> Layout:
+        return Layout(inputs, learner.settings()["hidden"], classes or 1, direct=not cls.logistic)
+
+    @classmethod
     def _predicting_workspace(cls, learner: Learner, layout: Layout, rows: int) -> Workspace[SomeCall]:
         assert learner.traits.kernel
         workspace = Workspace(learner.traits.kernel, cls.call_type())
@@ -147,12 +154,13 @@ class NetworkFitter(KernelFitter[SomeCall]):
         workspace.allocate("blocks", blocks, layout.input_span)[:, layout.inputs] = 1
         workspace.allocate("activations", CHUNK, layout.hidden_span)[:, layout.hidden_units] = 1
         workspace.allocate("signals", CHUNK, layout.output_units)
+        workspace.allocate("direct_signals", layout.output_units)
         workspace.allocate("predicted", layout.outputs, kind=np.float64)
         return workspace
 
     @classmethod
     def model_width(cls, learner: Learner, inputs: int, classes: int) -> int:
-        layout = _layout(learner, inputs, classes)
+        layout = cls._layout(learner, inputs, classes)
         return _scaling_width(layout) + learner.repeats * layout.size
 
     @classmethod
@@ -160,7 +168,7 @@ class NetworkFitter(KernelFitter[SomeCall]):
         cls, learner: Learner, models: Floats, x: Floats, classes: int, latest: Floats | None = None
     ) -> Floats:
         check_stored(models, x, classes, latest)
-        layout = _layout(learner, x.shape[1], classes)
+        layout = cls._layout(learner, x.shape[1], classes)
         start = _scaling_width(layout)
         if models.ndim != 2 or models.shape[1] <= start or (models.shape[1] - start) % layout.size:
             raise InputError(
@@ -188,10 +196,6 @@ def _predict(
     )
     workspace.run(stop)
     return predictions
-
-
-def _layout(learner: Learner, inputs: int, classes: int) -> Layout:
-    return Layout(inputs, learner.settings()["hidden"], classes or 1)
 
 
 def _scaling_width(layout: Layout) -> int:

@@ -215,6 +215,13 @@ def weigh_layer(weights: Float32s, units: int, values: Vectors, count: int, sums
 
 
 @kernel
+def add_direct(call: NetworkCall, weights: Float32s, packed: Vectors, signals: Vectors) -> None:
+    weigh_layer(weights, call.output_units, packed, call.inputs, call.direct_signals)
+    for k in range(call.outputs):
+        signals[k] += call.direct_signals[k]
+
+
+@kernel
 def softmax(signals: Vectors, classes: int) -> None:
     highest, whole = signals[0], vector(0.0)
     for k in range(1, classes):
@@ -231,14 +238,17 @@ def softmax(signals: Vectors, classes: int) -> None:
 def run_network(call: NetworkCall, network: Float32s, block: int) -> None:
     """Fill `call.signals` with one network's outputs for a packed block."""
     hidden, units, signals = call.activations, call.hidden_units, call.signals
-    weigh_layer(network, units, call.blocks + block * call.input_span, call.inputs, hidden)
+    packed = call.blocks + block * call.input_span
+    weigh_layer(network, units, packed, call.inputs, hidden)
     for j in range(units):
         hidden[j] = logistic(hidden[j]) if call.logistic else squash(hidden[j])[0]
     weigh_layer(network + call.output_layer, call.output_units, hidden, units, signals)
     if call.logistic:
         for k in range(call.outputs):
             signals[k] = logistic(signals[k])
-    elif call.classes:
+        return
+    add_direct(call, network + call.direct_layer, packed, signals)
+    if call.classes:
         softmax(signals, call.classes)
 
 

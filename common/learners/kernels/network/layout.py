@@ -1,7 +1,8 @@
 """Where a network's weights lie in a flat array, and what its kernels are given.
 
 Each layer is a matrix with a row per incoming value, then a row of biases, and a column per unit. It is
-padded, so that loops have no ragged ends. Padding is zero and stays zero.
+padded, so that loops have no ragged ends. Padding is zero and stays zero. The hidden layer comes first, then
+the output layer, and in `mlp` a direct layer from the inputs to the outputs.
 
 A block is 16 rows, held as one vector per column.
 """
@@ -37,6 +38,7 @@ class Layout:
     inputs: int
     hidden: int
     outputs: int
+    direct: bool = False
 
     @property
     def hidden_units(self) -> int:
@@ -62,8 +64,17 @@ class Layout:
         return self.input_span * self.hidden_units
 
     @property
-    def size(self) -> int:
+    def direct_layer(self) -> int:
         return round_up(self.output_layer + self.hidden_span * self.output_units, LANES)
+
+    @property
+    def size(self) -> int:
+        return self.direct_layer + round_up(self.direct * self.input_span * self.output_units, LANES)
+
+    def direct_weights(self, flat: NDArray[Any]) -> NDArray[Any]:
+        """A view of the direct layer, with its biases and without padding."""
+        end = self.direct_layer + (self.inputs + 1) * self.output_units
+        return flat[self.direct_layer : end].reshape(self.inputs + 1, -1)[:, : self.outputs]
 
     def parts(self, flat: NDArray[Any]) -> list[NDArray[Any]]:
         """Views of the hidden weights, hidden biases, output weights and output biases, without padding."""
@@ -75,7 +86,7 @@ class Layout:
 
 @structure
 class NetworkCall(Call):
-    # The rows.
+    # The rows. For training, they lie group after group.
     rows: int
     columns: Float64s
     """A column per input, then one for the taught target."""
@@ -97,9 +108,10 @@ class NetworkCall(Call):
     input_span: int
     hidden_span: int
     output_layer: int
+    direct_layer: int
     size: int
     logistic: int
-    """Whether all units are logistic, as in `backprop`."""
+    """Whether all units are logistic, as in `backprop`. Otherwise there is a direct layer."""
 
     # The job.
     loss: int
@@ -143,6 +155,7 @@ class NetworkCall(Call):
     activations: Vectors
     signals: Vectors
     """The output units' values, and then their errors."""
+    direct_signals: Vectors
     predicted: WideVectors
     weights: Vectors
     slopes: Vectors

@@ -1,0 +1,125 @@
+"""How far `mlp` moves from its linear model towards its network.
+
+A network gains on its own rows even by learning each group's level by heart, or one group's quirks, and
+neither helps on a new group. So its gain must be found within the groups, and in most of them.
+"""
+
+import math
+
+from fullrobin.common.learners.kernels.mlp.fitter import MlpCall
+from fullrobin.common.learners.kernels.network.kernel import run_network
+from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s
+from fullrobin.common.learners.kernels.runtime.functions import log
+from fullrobin.common.learners.kernels.runtime.intrinsics import (
+    if_equal,
+    inlined,
+    interrupted,
+    kernel,
+    numbers,
+    vector,
+    wide,
+)
+
+# Each test gives no trust at its first number, and full trust at its second.
+AGREEMENT = 1.0, 3.0
+"""The t statistic of the groups' gains."""
+WITHIN = 0.25, 0.85
+"""The share of the whole gain that lies within groups."""
+WORTH = 1.5, 6.0
+"""In regression, the gain over the penalty on the network's weights."""
+
+
+@kernel
+def miss_block(call: MlpCall, network: Float32s, block: int, bent: bool) -> None:
+    """Fill `call.signals` with errors, `call.firmness` with their weights, `call.predicted` with deviances."""
+    signals, firmness, y = call.signals, call.firmness, call.targets[block]
+    if bent or call.classes:
+        run_network(call, network, block)
+    if not call.classes:
+        # The targets are the linear model's residuals by now.
+        signals[0] = signals[0] - y if bent else -y
+        firmness[0], call.predicted[0] = vector(1.0), wide(signals[0] * signals[0])
+        return
+    truth = vector(1.0)
+    for k in range(call.classes):
+        truth = if_equal(y, k, signals[k], truth)
+        firmness[k], signals[k] = signals[k], signals[k] - if_equal(y, k, 1.0, 0.0)
+    call.predicted[0] = -2.0 * log(wide(truth))
+
+
+@kernel
+def loss_of_level(call: MlpCall) -> float:
+    """About how much deviance a group would lose if it had intercepts of its own. Empties its sums."""
+    sums, loss, least_firmness = call.group_sums, 0.0, 1.0 if call.classes else 0.0
+    for k in range(call.outputs):
+        loss += sums[2 * k] * sums[2 * k] / (sums[2 * k + 1] + least_firmness)
+        sums[2 * k] = sums[2 * k + 1] = 0
+    return loss
+
+
+@kernel
+def tally(call: MlpCall, network: Float32s, blocks: int, bent: bool) -> tuple[float, int]:
+    """Enter the deviances within groups in `call.group_gains`: first the linear model's, less the network's.
+
+    Returns the whole deviance, and the number of groups.
+    """
+    group, listed, draws, sums = call.group, call.listed, numbers(call.draws), call.group_sums
+    errors, firmness, losses = numbers(call.signals), numbers(call.firmness), numbers(call.predicted)
+    whole, loss, rows, distinct, groups = 0.0, 0.0, 0.0, 0, 0
+    for place in range(blocks * LANES):
+        lane, times, after = place % LANES, draws[place], place + 1
+        if not times or (not lane and interrupted(call, 1)):
+            break
+        if not lane:
+            miss_block(call, network, place // LANES, bent)
+        loss, rows, distinct = loss + times * losses[lane], rows + times, distinct + 1
+        for k in range(call.outputs):
+            sums[2 * k] += times * errors[k * LANES + lane]
+            sums[2 * k + 1] += times * firmness[k * LANES + lane]
+        if after == blocks * LANES or not draws[after] or group[listed[after]] != group[listed[place]]:
+            # A group's level counts as much as one of its rows.
+            within = loss - (1 - 1 / distinct) * loss_of_level(call)
+            call.group_gains[groups] = call.group_gains[groups] - within if bent else within
+            call.group_rows[groups] = rows
+            whole, loss, rows, distinct, groups = whole + loss, 0.0, 0.0, 0, groups + 1
+    loss_of_level(call)
+    return whole, groups
+
+
+@inlined
+def ramp(value: float, ends: tuple[float, float]) -> float:
+    return min((value - ends[0]) / (ends[1] - ends[0]), 1.0) if value > ends[0] else 0.0
+
+
+@kernel
+def trust_in(call: MlpCall, network: Float32s, blocks: int) -> float:
+    """From 0 for the linear model to 1 for the network."""
+    straight, groups = tally(call, numbers(call.linear), blocks, False)
+    bent, groups = tally(call, network, blocks, True)
+    gain = rows = variance = evenness = penalty = 0.0
+    for group in range(groups):
+        gain, rows = gain + call.group_gains[group], rows + call.group_rows[group]
+    if not gain > 0:
+        return 0.0
+    for group in range(groups):
+        share = call.group_rows[group] / rows
+        excess = call.group_gains[group] - share * gain
+        variance, evenness = variance + excess * excess, evenness + share * (1 - share)
+    trust = ramp(gain / max(straight - bent, gain), WITHIN)
+    if groups > 1:
+        trust *= ramp(gain / math.sqrt(variance / evenness), AGREEMENT)
+    if not call.classes:
+        for k in range(call.direct_layer):
+            penalty += numbers(call.decays)[k] * network[k] * network[k]
+        trust *= ramp(gain * rows / bent / penalty, WORTH)
+    return trust
+
+
+@kernel
+def blend(call: MlpCall, network: Float32s, blocks: int, unit: float) -> None:
+    """Scale a trained network's outputs by the trust in it, and give it its direct layer."""
+    trust, linear = trust_in(call, network, blocks), numbers(call.linear)
+    for k in range(call.output_layer, call.direct_layer):
+        network[k] *= trust * unit
+    for k in range(call.direct_layer, call.size):
+        network[k] = linear[k] * (1 - trust if call.classes else 1.0)
