@@ -31,7 +31,7 @@ WORTH = 1.5, 6.0
 
 @kernel
 def miss_block(call: MlpCall, network: Float32s, block: int, bent: bool) -> None:
-    """Fill `call.signals` with errors, `call.firmness` with their weights, `call.predicted` with deviances."""
+    """Put the errors in `call.signals`, the deviances in `call.predicted`, and fill `call.firmness`."""
     signals, firmness, y = call.signals, call.firmness, call.targets[block]
     if bent or call.classes:
         run_network(call, network, block)
