@@ -95,6 +95,14 @@ def sum_over(times: Bools | Counts | Ints, sums: Floats) -> Floats:
         return _sum_in_order(terms, axis=-2)
 
 
+def tested_totals(tested: Bools, by_group: Floats) -> Floats:
+    """The `target_totals` of each training's test. One of nothing but zeros takes the table's mean of |y|."""
+    totals, whole = sum_over(tested, by_group), _sum_in_order(by_group, axis=0)
+    sizeless = totals[:, -1] == 0
+    totals[sizeless, -1] = totals[sizeless, :-1].sum(axis=1) * (whole[-1] / whole[:-1].sum())
+    return totals
+
+
 def errors_from_sums(metric: str, losses: Floats, totals: Floats) -> Floats:
     """From losses (... by strata) and the `target_totals` of the same rows. NaN if nothing divides them."""
     loss, rows, size = losses[..., 0], totals[..., 0], totals[..., -1]

@@ -14,7 +14,7 @@ from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.fitted import Fitted, Fitter, WeightsFitter
 from fullrobin.common.learners.python.fitter import load_factory
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import errors_from_sums, strata_of, sum_over, target_totals
+from fullrobin.common.metrics import errors_from_sums, strata_of, sum_over, target_totals, tested_totals
 from fullrobin.common.outcomes import Outcomes, Schema, Shapes
 from fullrobin.common.workload import Trainings, Workload
 
@@ -122,7 +122,7 @@ class Evaluator:
         metric, (by_piece, by_group) = self._workload.metric, self._totals
         # NaN is kept for failures, and its bits differ between processors.
         losses = np.fmin(fitted.losses, np.inf)
-        tested = sum_over(trainings.tested, by_group)
+        tested = tested_totals(trainings.tested, by_group)
         errors = {
             "train_error": errors_from_sums(metric, fitted.train_losses, sum_over(trainings.draws, by_piece)),
             "test_error": errors_from_sums(metric, sum_over(trainings.tested, losses), tested),
