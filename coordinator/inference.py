@@ -57,6 +57,13 @@ class Units:
         count = int(len(rows) / max(MEMORIES_IN_A_STRETCH * (memory - 1), 1))
         return Units("stretch", place * min(max(count, 1), MOST_STRETCHES) // len(rows))
 
+    @staticmethod
+    def as_listed(count: int, *losses: Floats) -> "Units":
+        """Rows that may be listed in time order: stretches if their losses have a memory, or else rows."""
+        if any(_memory(some) > 1 for some in losses):
+            return Units.stretches(np.arange(count), 1, *losses)
+        return Units.rows(count)
+
     @property
     def count(self) -> int:
         return int(self.of_row.max()) + 1

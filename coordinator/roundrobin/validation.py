@@ -131,18 +131,20 @@ class Validation:
 
     def units(self, *losses: Floats) -> Units:
         """The evidence in the tested rows. In a series it depends on how long these losses remember."""
+        if self.scope == "later periods" and self.problem.moments is not None:
+            return Units.stretches(self.problem.moments[self.rows], self.problem.horizon, *losses)
         return self._group_units or self.units_of(self.rows, *losses)
 
     def units_of(self, rows: Ints, *losses: Floats) -> Units:
-        """The evidence in some rows that models from elsewhere have predicted."""
+        """The evidence about just these rows, which models from elsewhere have predicted."""
         moments, group = self.problem.moments, self.data.group[rows]
-        if self._groups_are_times and moments is not None:
-            return Units.stretches(moments[rows], self.problem.horizon, *losses)
-        if len(np.unique(group)) >= ENOUGH_TEST_GROUPS:
+        if len(np.unique(group)) >= ENOUGH_TEST_GROUPS and not self._groups_are_times:
             return Units.groups(group)
-        if moments is not None:
-            return Units.stretches(moments[rows], self.problem.horizon, *losses)
-        return Units.rows(len(rows))
+        if moments is None:
+            return Units.rows(len(rows))
+        if self.data.latest is None and len(np.unique(moments[rows])) < ENOUGH_TEST_GROUPS:
+            return Units.as_listed(len(rows), *losses)  # All that is known of a row's time is, say, its year.
+        return Units.stretches(moments[rows], self.problem.horizon, *losses)
 
     def errors(self, scores: Scores, units: Units) -> Floats:
         """The replicates of the error."""

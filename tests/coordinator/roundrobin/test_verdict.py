@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import signal, stats
 from sklearn import metrics
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -235,6 +235,39 @@ def test_too_little_evidence_is_unclear_and_says_why():
     assert verdict_of(series("walk", 0, 60, years=6, steps=90)).reason == "too few independent periods"
 
 
+@pytest.mark.parametrize("groups", [list("abcdef"), range(2000, 2006)])
+def test_a_group_with_no_events_is_tested_like_any_other_under_nrmse(groups):
+    table, group = grouped("plain", 0, 1.5, groups=6), np.repeat(groups, 60)
+    quiet = group == groups[4]
+    table = Table(table.X, np.where(quiet, 0.0, table.y > 0), group)
+    result, plain = (run(table, learner="linear", metric=metric) for metric in ("nrmse", "rmse"))
+    assert not result.summary["failures"] and result.passed_share == plain.passed_share
+    assert result.verdict.error == pytest.approx(plain.verdict.error / result.predictions().target.mean())
+    if result.verdict.scope == "new groups":
+        own, other = (each.to_pandas().set_index("vector").test_error["111101"] for each in (result, plain))
+        assert own == pytest.approx(other / table.y.mean())
+
+
+def test_the_rows_of_a_year_or_two_are_evidence_about_those_rows():
+    table = grouped("plain", 0, 1.5, groups=4)
+    table = Table(table.X, table.y, np.repeat(np.arange(2000, 2004), 60))
+    for test in ({"test": [2002, 2003]}, {"test_data": (table.X[:60] + 0.01, table.y[:60])}):
+        verdict = run(table, learner="linear", **test).verdict
+        assert (verdict.answer, verdict.unit) == ("better", "row")
+    later = run(table, learner="linear")
+    assert later.summary["full_model"]["against_baseline"] == "better"
+    assert later.verdict.reason == "too few independent periods"
+
+
+def test_days_that_err_together_are_not_taken_for_independent_rows_of_their_year():
+    answers = []
+    for seed in range(30):
+        days = signal.lfilter([1], [1, -0.95], np.random.default_rng(seed).normal(size=(3, 900)))
+        table = Table(days[:2].T, days[2], np.repeat([2000, 2001, 2002], 300))
+        answers.append(run(table, learner="linear", search="quick", test=[2002]).verdict.answer)
+    assert answers.count("unclear") >= 22  # Counting rows, about 8 would be.
+
+
 def test_a_risk_model_that_never_outguesses_no_event_is_described_as_that():
     table = grouped("plain", 0, 1.0, rows=150)
     events = np.random.default_rng(0).random(len(table.y)) < 1 / (1 + np.exp(3 - 0.8 * table.X[:, 0]))
@@ -299,10 +332,10 @@ def test_the_error_rates_thinned(learner):
     ]
     assert np.mean([verdict_of(table, learner).answer == "better" for table in nothing]) <= 0.02
     covered = []
-    for world, signal, least in [("plain", 0.5, 0.9), ("sites", 1.5, 0.6), ("slopes", 1.0, 0.35)]:
-        verdicts = [verdict_of(grouped(world, seed, signal), learner, "rmse") for seed in seeds]
+    for world, strength, least in [("plain", 0.5, 0.9), ("sites", 1.5, 0.6), ("slopes", 1.0, 0.35)]:
+        verdicts = [verdict_of(grouped(world, seed, strength), learner, "rmse") for seed in seeds]
         assert np.mean([verdict.answer == "better" for verdict in verdicts]) >= least
-        truths = [error_on_new_groups(world, seed, signal, learner) for seed in seeds]
+        truths = [error_on_new_groups(world, seed, strength, learner) for seed in seeds]
         covered += [
             v.error_interval[0] <= true <= v.error_interval[1]
             for v, true in zip(verdicts, truths, strict=True)
