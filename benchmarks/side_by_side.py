@@ -24,6 +24,7 @@ COMPARISONS = [
     "against_dask",
     "whole_command",
     "own_model",
+    "linear_command",
 ]
 
 

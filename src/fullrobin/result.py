@@ -131,17 +131,13 @@ class Result:
         """The rows of subsets.csv."""
         import pandas
 
-        types = {"passed": "Int8", "train_error": float, "test_error": float, "baseline_error": float}
-        return pandas.DataFrame(self._columns()).astype(types)
+        return pandas.DataFrame(self._columns()).astype({"passed": "Int8"})
 
     def to_polars(self) -> Any:
         """The rows of subsets.csv."""
         import polars
 
-        types = {"passed": polars.Int8} | dict.fromkeys(
-            ("train_error", "test_error", "baseline_error"), polars.Float64
-        )
-        return polars.DataFrame(self._columns(), schema_overrides=types)
+        return polars.DataFrame(self._columns(), nan_to_null=True).cast({"passed": polars.Int8})
 
     def save(self, folder: str | Path) -> Path:
         """Write the same output folder as the command does. One that holds another job is refused."""
@@ -156,7 +152,7 @@ class Result:
         written = _written(self._folder, [each.group for each in summary.by_group], summary.classes)
         return written or self._findings.held_out
 
-    def _columns(self) -> dict[str, list[Any]]:
+    def _columns(self) -> dict[str, Any]:
         return subset_columns(self._findings.subsets, self._findings.summary.groups)
 
     def __repr__(self) -> str:

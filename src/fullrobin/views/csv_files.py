@@ -10,6 +10,7 @@ from itertools import compress, product
 from pathlib import Path
 from typing import Any, TextIO
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,27 +28,30 @@ _STATUSES = np.array([status.name.lower() for status in Status], object)
 
 def written_vectors(members: Bools) -> list[str]:
     digits = members.view(np.uint8) + np.uint8(ord("0"))
-    vectors: list[str] = digits.view(f"S{members.shape[1]}").ravel().astype(str).tolist()
-    return vectors
+    return np.pad(digits, ((0, 0), (0, 1)), constant_values=ord(" ")).tobytes().decode().split()
 
 
-def subset_columns(
-    subsets: Subsets, names: list[str], rows: slice = slice(None), empty: Any = None
-) -> dict[str, list[Any]]:
+def subset_columns(subsets: Subsets, names: list[str], rows: slice = slice(None)) -> dict[str, Any]:
+    """Text as lists, and numbers as arrays. What is unknown is NaN."""
     members = subsets.members(rows)
-    errors = {name: getattr(subsets, name)[rows] for name in ("train_error", "test_error", "baseline_error")}
     return {
         "vector": written_vectors(members),
         "groups": _listed(subsets.packed[rows], names),
-        "size": subsets.sizes[rows].tolist(),
-        "rows": subsets.splits.training_rows(members).tolist(),
+        "size": subsets.sizes[rows].astype(np.int64),
+        "rows": subsets.splits.training_rows(members),
         "status": _STATUSES[subsets.status[rows]].tolist(),
-        "passed": np.array([0, 1, empty], object)[subsets.passed[rows]].tolist(),
-        **{
-            name: np.where(np.isnan(column), empty, column.astype(object)).tolist()
-            for name, column in errors.items()
-        },
+        "passed": np.array([0, 1, np.nan])[subsets.passed[rows]],
+        **{name: getattr(subsets, name)[rows] for name in ("train_error", "test_error", "baseline_error")},
     }
+
+
+def _as_text(numbers: NDArray[Any]) -> list[str]:
+    """As `repr` writes them, and NaN as nothing. The JSON encoder is several times as fast."""
+    cells = msgspec.json.encode(numbers.tolist())[1:-1].replace(b"null", b"").decode().split(",")
+    sizes = np.abs(numbers)
+    for place in np.flatnonzero(((sizes < 1e-4) & (sizes > 0)) | (sizes >= 1e16)).tolist():
+        cells[place] = repr(numbers[place].item())  # It has another way with exponents.
+    return cells
 
 
 def write_subsets(file: TextIO, subsets: Subsets, names: list[str]) -> None:
@@ -56,15 +60,17 @@ def write_subsets(file: TextIO, subsets: Subsets, names: list[str]) -> None:
     The csv module would take longer than all the rest of a large run's overhead, and only names need quoting.
     """
     safe_names = [spreadsheet_text(name).replace('"', '""') for name in names]
-    quote = '"' if any(mark in name for name in names for mark in ',";') else ""
-    line = f"%s,{quote}%s{quote},%d,%d,%s,%s,%s,%s,%s\n"
     for first in range(0, len(subsets), CHUNK):
-        columns = subset_columns(subsets, safe_names, slice(first, first + CHUNK), empty="")
+        columns = subset_columns(subsets, safe_names, slice(first, first + CHUNK))
         if any(name.startswith(("-", "+")) for name in safe_names):  # A number alone, but not in a list.
             columns["groups"] = list(map(spreadsheet_text, columns["groups"]))
+        if any(mark in name for name in names for mark in ',";'):
+            columns["groups"] = [f'"{listed}"' for listed in columns["groups"]]
+        columns["passed"] = [cell[:1] for cell in _as_text(columns["passed"])]
         if not first:
             file.write(",".join(columns) + "\n")
-        file.write("".join([line % row for row in zip(*columns.values(), strict=True)]))
+        cells = [column if isinstance(column, list) else _as_text(column) for column in columns.values()]
+        file.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
 
 
 def _listed(packed: NDArray[np.uint8], names: list[str]) -> list[str]:
