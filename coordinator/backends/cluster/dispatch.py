@@ -82,7 +82,7 @@ class Dispatch:
             self.copy(taker, tasks, now)
 
     def _give(self, member: Member, tasks: Tasks, now: float) -> None:
-        if member.is_idle:
+        if member.is_idle or not len(member.held):
             member.progress(now)
         member.held = np.concatenate([member.held, tasks])
         member.unconfirmed.append((self._order(member, Batch, tasks), tasks))

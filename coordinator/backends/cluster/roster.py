@@ -103,7 +103,7 @@ class Member:
     @property
     def is_idle(self) -> bool:
         """Whether a thread of its is waiting for work."""
-        return len(self.held) < self.threads and not self.is_benched
+        return len(self.held) < self.threads and not self.is_benched and not self.is_starved
 
     @property
     def is_fit(self) -> bool:

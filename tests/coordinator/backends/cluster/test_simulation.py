@@ -24,6 +24,11 @@ def test_a_broken_worker_does_not_have_the_last_word_on_why_a_task_fails():
     assert any(worker.is_broken for worker in play(21484).listeners.values())
 
 
+@pytest.mark.parametrize("seed", [44735, 72397, 88682])
+def test_a_worker_whose_threads_another_run_holds_is_not_taken_for_idle(seed):
+    play(seed)  # It checks at every step that the coordinator trains beside no working worker.
+
+
 def test_a_seed_replays_exactly():
     traces = [[], [], []]
     for seed, trace in zip([7, 7, 8], traces, strict=True):
