@@ -51,7 +51,8 @@ class _Commands(click.Group):
 def cli() -> None:
     """Is your model's result real, or an accident of the years, sites or subjects that you trained on?
 
-    fullrobin trains on every subset of your data's groups to find out. Start with `fullrobin demo`.
+    fullrobin cross-validates the model over those groups, and trains it on every subset of them.
+    Start with `fullrobin demo`.
     """
 
 

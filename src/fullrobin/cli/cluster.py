@@ -19,7 +19,7 @@ allow_option = click.option(
     "--allow", metavar="MODULE", multiple=True, help="Let runs use this module's learners. Repeatable."
 )
 announce_option = click.option(
-    "--announce", is_flag=True, help="Let --workers auto find it, from the local network."
+    "--announce", is_flag=True, help="Let --workers auto find the worker on the local network."
 )
 
 
@@ -27,8 +27,8 @@ announce_option = click.option(
 @click.option(
     "--listen",
     metavar="HOST:PORT",
-    help="Default: 127.0.0.1:7420, this machine only, or with --announce 0.0.0.0:7420, which serves others "
-    "too. Port 0: any free one.",
+    help="The address to serve. Default: 127.0.0.1:7420, which only this machine can reach, or with "
+    "--announce 0.0.0.0:7420. Port 0 picks a free one.",
 )
 @announce_option
 @threads_option
@@ -37,7 +37,7 @@ announce_option = click.option(
 def worker(
     listen: str | None, announce: bool, threads: int | None, key: Path | None, allow: tuple[str, ...]
 ) -> None:
-    """Train for coordinators that hold the key. It serves run after run, at low priority.
+    """Lend this machine to runs that have the key. It serves one run after another, at low priority.
 
     Stop it with Ctrl-C or SIGTERM: it hands its work back first.
     """

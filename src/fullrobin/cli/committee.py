@@ -27,12 +27,12 @@ from fullrobin.common.text import command_line
 @options.role_options
 @options.list_option("--train", "SEL", "Use only these groups: A,B or 1990..1992. Default: all.")
 @click.option("--independent-rows", is_flag=True, help="Resample single rows even if an identifier repeats.")
-@click.option("--levels", is_flag=True, help="With --lags, learn levels even if a series wanders.")
+@click.option("--levels", is_flag=True, help="With --lags, never difference a series.")
 @options.reading_options
 @click.option(
     "--method",
     type=options.choice(*METHODS),
-    help=f"Whose resampled models become the members. Default: {CommitteeConfig.method}.",
+    help=f"How the members' rows are resampled. Default: {CommitteeConfig.method}.",
 )
 @click.option(
     "--members",
@@ -46,19 +46,21 @@ from fullrobin.common.text import command_line
 @click.option(
     "--fuser",
     type=options.choice(*FUSERS),
-    help=f"How to join the members' predictions. Default: {CommitteeConfig.fuser}.",
+    help=f"How to combine the members' predictions. Default: {CommitteeConfig.fuser}.",
 )
 @click.option(
     "--loss",
     type=options.choice(*REGRESSION_LOSSES, *CLASS_LOSSES),
-    help=f"Default: {REGRESSION_LOSSES[0]}, or {CLASS_LOSSES[0]} for classes.",
+    help=f"The measure of error. Default: {REGRESSION_LOSSES[0]}, or {CLASS_LOSSES[0]} for classes.",
 )
 @options.learner_options
 @options.backend_options
 @options.output_options
 @options.dry_run_option
 def committee(data: Path, **given: Any) -> int:
-    """Build a model from few rows, with an honest error.
+    """Build a model from few rows, and estimate its error.
+
+    The model is a committee, whose members are trained on resamples of the table DATA.
 
     \b
     fullrobin committee mixes.csv --target strength --out model

@@ -29,7 +29,7 @@ from fullrobin.common.text import command_line
 @options.output_options
 @options.dry_run_option
 def compare(data: Path, specs: tuple[str, ...], **given: Any) -> int:
-    """Say which model is really better, and what error to quote after choosing.
+    """Compare models, and give the error to quote after choosing.
 
     \b
     fullrobin compare trial.csv --target outcome --group hospital --model linear --model "mlp hidden=4,16"
@@ -37,7 +37,7 @@ def compare(data: Path, specs: tuple[str, ...], **given: Any) -> int:
 
     Besides its learner's own settings, a SPEC takes lags, seed, repeats, inputs, name and drop. With drop=*,
     each input is left out in turn. Brackets or quotes keep a comma inside a value. --lags, --seed, --repeats,
-    --inputs and --param hold for every model that does not set them.
+    --inputs and --param apply to every model that does not set them.
     """
     from fullrobin.coordinator.compare.job import ComparisonJob
     from fullrobin.coordinator.compare.models import Defaults, most_lags, parse_spec

@@ -52,10 +52,12 @@ def execute(job: "BaseJob[Any]", name: Path, given: dict[str, Any]) -> int:
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=options.PATH)
-@click.option("--tolerance", metavar="Q", help="Ask again at this tolerance: 0.03, 3% or baseline.")
+@click.option(
+    "--tolerance", metavar="Q", help="Count the subsets that pass at another tolerance: 0.03, 3% or baseline."
+)
 @options.json_option
 def report(folder: Path, tolerance: str | None, as_json: bool) -> int:
-    """Rewrite a stored run's outputs. It need not be finished, and nothing is trained."""
+    """Write a stored run's summary and report again. It need not be finished, and nothing is trained."""
     from fullrobin.coordinator.engine.store import Store
     from fullrobin.presentation import presentation_of
 

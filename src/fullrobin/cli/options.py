@@ -55,41 +55,42 @@ def list_option(name: str, metavar: str, text: str) -> Callable[[Command], Comma
 
 
 reading_options = together(
-    click.option(
-        "--missing", metavar="V", multiple=True, help="One more spelling of a missing value. Repeatable."
-    ),
-    click.option("--no-header", is_flag=True, help="The file has no names: its columns are c1, c2, ..."),
+    click.option("--missing", metavar="V", multiple=True, help="Treat V as a missing value. Repeatable."),
+    click.option("--no-header", is_flag=True, help="The file has no header. Call its columns c1, c2, ..."),
     click.option("--sheet", metavar="NAME", help="Which sheet of a workbook to read."),
     click.option(
         "--date-order", type=choice(*CHOICES["date_order"]), help="Whether 01/02/2020 is day or month first."
     ),
-    click.option(
-        "--date-format", metavar="FORMAT", help="How dates are written, if unusually: %Y-%j, or %s."
-    ),
+    click.option("--date-format", metavar="FORMAT", help="An unusual date format, such as %Y-%j."),
     click.option("--decimal", type=choice(*CHOICES["decimal"]), help="The decimal mark."),
-    click.option(
-        "--separator", metavar="CHAR", help="What stands between fields: a character, tab or space."
-    ),
+    click.option("--separator", metavar="CHAR", help="The field separator: a character, tab or space."),
     click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1252."),
 )
 
 role_options = together(
     click.option("--target", metavar="COL", help="The column to predict. Required."),
-    click.option("--task", type=choice(*CHOICES["task"]), help="Default: classification for text."),
-    list_option("--features", "A,B", "The inputs. Default: every column without another role."),
+    click.option("--task", type=choice(*CHOICES["task"]), help="Default: classification for a text target."),
+    list_option("--features", "A,B", "The columns to use as inputs. Default: all the others."),
     list_option("--drop", "A,B", "Columns to leave out of the inputs."),
-    list_option("--group", "COL", "The column whose values are the groups, or several: A,B."),
-    click.option("--period", type=choice(*CHOICES["period"]), help="Group dates by this."),
+    list_option("--group", "COL", "The column that gives each row's site, subject or date, or several: A,B."),
+    click.option("--period", type=choice(*CHOICES["period"]), help="Group the dates by this period."),
     click.option("--blocks", metavar="N", type=POSITIVE, help="Merge the groups, or rows, into N blocks."),
     click.option("--lags", metavar="N", type=POSITIVE, help="Forecast from the N latest known values."),
     click.option(
         "--horizon", metavar="H", type=POSITIVE, help="How many steps ahead to forecast. Default: 1."
     ),
-    click.option("--time", metavar="COL", help="The time order, or file. Default: the table's dates."),
-    click.option("--series", metavar="COL", help="In a panel, whose series a row belongs to."),
+    click.option(
+        "--time",
+        metavar="COL",
+        help="The column that orders the rows, or 'file' to keep their order. Default: the dates.",
+    ),
+    click.option("--series", metavar="COL", help="In panel data, the column that tells the series apart."),
     click.option("--every", type=choice(*CHOICES["every"]), help="Keep the last row of each week or month."),
     click.option(
-        "--real", metavar="V", multiple=True, help="A value that only looks like a missing-value code."
+        "--real",
+        metavar="V",
+        multiple=True,
+        help="Treat V as data, though it looks like a missing-value code such as -999.",
     ),
     click.option("--changes", is_flag=True, help="With --lags, learn relative changes instead of levels."),
 )
@@ -108,18 +109,31 @@ learner_option = click.option(
     metavar="NAME",
     multiple=True,
     callback=_only_learner,
-    help=listed([*REGISTRY, "module:callable"]),
+    help=f"The model: {listed([*REGISTRY, 'your own, as module:callable'])} mlp is a small neural network.",
 )
 
 training_options = together(
     click.option("--param", metavar="KEY=VALUE", multiple=True, help="A learner's parameter. Repeatable."),
     click.option(
-        "--inputs", type=choice(*INPUTS), help="What your own learner gets. Default: raw for a Pipeline."
+        "--inputs",
+        type=choice(*INPUTS),
+        help="Give your own learner the columns as they are (default for a Pipeline), or prepared as an "
+        "imputed, encoded and standardised array.",
     ),
     click.option(
-        "--repeats", metavar="K", type=POSITIVE, default=1, help="Average K networks in each training."
+        "--repeats",
+        metavar="K",
+        type=POSITIVE,
+        default=1,
+        help="Average K models from different random starts.",
     ),
-    click.option("--seed", metavar="N", type=click.IntRange(0, MAX_SEED), default=0, help="Default: 0."),
+    click.option(
+        "--seed",
+        metavar="N",
+        type=click.IntRange(0, MAX_SEED),
+        default=0,
+        help="Decides every random choice. Default: 0.",
+    ),
 )
 
 learner_options = together(learner_option, training_options)
@@ -128,13 +142,15 @@ key_option = click.option(
     "--key", metavar="FILE", type=PATH, help="The cluster's key. Default: the one from keygen."
 )
 workers_option = list_option(
-    "--workers", "HOST[:PORT],...", "Worker servers to use, @FILE with one on each line, or auto."
+    "--workers",
+    "HOST[:PORT],...",
+    "The workers' addresses, @FILE with one on each line, or auto to find them.",
 )
 threads_option = click.option(
     "--threads",
     metavar="N",
     type=click.IntRange(1, MAX_THREADS),
-    help="Trainings at once here. Default: one per core.",
+    help="Trainings at once on this machine. Default: one per core.",
 )
 
 backend_options = together(
@@ -142,7 +158,7 @@ backend_options = together(
     workers_option,
     key_option,
     click.option("--dask", metavar="ADDRESS", help="Train on the Dask cluster with this scheduler."),
-    click.option("--timeout", metavar="SECONDS", type=float, help="Fail a training that takes longer."),
+    click.option("--timeout", metavar="SECONDS", type=float, help="Stop a training that takes longer."),
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print summary.json instead of the text.")

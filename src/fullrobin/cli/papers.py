@@ -18,17 +18,27 @@ def _sizes(context: click.Context, option: click.Parameter, text: str) -> tuple[
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--sizes", metavar="N,N", default="5,10,20", callback=_sizes, help="The sample sizes n.")
 @click.option(
-    "--trials", metavar="N", type=click.IntRange(2, 10_000), default=100, help="Samples of each size."
+    "--sizes", metavar="N,N", default="5,10,20", callback=_sizes, help="The numbers of training rows."
 )
-@click.option("--members", metavar="B", type=click.IntRange(1, 500), default=50, help="Bootstrap networks.")
-@click.option("--epochs", metavar="N", type=click.IntRange(1, 10**6), default=5_000, help="For each network.")
-@click.option("--seed", metavar="N", type=click.IntRange(0, MAX_SEED), default=0, help="Of data and weights.")
+@click.option(
+    "--trials",
+    metavar="N",
+    type=click.IntRange(2, 10_000),
+    default=100,
+    help="Random data sets of each size.",
+)
+@click.option("--members", metavar="B", type=click.IntRange(1, 500), default=50, help="Bootstrap resamples.")
+@click.option(
+    "--epochs", metavar="N", type=click.IntRange(1, 10**6), default=5_000, help="Epochs for each network."
+)
+@click.option(
+    "--seed", metavar="N", type=click.IntRange(0, MAX_SEED), default=0, help="Decides the data and weights."
+)
 @options.threads_option
 @options.output_options
 def study(**given: Any) -> int:
-    """Repeat the committee paper's experiment. Then judge its hypotheses."""
+    """Repeat Twomey and Smith's experiment on committees."""
     from fullrobin.papers.committee_study import Study, StudyJob
 
     return execute(StudyJob(options.filled(Study, given), command_line()), Path("study"), given)

@@ -21,7 +21,10 @@ from fullrobin.common.config import (
 from fullrobin.common.text import command_line
 
 tolerance_option = click.option(
-    "--tolerance", metavar="Q", help="The largest test error that passes: 0.03, 3% or baseline (the default)."
+    "--tolerance",
+    metavar="Q",
+    help="The highest test error with which a subset passes, such as 0.03 or 3%. "
+    "Default: baseline, which means beating the best simple guess.",
 )
 
 question_options = options.together(
@@ -29,7 +32,8 @@ question_options = options.together(
     list_option(
         "--test",
         "SEL",
-        "Groups to test on: A,B or 1990..1992, or complement (default; for times, the last fifth).",
+        "Groups to test on: A,B or 1990..1992. With complement, each subset is tested on the groups that it "
+        "leaves out. That is the default, except that periods are tested on later ones.",
     ),
     list_option("--train", "SEL", "Groups to train on. Default: the rest."),
     click.option("--test-file", metavar="FILE", type=PATH, help="Test on this file's rows."),
@@ -38,21 +42,24 @@ question_options = options.together(
         "--metric",
         metavar="NAME",
         type=choice(*METRICS),
-        help=f"{options.listed(REGRESSION_METRICS)} For classes: {options.listed(CLASS_METRICS)}",
+        help=f"The measure of error: {options.listed(REGRESSION_METRICS)} "
+        f"For classes: {options.listed(CLASS_METRICS)}",
     ),
     tolerance_option,
     click.option(
         "--search",
         type=choice(*SEARCHES),
-        help=f"Which subsets to train. Default: complete, or sample above {MOST_COMPLETE_BY_DEFAULT} groups.",
+        help=f"Which subsets to train: all (complete, the default up to {MOST_COMPLETE_BY_DEFAULT} groups), "
+        "random ones (sample, the default above), enough to guess the rest (hansel, guided), or only those "
+        "that the verdict needs (quick).",
     ),
     click.option(
         "--audit",
         metavar="N",
         type=click.IntRange(min=0),
-        help=f"Spot checks of guesses. Default: {DEFAULT_AUDIT}.",
+        help=f"How many guesses of hansel or guided to check at random. Default: {DEFAULT_AUDIT}.",
     ),
-    click.option("--budget", metavar="N", type=int, help="Trainings for guided and sample, the audit aside."),
+    click.option("--budget", metavar="N", type=int, help="How many subsets guided or sample may choose."),
 )
 
 run_options = options.together(
@@ -68,7 +75,9 @@ run_options = options.together(
 @click.argument("data", type=PATH)
 @run_options
 def run(data: Path, **given: Any) -> int:
-    """Say whether a model beats the best simple guess, on every subset of the groups.
+    """Say whether a model beats the best simple guess.
+
+    It cross-validates the model over the groups of the table DATA, and trains it on every subset of them.
 
     \b
     fullrobin run sales.csv --target revenue --group date --period year
@@ -101,7 +110,7 @@ JOB = {
 @click.command()
 @run_options
 def demo(**given: Any) -> int:
-    """Run the round robin on Seattle's weather. Takes the options of run.
+    """Try fullrobin on Seattle's weather. It takes the options of run.
 
     It forecasts each day's highest temperature from the three days before, trains on every subset of the
     twelve quarters of 2012-2014, and tests on 2015. The data are NOAA's.
