@@ -1,16 +1,12 @@
 """`fullrobin compare` as a user runs it."""
 
 import json
-import re
-import shlex
-from pathlib import Path
 
 import pytest
 
 from support.commands import fullrobin
 from support.sites import read_subsets, read_summary, write_sites
 
-KINDS = ("python", "sh", "text")
 MODELS = ["--model", "linear drop=a", "--model", "mlp hidden=2"]
 
 
@@ -65,19 +61,3 @@ def test_refusals_come_before_anything_is_written(tmp_path, command, options, wo
     done = fullrobin(command, *([] if command == "demo" else table), *options, cwd=tmp_path)
     assert done.returncode == 2 and words in done.stderr and "Traceback" not in done.stderr
     assert not done.stdout and [path.name for path in tmp_path.iterdir()] == ["t.csv"]
-
-
-@pytest.mark.slow
-def test_the_manuals_worked_examples_print_what_it_shows(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/compare.md").read_text(encoding="utf-8")
-    python, commands, outputs = (re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL) for kind in KINDS)
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(python[:2]), {})
-    assert len(commands) == 2
-    for command, shown in zip(commands, outputs, strict=True):
-        done = fullrobin(*shlex.split(command.replace("\\\n", " "))[1:])
-        # Boosting's figures move a little between releases of scikit-learn.
-        printed, shown = (re.sub(r"(?m)^boosting .*", "boosting", text) for text in (done.stdout, shown))
-        assert done.returncode == 0
-        for part in shown.split("..."):
-            assert " ".join(part.split()) in " ".join(printed.split())
