@@ -14,12 +14,13 @@ BIKES = (
     "--target cnt --group dteday --period month --train 2011-01..2011-10 --test 2011-11..2011-12 "
     "--metric rmse --features workingday,weathersit,temp,hum,windspeed"
 )
+# On both price jobs the mean change does a little better than the last value, and so is the baseline.
 JOBS = {
-    WEEKLY: {"train_rows": 522, "test_rows": 157, "baseline_error": 0.017382, "trainings": 1023},
+    WEEKLY: {"train_rows": 522, "test_rows": 157, "baseline_error": 0.0173755, "trainings": 1023},
     f"{PRICES} --train 1985..1994 --test 1995..1998": {
         "train_rows": 2528,
         "test_rows": 1011,
-        "baseline_error": 0.011242,
+        "baseline_error": 0.0112135,
     },
     f"grouped/bike_day.csv {BIKES},season": {"baseline_error": 981.47},
     f"grouped/bike_hour.csv {BIKES},hr --search hansel": {"baseline_error": 117.30},
@@ -47,10 +48,9 @@ def test_known_values(real_data, tmp_path, job):
     assert summary["finished"] and 0 <= summary["passed_share"] <= 1
 
 
-def test_the_weekly_job_is_no_better_than_the_last_close_on_one_thread_or_two(real_data, tmp_path):
+def test_the_weekly_job_is_no_better_than_a_simple_guess_on_one_thread_or_two(real_data, tmp_path):
     for threads in "12":
-        assert "no better than the last value" in run(
-            real_data, WEEKLY, "--threads", threads, "--out", tmp_path / threads
-        )
+        shown = run(real_data, WEEKLY, "--threads", threads, "--out", tmp_path / threads)
+        assert shown.startswith(("Unclear", "Worse")) and "the mean change" in shown
     assert contents(tmp_path / "1")["subsets.csv"] == contents(tmp_path / "2")["subsets.csv"]
     assert [row["status"] for row in read_subsets(tmp_path / "1")] == ["measured"] * 1023
