@@ -35,8 +35,12 @@ def test_the_data_go_to_a_process_once_and_tasks_go_in_batches():
 
 
 def test_a_broken_pool_is_explained():
+    # Packages that were installed a moment ago would send the learner to a child, and spare the pool.
+    trusting = (
+        "from fullrobin.common.learners import remote; remote._may_have_imported_before = lambda _: False"
+    )
     with (
-        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), exec, (trusting, {})) as pool,
         pytest.raises(FullrobinError, match="stopped"),
     ):
         fullrobin.round_robin(*sites(), learner=LINE, params={"crash_on": "all"}, executor=pool)
