@@ -184,6 +184,7 @@ def test_repeated_patients_are_resampled_whole_and_show_no_skill(tmp_path):
     assert "1007" not in re.findall(r"\b\d{4}\b", (tmp_path / "summary.json").read_text())
 
 
+@pytest.mark.slow
 def test_a_python_learner_is_refitted_but_only_if_it_is_trusted(table, tmp_path):
     log, out = tmp_path / "fits.log", tmp_path / "out"
     learner = [

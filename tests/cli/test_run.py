@@ -98,6 +98,7 @@ def test_a_stopped_run_resumes_to_the_same_bytes_and_repeats_nothing_stored(job,
     assert read_subsets(out) == read_subsets(tmp_path / "whole")
 
 
+@pytest.mark.slow
 def test_a_killed_network_run_resumes_to_the_same_bytes(tmp_path):
     job = ["run", *write_sites(tmp_path / "sites.csv", groups=14, rows=20)]
     with midway([*job, "--threads", 1], tmp_path / "out"):
@@ -115,6 +116,7 @@ def test_two_runs_cannot_share_a_folder(job, tmp_path):
     assert second.returncode == 2 and "Another fullrobin is using" in second.stderr
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_explained_and_the_run_resumes(tmp_path):
     resource = pytest.importorskip("resource")
     job = ["run", *write_sites(tmp_path / "sites.csv", groups=13)]
@@ -148,6 +150,7 @@ def test_one_bad_subset_fails_alone(job, tmp_path, fault, reason, tries):
     assert sum(line.startswith("13 ") for line in log.read_text().splitlines()) == tries
 
 
+@pytest.mark.slow
 def test_a_learner_in_the_current_folder_may_print_and_be_mended(job, tmp_path):
     source = (
         "from support.learners import Line\nprint('noise')\ndef make():\n    print('noise')\n    return {}\n"

@@ -69,6 +69,7 @@ def image(tmp_path):
     return ["env", f"PYTHONPATH={path}", sys.executable, "-S", str(site / "bin/fullrobin")]
 
 
+@pytest.mark.slow
 def test_the_compose_commands_make_a_working_cluster(image, lab, tmp_path):
     def words(command, **replacements):
         text = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", shlex.join(command))

@@ -56,6 +56,7 @@ def test_this_processor_gives_the_bits_of_this_version_without_importing_numba(l
     assert digest(learner) == DIGESTS[KERNEL_VERSION][learner]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="haswell is an x86 processor")
 def test_haswell_gives_the_same_bits_from_a_cold_cache_though_python_prints_as_it_starts(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("print('Welcome to the lab!')")

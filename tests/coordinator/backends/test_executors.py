@@ -46,6 +46,7 @@ def test_a_broken_pool_is_explained():
         fullrobin.round_robin(*sites(), learner=LINE, params={"crash_on": "all"}, executor=pool)
 
 
+@pytest.mark.slow
 def test_a_killed_dask_worker_changes_nothing(dask_client, tmp_path):
     log = tmp_path / "log"
     job = [

@@ -224,6 +224,7 @@ def test_a_learner_that_changes_its_inputs_spoils_no_other_training():
     assert found.tolist() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_pipeline_can_ask_for_prepared_arrays():
     alone, piped = Ridge(), make_pipeline(Ridge())
     assert run(X, Y, SITE, learner=piped, inputs="prepared").verdict == run(X, Y, SITE, learner=alone).verdict

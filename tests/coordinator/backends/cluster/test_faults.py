@@ -38,6 +38,7 @@ def test_a_killed_workers_vectors_are_reassigned_within_two_seconds(lab, table, 
     assert run.tally(doomed)["flagged"] > 0 and run.summary["coordinator_trained"] == 0
 
 
+@pytest.mark.slow
 def test_a_frozen_worker_is_replaced_within_ten_seconds_and_rejoins(lab, table, expected, log, tmp_path):
     (sleeper,) = lab.start(LEARNER_SLOWNESS="0.1")
     with Run(tmp_path / "out", *table, *line(sleep=0.2, log=log), *lab.options(), "--threads=1") as run:
@@ -168,6 +169,7 @@ def test_a_learner_that_always_raises_stops_the_run_early(lab, table, log, tmp_p
     assert len(trainings(log)) < 500  # Of more than 2,000.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("blow", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_an_ended_coordinator_is_dropped_and_resumes(lab, table, expected, log, tmp_path, blow, status):
     (worker,) = lab.start()
@@ -185,6 +187,7 @@ def test_an_ended_coordinator_is_dropped_and_resumes(lab, table, expected, log, 
     assert 0 < stored < SUBSETS and len(trainings(log)) == SUBSETS - stored
 
 
+@pytest.mark.slow
 def test_two_coordinators_share_a_worker_but_not_a_folder(lab, table, expected, log, tmp_path):
     (worker,) = lab.start()
     one, other = [*table, *line(sleep=0.03, log=log)], [*table, "--metric=mae", *line()]
@@ -206,6 +209,7 @@ def another_release(module, name):
     return [sys.executable, "-P", "-c", code]
 
 
+@pytest.mark.slow
 def test_each_misfit_worker_is_refused_by_its_cause(lab, table, expected, tmp_path):
     assert fullrobin("keygen", tmp_path / "other.key").returncode == 0
     causes = {

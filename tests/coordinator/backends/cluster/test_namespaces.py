@@ -26,6 +26,7 @@ def test_a_host_that_cannot_be_reached_is_not_said_to_lack_a_worker(hosts, lab):
     assert no_route.startswith("it cannot be reached") and switched_off.startswith("it cannot be reached")
 
 
+@pytest.mark.slow
 def test_a_worker_returns_by_itself_when_a_cut_link_heals(hosts, lab, table, expected, tmp_path):
     at_desk, in_lab = (host.command for host in hosts)
     (far,) = lab.start(listen="192.0.2.2:0", command=in_lab, LEARNER_SLOWNESS="0.1")

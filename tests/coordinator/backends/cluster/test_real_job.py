@@ -19,6 +19,7 @@ def job(request, real_data, tmp_path_factory):
     return arguments, local_subsets(tmp_path_factory.mktemp("local") / "out", *arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("killed", [1, 3])
 def test_killing_workers_midway_changes_nothing(lab, job, tmp_path, killed):
     arguments, expected = job

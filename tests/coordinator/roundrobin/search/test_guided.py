@@ -81,6 +81,7 @@ def test_equal_errors_give_one_verdict_and_a_tie_passes(error):
     assert set(findings.subsets.passed) == {int(error <= 1)}
 
 
+@pytest.mark.slow
 def test_the_audits_interval_covers_the_true_share(monkeypatch):
     monkeypatch.setattr(surrogate, "LEARNING_STEPS", 2)
     errors = rugged_errors(9, seed=5)

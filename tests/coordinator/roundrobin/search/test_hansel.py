@@ -108,6 +108,7 @@ def test_lattice_steps_match_brute_force(groups, density, seed):
     assert (lattice.maximal(marked) == marked & ~(strictly.T & marked).any(axis=1)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("true_share", [0.11, 0.67])
 def test_the_audits_interval_covers_the_true_share(true_share):
     errors = rugged_errors(10, seed=1)

@@ -12,6 +12,7 @@ def covers(interval, truth):
     return interval[0] - 1e-12 <= truth <= interval[1] + 1e-12
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_at_fourteen_groups():
     oracle = by_vector(rugged_errors(14, seed=3))
     truth = fake_run(14, oracle).summary
