@@ -20,7 +20,7 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.kernels.network.layout import Layout
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.outcomes import Outcomes, Schema, Shapes
+from fullrobin.common.outcomes import Outcomes, Schema, Shapes, check_tasks
 from fullrobin.common.splits import Splits
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.engine.identity import FORMAT_1, Identity
@@ -102,7 +102,9 @@ def _run(job: dict[str, Any], db: sqlite3.Connection, _width: int) -> _Converted
             guesses = np.frombuffer(zlib.decompress(job["guesses"]), np.int8)
         except zlib.error as error:
             raise ValueError(error) from error
-        entries["conclusion"] = {"guesses": guesses, "audited": np.array(job["audited"], np.int64)}
+        audited = np.array(job["audited"], np.int64)
+        check_tasks(audited, subset_tasks)
+        entries["conclusion"] = {"guesses": guesses.reshape(subset_tasks), "audited": audited}
     # Only the training on all groups has a detail: its loss less the baseline's, in blocks of the test rows.
     for test_error, raw in db.execute("SELECT test_error, detail FROM outcomes WHERE detail IS NOT NULL"):
         gains = -np.frombuffer(raw, "<f8")

@@ -1,5 +1,7 @@
 """The answer of a round robin or a comparison, for programs and notebooks."""
 
+import csv
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -84,7 +86,8 @@ class Result:
     def errors_by_group(self) -> Any:
         """Each measured subset's error on each group, as a pandas frame: vectors by groups.
 
-        A cell is NaN where the subset trained on that group.
+        A cell is NaN where the subset trained on that group. A test file's group with a training
+        group's name has " (test file)" added.
         """
         import pandas
 
@@ -93,7 +96,8 @@ class Result:
             raise InputError("This run is from fullrobin 0.1, which kept no errors by group.")
         measured = np.flatnonzero(subsets.status == Status.MEASURED)
         vectors = pandas.Index(written_vectors(subsets.members(measured)), name="vector")
-        return pandas.DataFrame(cube.errors(subsets, measured), vectors, list(cube.names))
+        names = [name + " (test file)" * (name in cube.names[:at]) for at, name in enumerate(cube.names)]
+        return pandas.DataFrame(cube.errors(subsets, measured), vectors, names)
 
     @property
     def passed_share(self) -> float | None:
@@ -149,8 +153,10 @@ class Result:
 
     def _held_out(self) -> HeldOut | None:
         summary = self._findings.summary
-        written = _written(self._folder, [each.group for each in summary.by_group], summary.classes)
-        return written or self._findings.held_out
+        if not summary.by_group:
+            return None  # A file of that name would be the user's own.
+        groups, rows = [each.group for each in summary.by_group], sum(each.rows for each in summary.by_group)
+        return self._findings.held_out or _written(self._folder, groups, rows, summary.classes)
 
     def _columns(self) -> dict[str, Any]:
         return subset_columns(self._findings.subsets, self._findings.summary.groups)
@@ -237,23 +243,22 @@ class Comparison:
     def _held_out(self) -> HeldOut | None:
         summary = self._compared.summary
         if summary.finished and summary.selection and summary.selection.chosen:
-            return self._compared.held_out or _written(self._folder, summary.tested_groups, summary.classes)
+            groups, rows = summary.tested_groups, summary.rows
+            return self._compared.held_out or _written(self._folder, groups, rows, summary.classes)
         return None  # The file would be an earlier comparison's.
 
     def __repr__(self) -> str:
         return comparison_text(self._compared.summary)
 
 
-def _written(folder: Path | None, groups: list[str], classes: list[str]) -> HeldOut | None:
+def _written(folder: Path | None, groups: list[str], rows: int, classes: list[str]) -> HeldOut | None:
     """The predictions that a folder has."""
     if folder is None or not (path := folder / "predictions.csv").exists():
         return None
-    try:
-        return read_held_out(path, groups, classes)
-    except (ValueError, LookupError) as error:
-        raise InputError(
-            f"{path} was changed after the run wrote it. Run the job again to mend it."
-        ) from error
+    with suppress(ValueError, LookupError, csv.Error):
+        if len((found := read_held_out(path, groups, classes)).rows) == rows:
+            return found
+    raise InputError(f"{path} was changed after the run wrote it. Run the job again to mend it.")
 
 
 def _frame_of(held_out: HeldOut | None, classes: list[str]) -> Any:

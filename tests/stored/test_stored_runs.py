@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -38,6 +39,22 @@ def test_reading_a_stored_run_leaves_its_file_as_it_was_and_a_copy_answers_the_s
     result.save(tmp_path)
     assert (tmp_path / "run.sqlite").read_bytes() == (FOLDERS[0] / "run.sqlite").read_bytes()
     assert fullrobin.Result.load(result.save(tmp_path / "copy")).summary == result.summary
+
+
+def test_a_users_own_predictions_beside_a_stored_run_are_not_taken_for_its_own(tmp_path):
+    shutil.copy(FOLDERS[0] / "run.sqlite", tmp_path)
+    (tmp_path / "predictions.csv").write_text("mine\n1\n")
+    assert released_columns(fullrobin.Result.load(tmp_path).save(tmp_path)) == read_subsets(FOLDERS[0])
+    assert (tmp_path / "predictions.csv").read_text() == "mine\n1\n"
+
+
+@pytest.mark.parametrize(("name", "value"), [("guesses", zlib.compress(b"\0")), ("audited", "[99999]")])
+def test_guesses_that_do_not_fit_a_stored_run_are_damage(name, value, tmp_path):
+    shutil.copy(Path(__file__).parent / "format-1/hansel/run.sqlite", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as db, db:
+        db.execute("UPDATE job SET value = ? WHERE name = ?", (value, name))
+    with pytest.raises(fullrobin.InputError, match="damaged"):
+        fullrobin.Result.load(tmp_path)
 
 
 def test_an_unfinished_run_stays_readable_and_says_why_it_cannot_resume(tmp_path):
