@@ -89,11 +89,11 @@ class Units:
         """The standard error. NaN if there are too few units, or the figure hangs on one of them."""
         if len(replicates) <= LEAST_UNITS or not np.isfinite(replicates).all():
             return math.nan
-        pulls = replicates[1:] - replicates[1:].mean()
+        pulls, scale = _scaled(replicates[1:])
         squares = float((pulls**2).sum())
         if self.kind == "stretch":
             squares += 2 * max(float((pulls[1:] * pulls[:-1]).sum()), LEAST_CORRELATION * squares)
-        return math.sqrt(squares * (len(pulls) - 1) / len(pulls))
+        return scale * math.sqrt(squares * (len(pulls) - 1) / len(pulls))
 
     def interval(self, replicates: Floats, least_spread: float = 0.0) -> Interval | None:
         spread = self.spread(replicates)
@@ -124,9 +124,16 @@ def _replicates(by_unit: Floats) -> Floats:
     return np.concatenate([whole, whole - by_unit])
 
 
+def _scaled(values: Floats) -> tuple[Floats, float]:
+    """Their deviations, over a power of two: the losses of a model that diverged are too large to square."""
+    deviations = values - values.mean()
+    scale = math.ldexp(0.5, math.frexp(np.abs(deviations).max())[1])
+    return deviations / scale, scale
+
+
 def _memory(series: Floats) -> float:
     """The integrated autocorrelation time, up to the first lag whose correlation could be chance."""
-    spectrum = np.fft.rfft(series - series.mean(), 2 * len(series))
+    spectrum = np.fft.rfft(_scaled(series)[0], 2 * len(series))
     covariances = np.fft.irfft(spectrum.real**2 + spectrum.imag**2)[: len(series)]
     faded = np.append(covariances[1:] <= Z * covariances[0] / len(series) ** 0.5, True).argmax()
     return 1 + 2 * float(covariances[1 : faded + 1].sum() / covariances[0]) if faded else 1.0

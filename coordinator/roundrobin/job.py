@@ -149,11 +149,9 @@ class RoundRobin(Job[Findings]):
         if self.record.splits.held_back and (full := results.extras.get(int(self.verdict_tasks[-1]))):
             store.put("against_baseline", verdict.full_model_claim(validation, full["held_out"]))
         store.commit()
-        if (
-            scores is not None
-            and not store.has("linear_reference")
-            and (linear := self._linear(scores, notify))
-        ):
+        # One without an interval may be from a sitting in which some of these trainings failed.
+        earlier = store.find("linear_reference", verdict.LinearReference)
+        if scores and not (earlier and earlier.gain_interval) and (linear := self._linear(scores, notify)):
             store.put("linear_reference", verdict.against_linear(validation, scores, linear))
             store.commit()
 

@@ -290,6 +290,54 @@ def test_only_predictions_csv_holds_targets_and_a_loaded_result_reads_it(tmp_pat
         assert all(held) if name == "predictions.csv" else not any(held)
 
 
+def test_predictions_with_rows_cut_off_are_refused(tmp_path):
+    run(grouped("plain", 0, 1.0, groups=3), learner="linear", out=tmp_path)
+    path = tmp_path / "predictions.csv"
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-5]))
+    with pytest.raises(fullrobin.InputError, match="was changed"):
+        fullrobin.Result.load(tmp_path).predictions()
+
+
+def test_the_cube_tells_a_test_files_groups_from_training_groups_of_the_same_names():
+    table = grouped("plain", 0, 1.0, groups=3)
+    frame = pd.DataFrame({"x": table.X[:, 0], "site": table.groups})
+    result = run(Table(frame[::2], table.y[::2], "site"), test_data=(frame[1::2], table.y[1::2]))
+    whole = result.errors_by_group().loc["111"]
+    assert len(result.by_group) == 3 and whole.index.is_unique
+    for each in result.by_group:
+        assert np.isnan(whole[each.group]) and whole[f"{each.group} (test file)"] == pytest.approx(each.error)
+
+
+def test_a_run_whose_failures_are_mended_ends_as_one_that_had_none(tmp_path):
+    table, least = grouped("plain", 0, 1.5, groups=4), tmp_path / "least"
+
+    class Fussy(LinearRegression):
+        def fit(self, X, y):
+            if len(y) < int(least.read_text()):
+                raise ValueError("too few rows")
+            return super().fit(X, y)
+
+    least.write_text("150")
+    broken = run(table, learner=Fussy(), out=tmp_path / "run")
+    assert (broken.verdict.answer, broken.verdict.reason) == ("unclear", "some of its trainings failed")
+    least.write_text("0")
+    mended, sound = (run(table, learner=Fussy(), out=out) for out in (tmp_path / "run", None))
+    assert mended.verdict == sound.verdict and sound.verdict.answer == "better"
+    assert mended.summary["linear_reference"] == sound.summary["linear_reference"]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("world", ["sites", "series"])
+def test_a_learner_that_diverges_gets_a_verdict(world):
+    class Diverged(LinearRegression):
+        def predict(self, X):
+            return super().predict(X) * 1e120
+
+    table = grouped("plain", 0, 1.5, groups=6) if world == "sites" else series("noise", 0, years=6, steps=60)
+    verdict = run(table, learner=Diverged(), metric="mse").verdict
+    assert verdict.answer != "better" and 1e200 < verdict.error < verdict.error_interval[1]
+
+
 def test_an_interrupted_run_already_has_its_verdict(tmp_path):
     table = grouped("plain", 0, 1.5, groups=10)
 
