@@ -25,6 +25,8 @@ from fullrobin.coordinator.inference import LEAST_UNITS, Units
 MOST_FOLDS = 20
 ENOUGH_TEST_GROUPS = 5
 """With fewer, the evidence on chosen test rows is the rows themselves."""
+LARGEST_BORDER_STEP = 2
+"""From one period to the next of an unbroken series, on average and in its usual steps."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,13 +133,13 @@ class Validation:
 
     def units(self, *losses: Floats) -> Units:
         """The evidence in the tested rows. In a series it depends on how long these losses remember."""
-        if self.scope == "later periods" and self.problem.moments is not None:
-            return Units.stretches(self.problem.moments[self.rows], self.problem.horizon, *losses)
+        if self.scope == "later periods" and self._moments is not None:
+            return Units.stretches(self._moments[self.rows], self.problem.horizon, *losses)
         return self._group_units or self.units_of(self.rows, *losses)
 
     def units_of(self, rows: Ints, *losses: Floats) -> Units:
         """The evidence about just these rows, which models from elsewhere have predicted."""
-        moments, group = self.problem.moments, self.data.group[rows]
+        moments, group = self._moments, self.data.group[rows]
         if len(np.unique(group)) >= ENOUGH_TEST_GROUPS and not self._groups_are_times:
             return Units.groups(group)
         if moments is None:
@@ -199,6 +201,22 @@ class Validation:
         units = np.empty(self.data.groups, np.int64)
         units[self.data.group] = self._group_units.of_row
         return units
+
+    @cached_property
+    def _moments(self) -> Ints | None:
+        """Rows of one period are in time order too, if the target runs smoothly through them and on."""
+        moments, y = self.problem.moments, self.data.y
+        if moments is None or self.data.latest is not None:
+            return moments
+        order = np.argsort(moments, kind="stable")
+        steps, at_border = np.diff(y[order]) ** 2, np.diff(moments[order]) > 0
+        if at_border.all() or not at_border.any():
+            return moments
+        means = np.bincount(moments, y)[moments] / np.bincount(moments)[moments]
+        usual = steps[~at_border].mean()
+        # Rows that are sorted by anything else jump where the next period begins.
+        runs_on = usual < np.var(y - means) and steps[at_border].mean() < LARGEST_BORDER_STEP**2 * usual
+        return np.argsort(order) if runs_on else moments
 
     @cached_property
     def _spans(self) -> tuple[Floats, Floats]:

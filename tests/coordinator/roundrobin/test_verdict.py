@@ -268,6 +268,26 @@ def test_days_that_err_together_are_not_taken_for_independent_rows_of_their_year
     assert answers.count("unclear") >= 22  # Counting rows, about 8 would be.
 
 
+def test_a_series_that_has_only_its_years_is_judged_as_it_is_with_its_days():
+    x, y = np.random.default_rng(0).normal(size=(2, 400)).cumsum(axis=1)
+    columns = {"x": x, "year": np.repeat(np.arange(2000, 2010), 40)}
+    bare = run(Table(columns, y, "year"), learner="linear", search="quick")
+    timed = run(
+        Table(columns | {"t": np.arange(400)}, y, "year", {"time": "t"}), learner="linear", search="quick"
+    )
+    assert bare.verdict == timed.verdict and bare.verdict.units != 5
+
+
+def test_sorting_each_years_rows_by_their_target_changes_no_verdict():
+    table, years = grouped("sites", 0, 1.5), np.repeat(np.arange(2000, 2010), 60)
+    order = np.lexsort((table.y, years))
+    first, second = (
+        run(Table(table.X[rows], table.y[rows], years), learner="linear", search="quick").verdict
+        for rows in (order, slice(None))
+    )
+    assert first.gain_interval == pytest.approx(second.gain_interval)
+
+
 def test_a_risk_model_that_never_outguesses_no_event_is_described_as_that():
     table = grouped("plain", 0, 1.0, rows=150)
     events = np.random.default_rng(0).random(len(table.y)) < 1 / (1 + np.exp(3 - 0.8 * table.X[:, 0]))
