@@ -72,10 +72,15 @@ def schema_of(workload: Workload) -> Schema:
             shapes["baseline_error"] = ()
     tested_rows = workload.decode(np.array(workload.predicting, np.int64)).tested @ data.splits.group_rows
     extras: dict[int, Shapes] = {
-        task: {"held_out": (rows, data.outputs)}
+        task: {"held_out": (rows, data.outputs)} | ({"chosen": (rows,)} if _chooses(workload) else {})
         for task, rows in zip(workload.predicting, tested_rows.tolist(), strict=True)
     }
     return Schema(workload.task_count, shapes, extras)
+
+
+def _chooses(workload: Workload) -> bool:
+    """Whether it may predict a class other than its likeliest, as a tuned threshold does."""
+    return workload.dataset.classes > 0 and not workload.learner.registered
 
 
 class Evaluator:
@@ -115,7 +120,10 @@ class Evaluator:
         if predicts and not failures:
             assert fitted.predictions is not None
             tested = trainings.tested[0][workload.dataset.group]
-            extras[int(tasks[0])] = {"held_out": fitted.predictions[0][tested]}
+            extra = extras[int(tasks[0])] = {"held_out": fitted.predictions[0][tested]}
+            if _chooses(workload):
+                chosen = fitted.predictions.argmax(axis=2) if fitted.chosen is None else fitted.chosen
+                extra["chosen"] = chosen[0][tested].astype(np.float64)
         return Outcomes(tasks, arrays, {int(tasks[place]): why for place, why in failures.items()}, extras)
 
     def _errors(self, trainings: Trainings, fitted: Fitted) -> dict[str, Floats]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Protocol
 
-from fullrobin.common.arrays import Floats
+from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.workload import Trainings
 
@@ -27,6 +27,8 @@ class Fitted:
     """If kept: a row of scaling and weights per training. Python learners have rows of no width."""
     failures: dict[int, str] = field(default_factory=dict)
     """Why a training failed, by its position."""
+    chosen: Ints | None = None
+    """Trainings by rows: the class that is predicted, where that need not be the likeliest."""
 
 
 class Fitter(Protocol):

@@ -61,7 +61,7 @@ class Contest:
         self._validation, self._trials = plan.validation, trials
         self._names = [trial.model.name for trial in trials]
         metric, y = self._validation.metric, self._validation.y
-        errors = np.array([score(metric, y, trial.scores.predictions) for trial in trials])
+        errors = np.array([score(metric, y, trial.scores.judged) for trial in trials])
         self._best, self._ranking = int(_first_lowest(errors)), np.argsort(errors, kind="stable").tolist()
         self._duels = {pair: self._duel(*pair) for pair in combinations(range(len(trials)), 2)}
 
@@ -155,13 +155,15 @@ def select(plan: Plan, trials: Sequence[Trial]) -> tuple[Selection, Scores | Non
 def _as_chosen(plan: Plan, trials: Sequence[Trial], chosen: Ints) -> Scores:
     """The scores of the model that is `chosen` for each group."""
     validation, first = plan.validation, trials[0].scores
-    of_row, predictions = chosen[validation.data.group[validation.rows]], first.predictions.copy()
+    of_row = chosen[validation.data.group[validation.rows]]
+    predictions, judged = first.predictions.copy(), first.judged.copy()
     for model in np.unique(of_row):
         predictions[of_row == model] = trials[model].scores.predictions[of_row == model]
+        judged[of_row == model] = trials[model].scores.judged[of_row == model]
     without_each = None
     if first.without_each is not None:  # Then a choice's cells are those of the study without its unit.
         without_each = np.sum([trials[model].inner[:, group] for group, model in enumerate(chosen)], axis=0)
-    return Scores(predictions, validation.losses(validation.y, predictions), without_each)
+    return Scores(predictions, judged, validation.losses(validation.y, judged), without_each)
 
 
 def _any_beats_the_baseline(plan: Plan, trials: Sequence[Trial]) -> bool:

@@ -147,7 +147,7 @@ class RoundRobin(Job[Findings]):
         if scores is not None:
             self._held_out = verdict.held_out(validation, scores)
         if self.record.splits.held_back and (full := results.extras.get(int(self.verdict_tasks[-1]))):
-            store.put("against_baseline", verdict.full_model_claim(validation, full["held_out"]))
+            store.put("against_baseline", verdict.full_model_claim(validation, validation.judged(full)))
         store.commit()
         # One without an interval may be from a sitting in which some of these trainings failed.
         earlier = store.find("linear_reference", verdict.LinearReference)

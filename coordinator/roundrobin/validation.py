@@ -17,7 +17,7 @@ from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
 from fullrobin.common.baselines import Baseline, Guess, simple_guesses
 from fullrobin.common.dataset import Dataset, Problem
 from fullrobin.common.errors import InputError
-from fullrobin.common.metrics import row_loss_of, row_losses, score
+from fullrobin.common.metrics import PROBABILITY_METRICS, row_loss_of, row_losses, score
 from fullrobin.common.workload import Folds, Trainings
 from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.inference import LEAST_UNITS, Units
@@ -35,6 +35,8 @@ class Scores:
 
     predictions: Floats
     """Of the tested rows."""
+    judged: Floats
+    """The same, but where the metric counts mistakes, the class that the model chose is the likeliest."""
     losses: Floats
     """Of each of them."""
     without_each: Floats | None
@@ -110,7 +112,8 @@ class Validation:
 
     def scores_of_guess(self, guess: Guess) -> Scores:
         baseline = Baseline(self.data, self.metric, guess)
-        return self._scores(self._guessed(baseline), baseline.group_losses(self.trainings.draws))
+        guessed = self._guessed(baseline)
+        return self._scores(guessed, guessed, baseline.group_losses(self.trainings.draws))
 
     def baseline_on_the_subsets_test(self, guess: Guess | None = None) -> tuple[Floats, Floats]:
         """The targets of the held-back rows, or else of all, and the baseline's or a guess's for them."""
@@ -128,8 +131,16 @@ class Validation:
         predicting = tasks[: self.predicting].tolist()
         if any(task not in results.extras for task in predicting):
             return None
-        predictions = self._joined([results.extras[task]["held_out"] for task in predicting])
-        return self._scores(predictions, results.of("group_losses", tasks))
+        extras = [results.extras[task] for task in predicting]
+        predictions = self._joined([extra["held_out"] for extra in extras])
+        judged = self._joined([self.judged(extra) for extra in extras])
+        return self._scores(predictions, judged, results.of("group_losses", tasks))
+
+    def judged(self, extra: dict[str, Floats]) -> Floats:
+        """What the metric is taken of, from a training that kept its predictions."""
+        if "chosen" not in extra or self.metric in PROBABILITY_METRICS:
+            return extra["held_out"]
+        return np.asarray(extra["chosen"][:, None] == np.arange(self.data.classes), np.float64)
 
     def units(self, *losses: Floats) -> Units:
         """The evidence in the tested rows. In a series it depends on how long these losses remember."""
@@ -168,7 +179,7 @@ class Validation:
         training = self.folds.tested[: self.predicting].argmax(axis=0)[self.data.group[self.rows]]
         return np.split(np.argsort(training, kind="stable"), np.cumsum(np.bincount(training))[:-1])
 
-    def _scores(self, predictions: Floats, cube: Floats) -> Scores:
+    def _scores(self, predictions: Floats, judged: Floats, cube: Floats) -> Scores:
         without_each, units = None, self._group_units
         if units is not None and len(pairs := self._pairs(units.count)):
             # A training that lacks units a and b scores b for the study without a, and the reverse.
@@ -176,7 +187,7 @@ class Validation:
             for cells, pair in zip(cube[self.predicting :], pairs.tolist(), strict=True):
                 for deleted, scored in (pair, pair[::-1]):
                     without_each[deleted] += cells[self._unit_of_group == scored].sum(axis=0)
-        return Scores(predictions, self.losses(self.y, predictions), without_each)
+        return Scores(predictions, judged, self.losses(self.y, judged), without_each)
 
     @staticmethod
     def _pairs(units: int) -> Ints:

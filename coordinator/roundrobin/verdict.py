@@ -102,6 +102,8 @@ class HeldOut:
     group_names: list[str]
     targets: Floats
     predictions: Floats
+    chosen: Ints | None = None
+    """Each row's predicted class. Without it, that is the likeliest."""
 
 
 def judge(validation: Validation, scores: Scores | None) -> tuple[Judgement, Units]:
@@ -227,7 +229,10 @@ def held_out(validation: Validation, scores: Scores) -> HeldOut:
     numbers = rows if problem.row_numbers is None else problem.row_numbers[rows]
     order = np.argsort(numbers, kind="stable")
     group, names = validation.data.group[rows], list(problem.labels.all_groups)
-    return HeldOut(numbers[order], group[order], names, validation.y[order], scores.predictions[order])
+    chosen = scores.judged[order].argmax(axis=1) if validation.data.classes else None
+    return HeldOut(
+        numbers[order], group[order], names, validation.y[order], scores.predictions[order], chosen
+    )
 
 
 def _gain(validation: Validation, units: Units, errors: Floats, rival: Floats) -> Gain:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Event, current_thread, main_thread
 from typing import Any
@@ -133,17 +133,6 @@ class PythonModel:
         return by_class
 
 
-def favouring(chosen: Ints, probabilities: Floats) -> Floats:
-    """Probabilities by which the chosen classes are the likeliest, as a tuned threshold's need not be.
-
-    A row moves towards its class only until that leads, and such rows keep their order among themselves.
-    """
-    gap = probabilities.max(axis=1) - probabilities[np.arange(len(chosen)), chosen]
-    step = np.where(probabilities.argmax(axis=1) == chosen, 0, (gap + 1e-9 * (2 - gap)) / (1 + gap))
-    moved: Floats = probabilities + step[:, None] * (np.eye(probabilities.shape[1])[chosen] - probabilities)
-    return moved
-
-
 class PythonFitter:
     """A `Fitter` that runs the user's code in this process. `Trainer` keeps it in a child process."""
 
@@ -165,6 +154,8 @@ class PythonFitter:
         strata = 0 if self._keeps_models else strata_of(self._metric, data.classes)
         sums = np.full((len(trainings), data.groups + 1, strata), np.nan)
         predictions = np.full((len(trainings), len(data.y), data.outputs), np.nan) if keep else None
+        decides = keep and data.classes > 0 and not self._judged_on_probabilities
+        chosen = np.zeros((len(trainings), len(data.y)), np.int64) if decides else None
         failures = {}
         for position in range(len(trainings)):
             if stop.is_set():
@@ -174,7 +165,9 @@ class PythonFitter:
             try:
                 with self._generators.borrowed(predictable=self._unchecked is not None):
                     model, x = self._train(draws, times, int(trainings.starts[position]))
-                    predicted = self._predict_all(model, x, times, trainings.tested[position], keep)
+                    predict = partial(self._predict_all, model, x, times, trainings.tested[position])
+                    predicted = predict(self._judged_on_probabilities)
+                    kept = predict(True) if decides else predicted
             except BaseException as error:  # A panic in a Rust library is not even an Exception.
                 if isinstance(error, KeyboardInterrupt) and _takes_ctrl_c():
                     raise
@@ -183,9 +176,11 @@ class PythonFitter:
                 if strata:
                     sums[position] = self._losses(predicted, times, left_out)
                 if predictions is not None:
-                    predictions[position] = predicted
+                    predictions[position] = kept
+                if chosen is not None:
+                    chosen[position] = predicted.argmax(axis=1)
         models = np.empty((len(trainings), 0)) if keep else None
-        return Fitted(sums[:, :-1], sums[:, -1], predictions, models, failures)
+        return Fitted(sums[:, :-1], sums[:, -1], predictions, models, failures, chosen)
 
     def fit_model(self, draws: Counts) -> PythonModel:
         """Train on one row of counts of the pieces."""
@@ -253,23 +248,21 @@ class PythonFitter:
         keywords = [] if self._format_1 else weight_keywords(estimator)
         return rows if keywords else rows.repeat(times), {name: times.astype(np.float64) for name in keywords}
 
-    def _predict_all(self, model: PythonModel, x: Any, times: Counts, tested: Bools, keep: bool) -> Floats:
+    def _predict_all(
+        self, model: PythonModel, x: Any, times: Counts, tested: Bools, probabilities: bool
+    ) -> Floats:
         """Only the rows that it is judged on can fail a training. Other groups get NaN if need be."""
         data = self._data
         level = data.latest if data.changes else None
 
-        def predict(x: Any, level: Floats | None) -> Floats:
-            found = model.predict_prepared(x, level, self._judged_on_probabilities)
-            if keep and data.classes and not self._judged_on_probabilities:
-                return favouring(found.argmax(axis=1), model.predict_prepared(x, None, True))
-            return found
-
         def predict_some(which: Bools) -> None:
             rows = which.nonzero()[0]
-            predicted[rows] = predict(take(x, rows), None if level is None else level[rows])
+            predicted[rows] = model.predict_prepared(
+                take(x, rows), None if level is None else level[rows], probabilities
+            )
 
         with suppress(Exception):
-            return predict(x, level)
+            return model.predict_prepared(x, level, probabilities)
         predicted = np.full((len(data.y), data.outputs), np.nan)
         needed = (times > 0) | tested[data.group] | self._keeps_models
         predict_some(needed)

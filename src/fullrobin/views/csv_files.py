@@ -96,7 +96,8 @@ def held_out_columns(
     if not classes:
         return columns | {"target": held_out.targets, "prediction": held_out.predictions[:, 0]}
     columns["target"] = names(classes, held_out.targets)
-    columns["prediction"] = names(classes, held_out.predictions.argmax(axis=1))
+    chosen = held_out.predictions.argmax(axis=1) if held_out.chosen is None else held_out.chosen
+    columns["prediction"] = names(classes, chosen)
     return columns | {
         f"p({name})": column for name, column in zip(classes, held_out.predictions.T, strict=True)
     }
@@ -125,7 +126,8 @@ def read_held_out(path: Path, groups: Sequence[str], classes: Sequence[str]) -> 
 
     y = np.array(numbers(classes, targets) if classes else targets, np.float64)
     predictions = np.array(probabilities or [predicted], np.float64).T
-    return HeldOut(np.array(rows, np.int64), numbers(groups, group), list(groups), y, predictions)
+    chosen = numbers(classes, predicted) if classes else None
+    return HeldOut(np.array(rows, np.int64), numbers(groups, group), list(groups), y, predictions, chosen)
 
 
 def predictions_csv(

@@ -9,7 +9,7 @@ from scipy import signal, stats
 from sklearn import metrics
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import FixedThresholdClassifier, LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -122,6 +122,27 @@ def test_errors_auc_and_brier_of_classes_equal_scikit_learns(metric, classes):
     assert np.average(bins.predicted - bins.observed, weights=bins.rows) == pytest.approx(
         result.verdict.calibration
     )
+
+
+def test_a_tuned_threshold_is_judged_on_its_classes_and_keeps_its_probabilities(tmp_path):
+    table = grouped("plain", 3, 1.5, groups=4)
+    table = Table(table.X, (table.y > 0) * 1, table.groups, {"task": "classification"})
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.9)
+    scaled = make_pipeline(StandardScaler(), model)
+    chosen, risks = left_out(scaled, table), left_out(scaled, table, method="predict_proba")[:, 1]
+    result = run(table, learner=model, search="quick", out=tmp_path)
+    assert result.verdict.error == pytest.approx(np.mean(chosen != table.y))
+    assert result.verdict.brier == pytest.approx(metrics.brier_score_loss(table.y, risks))
+    for frame in (result.predictions(), fullrobin.Result.load(tmp_path).predictions()):
+        assert (frame.prediction.astype(int) == chosen).all() and frame["p(1)"].to_numpy() == pytest.approx(
+            risks
+        )
+    with ThreadPoolExecutor(1) as pool:
+        models = {"strict": model, "even": LogisticRegression()}
+        both = fullrobin.compare(
+            table.X, table.y, table.groups, models, executor=pool, search="quick", **table.options
+        )
+    assert both.best == "even" and both.models[0].error == result.verdict.error
 
 
 @pytest.mark.parametrize("horizon", [1, 30, 70])

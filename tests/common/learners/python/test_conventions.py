@@ -11,7 +11,6 @@ from sklearn import ensemble, linear_model, tree
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -21,7 +20,7 @@ from xgboost import XGBClassifier, XGBRegressor
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.python.conventions import set_seed, weight_keywords
-from fullrobin.common.learners.python.fitter import PythonFitter, favouring
+from fullrobin.common.learners.python.fitter import PythonFitter
 from fullrobin.common.learners.python.preparation import Moments, Scaling
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.workload import Workload
@@ -96,19 +95,7 @@ def test_errors_are_those_of_predict_and_held_out_rows_have_probabilities(thresh
     fitted, found = clone(model).fit(x[~TESTED], y[~TESTED]), outcomes.extras[7]["held_out"]
     chosen, probabilities = fitted.predict(x[TESTED]), fitted.predict_proba(x[TESTED])
     assert outcomes.arrays["test_error"][0] == pytest.approx(np.mean(chosen != y[TESTED]))
-    assert (found.argmax(axis=1) == chosen).all()
-    agreed = probabilities.argmax(axis=1) == chosen
-    assert agreed.all() == (threshold == 0.5) and found[agreed] == pytest.approx(probabilities[agreed])
-    assert roc_auc_score(y[TESTED], found[:, 1]) == roc_auc_score(y[TESTED], probabilities[:, 1])
-
-
-def test_any_class_can_be_made_the_likeliest():
-    probabilities = np.vstack([RANDOM.dirichlet(np.ones(4), 99), np.eye(4), np.full((4, 4), 0.25)])
-    chosen = np.arange(len(probabilities)) % 4
-    moved = favouring(chosen, probabilities)
-    assert (
-        (moved.argmax(axis=1) == chosen).all() and moved.sum(axis=1) == pytest.approx(1) and moved.min() >= 0
-    )
+    assert (outcomes.extras[7]["chosen"] == chosen).all() and found == pytest.approx(probabilities)
 
 
 class Gambler:
