@@ -53,8 +53,8 @@ def random_subsets(dataset, how_many):
 class Bench:
     """A learner's fitter, and the subsets that it is timed on."""
 
-    def __init__(self, dataset, subsets, learner="mlp", **params):
-        workload = Workload(dataset, Learner(learner, params), metrics_for(dataset)[0], subsets)
+    def __init__(self, dataset, subsets, learner="mlp", metric=None, **params):
+        workload = Workload(dataset, Learner(learner, params), metric or metrics_for(dataset)[0], subsets)
         self._evaluator, self._tasks = Evaluator(workload), np.arange(len(subsets))
         self.fitter = self._evaluator._fitter
 

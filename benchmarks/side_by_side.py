@@ -14,6 +14,7 @@ from rich.table import Table
 
 COMPARISONS = [
     "against_sklearn",
+    "new_groups",
     "against_linear",
     "against_batching",
     "against_online",
