@@ -1,11 +1,13 @@
-"""`mlp`'s training for regression, in array operations that JAX and PyTorch both have.
+"""`mlp`'s training for regression, written for `jax.vmap`. It solves for the linear model directly.
 
-`xp` is the library. Any leading axes are a batch of networks, whose single numbers have a last axis of 1.
 Weights are flat: the hidden layer with its biases, then the output layer with its bias.
 """
 
 from types import SimpleNamespace
 from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
 
 from fullrobin.common.learners.kernels.mlp.fitter import noise_floor
 from fullrobin.common.learners.kernels.network.layout import Layout
@@ -29,6 +31,7 @@ class Search(NamedTuple):
     gradient: Any
     length: Any
     reach: Any
+    scales: Any
     past: Any
     """Each remembered step, its change of gradient and its inverse curvature, newest first."""
     recent_gain: Any
@@ -36,42 +39,39 @@ class Search(NamedTuple):
     going: Any
 
 
-def dot(a, b):
-    return (a * b).sum(-1)[..., None]
-
-
-def forward(xp, weights, x):
+def forward(weights, x):
     units = SETTINGS.hidden
-    first = weights[..., : -units - 1].reshape(*weights.shape[:-1], units, -1)
-    z = xp.clip(first @ x, -3, 3)
+    z = jnp.clip(weights[: -units - 1].reshape(units, -1) @ x, -3, 3)
     bump = (8 / 3) / (z * z + 3)
-    hidden, second = z * (bump + 1 / 9), weights[..., -units - 1 : -1, None]
-    return (second * hidden).sum(-2) + weights[..., -1:], hidden, bump, second
+    hidden, second = z * (bump + 1 / 9), weights[-units - 1 : -1, None]
+    return (second * hidden).sum(0) + weights[-1], hidden, bump, second
 
 
-def objective(xp, weights, rows, decays):
-    output, hidden, bump, second = forward(xp, weights, rows.x)
-    errors, count = (output - rows.y) * rows.draws, dot(rows.draws, rows.draws)
-    noise = (dot(errors, errors) + 1) / count + noise_floor(Layout(rows.x.shape[-2] - 1, SETTINGS.hidden, 1))
-    first = 2.25 * second * (((bump - 2 / 9) ** 2 * errors[..., None, :]) @ rows.x.mT)
-    parts = [
-        first.reshape(*weights.shape[:-1], -1),
-        (hidden @ errors[..., None])[..., 0],
-        dot(errors, rows.draws),
-    ]
-    pull = decays * weights
-    return (count * xp.log(noise) + dot(pull, weights)) / 2, xp.concatenate(parts, -1) / noise + pull
+def dot(a, b):
+    return (a * b).sum(-1)
 
 
-def least_gain(rows):
-    return (6 + 0.08 * dot(rows.draws, rows.draws)) / SETTINGS.epochs
+def objective(weights, rows, decays):
+    """The height, its gradient, and the rows' number over their noise."""
+    output, hidden, bump, second = forward(weights, rows.x)
+    errors, count = (output - rows.y) * rows.draws, rows.draws.sum()
+    noise = (dot(errors, errors) + 1) / count + noise_floor(Layout(len(rows.x) - 1, SETTINGS.hidden, 1))
+    first = 2.25 * second * (((bump - 2 / 9) ** 2 * errors) @ rows.x.T)
+    gradient, pull = jnp.concatenate([first.ravel(), hidden @ errors, errors.sum()[None]]), decays * weights
+    return (count * jnp.log(noise) + dot(pull, weights)) / 2, gradient / noise + pull, count / noise
 
 
-def begin(xp, weights, rows, decays):
-    height, gradient = objective(xp, weights, rows, decays)
-    zero, reach = 0 * height, SETTINGS.rate / xp.sqrt(dot(gradient, gradient))
-    past = ((0 * weights, 0 * weights, zero),) * MEMORY
-    return Search(weights, height, gradient, zero + 1, reach, past, 10 * least_gain(rows), zero, zero == 0)
+def scales_of(weights, firmness, decays):
+    units = SETTINGS.hidden
+    first = jnp.repeat(0.02 + 0.4 * weights[-units - 1 : -1] ** 2, (len(weights) - units - 1) // units)
+    return 1 / (firmness * jnp.append(first, jnp.full(units + 1, 2.0)) + decays)
+
+
+def begin(weights, rows, decays):
+    height, gradient, firmness = objective(weights, rows, decays)
+    scales, past = scales_of(weights, firmness, decays), ((0 * weights, 0 * weights, 0.0),) * MEMORY
+    reach = SETTINGS.rate / jnp.linalg.norm(gradient * scales)
+    return Search(weights, height, gradient, 1.0, reach, scales, past, 10.0, 0, True)
 
 
 def uphill(search):
@@ -79,54 +79,82 @@ def uphill(search):
     for step, turn, curvature in search.past:
         shares.append(dot(step, direction) * curvature)
         direction = direction - shares[-1] * turn
-    direction = direction * search.reach
+    direction = direction * search.reach * search.scales
     for (step, turn, curvature), share in zip(search.past[::-1], shares[::-1], strict=True):
         direction = direction + (share - dot(turn, direction) * curvature) * step
     return direction
 
 
-def try_step(xp, search, rows, decays):
-    """One pass over the rows, after which each network either moves or shortens its step."""
+def try_step(search, rows, decays):
+    """One pass over the rows, after which the network either moves or shortens its step."""
     step = -search.length * uphill(search)
-    height, gradient = objective(xp, search.weights + step, rows, decays)
+    height, gradient, firmness = objective(search.weights + step, rows, decays)
     promised, gain, turn = -dot(search.gradient, step), search.height - height, gradient - search.gradient
-    moves, curvature, least = search.going & (gain > 1e-4 * promised), dot(step, turn), least_gain(rows)
-    curved = moves & (curvature > 1e-4 * xp.sqrt(dot(turn, turn) * dot(step, step)))
+    moves, curvature = gain > 1e-4 * promised, dot(step, turn)
+    curved = moves & (curvature > 1e-4 * jnp.sqrt(dot(turn, turn) * dot(step, step)))
     shifted = ((step, turn, 1 / curvature), *search.past[:-1])
-    recent_gain = xp.where(
-        moves, 0.7 * search.recent_gain + 0.3 * xp.minimum(gain, 30 * least), search.recent_gain
-    )
-    length = xp.where(moves, 1, search.length * xp.clip(0.5 * promised / (promised - gain), 0.1, 1))
+    worthwhile = (12 + 0.16 * rows.draws.sum()) / SETTINGS.epochs
+    recent_gain = 0.7 * search.recent_gain + 0.3 * jnp.minimum(gain / worthwhile, 30)
+    recent_gain = jnp.where(moves, recent_gain, search.recent_gain)
+    length = jnp.where(moves, 1, search.length * jnp.clip(0.5 * promised / (promised - gain), 0.1, 1))
     steps = search.steps + moves
+    scales = jnp.where(moves & (steps % 4 == 0), scales_of(search.weights, firmness, decays), search.scales)
     return Search(
-        xp.where(moves, search.weights + step, search.weights),
-        xp.where(moves, height, search.height),
-        xp.where(moves, gradient, search.gradient),
+        jnp.where(moves, search.weights + step, search.weights),
+        jnp.where(moves, height, search.height),
+        jnp.where(moves, gradient, search.gradient),
         length,
-        xp.where(curved, curvature / dot(turn, turn), xp.where(moves, 3 * search.reach, search.reach)),
-        tuple(
-            tuple(xp.where(curved, *pair) for pair in zip(new, old, strict=True))
-            for new, old in zip(shifted, search.past, strict=True)
-        ),
+        jnp.where(curved, curvature / dot(turn * scales, turn), jnp.where(moves, 3, 1) * search.reach),
+        scales,
+        jax.tree.map(lambda new, old: jnp.where(curved, new, old), shifted, search.past),
         recent_gain,
         steps,
-        search.going & (recent_gain >= least) & (steps < SETTINGS.epochs) & (length > 1e-6),
+        (recent_gain >= 1) & (steps < SETTINGS.epochs) & (length > 1e-6),
     )
 
 
-def prepare(xp, columns, draws, test):
+def prepare(columns, draws, test):
     """From raw inputs and targets by rows: `Rows`, the test inputs, and the target's centre and spread."""
-    weights = draws[..., None, :] / draws.sum(-1)[..., None, None]
-    centre = dot(columns, weights)
-    spread = xp.sqrt(dot((columns - centre) ** 2, weights))
-    spread = xp.where(spread > 0, spread, 1)
+    centre = dot(columns, draws / draws.sum())[:, None]
+    spread = jnp.sqrt(dot((columns - centre) ** 2, draws / draws.sum()))[:, None]
+    spread = jnp.where(spread > 0, spread, 1)
     own, test = (columns - centre) / spread, (test - centre) / spread
-    x, test_x = (xp.concatenate([part[..., :-1, :], 0 * part[..., :1, :] + 1], -2) for part in (own, test))
-    return Rows(x, own[..., -1, :], draws), test_x, centre[..., -1, :], spread[..., -1, :]
+    return Rows(own.at[-1].set(1), own[-1], draws), test.at[-1].set(1), centre[-1], spread[-1]
 
 
-def train_and_predict(xp, repeat_while_going, start, decays, test, columns, draws):
-    rows, test_x, centre, spread = prepare(xp, columns, draws, test)
-    search = begin(xp, start + 0 * centre, rows, decays)
-    search = repeat_while_going(lambda search: try_step(xp, search, rows, decays), search)
-    return centre + spread * forward(xp, search.weights, test_x)[0]
+def fit_linear(rows):
+    inputs, count, drawn = len(rows.x) - 1, rows.draws.sum(), rows.x * rows.draws
+    products, pulls, penalised = drawn @ rows.x.T, drawn @ rows.y, jnp.diag(jnp.arange(inputs + 1) < inputs)
+    left = count - dot(jnp.linalg.solve(products + penalised, pulls), pulls)
+    noise = jnp.minimum((left + 1) / jnp.maximum(count - inputs - 1, 1), 0.98)
+    return jnp.linalg.solve(products + jnp.maximum(inputs * noise / (1 - noise), 1) * penalised, pulls)
+
+
+def trust_in(weights, rows, members, decays):
+    """`members` is groups by rows."""
+    errors = jnp.stack([rows.y, forward(weights, rows.x)[0] - rows.y]) * rows.draws
+    sizes, losses = members @ rows.draws, errors**2 @ members.T
+    within = losses - (errors @ members.T) ** 2 * (sizes - 1) / jnp.maximum(sizes, 1) ** 2
+    gains, shares, (straight, bent) = within[0] - within[1], sizes / sizes.sum(), losses.sum(1)
+    gain = gains.sum()
+    spread = jnp.sqrt(((gains - shares * gain) ** 2).sum() / dot(shares, 1 - shares))
+    tests = [
+        (gain / jnp.maximum(straight - bent, gain), 0.25, 0.85),
+        (jnp.where(shares.max() < 1, gain / spread, 3), 1, 3),
+        (gain * sizes.sum() / bent / dot(decays * weights, weights), 2, 7),
+    ]
+    ramps = jnp.stack([jnp.clip((value - low) / (high - low), 0, 1) for value, low, high in tests])
+    return jnp.where(gain > 0, ramps.prod(), 0)
+
+
+def train_and_predict(start, decays, groups, test, columns, draws, group):
+    rows, test_x, centre, spread = prepare(columns, draws, test)
+    linear = fit_linear(rows)
+    residuals = rows.y - linear @ rows.x
+    unit = jnp.minimum(2.5 * jnp.sqrt(dot(residuals**2, draws) / draws.sum()), 1)
+    rows = rows._replace(y=residuals / unit)
+    weights = jax.lax.while_loop(
+        lambda search: search.going, lambda search: try_step(search, rows, decays), begin(start, rows, decays)
+    ).weights
+    trust = trust_in(weights, rows, 1.0 * (group == jnp.arange(groups)[:, None]), decays)
+    return centre + spread * (linear @ test_x + trust * unit * forward(weights, test_x)[0])

@@ -25,7 +25,7 @@ AGREEMENT = 1.0, 3.0
 """The t statistic of the groups' gains."""
 WITHIN = 0.25, 0.85
 """The share of the whole gain that lies within groups."""
-WORTH = 1.5, 6.0
+WORTH = 2.0, 7.0
 """In regression, the gain over the penalty on the network's weights."""
 
 
@@ -99,13 +99,16 @@ def trust_in(call: MlpCall, network: Float32s, blocks: int) -> float:
     gain = rows = variance = evenness = penalty = 0.0
     for group in range(groups):
         gain, rows = gain + call.group_gains[group], rows + call.group_rows[group]
-    if not gain > 0:
-        return 0.0
     for group in range(groups):
         share = call.group_rows[group] / rows
         excess = call.group_gains[group] - share * gain
         variance, evenness = variance + excess * excess, evenness + share * (1 - share)
-    trust = ramp(gain / max(straight - bent, gain), WITHIN)
+    # With many classes the linear model has many weights too, and each flatters it by about 1.
+    handicap = max(call.classes - 2, 0) * call.inputs
+    gain += handicap
+    if not gain > 0:
+        return 0.0
+    trust = ramp(gain / max(handicap + straight - bent, gain), WITHIN)
     if groups > 1:
         trust *= ramp(gain / math.sqrt(variance / evenness), AGREEMENT)
     if not call.classes:

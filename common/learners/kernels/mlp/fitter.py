@@ -3,10 +3,12 @@
 import numpy as np
 
 from fullrobin.common.learners.kernels.network.fitter import NetworkFitter
-from fullrobin.common.learners.kernels.network.layout import Layout, NetworkCall
+from fullrobin.common.learners.kernels.network.layout import CHUNK, Layout, NetworkCall
 from fullrobin.common.learners.kernels.runtime.call import (
     LANES,
+    Float32s,
     Float64s,
+    Int64s,
     Vectors,
     Workspace,
     structure,
@@ -41,6 +43,9 @@ class MlpCall(NetworkCall):
     group_sums: Float64s
     """For each output, one group's sums of errors and of firmness."""
     targets: Vectors
+    blame: Vectors
+    """Scratch space for the classes' errors."""
+    zero: Vectors
     lane_gradient: Vectors
     """A vector per weight, summed over its lanes at the end of a pass. All zero between passes."""
     gradient: Vectors
@@ -50,8 +55,17 @@ class MlpCall(NetworkCall):
     past_steps: Vectors
     past_turns: Vectors
     """How the gradient changed over each past step."""
-    past_curvatures: Float64s
-    past_shares: Float64s
+    past_slots: Int64s
+    """Where each lies, from the newest to the oldest."""
+    past_products: Float32s
+    """Of each turn with each step."""
+    past_curvatures: Float32s
+    past_shares: Float32s
+    past_rests: Float32s
+    scales: Vectors
+    """Each weight's inverse curvature, up to a common factor."""
+    precision: float
+    """One over the noise, in the latest pass of a regression."""
 
 
 def noise_floor(layout: Layout) -> float:
@@ -74,9 +88,12 @@ class MlpFitter(NetworkFitter[MlpCall]):
     def _equip(self, workspace: Workspace[MlpCall]) -> None:
         layout, vectors, call = self.layout, self.layout.size // LANES, workspace.call
         memory = min(round(1 / (1 - call.momentum)), MOST_MEMORY)
-        workspace.set(memory=memory, patience=call.epochs, noise_floor=noise_floor(layout))
+        patience = call.epochs if call.classes else call.epochs / 2
+        workspace.set(memory=memory, patience=patience, noise_floor=noise_floor(layout))
         workspace.allocate("targets", len(workspace.arrays["draws"]))
         workspace.allocate("lane_gradient", layout.size)
+        workspace.allocate("blame", CHUNK)
+        workspace.allocate("zero", 1)
         workspace.allocate("linear", vectors)
         # As in `linear`, whose two classes share one set of weights.
         linear_decays = layout.direct_weights(workspace.allocate("linear_decays", vectors).ravel())
@@ -84,8 +101,10 @@ class MlpFitter(NetworkFitter[MlpCall]):
         workspace.set(group_rows=np.empty(call.groups), group_gains=np.empty(call.groups))
         workspace.set(group_sums=np.zeros(2 * layout.outputs))
         workspace.allocate("firmness", layout.outputs)
-        for name in ("weights", "gradient", "trial_weights", "trial_gradient", "direction"):
+        for name in ("weights", "gradient", "trial_weights", "trial_gradient", "direction", "scales"):
             workspace.allocate(name, vectors)
         for name in ("past_steps", "past_turns"):
             workspace.allocate(name, memory, vectors)
-        workspace.set(past_curvatures=np.zeros(memory), past_shares=np.zeros(memory))
+        for name in ("past_curvatures", "past_shares", "past_rests"):
+            workspace.set(**{name: np.zeros(memory, np.float32)})
+        workspace.set(past_slots=np.zeros(memory, np.int64), past_products=np.zeros(memory**2, np.float32))

@@ -148,7 +148,7 @@ class NetworkFitter(KernelFitter[SomeCall]):
         workspace = Workspace(learner.traits.kernel, cls.call_type())
         workspace.set(rows=rows, logistic=cls.logistic, step_work=layout.size + WORK_PER_BLOCK)
         workspace.set(**{name: getattr(layout, name) for name in SHAPE})
-        blocks = rows // LANES + 1
+        blocks = rows // LANES + 2  # Blocks go forwards in pairs.
         workspace.allocate("listed", blocks, kind=np.int64)
         workspace.allocate("draws", blocks)
         workspace.allocate("blocks", blocks, layout.input_span)[:, layout.inputs] = 1

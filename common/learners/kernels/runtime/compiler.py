@@ -12,11 +12,14 @@ from pathlib import Path
 import llvmlite.binding as llvm
 from numba import cfunc, types
 
+from fullrobin.common.learners.kernels.runtime import tiles
 from fullrobin.common.learners.kernels.runtime.cache import ENTRY, fingerprint, link, target_machine
 from fullrobin.common.learners.kernels.runtime.intrinsics import signature_of
 
 
 def machine_code(kernel: str, processor: str, features: str) -> bytes:
+    if "+avx512f" in features:
+        tiles.columns_at_once = 4
     source = importlib.import_module(kernel)
     main = cfunc(types.void(*signature_of(source.main)), error_model="numpy")(source.main)
     module = llvm.parse_assembly(main.inspect_llvm())

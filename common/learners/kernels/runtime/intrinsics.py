@@ -59,7 +59,7 @@ def _pick(builder: Any, vector: Any, lanes: list[int], other: Any = None) -> Any
     return builder.shuffle_vector(vector, other or vector, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
 
 
-def _as_vector(context: Any, builder: Any, value: Any, given: Any, wanted: VectorType) -> Any:
+def as_vector(context: Any, builder: Any, value: Any, given: Any, wanted: VectorType) -> Any:
     vector = context.get_value_type(wanted)
     if isinstance(given, VectorType):
         resize = builder.fpext if wanted == WIDE_VECTOR else builder.fptrunc
@@ -78,7 +78,7 @@ def _lane_wise(function: Any, arity: int, emit: Callable[..., Any], result: Vect
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_as_vector(context, builder, *pair, signature.return_type) for pair in pairs))
+        return emit(builder, *(as_vector(context, builder, *pair, signature.return_type) for pair in pairs))
 
     typer.pysig = Signature([Parameter(name, Parameter.POSITIONAL_ONLY) for name in "abcd"[:arity]])  # type: ignore[attr-defined]
     type_callable(function)(lambda context: typer)
@@ -93,7 +93,7 @@ def _operation(arity: int, result: VectorType | None = None) -> Callable[[Any], 
     return lambda emit: _lane_wise(emit, arity, emit, result)
 
 
-def _llvm(builder: Any, name: str, *vectors: Any) -> Any:
+def call_llvm(builder: Any, name: str, *vectors: Any) -> Any:
     kind = vectors[0].type
     name = f"llvm.{name}.v{LANES}{kind.element.intrinsic_name}"
     function = cgutils.get_or_insert_function(
@@ -110,7 +110,7 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     for _prefix in ("", "i"):
         _lane_wise(getattr(operator, _prefix + _name), 2, getattr(ir.IRBuilder, _instruction))
 _lane_wise(operator.neg, 1, ir.IRBuilder.fneg)
-_lane_wise(abs, 1, lambda builder, x: _llvm(builder, "fabs", x))
+_lane_wise(abs, 1, lambda builder, x: call_llvm(builder, "fabs", x))
 
 
 @_operation(1, VECTOR)
@@ -128,7 +128,7 @@ def wide(builder: Any, x: Any) -> Any:
 @_operation(3)
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once."""
-    return _llvm(builder, "fma", a, b, c)
+    return call_llvm(builder, "fma", a, b, c)
 
 
 @_operation(4)
