@@ -142,3 +142,15 @@ def test_held_out_predictions_name_their_classes():
     assert list(held_out) == ["row", "group", "target", "prediction", "p(high)", "p(low)"]
     assert held_out["target"].tolist() == names.tolist() and held_out["group"][1] == "b"
     assert (held_out["prediction"] != names).mean() == pytest.approx(committee.estimates_["committee"])
+
+
+def test_a_missing_value_code_is_not_learnt():
+    x = np.random.default_rng(0).normal(size=(40, 1))
+    y, blank = 2 * x[:, 0], x.copy()
+    x[3], blank[3] = -999, np.nan
+    settings = {"learner": "linear", "members": 10}
+    with pytest.raises(ValueError, match="has -999"):
+        CommitteeRegressor(**settings).fit(x, y)
+    expected = CommitteeRegressor(**settings).fit(blank, y).predict(blank)
+    assert (CommitteeRegressor(missing=-999, **settings).fit(x, y).predict(x) == expected).all()
+    assert (CommitteeRegressor(real=-999, **settings).fit(x, y).predict(x) != expected).any()

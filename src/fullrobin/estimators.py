@@ -52,6 +52,8 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         fuser: str = CommitteeConfig.fuser,
         loss: str | None = None,
         independent_rows: bool = False,
+        missing: Any = None,
+        real: Any = None,
         learner: Any = "mlp",
         params: Mapping[str, Any] | None = None,
         inputs: str | None = None,
@@ -66,7 +68,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         timeout: float | None = None,
     ) -> None:
         self.method, self.members, self.folds, self.fuser, self.loss = method, members, folds, fuser, loss
-        self.independent_rows = independent_rows
+        self.independent_rows, self.missing, self.real = independent_rows, missing, real
         self.learner, self.params, self.inputs, self.repeats = learner, params, inputs, repeats
         self.seed, self.random_state = seed, random_state
         self.threads, self.workers, self.key, self.dask, self.executor = threads, workers, key, dask, executor
@@ -83,7 +85,8 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
             learner=learner,
             task=self._task,
             features=list(columns),
-            real="all",
+            missing=self.missing,
+            real=self.real,
             independent_rows=self.independent_rows,
         )
         if classes is not None:
@@ -181,6 +184,7 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     fuser: how the members' predictions are joined: "mean", "trimmed", "median", "olc", or for classes "vote".
     loss: "mse" (default) or "mae". For classes: "error" (default) or "log-loss".
     independent_rows: resample single rows, even if a column looks like the identifier of repeated subjects.
+    missing, real: numbers that stand for a missing cell, such as -999, and those that only look so, or "all".
     learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
     params: the parameters of a named learner, such as {"hidden": 16}.
     inputs: "raw" or "prepared", for your own learner. Default: raw for a scikit-learn Pipeline.
@@ -227,6 +231,7 @@ class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
     method, members, folds, independent_rows: how the rows are resampled.
     fuser: how the members' probabilities are joined: "mean", "trimmed", "median", "olc" or "vote".
     loss: "error" (default) or "log-loss".
+    missing, real: which numbers in X are codes for a missing cell.
     learner, params, inputs, repeats, seed, random_state: the model, and its random choices.
     threads, workers, key, dask, executor, timeout: where to train.
 
