@@ -229,9 +229,12 @@ class Source:
                 f" It was read as one column, {shown(self.names[0])}: say what divides it with --separator."
             )
         if 2 * sum(name.lstrip("+-.")[:1].isdigit() for name in self.names) > len(self.names):
-            return f" Its first row is {listing(self.header, 5)}: if that is data, add --no-header."
+            other = " If it is wrongly divided, give --separator." if self.separator else ""
+            return f" Its first row is {listing(self.header, 5)}: if that is data, add --no-header.{other}"
         if not wanted.isascii() and self.separator and not "".join(self.names).isascii():
             return f" Its columns are {listing(self.names)}: if those are garbled, give --encoding."
+        if self.separator and any(mark in name for name in self.names for mark in ",;|"):
+            return f" Its columns are {listing(self.names)}: if those are wrongly divided, give --separator."
         return did_you_mean(wanted, self.names) or f" Its columns are {listing(self.names)}."
 
 

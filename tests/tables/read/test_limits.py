@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import zipfile
 
 import pyarrow as pa
@@ -100,3 +101,13 @@ def test_only_the_parquet_columns_in_use_count(tmp_path, small_limit, notes):
     assert len(problem(tmp_path, file.getvalue(), group="g", drop="notes").dataset.y) == 30
     with pytest.raises(InputError, match=f"Unpacked, .* {TOO_LARGE}"):
         problem(tmp_path, file.getvalue(), group="g")
+
+
+@pytest.mark.parametrize(("name", "pack"), [("t.gz", gzip.compress), ("t.xz", lzma.compress)])
+def test_a_stated_size_is_refused_without_unpacking_it(tmp_path, small_limit, monkeypatch, name, pack):
+    (tmp_path / name).write_bytes(pack(TEXT.encode() * 1000))
+    assert files._stated_size(tmp_path / name) == len(TEXT) * 1000
+    monkeypatch.setattr(files, "_UNCHECKED", 2000)
+    monkeypatch.setattr(files, "_blocks", lambda _: iter([TEXT.encode()]))
+    with pytest.raises(InputError, match=TOO_LARGE):
+        problem(tmp_path, pack(TEXT.encode() * 1000), name, group="g")

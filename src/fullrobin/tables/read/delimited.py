@@ -139,7 +139,7 @@ def _fitted(
             )
         raise InputError(
             f"The header of {title} has {len(header)} names, but its rows have {width} fields. "
-            "Give every field a name."
+            "Give every field a name, or check --separator."
         )
     return Layout([*header, *[""] * width][:width], layout.start, layout.units)
 
@@ -241,9 +241,9 @@ def _sort_out(title: str, layout: Layout, fields: Fields, separator: str) -> tup
         elif (above_header and filled(row) == 1) or _is_aside(row, columns, at_end=position > last):
             notes += 1
         else:
-            advice = f"Look for a missing or stray {shown(separator)}" if width > 1 else "Give --separator"
+            advice = f"Look for a missing or stray {shown(separator)}, or give" if width > 1 else "Give"
             raise InputError(
                 f"Row {layout.start + position + 1} of {title} has {len(row)} fields, "
-                f"and most rows have {width}. {advice}."
+                f"and most rows have {width}. {advice} --separator."
             )
     return mended, notes

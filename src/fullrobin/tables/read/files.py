@@ -3,6 +3,7 @@
 import importlib
 import io
 import lzma
+import re
 import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -47,11 +48,26 @@ def _content(path: Path) -> bytes:
     content, blocks = io.BytesIO(), _blocks(path)
     for block in blocks:
         content.write(block)
-        if content.tell() > _UNCHECKED and path.suffix.lower() in _COMPRESSORS and path.is_file():
+        is_packed = path.suffix.lower() in _COMPRESSORS and path.is_file()
+        if is_packed and content.tell() > _UNCHECKED / 10:  # Not sooner: a cut file ends in any bytes.
+            check_size(path.name, size=_stated_size(path))
+        if is_packed and content.tell() > _UNCHECKED:
             content.close()
             sum(map(len, blocks))
             return b"".join(_blocks(path))
     return content.getvalue()
+
+
+def _stated_size(path: Path) -> int:
+    """The least that a packed file holds, by gzip's last four bytes or xz's index. bzip2 does not say."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1_000_000, 0))
+        tail = file.read()
+    if path.suffix.lower() == ".xz" and tail.endswith(b"YZ"):
+        index = tail[-16 - 4 * int.from_bytes(tail[-8:-4], "little") : -16]
+        numbers = re.findall(rb"[\x80-\xff]*[\0-\x7f]", index)[3::2] if index[:1] == b"\0" else []
+        return sum((byte & 127) << 7 * place for number in numbers for place, byte in enumerate(number))
+    return int.from_bytes(tail[-4:], "little") if path.suffix.lower() == ".gz" else 0
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
