@@ -22,6 +22,8 @@ RETURNS = RANDOM.normal(0, 1, 200).round(2)
     [
         *((WARMTH, [code]) for code in (-999, 9999, -99.99, 999.9, -9999.99, -888, -32768, 1e20, 9.96921e36)),
         (WARMTH, [-200, -200]),
+        (WARMTH, [-999.25]),
+        (abs(WARMTH), [-9.99]),
         (WARMTH, [-999, -888, 9999]),
         (SENSOR, [-200, -200]),
         (SENSOR, [-99]),
@@ -48,6 +50,7 @@ def test_codes_are_found(values, codes):
         (SALES, [500_000] * 10),
         (SALES, [0] * 50),
         (SALES, [-200]),
+        (np.arange(1, 25), [-1, -1, -2]),
         (RETURNS, [-20.47]),
         (RETURNS, [-22]),
         (RETURNS, [-9.99]),
@@ -171,3 +174,21 @@ def test_a_total_that_adds_nothing_up_is_a_label(tmp_path):
     kinds = RANDOM.choice(["total", "subtotal", "none", "wedge", "partial", "other"], 200)
     found = problem(tmp_path, {"g": "ab" * 100, "resection": kinds, "y": AGES}, group="g")
     assert len(found.dataset.y) == 200
+
+
+def test_lists_of_choices_among_whole_numbers(tmp_path):
+    columns = CHOICES[["g"]].assign(y=range(6))
+    with pytest.raises(InputError, match="lists of choices"):
+        problem(tmp_path, columns.assign(q=["1,3", "4", "2,4", "1", "3", "1,2"]).to_csv(), group="g")
+    grades = problem(tmp_path, columns.assign(q=["1,3", "4", "2,7", "1", "3", "1,7"]).to_csv(), group="g")
+    assert grades.dataset.x[0, 0] == 1.3
+
+
+@pytest.mark.parametrize("label", ["All", "Totaal", "Overall", ""])
+@pytest.mark.parametrize("adds_up", [True, False])
+def test_subtotals_under_other_labels_or_none(tmp_path, label, adds_up):
+    lines = ["g,item,y"]
+    for group, sales in zip("abc", SALES[:12].reshape(3, 4), strict=True):
+        lines += [f"{group},{item},{sold}" for item, sold in zip("klmn", sales, strict=True)]
+        lines.append(f"{group},{label},{sales.sum() if adds_up else 1}")
+    assert len(problem(tmp_path, "\n".join(lines), group="g").dataset.y) == (12 if adds_up else 15)

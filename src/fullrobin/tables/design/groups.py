@@ -72,9 +72,16 @@ def _quoted(label: str) -> str:
 
 def _one_column(table: Table, name: str, period: str | None, columns: Columns) -> Grouping:
     if period or holds_dates(table, name):
-        dates = table.dates(name)
-        unit = "written week" if dates.unit == "week" and period in (None, "week") else period or dates.unit
-        return Grouping(periods(dates.days, unit), ranks([dates.seconds]))
+        try:
+            dates = table.dates(name)
+        except InputError:  # Labels such as MAR1 or 01-02-03 need not be dates, unless more says so.
+            said = period or unit_of(name) or table.reading.date_order or table.reading.date_format
+            if said or any(re.search(r"/|\d{4}", label) for label in table.categories(name, fold).names):
+                raise
+        else:
+            as_written = dates.unit == "week" and period in (None, "week")
+            unit = "written week" if as_written else period or dates.unit
+            return Grouping(periods(dates.days, unit), ranks([dates.seconds]))
     labels = table.categories(name, fold)
     timed = name in columns.timing.time or are_times(name, labels.names)
     return Grouping(labels, labels.codes if timed else None)
@@ -300,8 +307,12 @@ def _split(
         timed = not _start_again(table.main_only(), columns, groups.codes, usable)
         moment = moment if timed else None
     test = None if roles.test == "complement" else roles.test
-    last_fifth = timed and roles.test is None and not committee and len(table.sources) == 1
+    count = 0 if roles.blocks or roles.train else np.count_nonzero(np.bincount(groups.codes[usable]))
+    too_many = count - count // 5 <= MAX_SAMPLED_GROUPS < count  # To leave each out in turn.
+    last_fifth = bool(timed or too_many) and roles.test is None and not committee and len(table.sources) == 1
     split = _split_groups(groups, usable, roles.train, test, last_fifth)
+    if last_fifth and not timed:
+        split = replace(split, scope="these test rows")
     if roles.blocks and columns.groups:
         split = _merge_groups(split, roles.blocks)
     # Without --train, a group is unused only because all its rows were dropped.

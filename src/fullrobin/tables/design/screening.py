@@ -16,10 +16,10 @@ from fullrobin.tables.parse.missing import without_marked
 from fullrobin.tables.parse.numbers import SAMPLE_ROWS
 from fullrobin.tables.parse.table import Table, spread
 
-_SUMS = r"(grand |sub[- ]?)?totals?|sum|(zwischen)?summe|gesamt"
+_SUMS = r"(grand |sub[- ]?)?tota+l[es]?|sum|(zwischen)?summe|(ins)?gesamt|overall|(?-i:All)"
 _SUBTOTAL = rf"(?i)^\s*({_SUMS}|mean|average)\b|\b({_SUMS}|mean|average)[ :)]*$"
 _LABEL_COLUMNS = 4
-_CODE = re.compile(r"9+[789]|999+0+|88+|77+|666+|555+5|3276[78]|6553[56]|214748364[78]")
+_CODE = re.compile(r"9+[789]|999+0+|99925|88+|77+|666+|555+5|3276[78]|6553[56]|214748364[78]")
 """The digits of the usual codes, and of the ends of the integers that files store."""
 _CURRENCIES = (r"\$|USD|CAD|AUD", "€|EUR", "£|GBP", "¥|JPY|CNY", "₹|INR", "CHF")
 
@@ -30,13 +30,25 @@ def without_subtotals(source: Source, reading: Reading, target: str) -> Source:
     for name, cells in zip(
         source.names, source.columns[:_LABEL_COLUMNS] if source.is_sheet else (), strict=False
     ):
-        if isinstance(cells, Text) and cells.may_hold("tTmMvV"):
+        if isinstance(cells, Text) and cells.may_hold("tTmMvVl"):
             labelled = cells.matches(_SUBTOTAL)
             if 0 < labelled.sum() < len(cells) / 2 and _are_subtotals(
                 source, reading, target, name, labelled
             ):
                 found |= labelled
+        if isinstance(cells, Text) and name != target:
+            found |= _unlabelled_sums(source, reading, target, cells.among([""]))
     return _without(source, found) if found.any() else source
+
+
+def _unlabelled_sums(source: Source, reading: Reading, target: str, blank: Bools) -> Bools:
+    """The `blank` rows, if there are several and each holds the sum of the rows above it."""
+    rows, table = np.flatnonzero(blank), Table([source], reading)
+    if len(rows) < 3 or np.diff(rows, prepend=-1).min() < 3 or table.kind(target) != "number":
+        return np.zeros_like(blank)
+    y = table.numbers(target)[: rows[-1] + 1]
+    sums = np.add.reduceat(np.where(blank[: len(y)], 0, np.nan_to_num(y)), np.append(0, rows[:-1]))
+    return blank & bool(np.allclose(y[rows], sums, rtol=1e-3, atol=0) and len(set(sums)) > 2)
 
 
 def _without(source: Source, rows: Bools) -> Source:
@@ -82,6 +94,7 @@ def check_numbers(table: Table, names: Sequence[str], rows: Ints, real: Sequence
     _check_decimal_marks(table)
     for name in names:
         _check_currency(table, name)
+        _check_choices(table, name)
         if "all" not in real:
             _check_codes(table, name, rows, without_marked(values[name][rows], real))
 
@@ -101,6 +114,23 @@ def _check_decimal_marks(table: Table) -> None:
                 "decimal points. If they are lists of choices, write them as 1+3 or use --drop. "
                 "If they are decimal commas, write all columns alike, or give --decimal ','."
             )
+
+
+def _check_choices(table: Table, name: str) -> None:
+    """Even with no decimal point in sight: rising pairs such as 1,3, of digits that also stand alone."""
+    cells = table.cells(name)
+    if table.reading.decimal or not isinstance(cells, Text) or not cells.may_hold(","):
+        return
+    spellings = cells.take(spread(table.main.every_row, SAMPLE_ROWS)).trimmed().distinct()[0]
+    pairs = [spelling for spelling in spellings if "," in spelling]
+    last = max(filter(str.isdigit, spellings), default="")
+    if len({pair[-1] for pair in pairs}) > 1 and all(
+        len(pair) == 3 and pair[0] < pair[2] <= last for pair in pairs
+    ):
+        raise InputError(
+            f"Column {shown(name)} has cells such as {shown(pairs[0])}. If they are lists of choices, "
+            "write them as 1+3 or use --drop. If they are decimals, give --decimal ','."
+        )
 
 
 def _check_currency(table: Table, name: str) -> None:
@@ -156,6 +186,7 @@ def _is_negative_code(distinct: Floats, counts: Ints) -> bool:
         return False
     gap = rest[0] - distinct[negatives - 1]
     is_scale = len(rest) > 2 and rest[0] == 1 and (np.diff(rest) == 1).all()
+    is_scale = is_scale and (len(rest) <= 12 or negatives == 1)  # Not a thermometer that missed zero.
     return bool(is_scale or gap > (rest[5] - rest[0] if len(rest) >= 10 else 2 * np.ptp(rest)))
 
 
@@ -177,7 +208,7 @@ def _stands_apart(code: float, count: int, rest: Floats) -> bool:
         return bool(count > 1 and 1 <= span == len(rest) - 1 and rest[0] in (0, 1) and gap >= 4)
     if 0 < code < 99:
         return bool(gap > 5 * span and (span or count > 1) and code > 10)
-    if abs(code) < 10 and count == 1:  # A share can fall by 9.99%.
+    if abs(code) < 10 and count == 1 and not (code == -9.99 and rest[0] >= 0):  # A share can fall so far.
         return False
     near = rest[:6] if code < rest[0] else rest[-6:]
     unusual = (code < 0 <= rest[0]) or (count > 2 and len(rest) >= 10)

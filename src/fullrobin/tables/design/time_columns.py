@@ -35,6 +35,10 @@ _QUALIFIERS = {"no", "nr", "num", "number", "id", "index", "idx", "key", "code",
 _QUALIFIERS |= {"start", "end", "ending", "utc", "s", "ms", "ns", "sec"}
 _ALONE = {"t", "mm", "mo", "hr", "dy", "tag"}
 """After another word these are more often something else, as in rain_mm and max_hr."""
+_HINTS = {*_SECONDS, "at", "created", "updated", "recorded", "dt", "elapsed", "jd", "julian", "when"} - _ALONE
+"""Anywhere in a name, or in the plural, these mark a time only if the values agree."""
+_LENGTHS = {"wait", "waiting", "reaction", "response", "travel", "lead", "sleep", "processing", "delivery"}
+"""Before `time`, these say how long something took."""
 _CODES = [
     (1, 100, MONTH),
     (1, 100, WEEK),
@@ -43,6 +47,7 @@ _CODES = [
     (100, 100, MONTH),
     (10, 10, YEAR / 4),
 ]
+_WITH_YEAR = r"(^|\D)(19|20)\d\d(\D|$)|^([1-4]Q|Q[1-4]\W?|(0\d|1[0-2])/)\d\d$"
 _THINGS = {"id", "code", "site", "subject", "subj", "patient", "participant", "person", "animal", "plot"}
 _THINGS |= {"centre", "center", "hospital", "clinic", "school", "station", "store", "firm", "zip", "postcode"}
 
@@ -183,14 +188,14 @@ def time_like_columns(table: Table, names: list[str], series: int) -> list[TimeC
 
 
 def _time_like(table: Table, name: str, series: int) -> TimeColumn | None:
-    kind, unit = table.kind(name), unit_of(name)
+    kind, unit, words = table.kind(name), unit_of(name), _words(name)
     if kind in ("clock", "duration") and (unit or kind == "clock"):
         return TimeColumn(name, table.clocks(name), 1 if kind == "clock" else WHOLE)
     if kind == "text":
         if (values := label_values(table, name)) is not None:
             return TimeColumn(name, values, unit or WHOLE)
         sample = sample_of(table.cells(name), table.main.every_row, table.reading.missing)
-        has_years = sample.matches(r"(^|\D)(19|20)\d\d(\D|$)").all() and not _names_things(name)
+        has_years = sample.matches(_WITH_YEAR).all() and not _names_things(name)
         if len(sample.distinct()[0]) > 1 and (has_years or (unit and sample.matches(r"\d").all())):
             raise InputError(
                 f"Column {shown(name)} looks like time, but {shown(sample[0])} cannot be read as a date. "
@@ -209,13 +214,21 @@ def _time_like(table: Table, name: str, series: int) -> TimeColumn | None:
         return None
     is_stamp = stamp_seconds(distinct) is not None
     is_year = _are_years(distinct)
-    if unit and not (name == "T" and (distinct % 1).any()):  # That is a temperature.
+    is_temperature = name == "T" and (distinct % 1).any()
+    is_length = not is_stamp and "time" in words and not _LENGTHS.isdisjoint(words)
+    if unit and not (is_temperature or is_length):
         return TimeColumn(name, values, YEAR if is_year else WHOLE if is_stamp else unit, is_stamp)
-    # A spreadsheet counts its days from 1900.
-    are_days = 20_000 < distinct[0] <= distinct[-1] < 60_000 and len(distinct) * series >= len(values)
-    steps = np.unique(np.diff(distinct), return_counts=True)[1]
+    unique = len(distinct) > 3 and len(distinct) * series >= len(values)
+    are_days = unique and 20_000 < distinct[0] <= distinct[-1] < 60_000  # As a spreadsheet counts them.
+    # A panel's series share their steps, as they do not share the hours that each has worked.
+    shared = unique and (is_stamp or len(distinct) * series <= 1.2 * len(values))
+    hinted = shared and "per" not in words and any({word, word.removesuffix("s")} & _HINTS for word in words)
+    falls = unique and (np.diff(values) < 0).all()
+    steps = np.unique(np.diff(distinct).astype(np.float32), return_counts=True)[1]
     regular = len(distinct) > 3 and 2 * steps.max() >= len(distinct)
-    if (is_stamp or are_days) and regular and not _names_things(name):
+    # Sums of money can lie where stamps do, so one sign alone is not enough.
+    signs = sum(map(bool, (is_stamp or (are_days and regular), hinted, falls, regular)))
+    if signs >= 2 and not _names_things(name):
         return TimeColumn(name, values, YEAR if is_year else WHOLE)
     return None
 

@@ -211,7 +211,9 @@ def _longest_step(steps: Floats, in_seconds: bool) -> float | None:
         return float(10 * usual)
     # A break that comes about every week is routine, and a holiday is at most five times as long.
     weeks = np.minimum(steps, WEEK).sum() / WEEK
-    routine = 3 * DAY if usual > 0.9 * DAY else min(steps[-min(max(2, int(weeks / 2)), len(steps))], 3 * DAY)
+    routine = 3 * DAY
+    if usual <= 0.9 * DAY:
+        routine = min(steps[steps <= WEEK][-max(2, int(weeks / 2)) :][0], routine)
     return float(max(min(10 * usual, 6 * steps[3 * len(steps) // 4]), 5 * routine))
 
 

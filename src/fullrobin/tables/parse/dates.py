@@ -30,17 +30,9 @@ CLOCK = (
 )
 _CLOCK = re.compile(rf"(?:(\d+) days?,? )?{CLOCK.replace('{1,2}', '{1,4}')}", re.IGNORECASE)
 _ZONES = {-10: "hst", -9: "akst", -8: "pst akdt", -7: "mst pdt", -6: "cst mdt", -5: "est cdt", -4: "edt ast"}
-_ZONES |= {
-    -3: "adt",
-    0: "utc gmt wet z",
-    1: "cet mez bst west",
-    2: "eet cest mesz",
-    3: "eest",
-    8: "awst",
-    9: "jst",
-}
-_ZONES |= {10: "aest", 11: "aedt", 12: "nzst", 13: "nzdt"}
-_ZONE_HOURS = {name: hours for hours, names in _ZONES.items() for name in names.split()}
+_ZONES |= {-3: "adt", 0: "utc gmt wet z", 1: "cet mez bst west", 2: "eet cest mesz", 3: "eest", 8: "awst"}
+_ZONES |= {9: "jst", 10: "aest", 11: "aedt", 12: "nzst", 13: "nzdt"}
+_ZONE_HOURS = {"acst": 9.5, "acdt": 10.5} | {name: at for at in _ZONES for name in _ZONES[at].split()}
 
 # A shape has Y for four digits, n for one or two, M for a month's name, and other letters as written.
 _SHAPES = {
@@ -119,7 +111,7 @@ def _shape(spelling: str) -> tuple[str, list[int]]:
             shape += "M"
             numbers.append(MONTH_NUMBERS[token])
         elif token not in _FILLERS:
-            shape += token if token in ("q", "h", "w", "m") else "?"
+            shape += token[0] if token in ("q", "h", "w", "wk", "week", "m") else "?"
     return shape, numbers
 
 

@@ -185,6 +185,8 @@ class Table:
             for source in self.sources:
                 with _cells_of(source, name) as cells:
                     text = with_format(as_text(cells), self.reading.date_format)
+                    if re.search("(?i)week|wk", name):  # Then 202012 is no December.
+                        text = text.substitute(r"^(\d{4})[-/]?(\d\d)$", r"\1-W\2")
                     parts.append(
                         read_dates(text, self.reading.missing, self.reading.date_order, self.date_order)
                     )
