@@ -1,6 +1,8 @@
-"""The weekly S&P job as one would write it with pandas, scikit-learn and joblib.
+"""The hourly bikes job as one would write it with pandas, scikit-learn and joblib.
 
-python benchmarks/joblib_round_robin.py PRICES.csv OUT.csv
+python benchmarks/joblib_round_robin.py bike_hour.csv OUT.csv
+
+The network's settings are the best of `against_sklearn.py`'s grid.
 """
 
 import sys
@@ -11,29 +13,23 @@ import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.neural_network import MLPRegressor
 
-LAGS, YEARS = 10, np.arange(1980, 1990)
+INPUTS = ["workingday", "weathersit", "temp", "hum", "windspeed", "hr"]
+MONTHS = np.arange(1, 11)
 
 
-def error_of(vector, x, latest, y, year):
+def error_of(vector, x, y, month):
     warnings.simplefilter("ignore")
-    own, test = np.isin(year, YEARS[[bit == "1" for bit in f"{vector:010b}"]]), year >= 1990
+    own, test = np.isin(month, MONTHS[[bit == "1" for bit in f"{vector:010b}"]]), month > MONTHS[-1]
     x = (x - x[own].mean(axis=0)) / x[own].std(axis=0)
-    change = y[own] / latest[own] - 1
-    network = MLPRegressor(
-        hidden_layer_sizes=8, activation="logistic", solver="lbfgs", alpha=1, random_state=0
-    )
-    network.fit(x[own], (change - change.mean()) / change.std())
-    predicted = latest[test] * (1 + change.mean() + change.std() * network.predict(x[test]))
+    network = MLPRegressor(hidden_layer_sizes=8, activation="tanh", solver="lbfgs", alpha=1, random_state=0)
+    network.fit(x[own], (y[own] - y[own].mean()) / y[own].std())
+    predicted = y[own].mean() + y[own].std() * network.predict(x[test])
     return np.sqrt(np.mean((predicted - y[test]) ** 2)) / y[test].mean()
 
 
-def main(prices, out):
-    table = pd.read_csv(prices, parse_dates=["Date"])
-    weekly = table.groupby(table.Date.dt.to_period("W")).tail(1)
-    rows = np.flatnonzero(weekly.Date.dt.year.between(1980, 1992))
-    close, year = weekly.Close.to_numpy(), weekly.Date.dt.year.to_numpy()[rows]
-    x = np.column_stack([close[rows - lag] / close[rows - lag - 1] - 1 for lag in range(1, LAGS + 1)])
-    data = x, close[rows - 1], close[rows], year
+def main(hours, out):
+    table = pd.read_csv(hours).query("yr == 0")
+    data = table[INPUTS].to_numpy(float), table.cnt.to_numpy(float), table.mnth.to_numpy()
     errors = Parallel(n_jobs=2)(delayed(error_of)(vector, *data) for vector in range(1, 1024))
     pd.DataFrame({"test_error": errors}).to_csv(out)
 

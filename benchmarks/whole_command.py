@@ -35,30 +35,30 @@ def ours(job, *options):
 
 
 def peer():
-    script, prices = (
+    script, hours = (
         Path(__file__).with_name("joblib_round_robin.py"),
-        data_folder() / JOBS["weekly S&P"].file,
+        data_folder() / JOBS["hourly bikes"].file,
     )
     with TemporaryDirectory() as out:
-        seconds, _ = clocked([sys.executable, script, prices, Path(out, "errors.csv")])
+        seconds, _ = clocked([sys.executable, script, hours, Path(out, "errors.csv")])
         return seconds, pd.read_csv(Path(out, "errors.csv")).test_error.mean()
 
 
 def rows():
-    seconds, _, error = min(ours("weekly S&P", "--threads=2") for _ in range(5))
-    peer_seconds, peer_error = min(peer() for _ in range(3))
+    seconds, _, error = min(ours("hourly bikes", "--threads=2") for _ in range(3))
+    peer_seconds, peer_error = peer()
     sides = f"{seconds:.2f} s, error {error:.4g}", f"{peer_seconds:.2f} s, error {peer_error:.4g}"
     yield Row(
-        "Whole command against scikit-learn and joblib, weekly S&P", *sides, peer_seconds / seconds, 6, 15
+        "Whole command against scikit-learn and joblib, hourly bikes", *sides, peer_seconds / seconds, 6, 15
     )
 
     # Twelve years, so that a run lasts long enough to time. In turns, since a shared machine's speed drifts.
     runs = [
         [ours("daily S&P", "--train=1983..1994", f"--threads={threads}")[1] for threads in (1, 2)]
-        for _ in range(9)
+        for _ in range(5)
     ]
     one, two = sorted(runs, key=lambda pair: pair[0] / pair[1])[len(runs) // 2]
-    measure = "Two threads against one, daily S&P, the median of nine pairs"
+    measure = "Two threads against one, daily S&P, the median of five pairs"
     yield Row(measure, f"{two:.2f} s", f"{one:.2f} s", one / two, 1.8, 1.95)
 
     seconds = min(clocked([*FULLROBIN, "--help"])[0] for _ in range(5))

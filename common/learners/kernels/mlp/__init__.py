@@ -1,4 +1,4 @@
-"""`mlp`: a network trained on all its rows at once, by L-BFGS with weight decay."""
+"""`mlp`: a linear model, bent by a network as far as the groups bear it out. Both are fitted by L-BFGS."""
 
 from fullrobin.common.learners.kernels.network import network_settings
 from fullrobin.common.learners.registry import Traits

@@ -12,10 +12,11 @@ from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s
 from fullrobin.common.learners.kernels.runtime.functions import log
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     if_equal,
+    if_less,
     inlined,
-    interrupted,
     kernel,
     numbers,
+    total,
     vector,
     wide,
 )
@@ -63,26 +64,34 @@ def tally(call: MlpCall, network: Float32s, blocks: int, bent: bool) -> tuple[fl
 
     Returns the whole deviance, and the number of groups.
     """
-    group, listed, draws, sums = call.group, call.listed, numbers(call.draws), call.group_sums
-    errors, firmness, losses = numbers(call.signals), numbers(call.firmness), numbers(call.predicted)
-    whole, loss, rows, distinct, groups = 0.0, 0.0, 0.0, 0, 0
-    for place in range(blocks * LANES):
-        lane, times, after = place % LANES, draws[place], place + 1
-        if not times or (not lane and interrupted(call, 1)):
-            break
-        if not lane:
-            miss_block(call, network, place // LANES, bent)
-        loss, rows, distinct = loss + times * losses[lane], rows + times, distinct + 1
+    group, listed, sums = call.group, call.listed, call.group_sums
+    whole, loss, rows, distinct, groups, length = 0.0, 0.0, 0.0, 0, 0, blocks * LANES
+    while length and not numbers(call.draws)[length - 1]:
+        length -= 1
+    # A stretch is the part of a group that lies in one block.
+    start = 0
+    while start < length:
+        block, own = start // LANES, group[listed[start]]
+        if start == block * LANES:
+            miss_block(call, network, block, bent)
+        end = min(block * LANES + LANES, length)
+        if group[listed[end - 1]] != own:
+            end = start + 1
+            while group[listed[end]] == own:
+                end += 1
+        times = if_less(call.lanes[0], end - block * LANES, call.draws[block], 0.0)
+        times = if_less(call.lanes[0], start - block * LANES, 0.0, times)
+        loss, rows = loss + total(call.predicted[0] * times), rows + total(times)
         for k in range(call.outputs):
-            sums[2 * k] += times * errors[k * LANES + lane]
-            sums[2 * k + 1] += times * firmness[k * LANES + lane]
-        if after == blocks * LANES or not draws[after] or group[listed[after]] != group[listed[place]]:
+            sums[2 * k] += total(call.signals[k] * times)
+            sums[2 * k + 1] += total(call.firmness[k] * times)
+        start, distinct = end, distinct + end - start
+        if end == length or group[listed[end]] != own:
             # A group's level counts as much as one of its rows.
             within = loss - (1 - 1 / distinct) * loss_of_level(call)
             call.group_gains[groups] = call.group_gains[groups] - within if bent else within
             call.group_rows[groups] = rows
             whole, loss, rows, distinct, groups = whole + loss, 0.0, 0.0, 0, groups + 1
-    loss_of_level(call)
     return whole, groups
 
 

@@ -46,6 +46,8 @@ class MlpCall(NetworkCall):
     blame: Vectors
     """Scratch space for the classes' errors."""
     zero: Vectors
+    lanes: Vectors
+    """These two are constants: 0, and each lane's number."""
     lane_gradient: Vectors
     """A vector per weight, summed over its lanes at the end of a pass. All zero between passes."""
     gradient: Vectors
@@ -94,6 +96,7 @@ class MlpFitter(NetworkFitter[MlpCall]):
         workspace.allocate("lane_gradient", layout.size)
         workspace.allocate("blame", CHUNK)
         workspace.allocate("zero", 1)
+        workspace.allocate("lanes", 1)[:] = np.arange(LANES)
         workspace.allocate("linear", vectors)
         # As in `linear`, whose two classes share one set of weights.
         linear_decays = layout.direct_weights(workspace.allocate("linear_decays", vectors).ravel())

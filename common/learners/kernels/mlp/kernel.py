@@ -97,7 +97,8 @@ def train(call: MlpCall, task: int) -> None:
         minimise(call, blocks, count)
         for k in range(call.direct_layer):
             network[k] = numbers(call.weights)[k]
-        blend(call, network, blocks, unit)
+        if not call.stopped:
+            blend(call, network, blocks, unit)
     score(call, task, blocks)
 
 

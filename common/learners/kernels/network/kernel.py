@@ -291,6 +291,9 @@ def add_losses(call: NetworkCall, task: int, blocks: int, sums: Float64s, stride
         )
         call.predicted[0] = if_equal(draws, 0.0, 0.0, loss * draws)
         rows = call.listed + block * LANES
+        if not by_class and (not stride or group[rows[0]] == group[rows[LANES - 1]]):
+            sums[group[rows[0]] * stride] += total(call.predicted[0])
+            continue
         for lane in range(LANES):
             row = rows[lane]
             sums[group[row] * stride + (int(y[row]) if by_class else 0)] += losses[lane]
