@@ -63,7 +63,7 @@ def report_cost(groups):
     weights = np.random.default_rng(0).normal(size=groups) / groups
     findings = fake_run(groups, lambda members: 0.6 + (groups / 5 + members @ weights) / members.sum(axis=1))
     start = time.process_time()
-    page = report_html(findings.summary, findings.subsets)
+    page = report_html(findings)
     return time.process_time() - start, len(page.encode())
 
 

@@ -123,6 +123,10 @@ class Labels:
     """The column whose repeats a committee took for its groups, unasked."""
     differenced: tuple[str, ...] = ()
     """The columns that a committee's forecast learns as differences from their latest values."""
+    table: str | None = None
+    """The file's name, and never its path, since reports are passed on. None for a frame or an array."""
+    grouped_by: tuple[str, ...] = ()
+    """The file's columns that make the groups."""
 
     @property
     def all_groups(self) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ class CommitteeSummary:
     command: str | None
     finished: bool
     verdict: Verdict | None
+    table: str | None
     target: str
     inputs: list[str]
     classes: list[str]
@@ -120,6 +121,7 @@ def _summarise(store: Store, trained: Trained, labels: Labels) -> CommitteeSumma
         command=command,
         finished=not trained.pending,
         verdict=verdict,
+        table=labels.table,
         target=labels.target,
         inputs=list(labels.inputs),
         classes=list(labels.classes),

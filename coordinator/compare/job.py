@@ -260,6 +260,7 @@ def _blank_summary(whole: RoundRobin, models: Sequence[Model], command: str | No
         ],
         version=VERSION,
         command=command,
+        table=labels.table,
         target=labels.target,
         inputs=list(labels.inputs),
         classes=list(labels.classes),

@@ -102,6 +102,7 @@ class ComparisonSummary:
     finished: bool = False
     version: str
     command: str | None
+    table: str | None = None
     target: str
     inputs: list[str]
     classes: list[str]

@@ -97,6 +97,7 @@ class RoundRobin(Job[Findings]):
             baseline_error=score(metric, *validation.baseline_on_the_subsets_test()),
             sample=sample,
             totals=target_totals(metric, data.y, data.classes, data.group, data.groups),
+            horizon=None if data.latest is None else problem.horizon,
         )
         self.entries = {"record": self.record}
         times = content_hash(pack((problem.moments, problem.horizon)))

@@ -29,6 +29,8 @@ class Record:
     sample: Sample | None = None
     totals: Floats | None = None
     """By group, what turns its summed losses into errors. Format 1 lacks them."""
+    horizon: int | None = None
+    """Of a forecast."""
 
     @property
     def groups(self) -> int:

@@ -20,6 +20,7 @@ from fullrobin.coordinator.roundrobin.findings.subsets import Cube
 from fullrobin.coordinator.roundrobin.search.status import Status
 from fullrobin.coordinator.roundrobin.verdict import HeldOut
 from fullrobin.views.csv_files import held_out_columns, read_held_out, subset_columns, written_vectors
+from fullrobin.views.figures import comparison_figure, run_figure
 from fullrobin.views.html.roundrobin import notebook_html
 from fullrobin.views.outputs import write_comparison, write_outputs
 from fullrobin.views.text.comparison import comparison_text
@@ -131,6 +132,14 @@ class Result:
             replace(conclude(self._findings.store, tolerance), held_out=self._findings.held_out), self._folder
         )
 
+    def plot(self, kind: str = "gain") -> Any:
+        """One of the report's charts, as a matplotlib figure. It needs the extra `plot`.
+
+        `kind` is "gain" (in each tested group), "matrix" (who predicts whom), "calibration" (for classes),
+        "sizes" (errors by number of groups) or "values" (which groups help).
+        """
+        return run_figure(self._findings, kind)
+
     def to_pandas(self) -> Any:
         """The rows of subsets.csv."""
         import pandas
@@ -221,6 +230,10 @@ class Comparison:
     def predictions(self) -> Any:
         """Each tested row's prediction by the model that was chosen without it, as a pandas frame."""
         return _frame_of(self._held_out(), self._compared.summary.classes)
+
+    def plot(self, kind: str = "models") -> Any:
+        """The "models" side by side, or the "inputs" that matter, as a matplotlib figure (extra `plot`)."""
+        return comparison_figure(self._compared.summary, kind)
 
     def save(self, folder: str | Path) -> Path:
         """Write the same output folder as the command does. One that holds another job is refused."""

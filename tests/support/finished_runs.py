@@ -6,10 +6,11 @@ from functools import cache
 import numpy as np
 
 from fullrobin.common.dataset import Dataset, Labels, Problem
+from fullrobin.common.text import command_line
 from fullrobin.coordinator.engine.results import WorkerTally
 from fullrobin.coordinator.roundrobin.findings.summary import Failure
 
-from support.fakes import Oracle, by_vector, fake_run, rugged_errors
+from support.fakes import Oracle, blank_problem, by_vector, fake_run, rugged_errors
 
 AWKWARD = [
     "<script>alert(1)</script>",
@@ -34,24 +35,11 @@ def sometimes_failing(members):
     return np.where(members.sum(axis=1) == 3, np.nan, RUGGED(members))
 
 
-def renamed(findings, names):
-    """The same findings, with other names for the first groups."""
-    summary = findings.summary
-    new = dict(zip(summary.groups, names, strict=False))
-
-    def each(some):
-        return [new.get(name, name) for name in some]
-
-    worst = [replace(s, groups=each(s.groups), added=each([s.added])[0]) for s in summary.monotonicity.worst]
-    return with_summary(
-        findings,
-        groups=each(summary.groups),
-        minimal_passing=list(map(each, summary.minimal_passing)),
-        maximal_failing=list(map(each, summary.maximal_failing)),
-        harmful_groups=each(summary.harmful_groups),
-        group_values=[replace(value, group=each([value.group])[0]) for value in summary.group_values],
-        monotonicity=replace(summary.monotonicity, worst=worst),
-    )
+def named_run(names, errors, **config):
+    """The names beyond those given are g7, g8 and so on."""
+    problem = blank_problem(max(len(names), 8))
+    labels = replace(problem.labels, groups=(*names, *problem.labels.groups[len(names) :]))
+    return fake_run(len(labels.groups), errors, problem=replace(problem, labels=labels), **config)
 
 
 def with_summary(findings, **changes):
@@ -61,9 +49,10 @@ def with_summary(findings, **changes):
 def awkward():
     everything = " ".join(AWKWARD)
     return with_summary(
-        renamed(fake_run(8, RUGGED), AWKWARD),
+        named_run(AWKWARD, RUGGED),
         target=AWKWARD[0],
-        command=everything,
+        command=command_line(["run", "t.csv", "--target", everything]),
+        table=AWKWARD[5],
         learner=everything,
         params={everything: everything},
         inputs=AWKWARD,
@@ -88,9 +77,10 @@ _MAKERS = {
     "unaudited": lambda: fake_run(8, RUGGED, search="hansel", audit=0),
     "asked again": lambda: fake_run(8, RUGGED, ask_again=1.1, search="hansel", audit=0),
     "guided": lambda: fake_run(8, RUGGED, search="guided", budget=40, audit=20),
+    "quick": lambda: fake_run(8, RUGGED, search="quick"),
     "sampled": lambda: fake_run(30, falling, budget=400),
-    "256 long names": lambda: renamed(
-        fake_run(256, falling, budget=600, tolerance=0.73), [f"{'long_name_' * 7}{n}" for n in range(256)]
+    "256 long names": lambda: named_run(
+        [f"{'long_name_' * 7}{n}" for n in range(256)], falling, budget=600, tolerance=0.73
     ),
     "interrupted": lambda: fake_run(8, Oracle(RUGGED, slots=10, interrupt_after=130)),
     "interrupted sample": lambda: fake_run(30, Oracle(falling, slots=1, interrupt_after=1), budget=400),

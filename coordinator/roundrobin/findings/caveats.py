@@ -45,9 +45,14 @@ def more_groups_fall_short(summary: Summary) -> bool:
 
 
 def seed_dependent(summary: Summary) -> bool:
-    """Whether other starting weights could turn many of the verdicts."""
+    """Whether other starting weights could turn many subsets between pass and fail."""
     noise = summary.seed_noise
     return noise is not None and noise.verdicts_within > NOISY_SHARE * summary.trainings
+
+
+def r2_flatters(summary: Summary) -> bool:
+    """In a forecast, merely repeating the last value explains most of the variance of the levels."""
+    return summary.horizon is not None
 
 
 def measured_selectively(summary: Summary) -> bool:

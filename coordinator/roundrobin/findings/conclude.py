@@ -39,11 +39,17 @@ STATUS_NAMES = np.array([status.name.lower() for status in Status], object)
 @dataclass(frozen=True)
 class Findings:
     summary: Summary
-    subsets: Subsets
+    evidence: Evidence
     store: Store
     """To answer again from, at another tolerance."""
+    asked_again: bool
+    """Whether these are at another tolerance than the one that the run was made with."""
     held_out: HeldOut | None = None
     """Only the run itself has these, since no store keeps a target."""
+
+    @property
+    def subsets(self) -> Subsets:
+        return self.evidence.subsets
 
 
 def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings:
@@ -80,7 +86,10 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         version=record.version,
         command=record.command,
         finished=evidence.finished,
+        table=labels.table,
+        grouped_by=list(labels.grouped_by),
         target=labels.target,
+        horizon=record.horizon,
         inputs=list(labels.inputs),
         classes=list(labels.classes),
         groups=list(labels.groups),
@@ -132,7 +141,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         workers=effort.tallies(trained),
         coordinator_trained=trained.get(COORDINATOR, 0),
     )
-    return Findings(summary, subsets, store)
+    return Findings(summary, evidence, store, asked_again=mark != record.pass_mark())
 
 
 def _train_test(evidence: Evidence) -> tuple[TrainTest, dict[str, Share] | None]:

@@ -1,12 +1,12 @@
 """A store, read as rows of subsets and as strata: what was measured, and what it may stand for."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fullrobin.common.arrays import Bools, Ints, Tasks
+from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
 from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.roundrobin.findings.shares import Shares, Stratum
@@ -65,6 +65,11 @@ class Evidence:
     def fair(self) -> bool:
         """Whether figures over all subsets can be had."""
         return self.subsets.all_trained or self.shares.fair()
+
+    def with_errors(self, errors: Floats) -> "Evidence":
+        """With those in the place of the test errors."""
+        subsets = replace(self.subsets, test_error=errors)
+        return replace(self, subsets=subsets, shares=self.shares.over(subsets))
 
     def of_size(self, size: int) -> Shares:
         """The subsets with so many groups, less those whose trainings failed."""

@@ -48,6 +48,10 @@ class Shares:
         self._strata = [stratum for stratum in strata if stratum.population]
         self._total = sum(stratum.population for stratum in strata)
 
+    def over(self, subsets: Subsets) -> "Shares":
+        """The same rows, with other errors."""
+        return Shares(subsets, self._strata)
+
     @property
     def exact(self) -> bool:
         return all(len(stratum.rows) == stratum.population for stratum in self._strata)

@@ -23,7 +23,7 @@ class SizeRow:
     passed_share_interval: Interval | None
     """Set unless every subset of the size was trained."""
     inferred: bool
-    """Whether the share counts inferred or predicted verdicts."""
+    """Whether the share counts inferred or predicted subsets."""
     median_error: float | None
     """Of all subsets of the size. None where those measured cannot speak for the rest."""
     median_error_interval: Interval | None
@@ -167,7 +167,12 @@ class Summary:
     command: str | None
     """The command that reproduces the run. None for a run from Python."""
     finished: bool
+    table: str | None
+    """The file's name. None for a frame or an array."""
+    grouped_by: list[str]
     target: str
+    horizon: int | None
+    """How many steps ahead a forecast looks. None for any other run."""
     inputs: list[str]
     classes: list[str]
     groups: list[str]
@@ -200,7 +205,7 @@ class Summary:
     passed_share: float | None
     passed_share_interval: Interval | None
     passed_share_basis: Basis
-    """"unaudited" trusts inferences that nobody checked, and "partial" is the share of the known verdicts.
+    """"unaudited" trusts inferences that nobody checked, and "partial" is the share of those known.
     Their interval runs from all unmeasured subsets failing to all of them passing."""
     reliable_from: int | None
     """The least size from which at least 95% of the subsets of every size pass."""

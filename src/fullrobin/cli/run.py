@@ -83,17 +83,18 @@ def run(data: Path, **given: Any) -> int:
     fullrobin run sales.csv --target revenue --group date --period year
     fullrobin run trial.xlsx --target outcome --group hospital --test Leeds
     """
-    return run_table(data, given, command_line())
+    return run_table(data, given)
 
 
-def run_table(data: Path, given: dict[str, Any], command: str) -> int:
+def run_table(data: Path, given: dict[str, Any]) -> int:
     from fullrobin.coordinator.roundrobin.job import RoundRobin
     from fullrobin.tables import round_robin_problem
 
     reading, roles = options.reading_of(given), options.roles_of(given)
     config = options.filled(RoundRobinConfig, {**given, "learner": options.learner_of(given)})
     problem = round_robin_problem(data, reading, roles, config.learner)
-    return execute(RoundRobin(problem, config, options.as_typed(reading, roles), command), data, given)
+    job = RoundRobin(problem, config, options.as_typed(reading, roles), command_line())
+    return execute(job, data, given)
 
 
 TABLE = Path(__file__).parents[1] / "data" / "seattle-weather.csv"
@@ -124,4 +125,4 @@ def demo(**given: Any) -> int:
         f"NOAA's daily weather for Seattle, 2012-2015. This demo is the same as:\n{command}\n",
         err=given["as_json"],
     )
-    return run_table(TABLE, given | defaults, command)
+    return run_table(TABLE, given | defaults)

@@ -187,6 +187,7 @@ class Source:
     """Rows of units, notes or totals that lay among the data."""
     given: Any = field(default=None, kw_only=True)
     """The user's own frame or array, whose columns are the first of these."""
+    is_file: bool = field(default=True, kw_only=True)
     is_sheet: bool = False
     """Whether it was laid out for people to read, and so may have subtotals."""
     names: list[str] = field(init=False)

@@ -5,6 +5,7 @@ None holds times or host names, so they are the same on every back end.
 
 import csv
 import io
+import re
 from collections.abc import Callable, Sequence
 from itertools import compress, product
 from pathlib import Path
@@ -73,11 +74,16 @@ def write_subsets(file: TextIO, subsets: Subsets, names: list[str]) -> None:
         file.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
 
 
+def listable(name: str) -> str:
+    """A bar that stands alone would read as the mark between two names, so it gets a backslash."""
+    return re.sub(r"(?<![^ ])\\*\|(?![^ ])", r"\\\g<0>", name)
+
+
 def _listed(packed: NDArray[np.uint8], names: list[str]) -> list[str]:
     """Each subset's names, looked up eight groups at a time."""
     lists = np.full(len(packed), "", object)
     for position, byte in enumerate(packed.T):
-        eight = [BETWEEN_NAMES + name for name in names[8 * position : 8 * position + 8]]
+        eight = [BETWEEN_NAMES + listable(name) for name in names[8 * position : 8 * position + 8]]
         lists += np.array(["".join(compress(eight, bits)) for bits in product((0, 1), repeat=8)], object)[
             byte
         ]

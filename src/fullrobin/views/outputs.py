@@ -29,7 +29,7 @@ def write_outputs(findings: Findings, folder: Path) -> None:
     if findings.held_out is not None:
         with replacing(folder / "predictions.csv") as file:
             write_held_out(file, findings.held_out, summary.classes)
-    write_report(folder, summary, report_html(summary, subsets))
+    write_report(folder, summary, report_html(findings))
 
 
 def write_comparison(compared: Compared, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""A subset's status and verdict as one state, for the maps in the terminal and in the report."""
+"""A subset's status, and whether it passes, as one state, for the maps in the terminal and in the report."""
 
 from enum import IntEnum
 

@@ -46,6 +46,10 @@ def percent_range(interval: tuple[float, float]) -> str:
     return f"{percent(low / 1000)} to {percent(high / 1000)}"
 
 
+def span(interval: tuple[float, float] | None, digits: int = 3) -> str:
+    return "" if interval is None else f"{number(interval[0], digits)} to {number(interval[1], digits)}"
+
+
 def count(amount: int) -> str:
     return f"{amount:,}" if amount < 10**15 else f"{amount:.1e}"
 
@@ -82,5 +86,8 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 
 
 def named(names: Sequence[str], most: int = 5) -> str:
-    """A list of the user's own names."""
-    return listed([shortened(name) for name in names[: most + 1]] + list(names[most + 1 :]), most)
+    """A list of the user's own names. One that would read as two is quoted."""
+    shown = [shortened(name) for name in names[: most + 1]]
+    if len(names) > 1:
+        shown = [f'"{name}"' if ", " in name or " and " in name else name for name in shown]
+    return listed(shown + list(names[most + 1 :]), most)

@@ -8,7 +8,7 @@ import pytest
 
 from fullrobin.coordinator.engine.results import WorkerTally
 from fullrobin.coordinator.roundrobin.verdict import LinearReference
-from fullrobin.views.text.roundrobin import summary_text
+from fullrobin.views.text.roundrobin import pruning_sentence, summary_text
 
 from support.commands import fullrobin
 from support.fakes import fake_run
@@ -25,7 +25,7 @@ def test_every_kind_of_run_has_a_short_clean_summary(kind):
     assert len(text.splitlines()) <= 16
     assert len(text) < 2000
     assert text.isascii()
-    assert not re.search(r"\bNone\b(?! of)|\bnan\b|\binf\b|\bbest\b|\x1b", text)
+    assert not re.search(r"\bNone\b(?! of)|\bnan\b|\binf\b|\bbest\b|\x1b|verdicts", text)
 
 
 def share_of(kind):
@@ -71,7 +71,6 @@ def test_any_other_share_opens_with_its_basis(kind, opening):
             "some failed",
             "56 trainings failed, and count as neither a pass nor a fail. The reason: made to fail",
         ),
-        ("unaudited", "Of the 1 then checked"),
     ],
 )
 def test_remarks(kind, words):
@@ -83,26 +82,31 @@ def test_pruning_is_set_beside_what_a_pruned_run_really_did():
     # The pruned run also trains the full set, for the verdict.
     wrong = int((pruned.subsets.passed != complete.subsets.passed).sum())
     trained = pruned.summary.trainings - 1
-    words = f"would have trained {trained} of the 255 subsets, and got {wrong} verdicts wrong"
-    assert words in text_of("complete")
+    words = f"would have trained {trained} of the 255 subsets, and guessed wrong for {wrong} "
+    assert words in pruning_sentence(complete.summary)
+    assert "Of the 1 then checked" in pruning_sentence(pruned.summary)
 
 
 @pytest.mark.parametrize(
     ("answer", "words"),
-    [("better", "does better than"), ("worse", "does worse than"), ("unclear", "cannot be shown to beat")],
+    [
+        ("better", "predicts y better"),
+        ("worse", "predicts y worse"),
+        ("unclear", "is not shown to predict y better"),
+    ],
 )
 def test_the_first_line_is_the_verdict_with_its_figures(answer, words):
     figures = {"error": 1.9, "gain": 0.1, "gain_interval": (0.05, 0.15), "reason": None}
     verdict = replace(run_of("all pass").summary.verdict, answer=answer, **figures)
     first = text_of("all pass", baseline="the last value", verdict=verdict).splitlines()[0]
-    assert first.lower().startswith(answer) and f"mlp {words} the last value" in first
-    assert "rmse 1.9 against 2; gain 0.1, 95% interval 0.05 to 0.15" in first
+    assert first.lower().startswith(answer) and f"(mlp) {words} than simply guessing the last value" in first
+    assert "(rmse) is 1.9 against 2, a gain of 0.1 (95% interval 0.05 to 0.15)" in first
 
 
 @pytest.mark.parametrize(
     ("answer", "gain", "words"),
     [
-        ("better", 0.1, "mlp does better than a linear model"),
+        ("better", 0.1, "A linear model does worse than mlp"),
         ("unclear", 0.1, "A linear model does about as well"),
         ("unclear", -0.1, "A linear model does at least as well"),
         ("worse", -0.1, "A linear model does better than mlp"),
@@ -155,10 +159,9 @@ def test_the_command_names_a_corrupted_group(tmp_path):
     site, x = np.repeat(["Ayr", "Bath", "Cork", "Derby", "Ely", "Fife"], 60), random.normal(size=360)
     y = 10 + np.where(site == "Cork", -2, 2) * x + random.normal(size=360)
     text = run_on(tmp_path, {"site": site, "x": x, "y": y}, "--group", "site", "--test", "Fife")
-    assert re.search(r"^Groups +Cork hurts", text, re.MULTILINE)
+    assert re.search(r"^Harm +Cork hurts", text, re.MULTILINE)
     assert "report.html" in text.splitlines()[-1]
-    table = (tmp_path / "out" / "report.html").read_text(encoding="utf-8").split('<section id="groups">')[1]
-    assert re.findall("Ayr|Bath|Cork|Derby|Ely", table.split("</table>")[0])[-1] == "Cork"
+    assert '<li class="harmful">Cork hurts' in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_command_claims_no_skill_on_a_random_walk(tmp_path):
@@ -167,4 +170,5 @@ def test_the_command_claims_no_skill_on_a_random_walk(tmp_path):
     text = run_on(
         tmp_path, {"day": days, "y": y}, "--group", "day", "--period", "year", "--lags", 3, "--changes"
     )
-    assert text.startswith(("Unclear: on later periods", "Worse: on later periods"))
+    assert re.match(r"(Unclear|Worse): .* y in table.csv .* on later periods \(200. to 2005,", text)
+    assert "R squared" not in text and "R²" not in (tmp_path / "out" / "report.html").read_text("utf-8")

@@ -104,6 +104,8 @@ def build_problem(
         giveaways=leaking_inputs(dataset, inputs, timing.lags),
         identifier=columns.identifier,
         differenced=timing.differenced,
+        table=table.main.title if table.main.is_file else None,
+        grouped_by=tuple(columns.groups) if table.main.is_file else (),
     )
     encoding = Encoding(
         target=columns.target,

@@ -128,7 +128,7 @@ def _source(title: str, frame: _Frame, extra: dict[str, Any]) -> Source:
     for name, column in zip(names, columns, strict=True):
         if len(column) != len(columns[0]):
             raise InputError(f"{names[0]!r} has {len(columns[0]):,} rows, but {name!r} has {len(column):,}.")
-    return Source(title, names, columns, np.arange(len(columns[0])), given=frame.given)
+    return Source(title, names, columns, np.arange(len(columns[0])), given=frame.given, is_file=False)
 
 
 def _cells(name: str, column: Any) -> Cells:

@@ -1,8 +1,11 @@
 """A comparison's report.html."""
 
 from fullrobin.coordinator.compare.summary import ComparisonSummary
+from fullrobin.views import forests
 from fullrobin.views.html.page import render
 from fullrobin.views.text import comparison as text
+from fullrobin.views.text import verdict as verdict_text
+from fullrobin.views.text.paragraph import comparison_paragraph
 from fullrobin.views.wording import shortened
 
 MOST_PAIRS = 28
@@ -16,18 +19,14 @@ def comparison_html(summary: ComparisonSummary) -> str:
         pairs = [pair for pair in pairs if summary.best in (pair.a, pair.b)]
     data = {
         "metric": summary.metric,
-        "baseline": summary.baseline_error,
-        "selection": summary.selection,
+        "chosen": summary.selection.chosen if summary.selection else [],
         "groups": [shortened(group, 30) for group in summary.tested_groups],
         "models": [
-            {"label": shortened(model.name), "standing": text.standing(summary, model), **vars(model)}
+            {"name": model.name, "label": shortened(model.name), "errors": model.errors_by_group}
             for model in ranked
             if model.error is not None
         ],
-        "inputs": [
-            {"label": shortened(" + ".join(value.inputs), 30), **vars(value)}
-            for value in summary.input_values
-        ],
+        "forests": {"models": forests.models(summary), "inputs": forests.inputs(summary)},
     }
     return render(
         "comparison.html",
@@ -36,6 +35,7 @@ def comparison_html(summary: ComparisonSummary) -> str:
         findings=text.findings(summary),
         models=[(model, text.standing(summary, model)) for model in ranked],
         pairs=pairs,
-        span=text.span,
+        verdict_text=verdict_text,
+        paragraph=comparison_paragraph(summary),
         data=data,
     )

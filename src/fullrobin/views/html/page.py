@@ -13,12 +13,13 @@ from fullrobin.common import VERSION
 from fullrobin.common.cache_folder import cache_folder
 from fullrobin.common.text import printable
 from fullrobin.views import wording
+from fullrobin.views.sharing import shared_command, without_folders
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 HERE = Path(__file__).parent
-WORDING = ("count", "counted", "duration", "named", "number", "percent", "percent_range", "shortened")
+WORDING = ("count", "counted", "duration", "named", "number", "percent", "percent_range", "shortened", "span")
 """The functions of `wording` that templates have as filters."""
 
 
@@ -58,6 +59,7 @@ def _environment() -> "Environment":
     environment.globals["version"] = VERSION
     environment.filters |= {name: getattr(wording, name) for name in WORDING}
     environment.filters |= {"asset": _asset, "digest": _digest, "json": _json}
+    environment.filters |= {"shared_command": shared_command, "without_folders": without_folders}
     return environment
 
 

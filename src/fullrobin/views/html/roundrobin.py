@@ -1,22 +1,34 @@
 """A round robin's report.html, and how its result shows itself in a notebook."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
-from operator import attrgetter
 
 import numpy as np
 
 from fullrobin.common.arrays import evenly
-from fullrobin.coordinator.roundrobin.findings.caveats import measured_selectively
-from fullrobin.coordinator.roundrobin.findings.curves import Sweep, distribution
+from fullrobin.common.text import spreadsheet_text
+from fullrobin.coordinator.roundrobin.findings import caveats
+from fullrobin.coordinator.roundrobin.findings.conclude import Findings
+from fullrobin.coordinator.roundrobin.findings.distribution import (
+    Distribution,
+    Sweep,
+    Transfer,
+    distribution,
+    transfer,
+)
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.coordinator.roundrobin.search.lattice import chains_by_length
+from fullrobin.views import forests
+from fullrobin.views.csv_files import listable
 from fullrobin.views.html.page import render
+from fullrobin.views.sharing import reproducing
 from fullrobin.views.states import State, states_of
 from fullrobin.views.text import roundrobin as text
+from fullrobin.views.text import verdict as verdict_text
+from fullrobin.views.text.paragraph import run_paragraph
 from fullrobin.views.text.summary import table_changes
-from fullrobin.views.wording import distinct_numbers, number, percent, shortened, signed_alike
+from fullrobin.views.wording import distinct_numbers, number, percent, percent_range, shortened, signed_alike
 
 MOST_CHAINS = 924
 """All the chains of twelve groups."""
@@ -34,31 +46,31 @@ class Chains:
     errors: list[float]
 
 
-def report_html(summary: Summary, subsets: Subsets) -> str:
-    errors = distribution(summary, subsets)
-    estimated = summary.passed_share_basis in ("sampled", "audited")
+def report_html(findings: Findings) -> str:
+    summary, subsets, errors = findings.summary, findings.subsets, distribution(findings)
+    has_subsets = bool(len(errors.listed)) and not text.only_the_verdict(summary)
     # What the charts draw: a bounded amount, however many subsets there are.
     data = {
         "groups": [shortened(name) for name in summary.groups],
-        "metric": summary.metric,
-        "tolerance": summary.tolerance,
-        "baseline": summary.baseline_error,
-        "measured": summary.statuses["measured"],
-        "exact": summary.trainings == summary.subsets,
-        "sizes": summary.by_size,
-        "dots": [vars(each) | {"errors": _rounded(each.errors)} for each in errors.by_size],
-        "slider": _slider(errors.sweep) if errors.sweep else None,
-        "estimates": [row for row in summary.by_tolerance if estimated and row.passed_share_interval],
-        "chains": None if subsets.sampled else _chains(subsets),
+        "error": verdict_text.error_words(summary.metric),
+        "forests": {"gains": forests.gains(summary), "values": forests.group_values(summary)},
+        "calibration": summary.verdict.calibration_curve if summary.verdict else [],
+        "calibrationAxes": verdict_text.calibration_axes(summary),
+        "transfer": _transfer(findings),
+        "subsets": _subsets(summary, subsets, errors) if has_subsets else None,
+        "outlook": _outlook(summary) if has_subsets else None,
+        "chains": _chains(subsets) if has_subsets and not subsets.sampled else None,
     }
     return render(
         "roundrobin.html",
         **_answer(summary),
         data=data,
-        thinned=errors.thinned,
-        selective=measured_selectively(summary),
-        group_table=_group_table(summary),
-        pruning=text.pruning_sentence(summary),
+        caveats=caveats,
+        text=text,
+        verdict_text=verdict_text,
+        paragraph=run_paragraph(summary),
+        commands=reproducing(summary, findings.asked_again),
+        value_writers=_value_writers(summary),
         distinct_numbers=distinct_numbers,
         names_that_fit=_names_that_fit,
     )
@@ -78,15 +90,65 @@ def _answer(summary: Summary) -> dict[str, object]:
 
 
 def _rounded(errors: list[float]) -> list[float]:
-    return [float(f"{error:.9g}") for error in errors]
+    return [float(f"{error:.7g}") for error in errors]
+
+
+def _subsets(summary: Summary, subsets: Subsets, errors: Distribution) -> dict[str, object]:
+    rows = errors.listed
+    return {
+        "axis": verdict_text.error_axis(summary.metric, errors.relative),
+        "relative": errors.relative,
+        "tolerance": errors.tolerance,
+        "baseline": errors.baseline,
+        "total": summary.subsets,
+        "sizes": errors.by_size,
+        "passingWith": errors.passing_with,
+        "slider": errors.sweep and _slider(errors.sweep),
+        "members": [packed.tobytes().hex() for packed in subsets.packed[rows]],
+        "passed": subsets.passed[rows].tolist(),
+        "drawn": _rounded(errors.errors.tolist()),
+        # These three are for the download, which matches subsets.csv.
+        "names": [listable(spreadsheet_text(name)) for name in summary.groups],
+        "errors": subsets.test_error[rows].tolist(),
+        "baselines": subsets.baseline_error[rows].tolist(),
+    }
+
+
+def _transfer(findings: Findings) -> Transfer | None:
+    found = transfer(findings)
+    return found and replace(
+        found,
+        trained=list(map(shortened, found.trained)),
+        tested=list(map(shortened, found.tested)),
+        errors=list(map(_rounded, found.errors)),
+        ratios=list(map(_rounded, found.ratios)),
+    )
 
 
 def _slider(sweep: Sweep) -> dict[str, object]:
     stops = [
-        {"tolerance": stop.tolerance, "label": number(stop.rounded, stop.digits), "passing": stop.passing}
+        vars(stop)
+        | {
+            "label": number(stop.rounded, stop.digits),
+            "range": stop.interval and percent_range(stop.interval),
+        }
         for stop in sweep.stops
     ]
     return vars(sweep) | {"stops": stops}
+
+
+def _outlook(summary: Summary) -> dict[str, object] | None:
+    """Only where subsets are tested on new groups does the forecast carry on from their curve."""
+    curve = [row for row in summary.by_size if row.pooled_error is not None]
+    if summary.testing != "complement" or len(curve) < 2 or summary.verdict is None:
+        return None
+    points = [
+        {"size": row.size, "error": row.pooled_error, "interval": row.pooled_error_interval} for row in curve
+    ]
+    more, ahead = summary.more_groups, None
+    if more and more.error_interval:
+        ahead = {"size": more.groups, "error": more.error, "interval": more.error_interval}
+    return {"points": points, "ahead": ahead, "baseline": summary.verdict.baseline_error}
 
 
 def _chains(subsets: Subsets) -> Chains:
@@ -103,20 +165,15 @@ def _chains(subsets: Subsets) -> Chains:
     return Chains(total, list(map(len, shown)), vectors.tolist(), [names[state] for state in states], errors)
 
 
-def _group_table(summary: Summary) -> dict[str, object] | None:
-    """The measures that are known, each with a way to write it, and the groups ranked by the first."""
-    values = summary.group_values
+def _value_writers(summary: Summary) -> dict[str, object]:
+    """For each measure of the groups' values that is known, a way to write it."""
     measures = ("banzhaf", "hurts_share", "shapley", "leave_one_out")
-    known = [name for name in measures if any(getattr(value, name) is not None for value in values)]
-    if not known:
-        return None
-    lead = attrgetter(known[0])
-    ranked = sorted((value for value in values if lead(value) is not None), key=lead, reverse=True)
-    writers = {
-        name: percent if name == "hurts_share" else signed_alike([getattr(value, name) for value in ranked])
-        for name in known
+    columns = {name: [getattr(value, name) for value in summary.group_values] for name in measures}
+    return {
+        name: percent if name == "hurts_share" else signed_alike(column)
+        for name, column in columns.items()
+        if any(figure is not None for figure in column)
     }
-    return {"lead": known[0], "ranked": ranked, "writers": writers}
 
 
 def _names_that_fit(names: list[str]) -> list[str]:

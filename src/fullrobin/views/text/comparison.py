@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from fullrobin.common.config import GUESSING_SEARCHES
 from fullrobin.coordinator.compare.summary import ComparisonSummary, ModelResult
-from fullrobin.coordinator.inference import Interval
 from fullrobin.views.text.summary import (
     DRY_RUN_NAMES,
     Remark,
@@ -18,8 +17,19 @@ from fullrobin.views.text.summary import (
     table_changes,
     work,
 )
-from fullrobin.views.text.verdict import between, evidence
-from fullrobin.views.wording import count, counted, listed, named, number, percent, percent_range, shortened
+from fullrobin.views.text.verdict import between
+from fullrobin.views.wording import (
+    count,
+    counted,
+    distinct_numbers,
+    listed,
+    named,
+    number,
+    percent,
+    percent_range,
+    shortened,
+    span,
+)
 
 if TYPE_CHECKING:
     from fullrobin.coordinator.compare.job import ComparisonJob
@@ -52,11 +62,20 @@ def short_answer(summary: ComparisonSummary, task: str = "") -> str | None:
 def claim(summary: ComparisonSummary) -> str:
     """With no full stop."""
     answer = short_answer(summary, f"at predicting {shortened(summary.target)}")
-    return answer or "No answer yet: not every model has its verdict"
+    return answer or "No answer yet: not every model has been tested"
 
 
 def headline(summary: ComparisonSummary) -> str:
-    return claim(summary) + (evidence(summary.selection, summary.metric) if summary.selection else ".")
+    selection = summary.selection
+    if selection is None:
+        return f"{claim(summary)}."
+    figures = ""
+    if selection.error is not None and selection.gain is not None:
+        own, guess = distinct_numbers(selection.error, selection.baseline_error, 3)
+        interval = selection.gain_interval
+        gain = f"; gain {number(selection.gain, 2)}, {between(interval)}" if interval else ""
+        figures = f" ({summary.metric} {own} against {guess}{gain})"
+    return f"{claim(summary)}{figures}." + (f" The reason: {selection.reason}." if selection.reason else "")
 
 
 def findings(summary: ComparisonSummary) -> list[Remark]:
@@ -93,10 +112,6 @@ def model_cells(summary: ComparisonSummary, model: ModelResult) -> list[str]:
 def aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
-def span(interval: Interval | None, digits: int = 3) -> str:
-    return "" if interval is None else f"{number(interval[0], digits)} to {number(interval[1], digits)}"
 
 
 def _table(summary: ComparisonSummary) -> list[str]:

@@ -20,7 +20,7 @@ from fullrobin.views.text.summary import (
     table_changes,
     work,
 )
-from fullrobin.views.text.verdict import verdict_remarks, verdict_sentence
+from fullrobin.views.text.verdict import TEST_NAMES, error_words, verdict_remarks, verdict_sentence
 from fullrobin.views.wording import (
     count,
     counted,
@@ -57,13 +57,18 @@ def _remarks(summary: Summary) -> list[Remark]:
 
 
 def headline(summary: Summary) -> str:
-    return verdict_sentence(summary)
+    return " ".join(verdict_sentence(summary))
+
+
+def only_the_verdict(summary: Summary) -> bool:
+    return summary.search == "quick" and summary.passed_share is None
 
 
 def _share(summary: Summary) -> Remark:
-    if summary.search == "quick" and summary.passed_share is None:
+    if only_the_verdict(summary):
         return Remark(
-            "Subsets", "A quick search trains only what the verdict needs, and gives no share that passes."
+            "Subsets",
+            "A quick search trains only what the verdict needs, and no other subsets.",
         )
     return Remark("Subsets", f"{share_sentence(summary)} {pass_rule(summary)}")
 
@@ -92,10 +97,11 @@ def share_sentence(summary: Summary) -> str:
 def pass_rule(summary: Summary) -> str:
     opening = f"A subset of the {counted(len(summary.groups), 'group')} passes if the model trained on it"
     rows = {"complement": "the groups that it leaves out", "file": "the test file"}.get(
-        summary.testing, named(summary.test_groups)
+        summary.testing, named(summary.test_groups, TEST_NAMES)
     )
     if not summary.tolerance_is_baseline:
-        return f"{opening} has {summary.metric} of at most {number(summary.tolerance)} on {rows}."
+        error = error_words(summary.metric)
+        return f"{opening} keeps its {error} to at most {number(summary.tolerance)} on {rows}."
     figure = "" if summary.testing == "complement" else f" ({summary.metric} {number(summary.tolerance)})"
     return f"{opening} has a lower error than {summary.baseline}{figure} on {rows}."
 
@@ -105,7 +111,7 @@ def findings(summary: Summary) -> list[Remark]:
     remarks = [_share(summary), _unfinished(summary), leak(summary.giveaways), *verdict_remarks(summary)]
     if summary.search != "quick":
         remarks += [write(summary) for write in (_basis, _reliability, _more_groups)]
-    remarks += [write(summary) for write in (_harm, _noise, _pruning, _failures)]
+    remarks += [write(summary) for write in (_harm, _noise, _failures)]
     return [remark for remark in remarks if remark]
 
 
@@ -116,8 +122,8 @@ def pruning_sentence(summary: Summary) -> str | None:
     if not pruning.inferred:
         return f"Pruning alone would have trained {trained}, and inferred nothing."
     if pruning.checked == pruning.inferred:
-        wrong = counted(pruning.wrong, "verdict") if pruning.wrong else "no verdict"
-        return f"Pruning alone would have trained {trained}, and got {wrong} wrong."
+        wrong = count(pruning.wrong) if pruning.wrong else "none"
+        return f"Pruning alone would have trained {trained}, and guessed wrong for {wrong} of the rest."
     did = "trained" if summary.search == "hansel" else "would have trained"
     opening = f"Pruning alone {did} {trained} and inferred {count(pruning.inferred)}."
     if not pruning.checked:
@@ -138,16 +144,21 @@ def _unfinished(summary: Summary) -> Remark | None:
 def _basis(summary: Summary) -> Remark | None:
     statuses, basis = summary.statuses, summary.passed_share_basis
     if basis == "sampled":
-        return Remark("Basis", f"A random sample of {counted(statuses['measured'], 'subset')}.")
+        return Remark("Basis", f"A random sample of {counted(statuses['measured'], 'subset')} was trained.")
     if summary.trainings == summary.subsets:
         return None
-    words = {"measured": "measured", "inferred": "inferred", "predicted": "predicted", "pending": "unknown"}
+    words = {
+        "measured": "measured",
+        "inferred": "inferred from smaller or larger ones",
+        "predicted": "predicted from the measured ones",
+        "pending": "unknown",
+    }
     parts = [f"{count(statuses[status])} {word}" for status, word in words.items() if statuses[status]]
     notes = {
         "audited": " Random spot checks correct the share.",
         "unaudited": f" The share trusts every {_guess(summary)}: --audit would check them.",
     }
-    return Remark("Basis", f"Verdicts: {listed(parts)}.{notes.get(basis, '')}", warns=basis == "unaudited")
+    return Remark("Basis", f"Subsets: {listed(parts)}.{notes.get(basis, '')}", warns=basis == "unaudited")
 
 
 def _reliability(summary: Summary) -> Remark:
@@ -175,7 +186,10 @@ def _enough_groups(summary: Summary) -> tuple[str, bool]:
             False,
         )
     if caveats.passes_prove_nothing(summary):
-        return "No number of groups is called reliable, since the verdict is not 'better'.", False
+        return (
+            "No number of groups is called reliable, as the model is not shown to beat the guess.",
+            False,
+        )
     if largest.passed_share is None or not caveats.never_reliable(summary):
         return "Too few subsets are measured to tell how many groups are enough.", False
     why = f"only {percent(largest.passed_share, 0)} pass with {largest.size}"
@@ -192,6 +206,11 @@ def _enough_groups(summary: Summary) -> tuple[str, bool]:
 
 
 def _more_groups(summary: Summary) -> Remark | None:
+    sentence = outlook_sentence(summary)
+    return Remark("More groups", sentence) if sentence else None
+
+
+def outlook_sentence(summary: Summary) -> str | None:
     outlook = summary.more_groups
     if outlook is None or outlook.fall is None or outlook.fall_interval is None:
         return None
@@ -204,41 +223,42 @@ def _more_groups(summary: Summary) -> Remark | None:
         "little": f"would help little: with {outlook.groups}, the error should fall by {high} at most.",
         "cannot tell": f"may or may not help: with {outlook.groups}, the error may fall by {low} to {high}.",
     }
-    short = " It would still gain little or nothing on the baseline." * caveats.more_groups_fall_short(
+    short = " It would still gain little or nothing on the simple guess." * caveats.more_groups_fall_short(
         summary
     )
-    return Remark("More groups", f"More groups like these {text[outlook.answer]}{short}")
+    return f"More groups like these {text[outlook.answer]}{short}"
 
 
 def _harm(summary: Summary) -> Remark | None:
     if summary.harm_not_tested:
         text = f"Harmful groups were not tested for: {summary.harm_not_tested}."
-        return Remark("Groups", text) if summary.finished else None
-    sentences = [] if summary.harmful_groups else ["No group stands out as harmful."]
+        return Remark("Harm", text) if summary.finished else None
+    sentences = [] if summary.harmful_groups else ["No group stands out as harmful to train on."]
     telling = [each for each in summary.unusual_groups if each.harmful or each.causes]
-    sentences += [_unusual(each, summary) for each in telling[:GROUPS_EXPLAINED]]
+    sentences += [unusual_sentence(each, summary) for each in telling[:GROUPS_EXPLAINED]]
     if others := summary.harmful_groups[GROUPS_EXPLAINED:]:
         sentences.append(f"Also harmful: {named(others, 3)}.")
-    return Remark("Groups", " ".join(sentences), warns=bool(summary.harmful_groups))
+    return Remark("Harm", " ".join(sentences), warns=bool(summary.harmful_groups))
 
 
-def _unusual(found: UnusualGroup, summary: Summary) -> str:
+def unusual_sentence(found: UnusualGroup, summary: Summary, rows_named: int = ROWS_NAMED) -> str:
     text = f"{_group(found.group)} is unlike the others, though it is not shown to hurt."
     if found.harmful:
         rows = "on other groups" if summary.testing == "complement" else "on the test rows"
         adds = f"it adds about {number(found.harm, 2)} to the {summary.metric} {rows}"
         text = f"{_group(found.group)} hurts: {adds}."
     if found.causes:
-        because = " and ".join(_cause(cause, found, shortened(summary.target)) for cause in found.causes)
+        target = shortened(summary.target)
+        because = " and ".join(_cause(cause, found, target, rows_named) for cause in found.causes)
         return f"{text} {because[0].upper()}{because[1:]}."
     if found.error_ratio is not None and found.error_ratio > 1:
         return f"{text} The others predict it with {number(found.error_ratio, 2)} times the usual error."
     return text
 
 
-def _cause(cause: str, found: UnusualGroup, target: str) -> str:
+def _cause(cause: str, found: UnusualGroup, target: str, rows_named: int) -> str:
     if cause == "outlying rows":
-        rows = listed([str(row) for row in found.rows], ROWS_NAMED)
+        rows = listed([str(row) for row in found.rows], rows_named)
         if found.outlying_rows > len(found.rows):
             return f"{count(found.outlying_rows)} of its rows lie far out, such as rows {rows}"
         return f"its row {rows} lies far out" if len(found.rows) == 1 else f"its rows {rows} lie far out"
@@ -263,21 +283,21 @@ def _group(name: str) -> str:
     return f"Group {shortened(name)}" if name.isdigit() else shortened(name)
 
 
-def _noise(summary: Summary) -> Remark | None:
+def noise_sentence(summary: Summary) -> str | None:
     if not (noise := summary.seed_noise):
         return None
+    again = "Training again from another random start"
     if noise.spread <= TIE * summary.baseline_error:
-        return Remark("Seed noise", "Other seeds gave the same errors.")
+        return f"{again} gave the same errors."
     subset = "subset" if summary.borders_measured else "measured subset"
     close = counted(noise.verdicts_within, subset) if noise.verdicts_within else f"no {subset}"
-    spread = number(noise.spread, 2)
-    text = f"Another seed moves an error by about {spread}, which could turn {close}."
-    return Remark("Seed noise", text, warns=caveats.seed_dependent(summary))
+    moves = f"moves an error by about {number(noise.spread, 2)}"
+    return f"{again} {moves}, which could turn {close} between pass and fail."
 
 
-def _pruning(summary: Summary) -> Remark | None:
-    sentence = pruning_sentence(summary)
-    return Remark("Pruning", sentence) if sentence else None
+def _noise(summary: Summary) -> Remark | None:
+    sentence = noise_sentence(summary)
+    return Remark("Luck", sentence, warns=True) if sentence and caveats.seed_dependent(summary) else None
 
 
 def _failures(summary: Summary) -> Remark | None:
@@ -285,11 +305,9 @@ def _failures(summary: Summary) -> Remark | None:
         return None
     failed = summary.failed or sum(each.subsets for each in summary.failures)
     text = f"{counted(failed, 'training')} failed, and count as neither a pass nor a fail."
-    if summary.failures:
-        commonest = max(summary.failures, key=lambda failure: failure.subsets)
-        opening = "The reason" if len(summary.failures) == 1 else "The commonest reason"
-        text += f" {opening}: {shortened(commonest.reason, 300)}"
-    return Remark("Failures", text, warns=True)
+    commonest = max(summary.failures, key=lambda failure: failure.subsets)
+    opening = "The reason" if len(summary.failures) == 1 else "The commonest reason"
+    return Remark("Failures", f"{text} {opening}: {shortened(commonest.reason, 300)}", warns=True)
 
 
 def dry_run_facts(job: RoundRobin, seconds: float) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 
 const MAP = { left: 28, top: 18, between: 16, narrowest: 5, widest: 36 };
 
-// Unmeasured verdicts are hollow.
+// Unmeasured subsets are hollow.
 const CELL_LOOKS = {
   PASSED: { words: "Passes", fill: COLOUR.blue },
   FAILED: { words: "Fails", fill: COLOUR.orange },
@@ -12,15 +12,16 @@ const CELL_LOOKS = {
   PREDICTED_PASS: { words: "Predicted to pass, not measured", stroke: COLOUR.blue },
   PREDICTED_FAIL: { words: "Predicted to fail, not measured", stroke: COLOUR.orange },
   CRASHED: { words: "The training failed", fill: COLOUR.ink },
-  WAITING: { words: "No verdict", fill: COLOUR.rule },
+  WAITING: { words: "Not known", fill: COLOUR.rule },
 };
 
 function unpackChains({ lengths, vectors, states, errors }) {
   let next = 0;
   return lengths.map((length, chain) =>
     d3.range(next, (next += length)).map((place) => {
-      const names = DATA.groups.filter((_, group) => (vectors[place] >> (DATA.groups.length - 1 - group)) & 1);
-      return { chain, names, size: names.length, state: states[place], error: errors[place] };
+      const vector = vectors[place].toString(2).padStart(GROUPS, "0");
+      const names = DATA.groups.filter((_, group) => vector[group] === "1");
+      return { chain, vector, names, size: names.length, state: states[place], error: errors[place] };
     }),
   );
 }
@@ -31,7 +32,7 @@ function layOut(chains, width) {
   const strips = Math.ceil((chains.length * MAP.narrowest) / room);
   const perStrip = Math.ceil(chains.length / strips);
   const across = Math.min(room / perStrip, MAP.widest);
-  const down = Math.min(Math.max(across, DATA.groups.length > 12 ? 10 : 13), 24);
+  const down = Math.min(Math.max(across, GROUPS > 12 ? 10 : 13), 24);
   const labels = [];
   let top = MAP.top;
   for (let first = 0; first < chains.length; first += perStrip) {
@@ -52,7 +53,7 @@ function drawChainMap(chains) {
   const cells = chains.flat();
   let layout, ring, pointed;
 
-  drawInto("chains", (width) => {
+  const redraw = drawInto("chains", (width) => {
     layout = layOut(chains, width);
     const svg = d3.create("svg").attr("width", width).attr("viewBox", [0, 0, width, layout.height]);
     svg.attr("fill", "currentColor").attr("font-size", 10);
@@ -61,25 +62,27 @@ function drawChainMap(chains) {
       .attr("x", MAP.left - 8).attr("y", (label) => label.y).attr("dy", "0.35em").attr("text-anchor", "end")
       .text((label) => label.size);
     // A path for each state, since thousands of elements would make the page slow.
-    for (const [state, some] of d3.group(cells, (cell) => cell.state)) {
+    for (const [state, marked, some] of d3.flatGroup(cells, (cell) => cell.state, isMarked)) {
       const { fill = "none", stroke } = CELL_LOOKS[state];
       const inset = stroke ? 0.9 : 0.5;
       const [wide, tall] = [layout.across - 2 * inset, layout.down - 2 * inset];
       const outline = some.map((cell) => `M${cell.x + inset},${cell.y + inset}h${wide}v${tall}h${-wide}z`).join("");
-      svg.append("path").attr("d", outline).attr("fill", fill).attr("stroke", stroke).attr("stroke-width", 0.8);
+      svg.append("path").attr("d", outline).attr("fill", fill).attr("stroke", stroke).attr("stroke-width", 0.8)
+        .attr("opacity", marked ? null : 0.15).classed("marked", marked);
     }
-    ring = svg.append("rect").attr("fill", "none").attr("stroke", COLOUR.ink).attr("stroke-width", 2);
+    ring = svg.append("rect").attr("class", "pointer").attr("fill", "none").attr("stroke", COLOUR.ink).attr("stroke-width", 2);
     return svg.node();
   });
+  followChoice("chains", redraw, "box pale grey", "Pale: without");
 
   function point(cell) {
     if (!cell || cell === pointed) return;
     pointed = cell;
     ring.attr("x", cell.x - 1).attr("y", cell.y - 1).attr("width", layout.across + 2).attr("height", layout.down + 2);
-    const error = cell.error === null ? "" : `: test ${DATA.metric} ${formatNumber(cell.error)}`;
+    const error = cell.error === null ? "" : `: test ${DATA.error} ${formatNumber(cell.error)}`;
     const readout = d3.select("#pointed").text("");
     readout.append("b").text(CELL_LOOKS[cell.state].words + error);
-    readout.append("span").text(cell.names.join(", "));
+    readout.selectAll().data(cell.names).join("span").attr("class", "chip").text((name) => name);
   }
 
   function pointAt(event) {

@@ -1,8 +1,6 @@
 // The charts of a committee's report.
 "use strict";
 
-const axisNumber = (value) => (Math.abs(value) >= 1e6 ? d3.format("~s")(value) : formatNumber(value));
-
 drawChart("error-chart", (width) => {
   const { error, error_interval, baseline_error } = DATA.verdict;
   const [low, high] = error_interval ?? [error, error];
@@ -15,7 +13,7 @@ drawChart("error-chart", (width) => {
     marginTop: 16,
     marginLeft: 96,
     marginRight: 32,
-    x: { label: DATA.loss, zero: true, nice: true, grid: true, ticks: width / 130, tickFormat: axisNumber },
+    x: numberAxis([0, 1.05 * Math.max(high, baseline_error)], { length: width - 128, label: DATA.loss }),
     y: { label: null, domain: errors.map(({ name }) => name), tickSize: 0 },
     marks: [
       Plot.ruleY(["committee"], { x1: low, x2: high, stroke: COLOUR.blue, strokeWidth: 2 }),
@@ -39,13 +37,14 @@ drawChart("held-out-chart", (width) => {
     high: band.observed + band.rmse,
   }));
   const span = d3.extent(bands.flatMap(({ predicted, low, high }) => [predicted, low, high]));
-  const axis = { domain: span, grid: true, inset: 8, tickFormat: axisNumber };
+  const y = { ...numberAxis(span, { label: `average true ${DATA.target}` }), inset: 8 };
   const describe = ({ rows, predicted, observed }) =>
     `${formatCount(rows)} rows\npredicted ${formatNumber(predicted)}\ntrue ${formatNumber(observed)}`;
   return {
     height: Math.min(width, 420),
-    x: { ...axis, label: "average prediction", ticks: width / 100 },
-    y: { ...axis, label: `average true ${DATA.target}` },
+    marginLeft: marginFor(y),
+    x: { ...numberAxis(span, { length: width - marginFor(y) - 32, label: "average prediction" }), inset: 8 },
+    y,
     marks: [
       Plot.line(span, { x: (value) => value, y: (value) => value, stroke: COLOUR.grey }),
       Plot.ruleX(bands, { x: "predicted", y1: "low", y2: "high", stroke: COLOUR.blue, strokeOpacity: 0.25, strokeWidth: 8 }),

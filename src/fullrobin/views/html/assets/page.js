@@ -1,11 +1,11 @@
-// What every report's own script can use: its data, the colours, number formats and a way to draw a chart.
+// What every report's own script can use: its data, the colours, number formats and ways to draw a chart.
 "use strict";
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
 
 // The colours are set in page.css, so that charts follow the page into dark mode and print.
 const COLOUR = Object.fromEntries(
-  ["blue", "orange", "grey", "ink", "paper", "rule"].map((name) => [name, `var(--${name})`]),
+  ["blue", "orange", "grey", "ink", "paper", "rule", "wash"].map((name) => [name, `var(--${name})`]),
 );
 
 const formatCount = d3.format(",");
@@ -24,6 +24,73 @@ function formatPercent(share) {
   if (share === 0 || share === 1) return `${100 * share}%`;
   if (share < 0.0005) return "under 0.1%";
   return share >= 0.9995 ? "over 99.9%" : d3.format(".1%")(share);
+}
+
+const LETTER = 7.4; // About how wide one is in a chart, in the wider fonts.
+
+const formatSpan = (interval, digits = 3) => interval.map((end) => formatNumber(end, digits)).join(" to ");
+const formatMillions = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 7 }).format;
+
+function formatTick(tick) {
+  return Math.abs(tick) >= 1e6 && Math.abs(tick) < 1e15 ? formatMillions(tick) : formatNumber(tick, 7);
+}
+
+// A scale over the values. Given the `length` that it lies along, it keeps only the ticks whose labels fit.
+function numberAxis(values, { length = null, log = false, label = null } = {}) {
+  let domain = d3.extent(values);
+  if (domain[0] === domain[1]) domain = [domain[0] - (Math.abs(domain[0]) || 1), domain[0] + (Math.abs(domain[0]) || 1)];
+  const scale = (log ? d3.scaleLog : d3.scaleLinear)(domain, [0, length ?? 280]);
+  const count = length ? length / 90 : 6;
+  const room = (tick) => (length ? (LETTER * formatTick(tick).length) / 2 + 7 : 9);
+  let ticks = log ? scale.ticks(count).filter(scale.tickFormat(2 * count, "g")) : scale.ticks(Math.max(count, 3));
+  const crowded = () => d3.pairs(ticks).some(([a, b]) => scale(b) - scale(a) < room(a) + room(b));
+  while (crowded()) ticks = ticks.filter((_, place) => place % 2 === Math.max(ticks.indexOf(0), 0) % 2);
+  const type = log ? "log" : "linear";
+  const along = length ? { labelAnchor: length < 450 ? "right" : "center" } : {};
+  return { type, domain, ticks, tickFormat: formatTick, tickSize: 0, grid: true, label, labelArrow: "none", ...along };
+}
+
+// The left margin that an upright number axis needs.
+const marginFor = (axis) => Math.max(56, 12 + 7 * d3.max(axis.ticks, (tick) => formatTick(tick).length));
+
+function fitted(label, most) {
+  const half = Math.floor(most / 2);
+  return label.length > most ? `${label.slice(0, half - 1)}…${label.slice(-half)}` : label;
+}
+
+// A named row each. They are placed by number, since two long names can be shortened alike.
+function labelledRows(labels, width) {
+  const shown = labels.map((label) => fitted(label, (width * 0.4) / LETTER));
+  return {
+    height: 56 + (labels.length > 24 ? 16 : 24) * labels.length,
+    marginTop: 10,
+    marginLeft: 16 + LETTER * d3.max(shown, (label) => label.length),
+    y: { label: null, domain: d3.range(labels.length), tickSize: 0, tickFormat: (place) => shown[place] },
+  };
+}
+
+// A grid of cells, with named rows and columns. The columns' names stand upright if they have to.
+function labelledCells(rowLabels, columnLabels, width) {
+  const rows = labelledRows(rowLabels, width);
+  const shown = columnLabels.map((label) => fitted(label, 24));
+  const longest = LETTER * d3.max(shown, (label) => label.length);
+  const room = (width - rows.marginLeft - 16) / shown.length;
+  const upright = longest + 8 > room;
+  const marginBottom = upright ? longest + 34 : 44;
+  return {
+    ...rows,
+    height: rows.height - 46 + marginBottom,
+    marginBottom,
+    padding: 0.06,
+    x: {
+      label: null,
+      domain: d3.range(shown.length),
+      ticks: d3.range(0, shown.length, Math.ceil(13 / room)),
+      tickSize: 0,
+      tickRotate: upright ? -90 : 0,
+      tickFormat: (place) => shown[place],
+    },
+  };
 }
 
 // Fills the element with draw(width), now and whenever its width changes. Returns a way to draw it again.
@@ -54,4 +121,33 @@ function drawChart(id, options) {
       ...options(width),
     }),
   );
+}
+
+// One of `views.forests`, or null. The rows that `isMarked` picks are shaded.
+function drawForest(id, forest, isMarked = () => false) {
+  return drawChart(id, (width) => {
+    const rows = forest.rows.map((row, place) => ({ ...row, place }));
+    const ranged = rows.filter((row) => row.interval);
+    const frame = labelledRows(rows.map((row) => row.label), width);
+    const values = [forest.reference, ...rows.flatMap((row) => [row.value, ...(row.interval ?? [])])];
+    const x = numberAxis(values, { length: width - frame.marginLeft - 36, label: forest.axis });
+    const colour = (row) => COLOUR[row.colour];
+    const title = (row) => `${row.label}: ${formatNumber(row.value, 4)}${row.interval ? ` (${formatSpan(row.interval)})` : ""}`;
+    return {
+      ...frame,
+      x: { ...x, inset: 10 },
+      marks: [
+        Plot.cellY(rows.filter(isMarked), { y: "place", fill: COLOUR.grey, fillOpacity: 0.2, className: "marked" }),
+        forest.bars
+          ? Plot.barX(rows, { y: "place", x: "value", fill: colour, insetTop: 2, insetBottom: 2, title, tip: true })
+          : null,
+        Plot.ruleX([forest.reference], { stroke: COLOUR.ink, strokeDasharray: forest.bars ? null : "5,4" }),
+        Plot.ruleY(ranged, {
+          y: "place", x1: (row) => row.interval[0], x2: (row) => row.interval[1],
+          stroke: forest.bars ? COLOUR.ink : colour, strokeWidth: forest.bars ? 1 : 2,
+        }),
+        forest.bars ? null : Plot.dot(rows, { y: "place", x: "value", r: 4.5, fill: colour, title, tip: true }),
+      ],
+    };
+  });
 }

@@ -1,0 +1,118 @@
+"""Methods and results for a paper, with a run's own numbers."""
+
+from collections.abc import Sequence
+
+from fullrobin.coordinator.compare.summary import ComparisonSummary
+from fullrobin.coordinator.roundrobin.findings.summary import Summary
+from fullrobin.coordinator.roundrobin.verdict import Judgement, Verdict
+from fullrobin.views.sharing import without_folders
+from fullrobin.views.text import verdict as words
+from fullrobin.views.text.roundrobin import only_the_verdict, pass_rule, share_sentence
+from fullrobin.views.wording import counted, listed, named, shortened, span
+
+CONCLUSIONS = {
+    "better": "did better than the baseline",
+    "worse": "did worse than the baseline",
+    "unclear": "could not be shown to beat the baseline",
+}
+
+
+def run_paragraph(summary: Summary) -> str | None:
+    verdict = summary.verdict
+    if verdict is None or verdict.error is None:
+        return None
+    settings = ", ".join(
+        f"{name}={shortened(without_folders(str(value)))}" for name, value in summary.params.items()
+    )
+    model = words.model_words(summary.learner) + (f" with {settings}" if settings else "")
+    if summary.repeats > 1:
+        model += f", averaged over {summary.repeats} fits"
+    sentences = [
+        f"We predicted {words.task(summary)} from {counted(len(summary.inputs), 'input')}, using {model}.",
+        _testing(summary, verdict),
+        _scoring(summary.metric, summary.baseline),
+        f"Intervals are from a delete-one jackknife over {_units(summary, verdict)}."
+        if verdict.gain_interval
+        else None,
+        _result("The model", verdict, summary.metric),
+        f"It had {listed(fit)}." if (fit := words.measures(summary, verdict)) else None,
+        words.linear_sentence(summary),
+    ]
+    if summary.passed_share is not None and not only_the_verdict(summary):
+        sentences += ["We also trained it on subsets of the groups.", pass_rule(summary)]
+        sentences.append(share_sentence(summary))
+    if summary.harmful_groups:
+        sentences.append(f"Training on {named(summary.harmful_groups)} raised the error on other groups.")
+    return _finished(sentences, summary)
+
+
+def comparison_paragraph(summary: ComparisonSummary) -> str | None:
+    selection = summary.selection
+    if selection is None or selection.error is None or summary.best is None:
+        return None
+    table = f" in {shortened(summary.table)}" if summary.table else ""
+    rows = counted(summary.rows, "row")
+    testing = {
+        "new groups": f"Each of the {len(summary.groups)} groups ({rows}) was predicted by the model that "
+        "did best in leave-one-group-out cross-validation over the others (nested cross-validation).",
+        "later periods": f"Each period of the later half ({rows}) was predicted by the model that did best "
+        "in cross-validation over the earlier ones (nested cross-validation).",
+        "these test rows": "The model that did best in cross-validation over the training groups was tested "
+        f"on the {rows} of {named(summary.test_groups, 12) or 'a separate file'}.",
+    }
+    ties = summary.tied_with_best
+    sentences = [
+        f"We compared {len(summary.models)} models for predicting {shortened(summary.target)}{table}: "
+        f"{named([model.name for model in summary.models], 12)}.",
+        testing[summary.scope],
+        _scoring(summary.metric, summary.baseline),
+        _result("The chosen model", selection, summary.metric),
+        f"With hindsight, {shortened(summary.best)} had the lowest error"
+        + (f", but it could not be told from {named(ties)}." if ties else "."),
+    ]
+    return _finished(sentences, summary)
+
+
+def _testing(summary: Summary, verdict: Verdict) -> str:
+    groups, rows = words.groups_words(summary), counted(verdict.rows, "row")
+    if verdict.scope == "new groups":
+        return f"Its error was estimated by leave-one-group-out cross-validation over {groups} ({rows})."
+    if verdict.scope == "later periods":
+        periods = f"{words.tested_periods(summary)}; {rows}"
+        return f"It was tested forwards in time: each later period ({periods}) from all earlier ones."
+    source = named(summary.test_groups, 12) or "a separate file"
+    return (
+        f"It was trained on {groups} ({counted(summary.train_rows, 'row')}) and tested on {source} ({rows})."
+    )
+
+
+def _scoring(metric: str, baseline: str) -> str:
+    return (
+        f"The error is {words.METRIC_MEANINGS[metric]}, and the baseline is {baseline}, "
+        "which did best of the simple guesses on the tested rows."
+    )
+
+
+def _units(summary: Summary, verdict: Verdict) -> str:
+    if verdict.unit == "stretch":
+        return f"{verdict.units} stretches of time"
+    dealt = verdict.unit == "group" and verdict.units < len(summary.by_group)
+    return f"{verdict.units} folds of groups" if dealt else counted(verdict.units, verdict.unit)
+
+
+def _result(who: str, judgement: Judgement, metric: str) -> str:
+    why = f" ({judgement.reason})" if judgement.reason else ""
+    sentence = f"{who} {CONCLUSIONS[judgement.answer]}{why}: its {words.figures(judgement, metric)}."
+    if judgement.error_interval:
+        sentence += f" The error's own 95% interval is {span(judgement.error_interval)}."
+    return sentence
+
+
+def _finished(sentences: Sequence[str | None], summary: Summary | ComparisonSummary) -> str:
+    leak = f"{named(summary.giveaways)} gave the target away, so these errors are too low."
+    last = [
+        leak if summary.giveaways else None,
+        None if summary.finished else "The run was not finished.",
+        f"The analysis used fullrobin {summary.version}.",
+    ]
+    return " ".join(filter(None, [*sentences, *last]))
