@@ -63,11 +63,11 @@ def terminal_picture(browser: Browser, frame: str) -> bytes:
 
 
 def report_picture(browser: Browser, report: Path) -> bytes:
-    """From the top of the page to the end of its first charts."""
+    """From the top of the page to the end of its first chart."""
     page = browser.new_page(viewport={"width": 940, "height": 2000}, device_scale_factor=1.5)
     page.goto(report.as_uri())
-    bottom = page.evaluate("document.getElementById('shares').getBoundingClientRect().bottom")
-    return page.screenshot(clip={"x": 0, "y": 20, "width": 940, "height": bottom - 12})
+    bottom = page.evaluate("document.querySelector('figure').getBoundingClientRect().bottom")
+    return page.screenshot(clip={"x": 0, "y": 20, "width": 940, "height": bottom - 4})
 
 
 def save(picture: bytes, name: str) -> None:

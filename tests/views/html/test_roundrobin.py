@@ -22,7 +22,7 @@ from fullrobin.views.outputs import write_outputs
 from fullrobin.views.text.roundrobin import headline
 
 from support.browser import browser, firefox, open_report  # noqa: F401
-from support.fakes import fake_run
+from support.fakes import BASELINE, fake_run
 from support.finished_runs import AWKWARD, KINDS, RUGGED, named_run, run_of
 
 # ruff: noqa: F811
@@ -335,14 +335,15 @@ def test_a_harmful_group_is_named_with_its_rows(run, study, open_report):
 def test_the_bars_say_what_they_draw_and_are_grey_where_most_subsets_disagree(tmp_path, open_report):
     def errors(members):
         """The first group rescues single groups, and slightly harms all larger subsets."""
-        return 1 + 0.01 * members[:, 0] + 5 * (members.sum(axis=1) == 1) - 0.1 * members[:, 1]
+        sizes = members.sum(axis=1)
+        return np.where(sizes, 1 + 0.01 * members[:, 0] + 5 * (sizes == 1) - 0.1 * members[:, 1], BASELINE)
 
     page = open_report(written(fake_run(6, errors), tmp_path))
-    others = np.array(list(itertools.product((0, 1), repeat=5))[1:])
+    others = np.array(list(itertools.product((0, 1), repeat=5)))
     falls = errors(np.insert(others, 0, 0, axis=1)) - errors(np.insert(others, 0, 1, axis=1))
     _, average, rises, *_ = cells(page, "#groups")[0]
     assert figures(average + " " + rises) == pytest.approx(
-        [falls.mean(), 100 * (falls < 0).mean()], abs=0.051
+        [falls.mean(), 100 * (falls < 0).mean()], rel=0.002
     )
     names = page.locator("#values-chart [aria-label='y-axis tick label'] text").all_text_contents()
     fills = [bar.get_attribute("fill") for bar in page.locator("#values-chart [aria-label=bar] rect").all()]

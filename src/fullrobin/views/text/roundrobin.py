@@ -20,7 +20,13 @@ from fullrobin.views.text.summary import (
     table_changes,
     work,
 )
-from fullrobin.views.text.verdict import TEST_NAMES, error_words, verdict_remarks, verdict_sentence
+from fullrobin.views.text.verdict import (
+    TEST_NAMES,
+    error_words,
+    is_from_first_release,
+    verdict_remarks,
+    verdict_sentence,
+)
 from fullrobin.views.wording import (
     count,
     counted,
@@ -138,7 +144,10 @@ def _guess(summary: Summary) -> str:
 def _unfinished(summary: Summary) -> Remark | None:
     if summary.finished:
         return None
-    return Remark("Unfinished", "These findings are provisional. Run the same job again to finish it.", True)
+    advice = (
+        "It cannot be resumed." if is_from_first_release(summary) else "Run the same job again to finish it."
+    )
+    return Remark("Unfinished", f"These findings are provisional. {advice}", warns=True)
 
 
 def _basis(summary: Summary) -> Remark | None:

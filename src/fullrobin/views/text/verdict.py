@@ -30,7 +30,7 @@ def verdict_sentence(summary: Summary) -> tuple[str, str]:
     """One sentence, in two parts: the claim, and then the test, the figures and the main limit."""
     verdict = summary.verdict
     if verdict is None:
-        if summary.version == "0.1.0":
+        if is_from_first_release(summary):
             advice = f"Run it again, into a new folder, to get one on predicting {task(summary)}."
             return "No verdict: this run is from fullrobin 0.1.", advice
         return f"No verdict yet on predicting {task(summary)}:", "its trainings are not all done."
@@ -41,6 +41,10 @@ def verdict_sentence(summary: Summary) -> tuple[str, str]:
     return f"{verdict.answer.capitalize()}: {claim}", (
         f"on {_test(summary, verdict)}{f': its {errors}' if errors else ''}; {_limit(summary, verdict)}."
     )
+
+
+def is_from_first_release(summary: Summary) -> bool:
+    return summary.version == "0.1.0"
 
 
 def task(summary: Summary) -> str:
