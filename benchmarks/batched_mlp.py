@@ -126,8 +126,10 @@ def fit_linear(rows):
     inputs, count, drawn = len(rows.x) - 1, rows.draws.sum(), rows.x * rows.draws
     products, pulls, penalised = drawn @ rows.x.T, drawn @ rows.y, jnp.diag(jnp.arange(inputs + 1) < inputs)
     left = count - dot(jnp.linalg.solve(products + penalised, pulls), pulls)
-    noise = jnp.minimum((left + 1) / jnp.maximum(count - inputs - 1, 1), 0.98)
-    return jnp.linalg.solve(products + jnp.maximum(inputs * noise / (1 - noise), 1) * penalised, pulls)
+    noise = jnp.minimum(left / jnp.maximum(count - inputs - 1, jnp.sqrt(count)), 0.98)
+    return jnp.linalg.solve(
+        products + jnp.clip(inputs * noise / (1 - noise), 1, 4 * count) * penalised, pulls
+    )
 
 
 def trust_in(weights, rows, members, decays):

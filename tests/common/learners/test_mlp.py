@@ -108,6 +108,16 @@ def test_without_bends_it_is_the_linear_model(classes):
     np.testing.assert_allclose(straight, trained(dataset, "linear", [[1]]).predictions, atol=0.02)
 
 
+@pytest.mark.parametrize(("rows", "inputs"), [(8, 10), (12, 10), (60, 100)])
+def test_a_few_clean_rows_serve_it_as_well_as_linear(rows, inputs):
+    random = np.random.default_rng(0)
+    causes = random.normal(size=(rows + 200, 3))
+    x = causes @ random.normal(size=(3, inputs)) + random.normal(0, 0.1, (rows + 200, inputs))
+    dataset = holding_out(x, causes.sum(axis=1) + random.normal(0, 0.1, len(x)), rows)
+    ours, linear = (trained(dataset, each, [[1]], metric="rmse").errors[0, 1] for each in ("mlp", "linear"))
+    assert ours < 1.1 * linear
+
+
 def test_it_follows_a_trend_far_beyond_its_rows():
     x = np.append(np.linspace(0, 1, 200), 50)
     dataset = holding_out(x[:, None], 3 * x + np.random.default_rng(0).normal(0, 0.05, 201), 200)

@@ -56,8 +56,8 @@ def fit_linear(call: MlpCall, blocks: int, count: float) -> None:
     height = minimise(call, blocks, count)
     if not call.classes:
         # Where the inputs explain little, the penalty rises to the ratio of the noise to each one's share.
-        noise = min((2 * height + 1) / max(count - call.inputs - 1, 1.0), 1 - LEAST_SIGNAL)
-        call.alpha = call.inputs * noise / (1 - noise)
+        noise = min(2 * height / max(count - call.inputs - 1, math.sqrt(count)), 1 - LEAST_SIGNAL)
+        call.alpha = min(call.inputs * noise / (1 - noise), 4 * count)
         if call.alpha > 1:
             minimise(call, blocks, count)
     for k in range(call.vectors):
