@@ -67,7 +67,7 @@ def report_picture(browser: Browser, report: Path) -> bytes:
     page = browser.new_page(viewport={"width": 940, "height": 2000}, device_scale_factor=1.5)
     page.goto(report.as_uri())
     bottom = page.evaluate("document.querySelector('figure').getBoundingClientRect().bottom")
-    return page.screenshot(clip={"x": 0, "y": 20, "width": 940, "height": bottom - 4})
+    return page.screenshot(clip={"x": 0, "y": 20, "width": 940, "height": bottom - 16})
 
 
 def save(picture: bytes, name: str) -> None:
@@ -80,7 +80,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         run_demo(Path(folder))
         # The plain demo is over in a second, too soon for a telling frame.
-        frame = middle_frame(run_demo(Path(folder, "slower"), "--repeats=8"))
+        frame = middle_frame(run_demo(Path(folder, "slower"), "--repeats=16"))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         save(terminal_picture(browser, frame), "terminal.png")
         save(report_picture(browser, Path(folder) / "report.html"), "report.png")

@@ -50,6 +50,11 @@ def seed_dependent(summary: Summary) -> bool:
     return noise is not None and noise.verdicts_within > NOISY_SHARE * summary.trainings
 
 
+def within_seed_noise(summary: Summary, difference: float) -> bool:
+    """Whether other starting weights alone could make that difference between two trainings."""
+    return summary.seed_noise is not None and abs(difference) < 2 * 2**0.5 * summary.seed_noise.spread
+
+
 def r2_flatters(summary: Summary) -> bool:
     """In a forecast, merely repeating the last value explains most of the variance of the levels."""
     return summary.horizon is not None

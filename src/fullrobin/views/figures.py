@@ -54,8 +54,9 @@ def _figure(kind: str, drawn: Drawn | None, draw: Callable[[Drawn], Any]) -> Any
         {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     ):
         axes = draw(drawn)
-        if axes.get_legend_handles_labels()[0]:
-            axes.figure.legend(loc="outside lower center", ncols=3, frameon=False)
+        if keys := axes.get_legend_handles_labels()[1]:
+            columns = 3 if max(map(len, keys)) < 24 else 2
+            axes.figure.legend(loc="outside lower center", ncols=columns, frameon=False)
         return axes.figure
 
 
@@ -110,7 +111,7 @@ def _calibration(bins: list[CalibrationBin], labels: tuple[str, str]) -> Any:
 
 
 def _sizes(findings: Findings) -> Any:
-    axes, found, subsets = _axes(4.2), distribution(findings), findings.subsets
+    axes, found, subsets = _axes(4.8), distribution(findings), findings.subsets
     places = subsets.sizes[found.listed] + np.random.default_rng(0).uniform(-0.3, 0.3, len(found.listed))
     passed = subsets.passed[found.listed] == PASS
     for which, colour, meaning in ((passed, "blue", "Passes"), (~passed, "orange", "Fails")):
@@ -120,7 +121,7 @@ def _sizes(findings: Findings) -> Any:
     axes.plot(sizes, [row.median_error for row in known], color=ink, label="Median of all subsets")
     if ranges := [(row.size, *row.median_error_interval) for row in known if row.median_error_interval]:
         axes.vlines(*zip(*ranges, strict=True), color=ink, lw=1, label="Its 95% interval")
-    axes.axhline(found.tolerance, color=ink, ls="--", lw=1, label="The pass mark")
+    axes.axhline(found.tolerance, color=ink, ls="--", lw=1, label="Tolerance")
     axes.xaxis.get_major_locator().set_params(integer=True)
     axes.set(xlabel="Groups in the subset", ylabel=error_axis(findings.summary.metric, found.relative))
     return axes

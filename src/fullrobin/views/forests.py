@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from fullrobin.coordinator.compare.summary import ComparisonSummary
 from fullrobin.coordinator.inference import Interval
+from fullrobin.coordinator.roundrobin.findings.caveats import within_seed_noise
 from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, Summary
 from fullrobin.views.text.comparison import standing
 from fullrobin.views.text.verdict import error_words
@@ -84,12 +85,13 @@ def group_values(summary: Summary) -> Forest | None:
     measure = next((name for name in VALUES if any(getattr(each, name) is not None for each in values)), None)
     if measure is None:
         return None
-    rows = [
-        Row(shortened(each.group), value, interval, _by_effect(each, value, interval), number)
-        for number, each in enumerate(values)
-        for value, interval in [(getattr(each, measure), getattr(each, f"{measure}_interval", None))]
-        if value is not None
-    ]
+    rows = []
+    for number, each in enumerate(values):
+        if (value := getattr(each, measure)) is not None:
+            interval = getattr(each, f"{measure}_interval", None)
+            is_luck = measure == "leave_one_out" and within_seed_noise(summary, value)
+            colour = "grey" if is_luck else _by_effect(each, value, interval)
+            rows.append(Row(shortened(each.group), value, interval, colour, number))
     kept = _extremes(sorted(rows, key=lambda row: -row.value))
     meanings: dict[Colour, str] = {
         "blue": "Lowers the error",

@@ -16,6 +16,7 @@ import pytest
 from click.testing import CliRunner
 
 import fullrobin.cli
+from fullrobin.coordinator.roundrobin.findings.summary import SeedNoise
 from fullrobin.coordinator.roundrobin.search.lattice import hansel_chains
 from fullrobin.views.html.roundrobin import notebook_html, report_html
 from fullrobin.views.outputs import write_outputs
@@ -23,7 +24,7 @@ from fullrobin.views.text.roundrobin import headline
 
 from support.browser import browser, firefox, open_report  # noqa: F401
 from support.fakes import BASELINE, fake_run
-from support.finished_runs import AWKWARD, KINDS, RUGGED, named_run, run_of
+from support.finished_runs import AWKWARD, KINDS, RUGGED, named_run, run_of, with_summary
 
 # ruff: noqa: F811
 
@@ -397,6 +398,15 @@ def test_the_other_pages_are_private_and_whole_too(job, command, study, tmp_path
     assert_private(page, study, tmp_path)
     assert_whole(page, 390)
     assert not re.search("Quote|of mlp|of linear|group_cv", page.text_content("main"))
+
+
+@slow
+def test_a_bar_that_luck_explains_is_grey(tmp_path, open_report):
+    harm = np.array([-0.2, 0.01, 0.2, -0.02, 0, 0])
+    findings = fake_run(6, lambda members: 1 + members @ harm, search="hansel", audit=5)
+    page = open_report(written(with_summary(findings, seed_noise=SeedNoise(20, 0.01, 0)), tmp_path))
+    fills = [bar.get_attribute("fill") for bar in page.locator("#values-chart [aria-label=bar] rect").all()]
+    assert fills == ["var(--blue)", *["var(--grey)"] * 4, "var(--orange)"]
 
 
 @slow

@@ -165,7 +165,8 @@ def linear_sentence(summary: Summary) -> str | None:
     linear = summary.linear_reference
     if linear is None or summary.learner == "linear":
         return None
-    error, model = f"{summary.metric} {number(linear.error, 3)}", shortened(summary.learner)
+    its, own = distinct_numbers(linear.error, linear.error - linear.gain, 3)
+    error, model = f"{summary.metric} {its} against {own}", shortened(summary.learner)
     if linear.answer == "better":
         return f"A linear model does worse than {model} ({error})."
     if linear.answer == "worse":
