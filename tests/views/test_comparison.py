@@ -52,3 +52,11 @@ def test_the_live_view_has_the_answer_and_the_model_in_training(result, height, 
     assert lines[0].startswith("Better") and len(lines) == 5 + models
     assert lines[5].split("  ")[1] == result.best and lines[-1].startswith("* line drop=c1")
     assert "\x1b" not in "".join(lines) + repr(result)
+
+
+def test_a_path_in_a_models_name_stays_off_the_page(tmp_path):
+    table = grouped("plain", 0, 2.0, groups=4, rows=20)
+    models = {"w=/home/sender/a/w.pt": "linear drop=c1", "w=/home/sender/b/w.pt": "linear alpha=40"}
+    result = fullrobin.compare(table.X, table.y, table.groups, models, search="quick")
+    page = (result.save(tmp_path) / "report.html").read_text(encoding="utf-8")
+    assert "sender" not in page and "w=w.pt (3)" in page

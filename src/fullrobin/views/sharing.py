@@ -1,13 +1,15 @@
-"""Commands and messages as a page gives them. Pages are passed on, so they show nobody's folders."""
+"""Commands, names and messages as a page gives them. Pages are passed on, so they show nobody's folders."""
 
 import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from fullrobin.common.config import GUESSING_SEARCHES
 from fullrobin.common.text import command_line
+from fullrobin.coordinator.compare.summary import ComparisonSummary
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 
 FLAGS = {"--changes", "--dry-run", "--independent-rows", "--json", "--levels", "--no-header"}
@@ -43,6 +45,30 @@ def reproducing(summary: Summary, asked_again: bool) -> list[str]:
     # At another tolerance, a search that guesses would train other subsets.
     folder = "results" if is_single else "results/FOLDER"
     return [command_line([*words, "--out", "results"]), command_line(["report", folder, *tolerance])]
+
+
+def shared_comparison(summary: ComparisonSummary) -> ComparisonSummary:
+    """A model's name has its settings, and so perhaps a path. The folder of such a model is left unsaid."""
+    given = [*(model.name for model in summary.models), *summary.tried_earlier]
+    names: dict[str, str] = {}
+    for number, name in enumerate(dict.fromkeys(given), 1):
+        short = without_folders(name)
+        names[name] = f"{short} ({number})" if short in names.values() else short
+    selection = summary.selection
+    return replace(
+        summary,
+        models=[
+            each if names[each.name] == each.name else replace(each, name=names[each.name], folder="")
+            for each in summary.models
+        ],
+        selection=selection and replace(selection, chosen=[names[name] for name in selection.chosen]),
+        best=summary.best and names[summary.best],
+        tied_with_best=[names[name] for name in summary.tied_with_best],
+        tried_earlier=[names[name] for name in summary.tried_earlier],
+        pairs=[replace(each, a=names[each.a], b=names[each.b]) for each in summary.pairs],
+        input_values=[replace(each, model=names[each.model]) for each in summary.input_values],
+        failures=[replace(each, model=names[each.model]) for each in summary.failures],
+    )
 
 
 def _shared_words(line: str, dropped: set[str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from fullrobin.coordinator.compare.summary import ComparisonSummary
 from fullrobin.views import forests
 from fullrobin.views.html.page import render
+from fullrobin.views.sharing import shared_comparison
 from fullrobin.views.text import comparison as text
 from fullrobin.views.text import verdict as verdict_text
 from fullrobin.views.text.paragraph import comparison_paragraph
@@ -13,6 +14,7 @@ MOST_PAIRS = 28
 
 
 def comparison_html(summary: ComparisonSummary) -> str:
+    summary = shared_comparison(summary)
     ranked = summary.ranked
     pairs = summary.pairs
     if len(pairs) > MOST_PAIRS:
