@@ -25,7 +25,7 @@ NESTED = {
     "0111111011": True,
     "1111111011": True,
 }
-"""Table 2: whether each subset passed. Its training and test verdicts agree throughout."""
+"""Table 2: whether each subset passed. Its training and test results agree throughout."""
 
 MINUTES = {"mixed": ("15-20", "4-6"), "all pass": ("10", "3.5")}
 """Table 4, with pruning: without threads, and with 1,023 of them on the one processor."""

@@ -87,7 +87,7 @@ def _table_1(runs: list[Measurements]) -> Comparison:
         counts = run.as_printed[published.TOLERANCE].counts
         rows.append([run.name, *_cells(counts), number(run.baseline_error, 3), count(run.beating_baseline)])
     return Comparison(
-        "Table 1: training and test verdicts at a tolerance of 3%",
+        "Table 1: training and test results at a tolerance of 3%",
         "The baseline is the error of the last known close. The last column counts the subsets that beat it.",
         ["run", *_CELLS, "baseline", "beat it"],
         rows,
@@ -103,7 +103,7 @@ def _table_2(runs: list[Measurements]) -> Comparison:
 
     return Comparison(
         "Table 2: a nested chain of subsets",
-        "Training and test verdicts, 1 for a pass: at 3% / at the tolerance where 67% pass.",
+        "Training and test results, 1 for a pass: at 3% / at the tolerance where 67% pass.",
         ["vector", PAPER, *(run.name for run in runs)],
         [
             [vector, str(int(passed)) * 2, *(cell(run, vector) for run in runs)]
