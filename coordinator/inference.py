@@ -116,7 +116,9 @@ class Units:
         # The first term of Edgeworth's expansion. Few units understate their skew, so one is added to it.
         quantile, allowance = t_quantile(len(pulls) - 1), (1 + skew) * (2 * Z**2 + 1) / 6 / len(pulls) ** 0.5
         below, above = quantile * spread, min((quantile + allowance) * spread, 50.0)
-        return float(errors[0] * math.exp(-below)), float(errors[0] * math.exp(above))
+        # Where one unit holds most of the error, logarithms overshoot a hundredfold.
+        most = errors[0] + 2 * (quantile + allowance) * self.spread(errors)
+        return float(errors[0] * math.exp(-below)), float(min(errors[0] * math.exp(above), most))
 
 
 def _replicates(by_unit: Floats) -> Floats:

@@ -213,6 +213,14 @@ def test_neither_names_nor_the_order_of_rows_change_an_answer(world, groups):
     assert abs(first.passed_share - second.passed_share) < 0.02
 
 
+def test_one_wild_group_widens_the_errors_interval_but_not_beyond_all_use():
+    table = grouped("plain", 0, 1.0)
+    verdict = verdict_of(
+        Table(table.X, table.y + 12 * (table.groups == "site 0"), table.groups), "linear", "rmse"
+    )
+    assert 2 * verdict.error < verdict.error_interval[1] < 8 * verdict.error
+
+
 def test_on_noise_the_mean_is_the_baseline_and_nothing_is_reliable():
     summary = run(series("noise", 0, years=8, steps=52)).summary
     assert (summary["baseline"], summary["reliable_from"]) == ("the training mean", None)
