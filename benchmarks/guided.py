@@ -6,6 +6,7 @@ Each ten-group job is measured whole, and then asked at the tolerances where 11%
 """
 
 from threading import Event
+from types import SimpleNamespace
 
 import numpy as np
 from jobs import JOBS
@@ -16,7 +17,7 @@ from fullrobin.common.workload import Workload
 from fullrobin.coordinator.roundrobin.search.guided import Guide
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
 from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch
-from fullrobin.coordinator.roundrobin.search.status import UNKNOWN
+from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, PassMark
 
 SHARES = (0.11, 0.67, 0.82)
 TRAINABLE = np.arange(1 << 10) > 0
@@ -31,8 +32,8 @@ def all_errors(dataset):
 
 def wrong_verdicts(guesser, errors, tolerance):
     search = AuditedSearch(guesser, TRAINABLE, audit=0, seed=0)
-    while len(vectors := search.ask()):
-        search.tell(errors[vectors])
+    while search.ask() is not None:
+        search.tell(SimpleNamespace(of=lambda _name, tasks: errors[tasks]))
     return int(((search.guesses != UNKNOWN) & (search.guesses != (errors <= tolerance))).sum())
 
 
@@ -46,9 +47,10 @@ def main():
         errors = all_errors(dataset)
         for share in SHARES:
             tolerance = np.nanquantile(errors, share)
-            hansel = HanselPass(TRAINABLE, tolerance)
+            mark = PassMark(tolerance, is_baseline=False)
+            hansel = HanselPass(TRAINABLE, mark)
             by_hansel = wrong_verdicts(hansel, errors, tolerance)
-            guide = Guide(dataset.splits.group_rows[:10], tolerance, hansel.trainings, seed=0)
+            guide = Guide(TRAINABLE, dataset.splits.group_rows[:10], mark, hansel.trainings, seed=0)
             by_guided = wrong_verdicts(guide, errors, tolerance)
             totals += by_hansel, by_guided
             print(f"{name:<14}{share:>8.0%}{hansel.trainings:>11}{by_hansel:>14}{by_guided:>14}")
