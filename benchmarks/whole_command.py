@@ -52,9 +52,9 @@ def rows():
         "Whole command against scikit-learn and joblib, hourly bikes", *sides, peer_seconds / seconds, 6, 15
     )
 
-    # Twelve years, so that a run lasts long enough to time. In turns, since a shared machine's speed drifts.
+    # Fifteen years, so that a run lasts long enough to time. In turns, since a shared machine's speed drifts.
     runs = [
-        [ours("daily S&P", "--train=1983..1994", f"--threads={threads}")[1] for threads in (1, 2)]
+        [ours("daily S&P", "--train=1980..1994", f"--threads={threads}")[1] for threads in (1, 2)]
         for _ in range(5)
     ]
     one, two = sorted(runs, key=lambda pair: pair[0] / pair[1])[len(runs) // 2]
