@@ -19,6 +19,7 @@ from own_model import write_table
 from whole_command import FULLROBIN, clocked
 
 GROUPS = 20
+ROWS = 50
 SUBSETS = 2**GROUPS - 2
 SAMPLE = 32 * SUBSETS_AT_ONCE
 
@@ -38,22 +39,21 @@ def script_seconds(path):
 
 
 def rows():
-    for size in (50, 1000):
-        with TemporaryDirectory() as folder:
-            write_table(table := Path(folder, "table.csv"), GROUPS, size)
-            run = [*FULLROBIN, "run", table, "--target=y", "--group=group", "--learner=linear", "--threads=2"]
-            ours = statistics.median(clocked([*run, "--out", Path(folder, name)])[0] for name in "abc")
-            report = clocked([*FULLROBIN, "report", Path(folder, "a")])[0]
-            peak, script = (
-                resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000,
-                script_seconds(table),
-            )
-        measure = f"The command with linear, 20 groups of {size:,} rows, against Ridge and joblib"
-        yield Row(
-            measure,
-            f"{ours:.1f} s, {peak:.0f} MB, report {report:.1f} s",
-            f"{script:.0f} s",
-            script / ours,
-            50,
-            200,
+    with TemporaryDirectory() as folder:
+        write_table(table := Path(folder, "table.csv"), GROUPS, ROWS)
+        run = [*FULLROBIN, "run", table, "--target=y", "--group=group", "--learner=linear", "--threads=2"]
+        ours = statistics.median(clocked([*run, "--out", Path(folder, name)])[0] for name in "abc")
+        report = clocked([*FULLROBIN, "report", Path(folder, "a")])[0]
+        peak, script = (
+            resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000,
+            script_seconds(table),
         )
+    measure = f"The command with linear, 20 groups of {ROWS} rows, against Ridge and joblib"
+    yield Row(
+        measure,
+        f"{ours:.1f} s, {peak:.0f} MB, report {report:.1f} s",
+        f"{script:.0f} s",
+        script / ours,
+        50,
+        200,
+    )

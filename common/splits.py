@@ -74,8 +74,11 @@ class Splits:
         """Trainings by pieces: how often each of the piece's rows is trained on."""
         if self.overlaps is None:
             return counts[:, self.group]
-        # Sums of so few ones are exact, in whatever order BLAS takes them.
-        draws: Counts = counts[:, self.group] * (tested.astype(np.float32) @ self._overlaps == 0)
+        # As bits, since a product of matrices would wake BLAS's threads to spin beside the training ones.
+        purged = np.zeros((len(counts), len(self.group)), np.bool_)
+        for tests, overlaps in zip(_words(tested), self._overlaps, strict=True):
+            purged |= (tests[:, None] & overlaps) != 0
+        draws: Counts = counts[:, self.group] * ~purged
         return draws
 
     def training_rows(self, members: Counts | Bools) -> Ints:
@@ -84,8 +87,15 @@ class Splits:
         return rows
 
     @cached_property
-    def _overlaps(self) -> np.typing.NDArray[np.float32]:
-        return np.asarray(self.overlaps, np.float32).T
+    def _overlaps(self) -> np.typing.NDArray[np.uint64]:
+        return _words(np.asarray(self.overlaps))
+
+
+def _words(by_group: Bools) -> np.typing.NDArray[np.uint64]:
+    """A row for every 64 groups, and a column for each row of `by_group`."""
+    words = np.zeros((len(by_group), -(-by_group.shape[1] // 64)), np.uint64)
+    words.view(np.uint8)[:, : -(-by_group.shape[1] // 8)] = np.packbits(by_group, axis=1)
+    return words.T
 
 
 @dataclass(frozen=True, eq=False)

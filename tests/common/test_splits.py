@@ -30,3 +30,11 @@ def test_a_subset_is_tested_on_the_held_back_groups_or_else_on_all_that_it_leave
         [False, False, False, True]
     ]
     assert (splits.subsets, splits.holding_back(1).subsets) == (14, 7)
+
+
+def test_with_many_groups_each_test_purges_just_the_row_after_it():
+    step = np.arange(300)
+    piece, splits = cut_into_pieces(step // 2, Windows(step, step - 1, 1))
+    left_out = np.eye(150, dtype=np.bool_)
+    kept = splits.draws(*splits.of_subsets(~left_out))[:, piece] > 0
+    assert (kept == ~(left_out[:, step // 2] | (step == 2 * np.arange(150)[:, None] + 2))).all()
