@@ -52,6 +52,8 @@ def read_delimited(title: str, data: bytes, reading: Reading, wanted: Collection
 
 
 def _as_utf8(title: str, data: bytes, encoding: str | None) -> bytes:
+    if encoding is None and data.isascii() and 0 not in data[:1000]:
+        return data  # It is UTF-8 already, and two copies of a large file are saved.
     if encoding is None:
         matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
         fitting = [name for match in matches for name in match.could_be_from_charset]
