@@ -123,9 +123,9 @@ class Labels:
     """The column whose repeats a committee took for its groups, unasked."""
     differenced: tuple[str, ...] = ()
     """The columns that a committee's forecast learns as differences from their latest values."""
-    table: str | None = None
+    table: str | None = field(default=None, compare=False)
     """The file's name, and never its path, since reports are passed on. None for a frame or an array."""
-    grouped_by: tuple[str, ...] = ()
+    grouped_by: tuple[str, ...] = field(default=(), compare=False)
     """The file's columns that make the groups."""
 
     @property

@@ -118,7 +118,9 @@ class _Sitting:
     def _feed(self, queue: _Queue) -> None:
         room = self._backend.room()
         batch = np.concatenate([NO_TASKS, *queue.take(room)])
-        batch = np.concatenate([batch, *self._spare.take(room - len(batch))])
+        # While every training so far has failed, idle slots are better left idle.
+        if self._anything_works or not self._results.failures:
+            batch = np.concatenate([batch, *self._spare.take(room - len(batch))])
         if len(batch):
             self._first_batch = self._first_batch or time.monotonic()
             self._backend.submit(batch)

@@ -109,10 +109,9 @@ def test_a_hang_among_quick_trainings_is_named_and_holds_up_no_other(monkeypatch
 
     monkeypatch.setattr("fullrobin.api.make_watcher", Watching)
     x, y, site = sites(6)
+    params = {"hang_on": (site < 7).sum(), "sleep": 0.03}  # Or the rest could be done between two updates.
     with pytest.raises(KeyboardInterrupt):
-        fullrobin.round_robin(
-            x, y, site, test=[7], learner=LINE, params={"hang_on": (site < 7).sum()}, threads=2, progress=True
-        )
+        fullrobin.round_robin(x, y, site, test=[7], learner=LINE, params=params, threads=2, progress=True)
     assert "--timeout SECONDS" in notices[0] and any(progress.seconds_left for progress in seen)
 
 

@@ -88,9 +88,7 @@ def _limit(summary: Summary, verdict: Verdict) -> str:
     if summary.giveaways:
         verb = "gives" if len(summary.giveaways) == 1 else "give"
         return f"but {named(summary.giveaways, 3)} {verb} the target away, so do not trust this"
-    if verdict.reason:
-        return f"the test cannot decide ({verdict.reason})"
-    chance = "such a gap could be chance"
+    chance = f"the test cannot decide ({verdict.reason})" if verdict.reason else "such a gap could be chance"
     if verdict.scope == "these test rows":
         return f"{f'{chance}, and ' * (verdict.answer == 'unclear')}this claims nothing about any other rows"
     if verdict.answer == "unclear":
