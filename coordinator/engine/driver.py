@@ -26,6 +26,8 @@ TICK_SECONDS = 0.1
 COMMIT_SECONDS = 0.25
 RATE_SECONDS = 20.0
 SUSPICIOUS_FAILURES = 8
+MOST_ON_TRUST = 100
+"""Until one training has worked, idle slots are filled only up to so many tasks."""
 MOST_NAMED = 3
 """How many overdue trainings the user is told of."""
 LEAST_LULL_SECONDS = 5.0
@@ -118,9 +120,10 @@ class _Sitting:
     def _feed(self, queue: _Queue) -> None:
         room = self._backend.room()
         batch = np.concatenate([NO_TASKS, *queue.take(room)])
-        # While every training so far has failed, idle slots are better left idle.
-        if self._anything_works or not self._results.failures:
-            batch = np.concatenate([batch, *self._spare.take(room - len(batch))])
+        spare = room - len(batch)
+        if not self._anything_works:
+            spare = min(spare, MOST_ON_TRUST - int(np.count_nonzero(self._sent)))
+        batch = np.concatenate([batch, *self._spare.take(spare)])
         if len(batch):
             self._first_batch = self._first_batch or time.monotonic()
             self._backend.submit(batch)
