@@ -22,7 +22,7 @@ REGISTRY = {
 
 INPUTS = ("prepared", "raw")
 
-KERNEL_VERSION = 2
+KERNEL_VERSION = 3
 """Raise this whenever a registered learner's results change by a bit: workers and stores compare it."""
 
 

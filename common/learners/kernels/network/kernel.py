@@ -278,6 +278,15 @@ def predict_block(call: NetworkCall, task: int, block: int) -> None:
 
 
 @kernel
+def is_one_group(group: Int64s, rows: Int64s) -> bool:
+    """Every lane is asked. The ends do not tell, since spare lanes repeat the first row that was listed."""
+    strangers = 0
+    for lane in range(1, LANES):
+        strangers += group[rows[lane]] != group[rows[0]]
+    return strangers == 0
+
+
+@kernel
 def add_losses(call: NetworkCall, task: int, blocks: int, sums: Float64s, stride: int) -> None:
     """Add the loss of each listed and packed row to its stratum. Groups' sums lie `stride` apart."""
     losses, group, y, by_class = numbers(call.predicted), call.group, call.y, call.strata > 1
@@ -291,7 +300,7 @@ def add_losses(call: NetworkCall, task: int, blocks: int, sums: Float64s, stride
         )
         call.predicted[0] = if_equal(draws, 0.0, 0.0, loss * draws)
         rows = call.listed + block * LANES
-        if not by_class and (not stride or group[rows[0]] == group[rows[LANES - 1]]):
+        if not by_class and (not stride or is_one_group(group, rows)):
             sums[group[rows[0]] * stride] += total(call.predicted[0])
             continue
         for lane in range(LANES):
