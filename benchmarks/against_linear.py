@@ -14,14 +14,14 @@ from threading import Event
 
 import numpy as np
 from jobs import JOBS
-from measuring import Row, random_subsets, rate_and_error, timed
+from measuring import Row, default_metric, random_subsets, rate_and_error, timed
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.pool import MOST_AT_ONCE
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import metrics_for, score
+from fullrobin.common.metrics import metric_named
 from fullrobin.common.workload import Workload
 
 PEER_SUBSETS = 32
@@ -80,13 +80,13 @@ def peer_errors(workload, model):
 def error_of(workload, predicted):
     data = workload.dataset
     rows = np.eye(data.classes)[predicted] if data.classes else predicted[:, None]
-    return score(workload.metric, data.y[data.is_held_back], rows[data.is_held_back])
+    return metric_named(workload.metric).score(data.y[data.is_held_back], rows[data.is_held_back])
 
 
 def race(data):
     """Each side's seconds for `PEER_SUBSETS` subsets, and its test errors on them."""
     subsets = random_subsets(data, 512 if data.classes else 4 * MOST_AT_ONCE)
-    workload = Workload(data, Learner("linear"), metrics_for(data)[0], subsets)
+    workload = Workload(data, Learner("linear"), default_metric(data), subsets)
     with warnings.catch_warnings(), config_context(assume_finite=True, skip_parameter_validation=True):
         warnings.simplefilter("ignore")
         models = LOGISTICS if data.classes else RIDGES

@@ -6,9 +6,10 @@ from threading import Event
 
 import numpy as np
 
+from fullrobin.common.config import DEFAULT_CLASS_METRIC, DEFAULT_METRIC
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import metrics_for, score
+from fullrobin.common.metrics import metric_named
 from fullrobin.common.workload import Workload
 
 
@@ -54,7 +55,7 @@ class Bench:
     """A learner's fitter, and the subsets that it is timed on."""
 
     def __init__(self, dataset, subsets, learner="mlp", metric=None, **params):
-        workload = Workload(dataset, Learner(learner, params), metric or metrics_for(dataset)[0], subsets)
+        workload = Workload(dataset, Learner(learner, params), metric or default_metric(dataset), subsets)
         self._evaluator, self._tasks = Evaluator(workload), np.arange(len(subsets))
         self.fitter = self._evaluator._fitter
 
@@ -74,8 +75,12 @@ def prepared(dataset, subset):
 def error_on_test(dataset, taught):
     """A peer's error by the default metric, from its regression predictions for the test rows."""
     levels = dataset.latest[dataset.is_held_back] * (1 + taught) if dataset.changes else taught
-    return score(metrics_for(dataset)[0], dataset.y[dataset.is_held_back], levels[:, None])
+    return metric_named(default_metric(dataset)).score(dataset.y[dataset.is_held_back], levels[:, None])
 
 
 def rate_and_error(seconds, errors):
     return f"{len(errors) / seconds:,.0f}/s, error {np.mean(errors):.4g}"
+
+
+def default_metric(dataset):
+    return DEFAULT_CLASS_METRIC if dataset.classes else DEFAULT_METRIC

@@ -6,11 +6,10 @@ from threading import Event
 
 import numpy as np
 from jobs import JOBS
-from measuring import Row, random_subsets, timed
+from measuring import Row, default_metric, random_subsets, timed
 
 from fullrobin.common.learners.kernels.mlp.fitter import MlpFitter
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import metrics_for
 from fullrobin.common.workload import Workload
 
 SUBSETS = 64
@@ -19,7 +18,7 @@ SUBSETS = 64
 def rows():
     for name in ("weekly S&P", "daily bikes", "vowels"):
         data, tasks = JOBS[name].problem().dataset, np.arange(SUBSETS)
-        workload = Workload(data, Learner(), metrics_for(data)[0], random_subsets(data, SUBSETS))
+        workload = Workload(data, Learner(), default_metric(data), random_subsets(data, SUBSETS))
         fit, trainings = MlpFitter(workload).fit, workload.decode(tasks)
         # Groups that are counted as drawn go unscored. The rows to train on come from `draws`.
         tests_only = replace(trainings, counts=(~trainings.tested).astype(np.uint16))

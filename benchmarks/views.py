@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
-from fullrobin.coordinator.engine.progress import Board, Progress
+from fullrobin.coordinator.engine.progress import Progress
+from fullrobin.coordinator.roundrobin.board import Board
 from fullrobin.coordinator.roundrobin.search.status import PASS, Status, statuses_of
 from fullrobin.views.html.roundrobin import report_html
 from fullrobin.views.live.screen import LiveWatcher

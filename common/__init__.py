@@ -1,3 +1,3 @@
 """What coordinators and workers share: the data, the job, training and the wire."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

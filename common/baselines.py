@@ -12,9 +12,18 @@ import numpy as np
 
 from fullrobin.common.arrays import Counts, Floats, Ints
 from fullrobin.common.dataset import Dataset, Labels
-from fullrobin.common.metrics import LEAST_PROBABILITY, PROBABILITY_METRICS, sum_over, summed_losses
+from fullrobin.common.metrics.losses import (
+    LEAST_PROBABILITY,
+    squared_miss,
+    squared_probability_miss,
+    surprise,
+)
+from fullrobin.common.metrics.metric import Metric
+from fullrobin.common.metrics.sums import sum_over, tally
 
 NUMBERS_AT_ONCE = 2_000_000
+ABSURD = 1e6
+"""Times the usual distance from the median."""
 
 
 @dataclass(frozen=True)
@@ -42,16 +51,13 @@ _WORDS = {
 }
 
 
-def simple_guesses(data: Dataset, metric: str) -> list[Guess]:
+def simple_guesses(data: Dataset, metric: Metric) -> list[Guess]:
     """The baseline is whichever of these does best on the tested rows, and of equals the first."""
-    # The last class is a certain guess, which log-loss punishes without limit.
-    guesses = [Guess("last value")] if data.latest is not None and metric != "log-loss" else []
+    guesses = [Guess("last value")] if data.latest is not None else []
     if data.changes:
         guesses.append(Guess("mean change"))
-    if not data.classes:
-        return [*guesses, Guess("median" if metric == "mae" else "mean")]
-    if metric in PROBABILITY_METRICS:
-        return [*guesses, Guess("shares")]
+    if metric.constant != "class":
+        return [*guesses, Guess(metric.constant)]
     commonest_first = np.argsort(-np.bincount(data.y.astype(np.int64), minlength=data.classes), kind="stable")
     return [*guesses, *(Guess("class", number) for number in commonest_first.tolist())]
 
@@ -64,7 +70,7 @@ def further_rivals(data: Dataset) -> list[Guess]:
 class Baseline:
     """One guess on one data set. Its methods take `draws`: trainings by pieces."""
 
-    def __init__(self, data: Dataset, metric: str, guess: Guess) -> None:
+    def __init__(self, data: Dataset, metric: Metric, guess: Guess) -> None:
         self._data, self._metric, self._guess = data, metric, guess
         # A guess of numbers is offset + scale * c, where only c is fitted.
         ones, latest = np.ones(len(data.y)), data.y * 0 if data.latest is None else data.latest
@@ -82,15 +88,15 @@ class Baseline:
 
     def group_losses(self, draws: Counts) -> Floats:
         """Trainings by groups by strata: the sum of its losses on each group's rows."""
-        data, rule = self._data, self._guess.rule
-        if rule in ("last value", "class"):
+        data = self._data
+        if self._guess.rule in ("last value", "class"):
             return np.broadcast_to(self._unfitted_losses, (len(draws), *self._unfitted_losses.shape))
-        width = len(data.y) if self._metric == "mae" else len(data.splits.rows) * data.outputs
-        losses = (
-            self._class_losses if data.classes else self._absolute if self._metric == "mae" else self._squared
-        )
+        losses, width = self._by_rows, len(data.y)
+        if data.classes or self._metric.loss is squared_miss:
+            losses = self._by_classes if data.classes else self._by_moments
+            width = len(data.splits.rows) * data.outputs
         parts = np.array_split(draws, min(len(draws) * width // NUMBERS_AT_ONCE + 1, len(draws) or 1))
-        return np.concatenate([losses(self._fit(some)) for some in parts])[:, :, None]
+        return np.concatenate([losses(self._fit(some)) for some in parts])
 
     def _fit(self, draws: Counts) -> Floats:
         """Trainings by outputs."""
@@ -107,31 +113,43 @@ class Baseline:
         means = sums[:, 1:] / np.maximum(sums[:, :1], 1)
         return means if rule == "shares" else self._centre + means
 
-    def _squared(self, fitted: Floats) -> Floats:
+    def _by_moments(self, fitted: Floats) -> Floats:
         weight, mean, scatter = self._group_moments
         # Worked out groups by trainings, so that numpy's loops are long.
         misses = (fitted - self._centre).T - mean[:, None]
-        return np.asarray((scatter[:, None] + weight[:, None] * misses**2).T)
+        return np.asarray((scatter[:, None] + weight[:, None] * misses**2).T[:, :, None])
 
-    def _absolute(self, fitted: Floats) -> Floats:
+    def _by_rows(self, fitted: Floats) -> Floats:
         data, rows = self._data, self._by_group
-        misses = np.abs(self._offset[rows] + self._scale[rows] * fitted - data.y[rows])
-        return np.add.reduceat(misses, np.cumsum(data.splits.group_rows) - data.splits.group_rows, axis=1)
+        guessed = self._offset[rows] + self._scale[rows] * fitted
+        losses = self._metric.loss(np.tile(data.y[rows], len(fitted)), guessed.reshape(-1, 1))
+        firsts = np.cumsum(data.splits.group_rows) - data.splits.group_rows
+        return np.add.reduceat(losses.reshape(guessed.shape), firsts, axis=1)[:, :, None]
 
-    def _class_losses(self, shares: Floats) -> Floats:
-        if self._metric == "log-loss":
-            by_class = -_log(np.maximum(shares, LEAST_PROBABILITY))
+    def _by_classes(self, fitted: Floats) -> Floats:
+        """Its sums are running ones: `sum` takes another order for a training that is alone."""
+        data, loss, shares = self._data, self._metric.loss, fitted
+        if loss is surprise:
+            each = -_log(np.maximum(shares, LEAST_PROBABILITY))
+        elif loss is squared_probability_miss:
+            each = (np.cumsum(shares**2, axis=1)[:, -1:] - 2 * shares + 1) / (2 if data.classes == 2 else 1)
         else:
-            by_class = (shares**2).sum(axis=1, keepdims=True) - 2 * shares + 1
-            by_class /= 2 if self._data.classes == 2 else 1
-        sizes = _sum_by(self._data.splits.group, self._class_rows, self._data.groups)
-        return np.asarray((by_class[:, None, :] * sizes).sum(axis=2))
+            each = np.column_stack([loss(np.full(len(shares), k * 1.0), shares) for k in range(data.classes)])
+        losses = each[:, None, :] * self._group_classes
+        return np.asarray(losses if self._metric.by_class else np.cumsum(losses, axis=2)[:, :, -1:])
+
+    def _class_rows(self, part: Ints, parts: int) -> Floats:
+        return tally(None, part, parts, self._data.y.astype(np.int64), self._data.classes)
+
+    @cached_property
+    def _group_classes(self) -> Floats:
+        return self._class_rows(self._data.group, self._data.groups)
 
     @cached_property
     def _unfitted_losses(self) -> Floats:
         data = self._data
         predicted = self.predict(np.zeros(len(data.splits.rows), np.uint16), np.arange(len(data.y)))
-        return summed_losses(self._metric, data.y, predicted, data.group, data.groups)
+        return self._metric.summed_losses(data.y, predicted, data.group, data.groups)
 
     @cached_property
     def _fitting(self) -> Floats:
@@ -140,32 +158,29 @@ class Baseline:
 
     @cached_property
     def _centre(self) -> float:
-        """Distances from it keep their digits, however large the values are."""
-        return float(self._fitting.mean())
+        """Distances from it keep their digits, however large the values are.
+
+        It is a winsorised mean, since one absurd row would cost the trainings that never see it theirs.
+        """
+        middle = np.median(self._fitting)
+        apart = np.abs(self._fitting - middle)
+        reach = ABSURD * np.median(apart[apart > 0]) if apart.any() else 0.0
+        return float(self._fitting.clip(middle - reach, middle + reach).mean())
 
     @cached_property
     def _piece_sums(self) -> Floats:
         """Each piece's rows, and then those of each class or their distances from the centre."""
         data, rows = self._data, self._data.splits.rows
-        sums = (
-            self._class_rows if data.classes else _sum_by(data.piece, self._fitting - self._centre, len(rows))
-        )
-        return np.column_stack([rows, sums]).astype(np.float64)
+        if data.classes:
+            return np.column_stack([rows, self._class_rows(data.piece, len(rows))])
+        return np.column_stack([rows, tally(self._fitting - self._centre, data.piece, len(rows))])
 
     @cached_property
     def _group_moments(self) -> tuple[Floats, Floats, Floats]:
-        group, groups = self._data.group, self._data.groups
-        weights, values = self._scale**2, self._fitting - self._centre
-        weight = _sum_by(group, weights, groups)
-        mean = _sum_by(group, weights * values, groups) / weight
-        return weight, mean, _sum_by(group, weights * (values - mean[group]) ** 2, groups)
-
-    @cached_property
-    def _class_rows(self) -> Ints:
-        """Pieces by classes."""
-        data = self._data
-        cells = data.piece * data.classes + data.y.astype(np.int64)
-        return np.bincount(cells, minlength=len(data.splits.rows) * data.classes).reshape(-1, data.classes)
+        group, weights, values = self._data.group, self._scale**2, self._fitting - self._centre
+        weight = tally(weights, group, self._data.groups)[:, 0]
+        mean = np.bincount(group, weights * values) / weight
+        return weight, mean, tally(weights * (values - mean[group]) ** 2, group, len(mean))[:, 0]
 
     @cached_property
     def _by_target(self) -> Ints:
@@ -174,12 +189,6 @@ class Baseline:
     @cached_property
     def _by_group(self) -> Ints:
         return np.argsort(self._data.group, kind="stable")
-
-
-def _sum_by(part: Ints, values: Floats | Ints, parts: int) -> Floats:
-    sums = np.zeros((parts, *values.shape[1:]))
-    np.add.at(sums, part, values)
-    return sums
 
 
 def _log(values: Floats) -> Floats:

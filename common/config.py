@@ -4,11 +4,11 @@ Fields are named as the command line's options are. None means a default that de
 """
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fullrobin.common.errors import InputError, one_of, whole_number
 from fullrobin.common.learners.registry import Learner
@@ -25,16 +25,12 @@ from fullrobin.common.limits import (
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+DEFAULT_METRIC, DEFAULT_COMMITTEE_METRIC, DEFAULT_CLASS_METRIC = "nrmse", "mse", "error"
 # In each list of choices, the first is the default.
-REGRESSION_METRICS = ("nrmse", "rmse", "mae", "mse", "paper")
-CLASS_METRICS = ("error", "balanced-error", "log-loss", "brier")
-METRICS = REGRESSION_METRICS + CLASS_METRICS
 SEARCHES = ("complete", "hansel", "guided", "sample", "quick")
 METHODS = ("bootstrap", "cv", "group-cv")
 REGRESSION_FUSERS = ("mean", "trimmed", "median", "olc")
 FUSERS = (*REGRESSION_FUSERS, "vote")
-REGRESSION_LOSSES = ("mse", "mae")
-CLASS_LOSSES = ("error", "log-loss")
 
 MOST_COMPLETE_BY_DEFAULT = 20
 LEAST_DEFAULT_BUDGET = 32
@@ -68,7 +64,7 @@ class RoundRobinConfig:
         audit = whole_number("The audit", DEFAULT_AUDIT if self.audit is None else self.audit, 0, _UNBOUNDED)
         return replace(
             self,
-            metric=self.metric or (CLASS_METRICS if classes else REGRESSION_METRICS)[0],
+            metric=self.metric or (DEFAULT_CLASS_METRIC if classes else DEFAULT_METRIC),
             tolerance=parse_tolerance(self.tolerance),
             search=search,
             audit=audit if search in GUESSING_SEARCHES else 0,
@@ -116,15 +112,15 @@ class CommitteeConfig:
     """For group cross-validation. Default: `DEFAULT_FOLDS`, or as many as there are groups."""
     fuser: str = FUSERS[0]
     loss: str | None = None
+    """The name of a metric."""
 
     def settled(self, groups: int, classes: int) -> "CommitteeConfig":
         """With the defaults filled in. Raises InputError if it does not suit such data."""
-        losses, task = (CLASS_LOSSES, "classification") if classes else (REGRESSION_LOSSES, "regression")
-        loss = losses[0] if self.loss is None else self.loss
+        task = "classification" if classes else "regression"
+        loss = self.loss or (DEFAULT_CLASS_METRIC if classes else DEFAULT_COMMITTEE_METRIC)
         folds = min(DEFAULT_FOLDS, groups) if self.folds is None else self.folds
         one_of("method", self.method, METHODS)
         one_of(f"{task} fuser", self.fuser, FUSERS if classes else REGRESSION_FUSERS)
-        one_of(f"{task} loss", loss, losses)
         if self.fuser == "olc" and self.method == "bootstrap":
             members = whole_number("Members", self.members, 1, MAX_OLC_MEMBERS, " with the fuser olc")
         else:
@@ -156,15 +152,9 @@ class BackendConfig:
             object.__setattr__(self, "timeout", float(self.timeout))
 
     @staticmethod
-    def of(
-        threads: int | None,
-        workers: str | Iterable[str] | None,
-        key: str | Path | None,
-        dask: str | None,
-        executor: "Executor | None",
-        timeout: float | None,
-    ) -> "BackendConfig":
-        """From the Python API's arguments."""
+    def of(given: Mapping[str, Any]) -> "BackendConfig":
+        """From the Python API's arguments, by name."""
+        threads, workers, key, dask, executor, timeout = (given[each.name] for each in fields(BackendConfig))
         if threads is not None:
             threads = whole_number("Threads", threads, 1, MAX_THREADS)
         if not isinstance(workers, Iterable | None):

@@ -91,6 +91,10 @@ class Dataset:
         """By row."""
         return self.group >= self.splits.training_groups
 
+    @cached_property
+    def is_binary(self) -> bool:
+        return bool(((self.y == 0) | (self.y == 1)).all())
+
     @property
     def outputs(self) -> int:
         """The width of a prediction: one number, or a probability for each class."""
@@ -134,7 +138,7 @@ class Labels:
         return (*self.groups, *self.test_groups, *self.test_file_groups, "the test file")
 
 
-Scope = Literal["new groups", "later periods", "these test rows"]
+Scope = Literal["new groups", "new rows", "later periods", "these test rows"]
 
 
 @dataclass(frozen=True)

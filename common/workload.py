@@ -11,7 +11,7 @@ from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_LATTICE_GROUPS
-from fullrobin.common.metrics import check_metric
+from fullrobin.common.metrics import metric_named
 from fullrobin.common.splits import Splits
 
 
@@ -78,12 +78,14 @@ class Workload:
     folds: Folds | None = None
     baseline: Guess | None = None
     """If given, every task also yields its error, fitted and tested on the task's own rows."""
-    format_1: bool = field(default=False, kw_only=True)
-    """It is of a committee stored in that format, whose Python members are fitted again as they were then."""
+    as_drawn: bool = field(default=False, kw_only=True)
+    """Whether a Python learner gets a resample just as it was drawn: a row twice instead of a weight of 2,
+    and classes that are numbered as in the whole table."""
 
     def __post_init__(self) -> None:
         groups = self.dataset.splits.training_groups
-        check_metric(self.metric, self.dataset)
+        metric = metric_named(self.metric)
+        metric.check(self.dataset)
         if self.plan is None:
             fits = groups <= MAX_LATTICE_GROUPS
         else:
@@ -93,7 +95,7 @@ class Workload:
                 self.folds.counts.shape == self.folds.tested.shape == (len(self.folds), self.dataset.groups)
             )
         if self.baseline is not None:
-            fits &= self.baseline in simple_guesses(self.dataset, self.metric)
+            fits &= self.baseline in simple_guesses(self.dataset, metric)
         if not fits or not all(0 <= task < self.first_retrain for task in self.retrains + self.predicting):
             raise InputError(f"The job is malformed: its tasks do not fit {groups} groups.")
 

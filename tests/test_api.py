@@ -104,7 +104,7 @@ def test_a_corrupted_group_ranks_last_and_is_named():
     for measure in ("shapley", "banzhaf", "leave_one_out"):
         assert min(result.summary["group_values"], key=lambda value: value[measure])["group"] == "3"
     assert result.summary["harmful_groups"] == ["3"]
-    assert result.summary["full_model"]["against_baseline"] == "better"
+    assert result.summary["full_model"]["test_error"] < result.summary["baseline_error"]
 
 
 @pytest.mark.parametrize("seed", range(12))

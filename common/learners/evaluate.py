@@ -14,7 +14,8 @@ from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.fitted import Fitted, Fitter, WeightsFitter
 from fullrobin.common.learners.python.fitter import load_factory
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import errors_from_sums, strata_of, sum_over, target_totals, tested_totals
+from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics.sums import sum_over, tested_totals
 from fullrobin.common.outcomes import Outcomes, Schema, Shapes
 from fullrobin.common.workload import Trainings, Workload
 
@@ -66,7 +67,7 @@ def schema_of(workload: Workload) -> Schema:
             "weights": (model_width(workload.learner, data),),
         }
     else:
-        strata = strata_of(workload.metric, data.classes)
+        strata = metric_named(workload.metric).strata(data.classes)
         shapes = {"train_error": (), "test_error": (), "group_losses": (data.groups, strata)}
         if workload.baseline is not None:
             shapes["baseline_error"] = ()
@@ -85,11 +86,11 @@ def _chooses(workload: Workload) -> bool:
 
 class Evaluator:
     def __init__(self, workload: Workload) -> None:
-        self._workload = workload
+        self._workload, self._metric = workload, metric_named(workload.metric)
         load_kernel(workload.learner, lambda _: None)
         self._fitter: Fitter = workload.learner.traits.fitter_class()(workload)
         guess = workload.baseline
-        self._baseline = None if guess is None else Baseline(workload.dataset, workload.metric, guess)
+        self._baseline = None if guess is None else Baseline(workload.dataset, self._metric, guess)
         self._predicting = frozenset(workload.predicting)
 
     def evaluate(self, tasks: Tasks, stop: Event) -> Outcomes:
@@ -127,22 +128,22 @@ class Evaluator:
         return Outcomes(tasks, arrays, {int(tasks[place]): why for place, why in failures.items()}, extras)
 
     def _errors(self, trainings: Trainings, fitted: Fitted) -> dict[str, Floats]:
-        metric, (by_piece, by_group) = self._workload.metric, self._totals
+        metric, (by_piece, by_group) = self._metric, self._totals
         # NaN is kept for failures, and its bits differ between processors.
         losses = np.fmin(fitted.losses, np.inf)
         tested = tested_totals(trainings.tested, by_group)
         errors = {
-            "train_error": errors_from_sums(metric, fitted.train_losses, sum_over(trainings.draws, by_piece)),
-            "test_error": errors_from_sums(metric, sum_over(trainings.tested, losses), tested),
+            "train_error": metric.errors(fitted.train_losses, sum_over(trainings.draws, by_piece)),
+            "test_error": metric.errors(sum_over(trainings.tested, losses), tested),
             "group_losses": losses,
         }
         if self._baseline is not None:
             guessed = sum_over(trainings.tested, self._baseline.group_losses(trainings.draws))
-            errors["baseline_error"] = errors_from_sums(metric, guessed, tested)
+            errors["baseline_error"] = metric.errors(guessed, tested)
         return errors
 
     @cached_property
     def _totals(self) -> tuple[Floats, Floats]:
         data = self._workload.dataset
-        totals = partial(target_totals, self._workload.metric, data.y, data.classes)
+        totals = partial(self._metric.totals, data.y, data.classes)
         return totals(data.piece, len(data.splits.rows)), totals(data.group, data.groups)

@@ -4,8 +4,12 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Protocol
 
+import numpy as np
+
 from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.metrics.metric import Metric
 from fullrobin.common.workload import Trainings
 
 
@@ -15,7 +19,7 @@ class Abandoned(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """Losses are sums of `metrics.row_loss_of` the workload's metric. A committee's have no strata."""
+    """Losses are sums of the `loss` of the workload's metric. A committee's have no strata."""
 
     losses: Floats
     """Trainings by groups by strata: on all rows of each group that is not drawn, and 0 for the rest."""
@@ -29,6 +33,18 @@ class Fitted:
     """Why a training failed, by its position."""
     chosen: Ints | None = None
     """Trainings by rows: the class that is predicted, where that need not be the likeliest."""
+
+
+def losses_of(metric: Metric, data: Dataset, trainings: Trainings, place: int, predicted: Floats) -> Floats:
+    """From a training's predictions for all rows: on each group that it leaves out, and last on its own."""
+    y, left_out = data.y, (trainings.counts[place] == 0)[data.group]
+    part, times = np.where(left_out, data.group, data.groups), trainings.draws[place][data.piece] + left_out
+    if (times != 1).any():
+        y, predicted, part = (each.repeat(times, axis=0) for each in (y, predicted, part))
+    with np.errstate(all="ignore"):
+        sums = metric.summed_losses(y, predicted, part, data.groups + 1)
+    sums[part[np.isnan(predicted[:, 0])]] = np.inf
+    return sums
 
 
 class Fitter(Protocol):

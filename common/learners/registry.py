@@ -23,7 +23,9 @@ REGISTRY = {
 INPUTS = ("prepared", "raw")
 
 KERNEL_VERSION = 3
-"""Raise this whenever a registered learner's results change by a bit: workers and stores compare it."""
+"""Raise this whenever a registered learner's results change by a bit: workers compare it."""
+MODELS_VERSION = 2
+"""The first kernel version whose models had today's bits. A stored job resumes only with the same."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from fullrobin.common.errors import Malformed
 from fullrobin.common.learners.pool import Pace
 from fullrobin.common.outcomes import Outcomes, Schema, Shapes
 
-PROTOCOL = 3
+PROTOCOL = 4
 """Raise this whenever a message changes its form or its meaning."""
 
 BEAT_SECONDS = 1.0

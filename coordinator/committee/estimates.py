@@ -1,7 +1,7 @@
-"""A committee's trainings, and the estimates of error that come from them. All are mean losses.
+"""A committee's trainings, and the estimates of error that come from them.
 
-The formulas are those of Twomey and Smith, and of Efron and Tibshirani for .632 and .632+.
-What rests on a missing training is None.
+The formulas are those of Twomey and Smith, and of Efron and Tibshirani for .632 and .632+. Each gives a
+loss for every row, which the metric then pools. What rests on a missing training is None.
 """
 
 from dataclasses import dataclass, replace
@@ -9,10 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
+from fullrobin.common.arrays import Bools, Floats, Ints, Tasks, evenly
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.errors import InputError
-from fullrobin.common.metrics import row_losses
+from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics.losses import absolute_miss, squared_miss
+from fullrobin.common.metrics.metric import Metric
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.committee.fusers import Fusion, Resamples
 from fullrobin.coordinator.committee.plans import FULL, SPLIT, Layout
@@ -20,59 +22,65 @@ from fullrobin.coordinator.engine.results import Results
 
 IN_A_RESAMPLE = 0.632
 LEFT_OUT = 0.368
+MOST_TARGETS_PAIRED = 1_000
 NOT_FINITE = "its predictions are not finite numbers"
 
 
-def resubstitution(full: Resamples, loss: str) -> float:
-    return float(full.losses(loss).mean())
+def resubstitution(full: Resamples, metric: Metric) -> float:
+    return metric.score(full.data.y, full.predictions[0])
 
 
-def pooled(folds: Resamples, loss: str) -> float:
+def pooled(folds: Resamples, metric: Metric) -> float:
     """Over every row that a model left out: a train-and-test split, or a cross-validation."""
-    return float(folds.losses(loss)[folds.blind[folds.data.group].T].mean())
+    model, row = np.nonzero(folds.blind[folds.data.group].T)
+    return metric.score(folds.data.y[row], folds.predictions[model, row])
 
 
-def bootstrap(full: Resamples, drawn: Resamples, loss: str) -> float:
+def bootstrap(full: Resamples, drawn: Resamples, metric: Metric) -> float:
     """Resubstitution, plus how far it falls short in the resamples."""
     counts = drawn.counts[:, drawn.data.group]
     taught = counts * drawn.kept
     # The rows that a model was taught stand for all that were drawn for it.
     weights = taught * (counts.sum(axis=1) / taught.sum(axis=1))[:, None]
-    excess = (1.0 - weights) * drawn.losses(loss)
-    return resubstitution(full, loss) + float(excess.mean())
+    excess = (1.0 - weights) * drawn.losses(metric)
+    return _error(full, metric, full.losses(metric)[0] + excess.mean(axis=0))
 
 
-def leave_one_out_bootstrap(drawn: Resamples, loss: str) -> float:
-    """Each row's mean loss over the models that left it out, averaged over the rows."""
-    return float(drawn.losses(loss).mean(axis=0, where=drawn.blind[drawn.data.group].T).mean())
+def b632(full: Resamples, drawn: Resamples, metric: Metric) -> float:
+    return _error(full, metric, LEFT_OUT * full.losses(metric)[0] + IN_A_RESAMPLE * _left_out(drawn, metric))
 
 
-def b632(full: Resamples, drawn: Resamples, loss: str) -> float:
-    return LEFT_OUT * resubstitution(full, loss) + IN_A_RESAMPLE * leave_one_out_bootstrap(drawn, loss)
-
-
-def b632_plus(full: Resamples, drawn: Resamples, loss: str) -> float:
-    """Like .632, but leaning on the held-out loss as far as the model overfits."""
-    apparent = resubstitution(full, loss)
-    no_information = no_information_loss(full.data.y, full.predictions[0], loss)
-    gap = min(leave_one_out_bootstrap(drawn, loss), no_information) - apparent
+def b632_plus(full: Resamples, drawn: Resamples, metric: Metric) -> float:
+    """Like .632, but leaning on the held-out error as far as the model overfits."""
+    apparent = resubstitution(full, metric)
+    no_information = _error(full, metric, no_information_losses(full.data.y, full.predictions[0], metric))
+    gap = min(_error(full, metric, _left_out(drawn, metric)), no_information) - apparent
     overfitting = gap / (no_information - apparent) if gap > 0 else 0.0
     correction = gap * LEFT_OUT * IN_A_RESAMPLE * overfitting / (1 - LEFT_OUT * overfitting)
-    return b632(full, drawn, loss) + correction
+    return b632(full, drawn, metric) + correction
 
 
-def no_information_loss(y: Floats, predictions: Floats, loss: str) -> float:
-    """The mean loss over all pairs of a target and a prediction, without forming the pairs."""
-    if loss == "mse":
-        return float(y.var() + predictions.var() + (y.mean() - predictions.mean()) ** 2)
-    if loss == "mae":
-        targets, guesses = np.sort(y) - y.mean(), predictions[:, 0] - y.mean()
-        below = np.searchsorted(targets, guesses)
-        sums = np.concatenate([[0.0], np.cumsum(targets)])
-        return float(np.mean(guesses * (2 * below - len(y)) + sums[-1] - 2 * sums[below]) / len(y))
-    classes, sizes = np.unique(y, return_counts=True)
-    by_class = [row_losses(loss, np.full(len(y), one), predictions).mean() for one in classes]
-    return float(np.average(by_class, weights=sizes))
+def no_information_losses(y: Floats, predictions: Floats, metric: Metric) -> Floats:
+    """Each target's mean loss over all the predictions, without forming the pairs."""
+    if metric.loss is squared_miss:
+        return np.asarray((y - predictions.mean()) ** 2 + predictions.var())
+    if metric.loss is absolute_miss:
+        guesses, targets = np.sort(predictions[:, 0]) - y.mean(), y - y.mean()
+        below, sums = np.searchsorted(guesses, targets), np.append(0.0, np.cumsum(guesses))
+        return np.asarray((targets * (2 * below - len(y)) + sums[-1] - 2 * sums[below]) / len(y))
+    values = np.unique(y)
+    values = values[evenly(len(values), MOST_TARGETS_PAIRED)]
+    losses = [metric.loss(np.full(len(y), one), predictions).mean() for one in values]
+    return np.asarray(np.interp(y, values, losses))
+
+
+def _left_out(drawn: Resamples, metric: Metric) -> Floats:
+    """The leave-one-out bootstrap: each row's mean loss over the models that left it out."""
+    return np.asarray(drawn.losses(metric).mean(axis=0, where=drawn.blind[drawn.data.group].T))
+
+
+def _error(full: Resamples, metric: Metric, losses: Floats) -> float:
+    return metric.of_losses(losses, full.data.y, full.data.classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +106,11 @@ class Trained:
         sample: Sample | None = None,
     ) -> None:
         self.workload, self.layout, self.config, self.results = workload, layout, config, results
-        self.sample, self.data, self._loss = sample or Sample(), workload.dataset, workload.metric
+        self.sample, self.data, self.metric = (
+            sample or Sample(),
+            workload.dataset,
+            metric_named(workload.metric),
+        )
         if self.sample.levels is not None:
             self.data = replace(self.data, y=self.sample.levels[0], latest=self.sample.levels[1])
         shapes = results.schema.shapes
@@ -146,14 +158,15 @@ class Trained:
             parts.append(fusion.of_all(members.predictions[:, stage.first_row : stage.end_row]))
         return np.concatenate(parts)
 
-    def tested_losses(self, predictions: Floats) -> Floats:
-        """By tested row. Relative changes miss in proportion to the level, so theirs are at the latest."""
-        data, rows, moments = self.data, self.tested_rows, self.sample.moments
-        losses = row_losses(self._loss, data.y[rows], predictions)
+    @cached_property
+    def to_latest_level(self) -> Floats:
+        """A factor for each tested row. Relative changes miss in proportion to the level, so their error is
+        quoted at the latest."""
+        data, rows, moments, power = self.data, self.tested_rows, self.sample.moments, self.metric.power
         if not data.changes or not self.layout.stages or data.latest is None or moments is None:
-            return losses
-        sizes = row_losses(self._loss, np.zeros(len(rows)), data.latest[rows, None])
-        return np.asarray(losses / sizes * sizes[moments[rows] == moments[-1]].mean())
+            return np.ones(len(rows))
+        levels = np.abs(data.latest[rows])
+        return np.asarray((levels[moments[rows] == moments[-1]] ** power).mean() ** (1 / power) / levels)
 
     def resamples(self, tasks: Tasks) -> Resamples | None:
         """Those of the tasks that did not fail, once all have been tried."""
@@ -166,18 +179,18 @@ class Trained:
         return Resamples(self.data, trainings.counts, predictions, kept)
 
     def estimates(self) -> dict[str, float | None]:
-        loss = self._loss
+        metric, scale = self.metric, self.to_latest_level
         full, split = self.resamples(np.array([FULL])), self.resamples(np.array([SPLIT]))
         cv, group_cv, drawn = map(self._covering, ("cv", "group-cv", "bootstrap"))
         corrections = {"bootstrap": bootstrap, "b632": b632, "b632_plus": b632_plus}
-        held_out = self.held_out
+        held_out, y = self.held_out, self.data.y[self.tested_rows]
         return {
-            "resubstitution": resubstitution(full, loss) if full else None,
-            "train_test": pooled(split, loss) if split else None,
-            "cv": pooled(cv, loss) if cv else None,
-            "group_cv": pooled(group_cv, loss) if group_cv else None,
-            **{name: of(full, drawn, loss) if full and drawn else None for name, of in corrections.items()},
-            "committee": None if held_out is None else float(self.tested_losses(held_out).mean()),
+            "resubstitution": resubstitution(full, metric) if full else None,
+            "train_test": pooled(split, metric) if split else None,
+            "cv": pooled(cv, metric) if cv else None,
+            "group_cv": pooled(group_cv, metric) if group_cv else None,
+            **{name: of(full, drawn, metric) if full and drawn else None for name, of in corrections.items()},
+            "committee": None if held_out is None else metric.score(y * scale, held_out * scale[:, None]),
         }
 
     def _covering(self, method: str) -> Resamples | None:

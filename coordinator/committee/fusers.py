@@ -7,7 +7,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Bools, Counts, Floats
 from fullrobin.common.dataset import Dataset
-from fullrobin.common.metrics import row_losses
+from fullrobin.common.metrics.metric import Metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +33,9 @@ class Resamples:
     def leave_out_every_group(self) -> bool:
         return bool(self.blind.any(axis=1).all())
 
-    def losses(self, loss: str) -> Floats:
+    def losses(self, metric: Metric) -> Floats:
         """Models by rows."""
-        return np.array([row_losses(loss, self.data.y, predicted) for predicted in self.predictions])
+        return np.array([metric.loss(self.data.y, predicted) for predicted in self.predictions])
 
 
 TRIMMED_SHARE = 0.1

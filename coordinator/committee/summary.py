@@ -10,25 +10,21 @@ from fullrobin.common.dataset import Labels
 from fullrobin.common.errors import InputError
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import COORDINATOR
+from fullrobin.coordinator.committee.diagnostics import Diagnostics, diagnose
 from fullrobin.coordinator.committee.estimates import Sample, Trained
+from fullrobin.coordinator.committee.held_out import HeldOut
 from fullrobin.coordinator.committee.plans import Layout
-from fullrobin.coordinator.committee.verdict import Verdict, judge, plain_baseline
+from fullrobin.coordinator.engine.about import About
 from fullrobin.coordinator.engine.results import Effort, WorkerTally
 from fullrobin.coordinator.engine.store import Store
-from fullrobin.coordinator.inference import claim
-from fullrobin.coordinator.roundrobin.verdict import HeldOut
+from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.evaluation.verdict import Verdict
 
 
-@dataclass(frozen=True)
-class CommitteeSummary:
-    version: str
-    command: str | None
+@dataclass(frozen=True, kw_only=True)
+class CommitteeSummary(About):
     finished: bool
     verdict: Verdict | None
-    table: str | None
-    target: str
-    inputs: list[str]
-    classes: list[str]
     rows: int
     resampled: int
     """How many rows, groups or blocks of time are drawn from."""
@@ -41,9 +37,6 @@ class CommitteeSummary:
     """Whether a forecast learns relative changes."""
     forward_stages: int
     """In how many steps a forecast was tested forwards in time."""
-    left_out_columns: dict[str, str]
-    dropped_rows: dict[str, int]
-    giveaways: list[str]
     learner: str
     params: dict[str, Any]
     repeats: int
@@ -58,8 +51,8 @@ class CommitteeSummary:
     loss: str
     baseline: str
     baseline_error: float
+    """As in the verdict, but known before any training."""
     estimates: dict[str, float | None]
-    skill: dict[str, str] | None
     trainings: int
     pending: int
     failed: int
@@ -74,18 +67,9 @@ class CommitteeSummary:
 class Committee:
     summary: CommitteeSummary
     trained: Trained
-    labels: Labels
-
-    @property
-    def held_out(self) -> HeldOut | None:
-        """For predictions.csv. None until every tested row has one, or if the rows have no numbers."""
-        trained = self.trained
-        data, rows, numbers = trained.data, trained.tested_rows, trained.sample.row_numbers
-        if trained.held_out is None or numbers is None:
-            return None
-        return HeldOut(
-            numbers[rows], data.group[rows], list(self.labels.groups), data.y[rows], trained.held_out
-        )
+    diagnostics: Diagnostics
+    held_out: Predictions | None
+    """For predictions.csv. None until every tested row has one, or if the rows have no numbers."""
 
 
 def stored_members(store: Store, workload: Workload | None = None) -> Trained:
@@ -107,24 +91,21 @@ def conclude(store: Store, workload: Workload | None = None) -> Committee:
     """From a store, finished or not."""
     trained = stored_members(store, workload)
     labels = store.get("labels", Labels)
-    return Committee(_summarise(store, trained, labels), trained, labels)
+    held_out = HeldOut(trained, labels)
+    predictions = None if trained.sample.row_numbers is None else held_out.predictions
+    return Committee(_summarise(store, trained, labels, held_out), trained, diagnose(trained), predictions)
 
 
-def _summarise(store: Store, trained: Trained, labels: Labels) -> CommitteeSummary:
+def _summarise(store: Store, trained: Trained, labels: Labels, held_out: HeldOut) -> CommitteeSummary:
     data, learner, loss = trained.data, trained.workload.learner, trained.workload.metric
     effort, config = store.get("effort", Effort), trained.config
     command = store.get("command", str | None)  # type: ignore[arg-type]
     trainers = trained.results.trained_by()
-    verdict, (baseline, baseline_error) = judge(trained, labels), plain_baseline(trained, labels)
+    baseline = held_out.rivals[0]
     return CommitteeSummary(
-        version=VERSION,
-        command=command,
+        **vars(About.of(labels, VERSION, command, baseline.rows.horizon)),
         finished=not trained.pending,
-        verdict=verdict,
-        table=labels.table,
-        target=labels.target,
-        inputs=list(labels.inputs),
-        classes=list(labels.classes),
+        verdict=held_out.verdict,
         rows=len(data.y),
         resampled=data.groups,
         resampled_unit="row" if data.groups == len(data.y) else "group" if data.latest is None else "block",
@@ -132,9 +113,6 @@ def _summarise(store: Store, trained: Trained, labels: Labels) -> CommitteeSumma
         differenced=list(labels.differenced),
         changes=data.changes,
         forward_stages=len(trained.layout.stages),
-        left_out_columns=labels.left_out,
-        dropped_rows=labels.dropped_rows,
-        giveaways=list(labels.giveaways),
         learner=learner.name,
         params=learner.params,
         repeats=learner.repeats,
@@ -145,10 +123,9 @@ def _summarise(store: Store, trained: Trained, labels: Labels) -> CommitteeSumma
         models={name: getattr(trained.layout, name) for name in ("cv", "group_cv", "bootstrap")},
         fuser=config.fuser,
         loss=loss,
-        baseline=baseline,
-        baseline_error=baseline_error,
+        baseline=baseline.name,
+        baseline_error=baseline.error(trained.metric),
         estimates=trained.estimates(),
-        skill=None if verdict is None else {"verdict": claim(verdict.gain, verdict.answer == "better")},
         trainings=trained.workload.task_count - trained.pending,
         pending=trained.pending,
         failed=len(trained.failures),

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
-from fullrobin.common.metrics import errors_from_sums, score, sum_over, target_totals
+from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics.sums import sum_over
 from fullrobin.coordinator.compare.models import Model
 from fullrobin.coordinator.compare.plan import Plan
 from fullrobin.coordinator.compare.summary import InputValue, Pair, Selection
 from fullrobin.coordinator.engine.results import Results
-from fullrobin.coordinator.inference import TIE, Gain, Interval, judge_gain, luck, share_interval
+from fullrobin.coordinator.evaluation.gain import Gain, gain_over
+from fullrobin.coordinator.evaluation.intervals import RISK, TIE, Interval, share_interval
+from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.coordinator.roundrobin.validation import Scores
-from fullrobin.coordinator.roundrobin.verdict import judge
 
-RISK = 0.05
 MANY_TRIED = "one of so many models could do as well by luck"
 NO_CHOICE = "too few groups to choose a model by"
 
@@ -28,7 +28,7 @@ class Trial:
     """All that a comparison keeps of one model's run."""
 
     model: Model
-    scores: Scores
+    predictions: Predictions
     inner: Floats
     """Its losses in the cells that choices are made by."""
     subsets: Floats | None = None
@@ -39,17 +39,17 @@ class Trial:
     @staticmethod
     def of(model: Model, run: RoundRobin, results: Results, plan: Plan, searched: bool) -> "Trial | None":
         """None if it lacks a prediction, and so cannot be compared."""
-        scores = plan.validation.scores(results, run.verdict_tasks)
-        if scores is None:
+        predictions = plan.validation.predictions(results, run.verdict_tasks)
+        if predictions is None:
             return None
-        trial = Trial(model, scores, plan.losses(plan.inner, run, results))
+        trial = Trial(model, predictions, plan.losses(plan.inner, run, results))
         if searched:
             trial = replace(trial, subsets=plan.subset_errors(run, results))
         if searched and plan.halves:
             within, without = plan.halves
             inside = _mean_over_groups(plan, plan.losses(within, run, results), within.present)
             losses, totals = plan.losses(without, run, results), sum_over(without.present, _totals(plan))
-            outside = errors_from_sums(plan.validation.metric, losses.sum(axis=1), totals)
+            outside = plan.validation.metric.errors(losses.sum(axis=1), totals)
             trial = replace(trial, halves=np.stack([inside, outside]))
         return trial
 
@@ -60,8 +60,7 @@ class Contest:
     def __init__(self, plan: Plan, trials: Sequence[Trial]) -> None:
         self._validation, self._trials = plan.validation, trials
         self._names = [trial.model.name for trial in trials]
-        metric, y = self._validation.metric, self._validation.y
-        errors = np.array([score(metric, y, trial.scores.judged) for trial in trials])
+        errors = np.array([trial.predictions.error(self._validation.metric) for trial in trials])
         self._best, self._ranking = int(_first_lowest(errors)), np.argsort(errors, kind="stable").tolist()
         self._duels = {pair: self._duel(*pair) for pair in combinations(range(len(trials)), 2)}
 
@@ -74,7 +73,11 @@ class Contest:
         rivals = [model for model in self._ranking if model != self._best]
         while rivals:
             bar = RISK / (len(rivals) * (len(rivals) + 1) / 2)
-            tied = [model for model in rivals if self._luck(self._best, model) > bar]
+            tied = [
+                model
+                for model in rivals
+                if _p_value(self._duels[min(self._best, model), max(self._best, model)]) > bar
+            ]
             if tied == rivals:
                 break
             rivals = tied
@@ -83,9 +86,14 @@ class Contest:
     def pairs(self) -> list[Pair]:
         return [
             Pair(
-                self._names[a], self._names[b], gain.answer, gain.gain, gain.gain_interval, *self._share(a, b)
+                self._names[a],
+                self._names[b],
+                gain.answer,
+                gain.gain or 0.0,
+                gain.gain_interval,
+                *self._share(a, b),
             )
-            for (a, b), (gain, _) in self._duels.items()
+            for (a, b), gain in self._duels.items()
         ]
 
     def input_values(self) -> list[InputValue]:
@@ -97,29 +105,21 @@ class Contest:
             if model.drop and replace(model, drop=()) in models
             for whole in [models.index(replace(model, drop=()))]
         }
-        chances = np.sort([chance for _, chance in duels.values()])
+        chances = np.sort([_p_value(gain) for gain in duels.values()])
         bar = np.append(chances[chances * np.arange(len(chances), 0, -1) > RISK], np.inf)[0]
         return [
             InputValue(
                 self._names[whole],
                 list(models[less].drop),
-                "unclear" if chance >= bar else "matters" if gain.gain > 0 else "harms",
-                gain.gain,
+                "unclear" if _p_value(gain) >= bar else "matters" if gain.answer == "better" else "harms",
+                gain.gain or 0.0,
                 gain.gain_interval,
             )
-            for (whole, less), (gain, chance) in duels.items()
+            for (whole, less), gain in duels.items()
         ]
 
-    def _duel(self, a: int, b: int) -> tuple[Gain, float]:
-        """The gain of a over b, and its p-value."""
-        validation, first, second = self._validation, self._trials[a].scores, self._trials[b].scores
-        units = validation.units(first.losses, second.losses, second.losses - first.losses)
-        errors = validation.errors(first, units), validation.errors(second, units)
-        gain = judge_gain(units, validation.metric, validation.y, validation.data.classes, *errors)
-        return gain, luck(gain.gain, gain.gain_interval, units.count)
-
-    def _luck(self, a: int, b: int) -> float:
-        return self._duels[min(a, b), max(a, b)][1]
+    def _duel(self, a: int, b: int) -> Gain:
+        return gain_over(self._trials[a].predictions, self._trials[b].predictions, self._validation.metric)
 
     def _share(self, a: int, b: int) -> tuple[float | None, Interval | None]:
         first, second = self._trials[a].subsets, self._trials[b].subsets
@@ -132,49 +132,48 @@ class Contest:
         return wins / int(both), None if len(first) == subsets else share_interval(wins, int(both), subsets)
 
 
-def select(plan: Plan, trials: Sequence[Trial]) -> tuple[Selection, Scores | None]:
+def select(plan: Plan, trials: Sequence[Trial]) -> tuple[Selection, Predictions | None]:
     """Nested cross-validation: each tested group gets the model that did best without it."""
     validation = plan.validation
     if not trials or not plan.has_say.any():
-        unknown = Selection(**vars(judge(validation, None)[0]))
+        unknown = Selection(**vars(validation.judge(None)))
         return replace(unknown, reason=NO_CHOICE) if trials else unknown, None
     inner = np.array([_mean_over_groups(plan, trial.inner, plan.has_say) for trial in trials])
     chosen = _first_lowest(inner)[plan.choice_of_group]
-    scores = _as_chosen(plan, trials, chosen)
+    predictions = _as_chosen(trials, chosen)
     selection = Selection(
-        **vars(judge(validation, scores)[0]),
+        **vars(validation.judge(predictions)),
         chosen=[trials[model].model.name for model in chosen[validation.tested_groups]],
         **_overfitting(plan, trials),
     )
     # A model that is lucky by a wide margin is chosen for every group, so nesting does not expose it.
     if selection.answer == "better" and not _any_beats_the_baseline(plan, trials):
         selection = replace(selection, answer="unclear", reason=MANY_TRIED)
-    return selection, scores
+    return selection, predictions
 
 
-def _as_chosen(plan: Plan, trials: Sequence[Trial], chosen: Ints) -> Scores:
-    """The scores of the model that is `chosen` for each group."""
-    validation, first = plan.validation, trials[0].scores
-    of_row = chosen[validation.data.group[validation.rows]]
-    predictions, judged = first.predictions.copy(), first.judged.copy()
+def _as_chosen(trials: Sequence[Trial], chosen: Ints) -> Predictions:
+    """Those of the model that is `chosen` for each group."""
+    first = trials[0].predictions
+    of_row, values, classes = chosen[first.rows.group], first.values.copy(), first.classes.copy()
     for model in np.unique(of_row):
-        predictions[of_row == model] = trials[model].scores.predictions[of_row == model]
-        judged[of_row == model] = trials[model].scores.judged[of_row == model]
-    without_each = None
-    if first.without_each is not None:  # Then a choice's cells are those of the study without its unit.
-        without_each = np.sum([trials[model].inner[:, group] for group, model in enumerate(chosen)], axis=0)
-    return Scores(predictions, judged, validation.losses(validation.y, judged), without_each)
+        its, rows = trials[model].predictions, of_row == model
+        values[rows], classes[rows] = its.values[rows], its.classes[rows]
+    refits = None
+    if first.refits is not None:  # Then a choice's cells are those of the study without its unit.
+        refits = np.sum([trials[model].inner[:, group] for group, model in enumerate(chosen)], axis=0)
+    return Predictions(first.rows, values, classes, refits)
 
 
 def _any_beats_the_baseline(plan: Plan, trials: Sequence[Trial]) -> bool:
     """By Simes's test, which one very clear gain passes, and so do many that are barely clear."""
-    judged = (judge(plan.validation, trial.scores) for trial in trials)
-    chances = sorted(
-        luck(each.gain or 0.0, each.gain_interval, units.count)
-        for each, units in judged
-        if each.answer == "better"
-    )
+    verdicts = (plan.validation.judge(trial.predictions) for trial in trials)
+    chances = sorted(_p_value(each) for each in verdicts if each.answer == "better")
     return any(chance <= RISK * rank / len(trials) for rank, chance in enumerate(chances, 1))
+
+
+def _p_value(gain: Gain) -> float:
+    return 1.0 if gain.p_value is None else gain.p_value
 
 
 def _overfitting(plan: Plan, trials: Sequence[Trial]) -> dict[str, Any]:
@@ -202,14 +201,14 @@ def _overfitting(plan: Plan, trials: Sequence[Trial]) -> dict[str, Any]:
 def _mean_over_groups(plan: Plan, losses: Floats, counted: Bools) -> Floats:
     """Each group counts alike, as each fold does in scikit-learn's searches. Infinite where none counts."""
     # Dividing by each group's own size of target would hand the choice to the group with the smallest.
-    metric = "rmse" if plan.validation.metric in ("nrmse", "paper") else plan.validation.metric
-    errors = np.where(counted, errors_from_sums(metric, losses, _totals(plan)), 0.0).sum(axis=1)
+    metric = metric_named(plan.validation.metric.unscaled or plan.validation.metric.name)
+    errors = np.where(counted, metric.errors(losses, _totals(plan)), 0.0).sum(axis=1)
     return np.where(counted.any(axis=1), errors / np.maximum(counted.sum(axis=1), 1), np.inf)
 
 
 def _totals(plan: Plan) -> Floats:
     data = plan.validation.data
-    return target_totals(plan.validation.metric, data.y, data.classes, data.group, data.groups)
+    return plan.validation.metric.totals(data.y, data.classes, data.group, data.groups)
 
 
 def _first_lowest(errors: Floats) -> Ints:

@@ -20,7 +20,6 @@ from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.fitter import column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_CELLS
-from fullrobin.common.metrics import score
 from fullrobin.common.outcomes import Schema
 from fullrobin.coordinator.backends.base import Notify
 from fullrobin.coordinator.compare.findings import Contest, Trial, select
@@ -28,14 +27,16 @@ from fullrobin.coordinator.compare.models import Defaults, Grid, Model, expand, 
 from fullrobin.coordinator.compare.plan import Plan
 from fullrobin.coordinator.compare.relay import Relay
 from fullrobin.coordinator.compare.summary import Compared, ComparisonSummary, ModelFailure, ModelResult
+from fullrobin.coordinator.engine.about import About
 from fullrobin.coordinator.engine.folder import OUTPUT_NAMES
 from fullrobin.coordinator.engine.lifecycle import BaseJob, Job, carry_out
 from fullrobin.coordinator.engine.progress import Watcher
 from fullrobin.coordinator.engine.search import FixedSearch, Search
 from fullrobin.coordinator.engine.store import STORE_NAME, Store
+from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.coordinator.roundrobin.verdict import GroupResult, HeldOut, Verdict, held_out
 
 _UNFIT_FOLDERS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 """On Windows."""
@@ -96,7 +97,7 @@ class ComparisonJob(BaseJob[Compared]):
                     problems[key] = variants.narrowed(model.lags, model.drop, model.learner)
                 self.runs.append(RoundRobin(problems[key], own, options, command, self.plan.shared))
         self.summary = _blank_summary(whole, self.models, command)
-        self._held_out: HeldOut | None = None
+        self._held_out: Predictions | None = None
         self._kept: dict[str, Findings] = {}
 
     @property
@@ -186,8 +187,7 @@ class ComparisonJob(BaseJob[Compared]):
 
     def _compare(self, store: Store, by_model: dict[int, Trial | None]) -> None:
         trials = [trial for trial in by_model.values() if trial]
-        selection, scores = select(self.plan, trials)
-        self._held_out = held_out(self.plan.validation, scores) if scores else None
+        selection, self._held_out = select(self.plan, trials)
         if not trials:
             self._save(store, selection=selection)
             return
@@ -258,12 +258,7 @@ def _blank_summary(whole: RoundRobin, models: Sequence[Model], command: str | No
             )
             for model in models
         ],
-        version=VERSION,
-        command=command,
-        table=labels.table,
-        target=labels.target,
-        inputs=list(labels.inputs),
-        classes=list(labels.classes),
+        **vars(About.of(labels, VERSION, command, record.horizon)),
         groups=list(labels.groups),
         test_groups=list(labels.test_groups),
         scope=validation.scope,
@@ -271,9 +266,6 @@ def _blank_summary(whole: RoundRobin, models: Sequence[Model], command: str | No
         rows=len(validation.rows),
         metric=record.metric,
         baseline=record.baseline,
-        baseline_error=score(record.metric, validation.y, validation.baseline_scores.predictions),
+        baseline_error=validation.rivals[0].error(validation.metric),
         search=str(record.config.search),
-        left_out_columns=labels.left_out,
-        dropped_rows=labels.dropped_rows,
-        giveaways=list(labels.giveaways),
     )

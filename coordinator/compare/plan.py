@@ -94,7 +94,7 @@ class Plan:
     def _choices(self) -> Cells:
         validation, groups = self.validation, np.arange(self._splits.groups)
         if validation.scope == "new groups":
-            units = validation.units()
+            units = validation.tested.units()
             self.choice_of_group[validation.data.group] = units.of_row
             trainings = np.full((units.count, len(groups)), NONE)
             for training in range(validation.predicting, len(validation.folds)):

@@ -2,10 +2,19 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from fullrobin.coordinator.compare.summary import ComparisonSummary
-from fullrobin.coordinator.engine.progress import Board, Progress, Standings, Watcher
+from fullrobin.coordinator.engine.progress import Progress, Watcher
+
+
+@dataclass(frozen=True)
+class Standings:
+    """A way to see a comparison's findings so far."""
+
+    summary: Callable[[], ComparisonSummary]
+    training: Callable[[], int]
+    """The number of the model whose turn it is."""
 
 
 class Relay:
@@ -38,7 +47,7 @@ class Relay:
         if self._is_searching:
             self._planned[self._model] = done
 
-    def begin(self, board: Board | Standings | None) -> None:
+    def begin(self, board: object) -> None:
         if self._began is None:
             self._began = time.monotonic()
             self._watcher.begin(self._standings)

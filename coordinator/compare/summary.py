@@ -4,10 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from fullrobin.common.dataset import Scope
+from fullrobin.coordinator.engine.about import About
 from fullrobin.coordinator.engine.store import Store
-from fullrobin.coordinator.inference import Answer, Interval
+from fullrobin.coordinator.evaluation.gain import Answer
+from fullrobin.coordinator.evaluation.intervals import Interval
+from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
-from fullrobin.coordinator.roundrobin.verdict import HeldOut, Judgement
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +71,7 @@ class InputValue:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection(Judgement):
+class Selection(Verdict):
     """The verdict on choosing a model by cross-validation and then using it."""
 
     chosen: list[str] = field(default_factory=list)
@@ -88,7 +91,7 @@ class ModelFailure:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ComparisonSummary:
+class ComparisonSummary(About):
     selection: Selection | None = None
     """None until every model has its verdict, and so are the findings that follow."""
     best: str | None = None
@@ -100,12 +103,6 @@ class ComparisonSummary:
     tried_earlier: list[str] = field(default_factory=list)
     """Models that the folder holds, but that are no part of this comparison."""
     finished: bool = False
-    version: str
-    command: str | None
-    table: str | None = None
-    target: str
-    inputs: list[str]
-    classes: list[str]
     groups: list[str]
     test_groups: list[str]
     scope: Scope
@@ -116,9 +113,6 @@ class ComparisonSummary:
     baseline: str
     baseline_error: float
     search: str
-    left_out_columns: dict[str, str]
-    dropped_rows: dict[str, int]
-    giveaways: list[str]
     trainings: int = 0
     seconds: float = 0.0
     failures: list[ModelFailure] = field(default_factory=list)
@@ -133,7 +127,7 @@ class ComparisonSummary:
 class Compared:
     summary: ComparisonSummary
     store: Store
-    held_out: HeldOut | None = None
+    held_out: Predictions | None = None
     """The chosen models' predictions. Only the comparison itself has these, since no store keeps a target."""
     runs: dict[str, Findings] = field(default_factory=dict)
     """By model, where there is no folder to keep them."""

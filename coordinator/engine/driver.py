@@ -17,7 +17,7 @@ from fullrobin.coordinator.backends.base import (
     OpenBackend,
     Overdue,
 )
-from fullrobin.coordinator.engine.progress import Board, Progress, Watcher
+from fullrobin.coordinator.engine.progress import Progress, Watcher
 from fullrobin.coordinator.engine.results import Effort
 from fullrobin.coordinator.engine.search import Search, replay
 from fullrobin.coordinator.engine.store import Store
@@ -39,7 +39,7 @@ def drive(
     store: Store,
     open_backend: OpenBackend,
     watcher: Watcher,
-    board: Board | None,
+    board: object,
     name_of: Callable[[int], str] = "Task {:,}".format,
 ) -> None:
     """Train all that the search asks for and the store lacks. However it ends, what was trained is stored."""

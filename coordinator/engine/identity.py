@@ -11,13 +11,11 @@ import msgspec
 from fullrobin.common.dataset import Labels
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.fingerprint import Fingerprint
-from fullrobin.common.learners.registry import KERNEL_VERSION, Learner
+from fullrobin.common.learners.registry import MODELS_VERSION, Learner
 from fullrobin.common.packing import content_hash, dataset_hash, pack
 from fullrobin.common.workload import Workload
 
 LONGEST_SHOWN = 60
-FORMAT_1 = "format_1"
-"""The one fact of a migrated job: the fingerprint that it had."""
 
 _TABLE_FACTS = ("target", "inputs", "groups", "test_groups", "classes", "data")
 _FILE, _PACKAGE = "file ", "package "
@@ -38,6 +36,8 @@ class Identity:
     """All that decides the outcomes, under names that never change."""
     options: dict[str, str] = field(default_factory=dict)
     """The table options as typed. They only explain a difference: one job can be typed in many ways."""
+    closed: str | None = None
+    """Why nothing can be added to a job that an earlier release stored."""
 
     @staticmethod
     def of(facts: dict[str, Any], options: dict[str, Any] | None = None) -> "Identity":
@@ -52,14 +52,14 @@ class Identity:
 
     def check_same(self, stored: "Identity", folder: Path) -> None:
         """Raise InputError, naming what differs, unless the folder's job is this one."""
+        if stored.closed and not self.closed:
+            raise InputError(
+                f"{folder} holds a job {stored.closed}, so this release cannot add to it. "
+                "`fullrobin report` still reads it. Choose another --out."
+            )
         facts = _changes(stored.facts, self.facts)
         if not facts:
             return
-        if FORMAT_1 in stored.facts:
-            raise InputError(
-                f"{folder} holds a job of fullrobin 0.1, which trained and scored otherwise, so this release "
-                "cannot add to it. `fullrobin report` still reads it. Choose another --out."
-            )
         options = _changes(stored.options, self.options)
         if options and facts.keys() & _TABLE_FACTS:
             facts = {name: change for name, change in facts.items() if name not in _TABLE_FACTS} | options
@@ -95,7 +95,7 @@ def learner_facts(learner: Learner) -> dict[str, Any]:
     facts["--inputs"] = learner.inputs
     params = learner.settings()
     if learner.registered:
-        facts["kernel"] = KERNEL_VERSION
+        facts["kernel"] = MODELS_VERSION
     elif learner.estimator is not None:
         import cloudpickle
 

@@ -17,7 +17,7 @@ from fullrobin.coordinator.backends.choice import check_backend, open_backend
 from fullrobin.coordinator.engine.driver import drive
 from fullrobin.coordinator.engine.folder import claimed
 from fullrobin.coordinator.engine.identity import Identity
-from fullrobin.coordinator.engine.progress import Board, Unwatched, Watcher
+from fullrobin.coordinator.engine.progress import Unwatched, Watcher
 from fullrobin.coordinator.engine.search import Search
 from fullrobin.coordinator.engine.store import Store
 
@@ -85,7 +85,7 @@ class Job(BaseJob[Findings]):
         return open_backend(backend, self.workload, notify)
 
     @abstractmethod
-    def search(self, store: Store, notify: Notify) -> tuple[Search, Board | None]:
+    def search(self, store: Store, notify: Notify) -> tuple[Search, object]:
         """What chooses the tasks, and a way to watch its answer form."""
 
     def train(self, store: Store, backend: BackendConfig, watcher: Watcher, folder: Path | None) -> None:

@@ -1,16 +1,10 @@
 """What the driver tells whoever is watching a run."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from fullrobin.coordinator.backends.base import BackendStatus
-from fullrobin.coordinator.roundrobin.search.status import PassMark, Statuses
-
-if TYPE_CHECKING:
-    from fullrobin.coordinator.compare.summary import ComparisonSummary
-    from fullrobin.coordinator.roundrobin.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -25,36 +19,9 @@ class Progress:
     backend: BackendStatus
 
 
-@dataclass(frozen=True)
-class Board:
-    """The question that a round robin asks, and a way to see its answer so far."""
-
-    groups: tuple[str, ...]
-    metric: str
-    mark: PassMark
-    baseline: str
-    """In words."""
-    sampled: bool
-    """Whether tasks are numbered samples, not vectors."""
-    verdict: Callable[[], "Verdict | None"]
-    statuses: Callable[[], Statuses]
-    """Costs a pass over all subsets. Call it only inside `Watcher.update`."""
-    provisional_share: Callable[[Statuses], float | None]
-    """The share that passes, as far as those tell."""
-
-
-@dataclass(frozen=True)
-class Standings:
-    """A way to see a comparison's findings so far."""
-
-    summary: Callable[[], "ComparisonSummary"]
-    training: Callable[[], int]
-    """The number of the model whose turn it is."""
-
-
 class Watcher(Protocol):
-    def begin(self, board: Board | Standings | None) -> None:
-        """Training is about to start. A committee has no board."""
+    def begin(self, board: object) -> None:
+        """Training is about to start. The board is the job's own way to show its answer so far, or None."""
         ...
 
     def update(self, progress: Progress) -> None:
@@ -73,7 +40,7 @@ class Watcher(Protocol):
 class Unwatched:
     """Shows no progress. Notices, such as a worker's refusal, go to the log."""
 
-    def begin(self, board: Board | Standings | None) -> None: ...
+    def begin(self, board: object) -> None: ...
     def update(self, progress: Progress) -> None: ...
     def end(self) -> None: ...
 

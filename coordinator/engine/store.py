@@ -8,7 +8,7 @@ import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -23,7 +23,7 @@ from fullrobin.coordinator.engine.identity import Identity
 from fullrobin.coordinator.engine.results import Effort, Results
 
 STORE_NAME = "run.sqlite"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"robn")
 
 T = TypeVar("T")
@@ -74,13 +74,20 @@ class Store:
         """For a new store. If the folder holds the same job it takes over its results, and so resumes."""
         with closing(_File(folder / STORE_NAME)) as file:
             earlier = self._same_job(file.read(), folder)
-            if earlier is None:
-                file.begin_anew()
-            else:
-                self.results, self._entries = earlier.results, {**earlier._entries, **self._entries}
+            if earlier is not None:
+                self._entries = {**earlier._entries, **self._entries}
                 self.put("effort", earlier.get("effort", Effort))
-            for name, value in self._entries.items():
-                file.put(name, value)
+            if earlier is not None and file.version == FORMAT_VERSION:
+                self.results = earlier.results
+                for name, value in self._entries.items():
+                    file.put(name, value)
+            else:
+                for trainer, outcomes in earlier.results.batches() if earlier else ():
+                    wanted = outcomes.extras.keys() & self.results.schema.extras
+                    self.add(
+                        trainer, replace(outcomes, extras={task: outcomes.extras[task] for task in wanted})
+                    )
+                self._write_anew(file)
             if self.results.failures:  # Their cause may have been mended.
                 self.results.forget_failures()
                 file.add(_Heading(None, np.empty(0, np.int64), {}), b"")
@@ -102,12 +109,15 @@ class Store:
                 )
             if earlier is not None and not surplus and earlier._entries == self._entries:
                 return
-            file.begin_anew()
-            for name, value in self._entries.items():
-                file.put(name, value)
-            for trainer, outcomes in self.results.batches():
-                file.add(_Heading(trainer, outcomes.tasks, outcomes.failures), outcomes.to_bytes())
+            self._write_anew(file)
             file.commit()
+
+    def _write_anew(self, file: "_File") -> None:
+        file.begin_anew()
+        for name, value in self._entries.items():
+            file.put(name, value)
+        for trainer, outcomes in self.results.batches():
+            file.add(_Heading(trainer, outcomes.tasks, outcomes.failures), outcomes.to_bytes())
 
     def _same_job(self, earlier: "Store | None", folder: Path) -> "Store | None":
         """None if nothing was measured there, since then nothing can be lost."""
@@ -155,7 +165,7 @@ class _File:
     """Writes wait in memory until `commit`, so that Ctrl-C cannot part a row from its checksum."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self.version = path, FORMAT_VERSION
         self._entry_digests: dict[str, bytes] = {}
         self._chain = b""
         """The digest of all batches, in order."""
@@ -174,25 +184,35 @@ class _File:
         """None if the file is empty."""
         with self._explained(), self._db:
             self._db.execute("BEGIN")  # A run may be adding to it.
-            application, version, pages = self._db.execute(
+            application, self.version, pages = self._db.execute(
                 "SELECT * FROM pragma_application_id, pragma_user_version, pragma_page_count"
             ).fetchone()
             if not pages:
                 return None
             if application != APPLICATION_ID:
                 raise ValueError("it lacks fullrobin's mark")
-            if version == 1:
-                from fullrobin.coordinator.engine.migration import from_format_1
-
-                return from_format_1(self._db)
-            if version != FORMAT_VERSION:
+            if not 1 <= self.version <= FORMAT_VERSION:
                 raise InputError(
-                    f"{self._path} has format {version}. Unless it is damaged, it is from a later fullrobin: "
-                    "upgrade to open it."
+                    f"{self._path} has format {self.version}. Unless it is damaged, it is from a later "
+                    "fullrobin: upgrade to open it."
                 )
-            return self._read_sealed()
+            if not (found := self._read_sealed() if self.version == FORMAT_VERSION else self._migrated()):
+                return None
+            store = Store(*unpack(found[0]["job"], tuple[str, Identity, Schema]), {})
+            store._entries, store.results = found
+            return store
 
-    def _read_sealed(self) -> Store:
+    def _migrated(self) -> tuple[dict[str, bytes], Results] | None:
+        from fullrobin.coordinator.engine.migration import format_1, format_2
+
+        def is_sound(name: str) -> bool:
+            folder = self._path.parent / name
+            return bool(name) and (folder / STORE_NAME).is_file() and not Store.read(folder).identity.closed
+
+        found = format_1.read(self._db) if self.version == 1 else self._read_sealed()
+        return found and format_2.upgraded(*found, is_sound)
+
+    def _read_sealed(self) -> tuple[dict[str, bytes], Results]:
         entries = dict(self._db.execute("SELECT name, value FROM entries"))
         self._entry_digests = {name: _digest(value) for name, value in entries.items()}
         # Checked first, in a pass of its own, so that no damaged size is ever believed.
@@ -202,16 +222,14 @@ class _File:
             (_seal(self._entry_digests, self._chain),)
         ]:
             raise ValueError("its checksum is wrong")
-        kind, identity, schema = unpack(entries["job"], tuple[str, Identity, Schema])
-        store = Store(kind, identity, schema, {})
-        store._entries = entries
+        results = Results(schema := unpack(entries["job"], tuple[str, Identity, Schema])[2])
         for packed, numbers in self._db.execute("SELECT heading, numbers FROM batches ORDER BY rowid"):
             batch = unpack(packed, _Heading)
             if batch.trainer is None:
-                store.results.forget_failures()
+                results.forget_failures()
             else:
-                store.add(batch.trainer, Outcomes.from_bytes(batch.tasks, batch.failures, numbers, schema))
-        return store
+                results.add(batch.trainer, Outcomes.from_bytes(batch.tasks, batch.failures, numbers, schema))
+        return entries, results
 
     def begin_anew(self) -> None:
         self._is_new, self._entry_digests, self._chain, self._stored = True, {}, b"", 0

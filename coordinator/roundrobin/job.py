@@ -14,7 +14,7 @@ from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.evaluate import check_learner, load_kernel_ahead, schema_of
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import check_metric, score, target_totals
+from fullrobin.common.metrics import metric_named
 from fullrobin.common.packing import content_hash, pack
 from fullrobin.common.workload import Folds, Workload
 from fullrobin.coordinator.backends.base import Notify
@@ -22,20 +22,24 @@ from fullrobin.coordinator.backends.choice import open_backend
 from fullrobin.coordinator.engine.driver import drive
 from fullrobin.coordinator.engine.identity import identify
 from fullrobin.coordinator.engine.lifecycle import Job
-from fullrobin.coordinator.engine.progress import Board, Unwatched
+from fullrobin.coordinator.engine.progress import Unwatched
 from fullrobin.coordinator.engine.search import FixedSearch, Rounds, Search
 from fullrobin.coordinator.engine.store import Store
+from fullrobin.coordinator.evaluation.gain import gain_over
+from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.evaluation.verdict import Verdict, judge_each_group
 from fullrobin.coordinator.rng import rng
-from fullrobin.coordinator.roundrobin import verdict
+from fullrobin.coordinator.roundrobin.board import Board
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings, conclude
 from fullrobin.coordinator.roundrobin.findings.diagnosis import diagnose
+from fullrobin.coordinator.roundrobin.findings.summary import LinearReference
 from fullrobin.coordinator.roundrobin.record import Conclusion, Record
 from fullrobin.coordinator.roundrobin.search.guided import Guide
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
 from fullrobin.coordinator.roundrobin.search.sample import Sample, draw_sample
 from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch, CompleteSearch, trainable_vectors
 from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, Status, Statuses, statuses_of
-from fullrobin.coordinator.roundrobin.validation import Scores, Validation, content_order
+from fullrobin.coordinator.roundrobin.validation import Validation, content_order
 
 TYPICAL_SUBSETS = 10
 REFERENCE = Learner("linear")
@@ -66,8 +70,8 @@ class RoundRobin(Job[Findings]):
     ) -> None:
         data, splits, learner = problem.dataset, problem.dataset.splits, config.learner
         config = config.settled(splits.training_groups, splits.subsets, data.classes)
-        metric = str(config.metric)
-        check_metric(metric, data)
+        metric = metric_named(str(config.metric))
+        metric.check(data)
         check_learner(learner)
         order, seed = (shared.order, shared.seed) if shared else (content_order(data), learner.seed)
         self.validation = validation = Validation(problem, metric, order)
@@ -79,12 +83,12 @@ class RoundRobin(Job[Findings]):
         self.workload = Workload(
             data,
             learner,
-            metric,
+            metric.name,
             plan=None if sample is None else sample.members.astype(np.uint16),
             retrains=tuple(self.typical_tasks.tolist() * 2) if retrained else (),
-            predicting=tuple(self.verdict_tasks[validation.predicts].tolist()),
+            predicting=tuple(self.verdict_tasks[: validation.predicting].tolist()),
             folds=folds or None,
-            baseline=None if splits.held_back else validation.baseline,
+            baseline=None if splits.held_back else validation.guesses[0],
         )
         self.record = Record(
             version=VERSION,
@@ -93,18 +97,18 @@ class RoundRobin(Job[Findings]):
             splits=splits,
             config=replace(config, learner=learner.named),
             retrains=self.workload.retrains,
-            baseline=validation.baseline.describe(data, problem.labels),
-            baseline_error=score(metric, *validation.baseline_on_the_subsets_test()),
+            baseline=validation.rivals[0].name,
+            baseline_error=validation.baseline_error_of_subsets,
             sample=sample,
-            totals=target_totals(metric, data.y, data.classes, data.group, data.groups),
-            horizon=None if data.latest is None else problem.horizon,
+            totals=metric.totals(data.y, data.classes, data.group, data.groups),
+            horizon=validation.tested.horizon,
         )
         self.entries = {"record": self.record}
         times = content_hash(pack((problem.moments, problem.horizon)))
         self.identity = identify(
             self.workload, problem.labels, config, options, scope=problem.scope, times=times
         )
-        self._held_out: verdict.HeldOut | None = None
+        self._held_out: Predictions | None = None
 
     @property
     def most_trainings(self) -> int:
@@ -138,25 +142,20 @@ class RoundRobin(Job[Findings]):
 
     def assess(self, store: Store, notify: Notify) -> None:
         """Store all that the verdict's trainings and the table tell between them."""
-        validation, results = self.validation, store.results
-        scores = validation.scores(results, self.verdict_tasks)
-        for name, found in zip(
-            ("verdict", "by_group"), verdict.reach_verdict(validation, scores), strict=True
-        ):
-            store.put(name, found)
-        store.put("diagnosis", diagnose(validation, scores))
-        if scores is not None:
-            self._held_out = verdict.held_out(validation, scores)
-        if self.record.splits.held_back and (full := results.extras.get(int(self.verdict_tasks[-1]))):
-            store.put("against_baseline", verdict.full_model_claim(validation, validation.judged(full)))
+        validation, metric = self.validation, self.validation.metric
+        model = self._held_out = validation.predictions(store.results, self.verdict_tasks)
+        store.put("verdict", validation.judge(model))
+        store.put("by_group", judge_each_group(model, validation.rivals[0], metric) if model else [])
+        store.put("diagnosis", diagnose(validation, model))
         store.commit()
         # One without an interval may be from a sitting in which some of these trainings failed.
-        earlier = store.find("linear_reference", verdict.LinearReference)
-        if scores and not (earlier and earlier.gain_interval) and (linear := self._linear(scores, notify)):
-            store.put("linear_reference", verdict.against_linear(validation, scores, linear))
+        earlier = store.find("linear_reference", LinearReference)
+        if model and not (earlier and earlier.gain_interval) and (linear := self._linear(model, notify)):
+            found = gain_over(model, linear, metric)
+            store.put("linear_reference", LinearReference(error=linear.error(metric), **vars(found)))
             store.commit()
 
-    def _linear(self, own: Scores, notify: Notify) -> Scores | None:
+    def _linear(self, own: Predictions, notify: Notify) -> Predictions | None:
         """The reference is quick and no part of the job, so it trains on this machine and is not stored."""
         learner, validation = self.workload.learner, self.validation
         if (learner.name, learner.params, learner.estimator) == (REFERENCE.name, {}, None):
@@ -165,7 +164,7 @@ class RoundRobin(Job[Findings]):
         tasks = 1 + np.arange(len(validation.folds))
         predicting = tuple(tasks[: validation.predicting].tolist())
         workload = Workload(
-            validation.data, REFERENCE, validation.metric, plan, (), predicting, folds=validation.folds
+            validation.data, REFERENCE, validation.metric.name, plan, (), predicting, folds=validation.folds
         )
         store = Store(self.kind, self.identity, schema_of(workload), {})
         try:
@@ -178,7 +177,7 @@ class RoundRobin(Job[Findings]):
             )
         except FullrobinError as error:
             notify(f"There is no linear model to compare with. {error}")
-        return validation.scores(store.results, tasks)
+        return validation.predictions(store.results, tasks)
 
     @property
     def _verdict_subsets(self) -> Tasks:
@@ -237,7 +236,7 @@ class RoundRobin(Job[Findings]):
             mark=mark,
             baseline=record.baseline,
             sampled=sample is not None,
-            verdict=lambda: store.find("verdict", verdict.Verdict),
+            verdict=lambda: store.find("verdict", Verdict),
             statuses=statuses,
             provisional_share=provisional_share,
         )
@@ -297,7 +296,7 @@ def _place_verdict(validation: Validation, sample: Sample | None) -> tuple[Sampl
     is_subset = np.ones(len(folds), np.bool_)
     if splits.held_back:
         is_subset[:-1] = False  # The last is the training on all training groups.
-    elif sample is not None and validation.units().count < splits.groups:
+    elif sample is not None and validation.tested.units().count < splits.groups:
         is_subset[validation.predicting :] = False  # They would be no fair sample of their sizes.
     tasks = np.empty(len(folds), np.int64)
     if sample is None:

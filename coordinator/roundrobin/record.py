@@ -28,9 +28,13 @@ class Record:
     """On the held-back rows, or with none, on each group in turn."""
     sample: Sample | None = None
     totals: Floats | None = None
-    """By group, what turns its summed losses into errors. Format 1 lacks them."""
+    """By group, what turns its summed losses into errors. None if the losses were not kept."""
     horizon: int | None = None
     """Of a forecast."""
+    withheld: str | None = None
+    """See `About`."""
+    beats_baseline: bool = False
+    """In a run that was stored with no verdict, whether its full model clearly did."""
 
     @property
     def groups(self) -> int:

@@ -1,4 +1,4 @@
-"""The few trainings that the verdict rests on, and the errors that they give.
+"""The few trainings that the verdict rests on, and the predictions that they give.
 
 | Scope           | Each tested row is predicted by          | For the interval                         |
 |-----------------|------------------------------------------|------------------------------------------|
@@ -7,40 +7,27 @@
 | these test rows | the training on all the training groups  | its groups, stretches of time or rows    |
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
-from fullrobin.common.baselines import Baseline, Guess, simple_guesses
+from fullrobin.common.baselines import Baseline, Guess
 from fullrobin.common.dataset import Dataset, Problem
 from fullrobin.common.errors import InputError
-from fullrobin.common.metrics import PROBABILITY_METRICS, row_loss_of, row_losses, score
+from fullrobin.common.metrics.metric import Metric
 from fullrobin.common.workload import Folds, Trainings
 from fullrobin.coordinator.engine.results import Results
-from fullrobin.coordinator.inference import LEAST_UNITS, Units
+from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows
+from fullrobin.coordinator.evaluation.rivals import CrossValidation
+from fullrobin.coordinator.evaluation.units import LEAST_UNITS, Units
+from fullrobin.coordinator.evaluation.verdict import Verdict, judge
 
 MOST_FOLDS = 20
-ENOUGH_TEST_GROUPS = 5
-"""With fewer, the evidence on chosen test rows is the rows themselves."""
 LARGEST_BORDER_STEP = 2
 """From one period to the next of an unbroken series, on average and in its usual steps."""
-
-
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """How a model, or a guess, did on the verdict's splits."""
-
-    predictions: Floats
-    """Of the tested rows."""
-    judged: Floats
-    """The same, but where the metric counts mistakes, the class that the model chose is the likeliest."""
-    losses: Floats
-    """Of each of them."""
-    without_each: Floats | None
-    """For new groups: units by strata, the sum of the losses had that unit never been collected."""
 
 
 class Validation:
@@ -49,7 +36,7 @@ class Validation:
     Where groups are held back, the last is the training on all the others.
     """
 
-    def __init__(self, problem: Problem, metric: str, order: Ints) -> None:
+    def __init__(self, problem: Problem, metric: Metric, order: Ints) -> None:
         """Many groups are dealt into units in that `order`."""
         self.problem, self.data, self.metric, self.scope = problem, problem.dataset, metric, problem.scope
         splits = self.data.splits
@@ -76,13 +63,6 @@ class Validation:
                 "Use fewer --lags, a shorter --horizon, or longer groups."
             )
 
-    @property
-    def predicts(self) -> Bools:
-        """Which trainings have to keep their predictions."""
-        predicts = np.arange(len(self.folds)) < self.predicting
-        predicts[-1] |= self.data.splits.held_back > 0
-        return predicts
-
     @cached_property
     def tested_groups(self) -> Ints:
         return np.flatnonzero(self.folds.tested[: self.predicting].any(axis=0))
@@ -93,101 +73,82 @@ class Validation:
         return np.flatnonzero(np.isin(self.data.group, self.tested_groups))
 
     @cached_property
-    def y(self) -> Floats:
-        return self.data.y[self.rows]
-
-    @cached_property
-    def baseline(self) -> Guess:
-        """The simple guess that does best on the tested rows."""
-        return min(
-            simple_guesses(self.data, self.metric),
-            key=lambda guess: score(
-                self.metric, self.y, self._guessed(Baseline(self.data, self.metric, guess))
-            ),
+    def tested(self) -> TestedRows:
+        data, problem, rows = self.data, self.problem, self.rows
+        return TestedRows(
+            y=data.y[rows],
+            classes=data.classes,
+            group=data.group[rows],
+            group_names=problem.labels.all_groups,
+            numbers=rows if problem.row_numbers is None else problem.row_numbers[rows],
+            scope=self.scope,
+            is_binary=data.is_binary,
+            time=None if self._moments is None else self._moments[rows],
+            horizon=None if data.latest is None else problem.horizon,
+            groups_are_times=self._groups_are_times,
+            folds=self._group_units,
         )
 
     @cached_property
-    def baseline_scores(self) -> Scores:
-        return self.scores_of_guess(self.baseline)
+    def guesses(self) -> list[Guess]:
+        """The baseline first."""
+        return self._predicting.guesses(self.metric)
 
-    def scores_of_guess(self, guess: Guess) -> Scores:
-        baseline = Baseline(self.data, self.metric, guess)
-        guessed = self._guessed(baseline)
-        return self._scores(guessed, guessed, baseline.group_losses(self.trainings.draws))
+    @cached_property
+    def rivals(self) -> list[Predictions]:
+        """Those guesses' predictions."""
+        rivals = [self._predicting.guessed(guess, self.metric) for guess in self.guesses]
+        if self._group_units is None:
+            return rivals
+        cubes = (
+            Baseline(self.data, self.metric, one).group_losses(self.trainings.draws) for one in self.guesses
+        )
+        return [replace(rival, refits=self._refits(cube)) for rival, cube in zip(rivals, cubes, strict=True)]
 
-    def baseline_on_the_subsets_test(self, guess: Guess | None = None) -> tuple[Floats, Floats]:
-        """The targets of the held-back rows, or else of all, and the baseline's or a guess's for them."""
+    @property
+    def baseline_error_of_subsets(self) -> float:
+        """On the held-back rows, or with none, on each group in turn."""
         if not self.data.splits.held_back:
-            return self.y, self.baseline_scores.predictions
+            return self.rivals[0].error(self.metric)
         rows = np.flatnonzero(self.data.is_held_back)
-        baseline = Baseline(self.data, self.metric, guess or self.baseline)
-        return self.data.y[rows], baseline.predict(self.trainings.draws[-1], rows)
+        guessed = Baseline(self.data, self.metric, self.guesses[0]).predict(self.trainings.draws[-1], rows)
+        return self.metric.score(self.data.y[rows], guessed)
 
-    def losses(self, y: Floats, predictions: Floats) -> Floats:
-        return row_losses(row_loss_of(self.metric), y, predictions)
-
-    def scores(self, results: Results, tasks: Tasks) -> Scores | None:
+    def predictions(self, results: Results, tasks: Tasks) -> Predictions | None:
         """`tasks` are the job's own numbers for the folds. None if a row has no prediction."""
         predicting = tasks[: self.predicting].tolist()
         if any(task not in results.extras for task in predicting):
             return None
-        extras = [results.extras[task] for task in predicting]
-        predictions = self._joined([extra["held_out"] for extra in extras])
-        judged = self._joined([self.judged(extra) for extra in extras])
-        return self._scores(predictions, judged, results.of("group_losses", tasks))
+        back = np.argsort(np.concatenate(self._predicting.places))
+        joined = {
+            name: np.concatenate([results.extras[task][name] for task in predicting])[back]
+            for name in results.extras[predicting[0]]
+        }
+        chosen = joined["chosen"].astype(np.int64) if "chosen" in joined else None
+        return Predictions(
+            self.tested, joined["held_out"], chosen, self._refits(results.of("group_losses", tasks))
+        )
 
-    def judged(self, extra: dict[str, Floats]) -> Floats:
-        """What the metric is taken of, from a training that kept its predictions."""
-        if "chosen" not in extra or self.metric in PROBABILITY_METRICS:
-            return extra["held_out"]
-        return np.asarray(extra["chosen"][:, None] == np.arange(self.data.classes), np.float64)
-
-    def units(self, *losses: Floats) -> Units:
-        """The evidence in the tested rows. In a series it depends on how long these losses remember."""
-        if self.scope == "later periods" and self._moments is not None:
-            return Units.stretches(self._moments[self.rows], self.problem.horizon, *losses)
-        return self._group_units or self.units_of(self.rows, *losses)
-
-    def units_of(self, rows: Ints, *losses: Floats) -> Units:
-        """The evidence about just these rows, which models from elsewhere have predicted."""
-        moments, group = self._moments, self.data.group[rows]
-        if len(np.unique(group)) >= ENOUGH_TEST_GROUPS and not self._groups_are_times:
-            return Units.groups(group)
-        if moments is None:
-            return Units.rows(len(rows))
-        if self.data.latest is None and len(np.unique(moments[rows])) < ENOUGH_TEST_GROUPS:
-            return Units.as_listed(len(rows), *losses)  # All that is known of a row's time is, say, its year.
-        return Units.stretches(moments[rows], self.problem.horizon, *losses)
-
-    def errors(self, scores: Scores, units: Units) -> Floats:
-        """The replicates of the error."""
-        return units.errors(self.metric, self.y, self.data.classes, scores.losses, scores.without_each)
-
-    def _guessed(self, baseline: Baseline) -> Floats:
-        parts = zip(self.trainings.draws, self._places, strict=False)
-        return self._joined([baseline.predict(draws, self.rows[places]) for draws, places in parts])
-
-    def _joined(self, parts: list[Floats]) -> Floats:
-        predictions = np.empty((len(self.rows), self.data.outputs))
-        for places, part in zip(self._places, parts, strict=True):
-            predictions[places] = part
-        return predictions
+    def judge(self, model: Predictions | None) -> Verdict:
+        return judge(model, self.rivals, self.metric, len(self.trainings))
 
     @cached_property
-    def _places(self) -> list[Ints]:
-        """For each training that predicts, where its rows are among the tested ones."""
-        training = self.folds.tested[: self.predicting].argmax(axis=0)[self.data.group[self.rows]]
-        return np.split(np.argsort(training, kind="stable"), np.cumsum(np.bincount(training))[:-1])
+    def _predicting(self) -> CrossValidation:
+        training = self.folds.tested[: self.predicting].argmax(axis=0)[self.tested.group]
+        draws, places = self.trainings.draws[: self.predicting], Units.groups(training).members()
+        return CrossValidation(self.data, self.problem.labels, self.rows, self.tested, draws, places)
 
-    def _scores(self, predictions: Floats, judged: Floats, cube: Floats) -> Scores:
-        without_each, units = None, self._group_units
-        if units is not None and len(pairs := self._pairs(units.count)):
-            # A training that lacks units a and b scores b for the study without a, and the reverse.
-            without_each = np.zeros((units.count, cube.shape[2]))
-            for cells, pair in zip(cube[self.predicting :], pairs.tolist(), strict=True):
-                for deleted, scored in (pair, pair[::-1]):
-                    without_each[deleted] += cells[self._unit_of_group == scored].sum(axis=0)
-        return Scores(predictions, judged, self.losses(self.y, judged), without_each)
+    def _refits(self, cube: Floats) -> Floats | None:
+        """From each training's losses on each group."""
+        units = self._group_units
+        if units is None or not len(pairs := self._pairs(units.count)):
+            return None
+        # A training that lacks units a and b scores b for the study without a, and the reverse.
+        refits = np.zeros((units.count, cube.shape[2]))
+        for cells, pair in zip(cube[self.predicting :], pairs.tolist(), strict=True):
+            for deleted, scored in (pair, pair[::-1]):
+                refits[deleted] += cells[self._unit_of_group == scored].sum(axis=0)
+        return refits
 
     @staticmethod
     def _pairs(units: int) -> Ints:

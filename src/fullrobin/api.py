@@ -1,19 +1,22 @@
 """Round robins and comparisons from Python: arrays in, a result out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from fullrobin.common.config import BackendConfig, RoundRobinConfig
+from fullrobin.common.errors import InputError
 from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.compare.job import ComparisonJob
 from fullrobin.coordinator.compare.models import Defaults, grids_of, most_lags
-from fullrobin.coordinator.engine.lifecycle import carry_out
+from fullrobin.coordinator.engine.lifecycle import BaseJob, Findings, carry_out
 from fullrobin.coordinator.roundrobin.job import RoundRobin
 from fullrobin.result import Comparison, Result
 from fullrobin.tables import problem_from_arrays, variants_from_arrays
-from fullrobin.views.live.progress import make_watcher
+from fullrobin.views.live.choice import make_watcher
 from fullrobin.views.outputs import write_comparison, write_outputs
 
 
@@ -111,44 +114,14 @@ def round_robin(
 
     Returns a `Result`. Raises InputError, a ValueError, for anything that cannot be used as given.
     """
+    call = _Call(locals())
     learner = Learner.of(learner, params, repeats, seed, inputs)
-    problem = problem_from_arrays(
-        X, y, groups, learner=learner, test=test, train=train, task=task, test_data=test_data, **table
-    )
-    config = RoundRobinConfig(learner, metric, tolerance, search, audit, budget)
-    backend = BackendConfig.of(threads, workers, key, dask, executor, timeout)
-    watcher, folder = make_watcher() if progress else None, None if out is None else Path(out)
-    return Result(carry_out(RoundRobin(problem, config), backend, watcher, folder, write_outputs))
+    problem = problem_from_arrays(X, y, groups, learner=learner, **call.table)
+    return Result(call.carry_out(RoundRobin(problem, replace(call.config, learner=learner)), write_outputs))
 
 
 def compare(
-    X: Any,
-    y: Any,
-    groups: Any = None,
-    models: Mapping[str, Any] | Sequence[Any] = (),
-    *,
-    test: Any = None,
-    train: Any = None,
-    test_data: tuple[Any, Any] | None = None,
-    task: str | None = None,
-    lags: int | None = None,
-    metric: str | None = None,
-    tolerance: float | str = "baseline",
-    search: str | None = None,
-    audit: int | None = None,
-    budget: int | None = None,
-    inputs: str | None = None,
-    repeats: int = 1,
-    seed: int = 0,
-    threads: int | None = None,
-    workers: str | Iterable[str] | None = None,
-    key: str | Path | None = None,
-    dask: str | None = None,
-    executor: Executor | None = None,
-    timeout: float | None = None,
-    out: str | Path | None = None,
-    progress: bool = False,
-    **table: Any,
+    X: Any, y: Any, groups: Any = None, models: Mapping[str, Any] | Sequence[Any] = (), **options: Any
 ) -> Comparison:
     """Say which of several models is really better, and what error to expect after choosing between them.
 
@@ -168,32 +141,32 @@ def compare(
         an unfitted object with `fit` and `predict`;
         a pair of either and a grid: (Ridge(), {"alpha": [1, 10], "drop": ["age", "sex"]}).
         Besides its learner's own settings, a grid takes lags, seed, repeats, inputs and drop.
-    lags, inputs, repeats, seed: these hold for every model that does not set them.
-
-    The rest mean the same as in `round_robin`, whose help describes each:
-
-    X, y, groups, test, train, test_data, task: the data, and the rows to test on.
-    metric, tolerance, search, audit, budget: the error measure, and which subsets are trained and pass.
-    threads, workers, key, dask, executor, timeout: where to train.
-    out, progress: a folder to store outcomes in, so that the call resumes, and whether to show progress.
-    table: further keywords about the table, such as `period`, `horizon` or `changes`.
+    X, y, groups: as in `round_robin`.
+    options: the keywords of `round_robin`, whose help describes each, but for `learner` and `params`.
+        `lags`, `inputs`, `repeats` and `seed` hold for every model that does not set them.
 
     Returns a `Comparison`. Raises InputError, a ValueError, for anything that cannot be used as given.
     """
-    grids = grids_of(models)
-    variants = variants_from_arrays(
-        X,
-        y,
-        groups,
-        test=test,
-        train=train,
-        task=task,
-        test_data=test_data,
-        lags=most_lags(grids, lags),
-        **table,
-    )
-    config = RoundRobinConfig(metric=metric, tolerance=tolerance, search=search, audit=audit, budget=budget)
-    backend = BackendConfig.of(threads, workers, key, dask, executor, timeout)
-    watcher, folder = make_watcher() if progress else None, None if out is None else Path(out).absolute()
-    job = ComparisonJob(variants, grids, Defaults(lags, repeats, seed, inputs), config, write_outputs)
-    return Comparison(carry_out(job, backend, watcher, folder, write_comparison), folder)
+    if "learner" in options or "params" in options:
+        raise InputError("A comparison takes its learners and their parameters in `models`.")
+    arguments = inspect.signature(round_robin).bind(X, y, groups, **options)
+    arguments.apply_defaults()
+    call, grids, lags = _Call(arguments.arguments), grids_of(models), options.get("lags")
+    variants = variants_from_arrays(X, y, groups, **call.table | {"lags": most_lags(grids, lags)})
+    defaults = Defaults(lags, *(arguments.arguments[name] for name in ("repeats", "seed", "inputs")))
+    job = ComparisonJob(variants, grids, defaults, call.config, write_outputs)
+    return Comparison(call.carry_out(job, write_comparison), call.folder)
+
+
+class _Call:
+    """All the arguments of `round_robin`, sorted by who takes them."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.table = {name: given[name] for name in ("test", "train", "test_data", "task")} | given["table"]
+        question = (each.name for each in fields(RoundRobinConfig) if each.name != "learner")
+        self.config = RoundRobinConfig(**{name: given[name] for name in question})
+        self.folder = None if given["out"] is None else Path(given["out"]).absolute()
+        self._backend, self._progress = BackendConfig.of(given), given["progress"]
+
+    def carry_out(self, job: BaseJob[Findings], write: Callable[[Findings, Path], None]) -> Findings:
+        return carry_out(job, self._backend, make_watcher() if self._progress else None, self.folder, write)

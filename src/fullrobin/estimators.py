@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -40,39 +40,30 @@ class _Warner(Unwatched):
         warnings.warn(text, stacklevel=2)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Committee(BaseEstimator):  # type: ignore[misc]
     _task: ClassVar[str]
 
-    def __init__(
-        self,
-        *,
-        method: str = CommitteeConfig.method,
-        members: int = CommitteeConfig.members,
-        folds: int | None = None,
-        fuser: str = CommitteeConfig.fuser,
-        loss: str | None = None,
-        independent_rows: bool = False,
-        missing: Any = None,
-        real: Any = None,
-        learner: Any = "mlp",
-        params: Mapping[str, Any] | None = None,
-        inputs: str | None = None,
-        repeats: int = 1,
-        seed: int = 0,
-        random_state: int | np.random.RandomState | None = None,
-        threads: int | None = None,
-        workers: str | Iterable[str] | None = None,
-        key: str | Path | None = None,
-        dask: str | None = None,
-        executor: Executor | None = None,
-        timeout: float | None = None,
-    ) -> None:
-        self.method, self.members, self.folds, self.fuser, self.loss = method, members, folds, fuser, loss
-        self.independent_rows, self.missing, self.real = independent_rows, missing, real
-        self.learner, self.params, self.inputs, self.repeats = learner, params, inputs, repeats
-        self.seed, self.random_state = seed, random_state
-        self.threads, self.workers, self.key, self.dask, self.executor = threads, workers, key, dask, executor
-        self.timeout = timeout
+    method: str = CommitteeConfig.method
+    members: int = CommitteeConfig.members
+    folds: int | None = None
+    fuser: str = CommitteeConfig.fuser
+    loss: str | None = None
+    independent_rows: bool = False
+    missing: Any = None
+    real: Any = None
+    learner: Any = "mlp"
+    params: Mapping[str, Any] | None = None
+    inputs: str | None = None
+    repeats: int = 1
+    seed: int = 0
+    random_state: int | np.random.RandomState | None = None
+    threads: int | None = None
+    workers: str | Iterable[str] | None = None
+    key: str | Path | None = None
+    dask: str | None = None
+    executor: Executor | None = None
+    timeout: float | None = None
 
     def _fit(self, X: Any, y: NDArray[Any], groups: Any, classes: NDArray[Any] | None = None) -> Self:
         """With `classes`, y holds positions in it."""
@@ -96,9 +87,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
             frame = replace(frame, bare=not hasattr(X, "columns"), classes=problem.labels.classes)
             problem = replace(problem, dataset=replace(problem.dataset, frame=frame))
         config = CommitteeConfig(learner, self.method, self.members, self.folds, self.fuser, self.loss)
-        backend = BackendConfig.of(
-            self.threads, self.workers, self.key, self.dask, self.executor, self.timeout
-        )
+        backend = BackendConfig.of(vars(self))
         watcher = _Warner()
         committee = carry_out(CommitteeJob(problem, config), backend, watcher)
         summary, trained = committee.summary, committee.trained
@@ -182,7 +171,7 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     members: the least number of bootstrap resamples.
     folds: how many folds "group-cv" has. Default: 5.
     fuser: how the members' predictions are joined: "mean", "trimmed", "median", "olc", or for classes "vote".
-    loss: "mse" (default) or "mae". For classes: "error" (default) or "log-loss".
+    loss: the name of a metric, as in `round_robin`. Default: "mse", or for classes "error".
     independent_rows: resample single rows, even if a column looks like the identifier of repeated subjects.
     missing, real: numbers that stand for a missing cell, such as -999, and those that only look so, or "all".
     learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
@@ -192,9 +181,9 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     seed, random_state: these decide every random choice. The second, if given, takes the place of the first.
     threads, workers, key, dask, executor, timeout: where to train, as in `round_robin`.
 
-    After `fit`: `estimates_` is the dict of mean losses, of which "committee" is this estimator's own;
+    After `fit`: `estimates_` is the dict of errors, of which "committee" is this estimator's own;
     `verdict_` has its 95% interval, and whether it beats the best simple guess;
-    `baseline_error_` is the loss with no model; and `summary_` is all that summary.json would hold.
+    `baseline_error_` is that guess's error; and `summary_` is all that summary.json would hold.
     """
 
     _task = "regression"
@@ -230,7 +219,7 @@ class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
 
     method, members, folds, independent_rows: how the rows are resampled.
     fuser: how the members' probabilities are joined: "mean", "trimmed", "median", "olc" or "vote".
-    loss: "error" (default) or "log-loss".
+    loss: "error" (default), "balanced-error", "log-loss" or "brier".
     missing, real: which numbers in X are codes for a missing cell.
     learner, params, inputs, repeats, seed, random_state: the model, and its random choices.
     threads, workers, key, dask, executor, timeout: where to train.

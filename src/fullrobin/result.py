@@ -14,11 +14,11 @@ from fullrobin.common.errors import InputError, one_of
 from fullrobin.coordinator.compare import summary as comparisons
 from fullrobin.coordinator.engine.folder import claimed
 from fullrobin.coordinator.engine.store import Store
-from fullrobin.coordinator.inference import Interval
+from fullrobin.coordinator.evaluation.intervals import Interval
+from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings, conclude
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube
 from fullrobin.coordinator.roundrobin.search.status import Status
-from fullrobin.coordinator.roundrobin.verdict import HeldOut
 from fullrobin.views.csv_files import held_out_columns, read_held_out, subset_columns, written_vectors
 from fullrobin.views.figures import comparison_figure, run_figure
 from fullrobin.views.html.roundrobin import notebook_html
@@ -94,7 +94,7 @@ class Result:
 
         cube, subsets = Cube.of(self._findings.store), self._findings.subsets
         if cube is None:
-            raise InputError("This run is from fullrobin 0.1, which kept no errors by group.")
+            raise InputError(f"There are no errors by group: {self._findings.summary.withheld}")
         measured = np.flatnonzero(subsets.status == Status.MEASURED)
         vectors = pandas.Index(written_vectors(subsets.members(measured)), name="vector")
         names = [name + " (test file)" * (name in cube.names[:at]) for at, name in enumerate(cube.names)]
@@ -160,7 +160,7 @@ class Result:
             write_outputs(replace(self._findings, held_out=self._held_out()), folder)
         return folder
 
-    def _held_out(self) -> HeldOut | None:
+    def _held_out(self) -> Predictions | None:
         summary = self._findings.summary
         if not summary.by_group:
             return None  # A file of that name would be the user's own.
@@ -201,6 +201,8 @@ class Comparison:
     def selection(self) -> Figures | None:
         """The verdict on choosing a model: `answer`, `error`, `error_interval` and `overfit_probability`."""
         return self.summary["selection"] and Figures(self.summary["selection"])
+
+    verdict = selection
 
     @property
     def best(self) -> str | None:
@@ -253,7 +255,7 @@ class Comparison:
             return Result(self._compared.runs[name])
         return Result.load(self._folder / folders[name])
 
-    def _held_out(self) -> HeldOut | None:
+    def _held_out(self) -> Predictions | None:
         summary = self._compared.summary
         if summary.finished and summary.selection and summary.selection.chosen:
             groups, rows = summary.tested_groups, summary.rows
@@ -264,7 +266,7 @@ class Comparison:
         return comparison_text(self._compared.summary)
 
 
-def _written(folder: Path | None, groups: list[str], rows: int, classes: list[str]) -> HeldOut | None:
+def _written(folder: Path | None, groups: list[str], rows: int, classes: list[str]) -> Predictions | None:
     """The predictions that a folder has."""
     if folder is None or not (path := folder / "predictions.csv").exists():
         return None
@@ -274,7 +276,7 @@ def _written(folder: Path | None, groups: list[str], rows: int, classes: list[st
     raise InputError(f"{path} was changed after the run wrote it. Run the job again to mend it.")
 
 
-def _frame_of(held_out: HeldOut | None, classes: list[str]) -> Any:
+def _frame_of(held_out: Predictions | None, classes: list[str]) -> Any:
     import pandas
 
     if held_out is None:

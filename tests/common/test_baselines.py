@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from fullrobin.common.baselines import Baseline, further_rivals, simple_guesses
-from fullrobin.common.config import CLASS_METRICS, METRICS
+from fullrobin.common.baselines import Baseline, Guess, further_rivals, simple_guesses
 from fullrobin.common.dataset import Dataset
-from fullrobin.common.metrics import summed_losses
+from fullrobin.common.metrics import metric_named, metric_names
+from fullrobin.common.workload import members
 
 
 def by_hand(guess, data, rows):
@@ -27,10 +27,11 @@ def by_hand(guess, data, rows):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", metric_names())
 def test_each_guess_and_its_losses_by_group_equal_its_definition(metric, seed):
     random = np.random.default_rng(seed)
-    classes = 2 + seed % 2 if metric in CLASS_METRICS else 0
+    metric = metric_named(metric)
+    classes = 0 if metric.needs == "numbers" else 2 + seed % 2
     y, latest = (
         random.integers(classes, size=(2, 41)) * 1.0
         if classes
@@ -43,4 +44,22 @@ def test_each_guess_and_its_losses_by_group_equal_its_definition(metric, seed):
         for counts, losses in zip(draws, baseline.group_losses(draws), strict=True):
             expected = by_hand(guess, data, np.repeat(np.arange(41), counts[data.group]))
             assert baseline.predict(counts, np.arange(41)) == pytest.approx(expected, rel=1e-12)
-            assert losses == pytest.approx(summed_losses(metric, y, expected, data.group, 4), rel=1e-8)
+            assert losses == pytest.approx(metric.summed_losses(y, expected, data.group, 4), rel=1e-8)
+
+
+@pytest.mark.parametrize("absurd", [1e20, -1e20])
+def test_one_absurd_row_costs_the_trainings_without_it_no_digit(absurd):
+    y, group = np.append(np.random.default_rng(0).normal(5, 1, 59), absurd), np.arange(60) // 20
+    baseline = Baseline(Dataset.of(np.zeros((60, 1)), y, group), metric_named("mse"), Guess("mean"))
+    found = baseline.group_losses(np.array([[1, 0, 0]], np.uint16))[0, 1, 0]
+    assert found == pytest.approx(((y[20:40] - y[:20].mean()) ** 2).sum(), rel=1e-6)
+
+
+@pytest.mark.parametrize("metric", ["log-loss", "brier"])
+def test_a_trainings_baseline_has_the_same_bits_alone_and_in_a_batch(metric):
+    y = np.random.default_rng(0).integers(12, size=600) * 1.0
+    data = Dataset.of(np.zeros((600, 1)), y, np.arange(600) % 6, 12)
+    baseline = Baseline(data, metric_named(metric), Guess("shares"))
+    draws = members(np.arange(1, 63), 6).astype(np.uint16)
+    alone = np.concatenate([baseline.group_losses(one[None]) for one in draws])
+    assert alone.tobytes() == baseline.group_losses(draws).tobytes()

@@ -1,30 +1,39 @@
 """Holding all that a run reports equal to the plain reference."""
 
+from itertools import combinations
+
 import numpy as np
 from pytest import approx
+from scipy import stats
+from sklearn import metrics
 
 import fullrobin
+from fullrobin.coordinator.roundrobin.validation import content_order
 
-from support.reference import Study
+from support.reference import Study, auc
 
 CLOSE = {"rel": 1e-6, "abs": 1e-7}
+LOOSE = {"rel": 1e-4, "abs": 1e-6}
+"""For differences of figures that are each close."""
 
 
-def agreeing_run(table, learner, metric, **options):
+def agreeing_run(table, learner, metric, most_subsets=None, **options):
     """The result, once every cell and figure of it has been checked."""
     result = fullrobin.round_robin(
         table.X, table.y, table.groups, learner=learner, metric=metric, **table.options, **options
     )
     study = Study(table, learner, metric)
-    check_subsets(result, study)
+    check_subsets(result, study, most_subsets)
+    check_verdict(result, study)
+    check_group_values(result, study)
     return result
 
 
-def check_subsets(result, study):
+def check_subsets(result, study, most):
     """Every cell of the cube, and every row of subsets.csv."""
     cube, subsets = result.errors_by_group(), result.to_pandas().set_index("vector")
     assert len(cube) and not result.summary["failed"]
-    for vector, cells in cube.iterrows():
+    for vector, cells in cube.iloc[:: len(cube) // (most or len(cube)) or 1].iterrows():
         trained = frozenset(group for group, bit in enumerate(vector) if bit == "1")
         tested = study.held_back or study.groups - trained
         predicted, own = study.predictions(trained, tested), study.own_rows(trained, tested)
@@ -45,3 +54,128 @@ def check_subsets(result, study):
             ],
             **CLOSE,
         ), vector
+
+
+def check_verdict(result, study):
+    verdict, rows = result.verdict, study.tested
+    predicted, guessed = study.held_out(), study.held_out(study.baseline)
+    written = result.predictions().set_index("row").loc[study.numbers[rows]]
+    columns = written.filter(like="p(") if study.data.classes else written[["prediction"]]
+    assert columns.to_numpy() == approx(predicted[rows], **CLOSE)
+    assert verdict.rows == rows.sum() and study.baseline.name in (verdict.baseline, None)
+    figures = _figures(study, predicted, guessed, rows)
+    assert {name: verdict[name] for name in figures} == approx(figures, **CLOSE)
+    groups = np.unique(study.group[rows])
+    by_group = [_figures(study, predicted, guessed, study.group == group) for group in groups]
+    for found, group, expected in zip(result.by_group, groups, by_group, strict=True):
+        assert (found.group, found.rows) == (study.names[group], np.sum(study.group == group))
+        assert {name: found[name] for name in expected} == approx(expected, **CLOSE)
+    assert verdict.groups_won == sum((each["gain"] or 0) > 1e-9 for each in by_group)
+    aucs = [
+        (each["auc"], np.sum(study.group == group))
+        for each, group in zip(by_group, groups, strict=True)
+        if each.get("auc") is not None
+    ]
+    within = np.average(np.array(aucs)[:, 0], weights=np.array(aucs)[:, 1]) if len(aucs) > 2 else None
+    assert verdict.auc_within_groups == approx(within, **CLOSE)
+    if verdict.gain_interval:
+        _check_intervals(verdict, study)
+    else:
+        assert verdict.answer == "unclear" and verdict.reason.startswith(("too few", "it hangs"))
+
+
+def _figures(study, predicted, guessed, rows):
+    error, baseline = study.error(predicted, rows), study.error(guessed, rows)
+    found = {"error": error, "baseline_error": baseline, "gain": baseline - error}
+    y, values = study.y[rows], predicted[rows]
+    if not np.isfinite(error):
+        return dict.fromkeys(found)
+    if not study.data.classes:
+        return found | {
+            "bias": np.mean(values[:, 0] - y),
+            "r2": metrics.r2_score(y, values) if np.ptp(y) else None,
+        }
+    risks, events = (
+        (values[:, 1], y) if study.data.classes == 2 else (values.max(axis=1), values.argmax(axis=1) == y)
+    )
+    brier = metrics.brier_score_loss(
+        y, values / values.sum(axis=1)[:, None], labels=range(study.data.classes)
+    )
+    return found | {"auc": auc(y, values), "brier": brier, "calibration": risks.mean() - events.mean()}
+
+
+def _replicates(verdict, study, guess):
+    """The error without each unit. On new groups, the whole cross-validation is repeated without it."""
+    rows, count = study.tested, verdict.units
+    if study.scope == "new groups":
+        groups = len(study.groups)
+        unit = (
+            np.arange(groups) * count // groups
+            if verdict.unit == "stretch"
+            else np.argsort(content_order(study.data)) % count
+        )
+        units = [frozenset(np.flatnonzero(unit == number).tolist()) for number in range(count)]
+        return np.array(
+            [study.error(study.held_out(guess, one, units), ~study.rows_of(one)) for one in units]
+        )
+    unit = np.full(len(rows), -1)
+    if verdict.unit == "stretch":
+        times = np.unique(study.moments[rows], return_inverse=True)[1]
+        unit[rows] = times * count // (times.max() + 1)
+    else:
+        unit[rows] = (
+            np.arange(count)
+            if verdict.unit == "row"
+            else np.unique(study.group[rows], return_inverse=True)[1]
+        )
+    predicted = study.held_out(guess)
+    return np.array([study.error(predicted, rows & (unit != number)) for number in range(count)])
+
+
+def _standard_error(verdict, replicates):
+    apart = replicates - replicates.mean()
+    squares = apart @ apart
+    if verdict.unit == "stretch":
+        squares += 2 * max(apart[1:] @ apart[:-1], 0.15 * squares)
+    return (squares * (len(apart) - 1) / len(apart)) ** 0.5
+
+
+def _check_intervals(verdict, study):
+    errors, freedom = _replicates(verdict, study, None), verdict.units - 1
+    spread = _standard_error(verdict, _replicates(verdict, study, study.baseline) - errors)
+    if study.metric.endswith("error"):
+        spread = max(spread, (abs(verdict.gain) / verdict.rows) ** 0.5)
+    reach = stats.t.ppf(0.975, freedom) * spread
+    assert verdict.standard_error == approx(spread, **LOOSE)
+    assert verdict.gain_interval == approx([verdict.gain - reach, verdict.gain + reach], **LOOSE)
+    if spread > 1e-9:
+        assert verdict.p_value == approx(2 * stats.t.sf(abs(verdict.gain) / spread, freedom), **LOOSE)
+    side = "better" if verdict.gain > reach else "worse" if verdict.gain < -reach else "unclear"
+    assert verdict.answer == side or (side == "better" and verdict.reason)
+    if errors.all() and verdict.error:
+        below = stats.t.ppf(0.975, freedom) * _standard_error(verdict, np.log(errors))
+        low, high = verdict.error_interval
+        assert low == approx(verdict.error * np.exp(-below), **LOOSE) and high >= verdict.error
+
+
+def check_group_values(result, study):
+    """Banzhaf's: the mean fall in the error on the rows that are tested both before and after it joins."""
+    if result.summary["search"] != "complete":
+        return
+    training = study.groups - study.held_back
+    for group, found in enumerate(result.summary["group_values"]):
+        falls = []
+        for size in range(len(training) - (not study.held_back)):
+            for others in map(frozenset, combinations(training - {group}, size)):
+                before, after = (
+                    study.held_back or study.groups - some for some in (others, others | {group})
+                )
+                rows = study.rows_of(after)
+                if others:
+                    without = study.predictions(others, before)
+                else:
+                    without = study.baseline.predict(study.own_rows(study.groups - after, after))
+                falls.append(
+                    study.error(without, rows) - study.error(study.predictions(others | {group}, after), rows)
+                )
+        assert found["banzhaf"] == approx(np.mean(falls), **LOOSE)

@@ -13,7 +13,6 @@ from fullrobin.coordinator.compare.models import Defaults, expand, grids_of, mos
 from fullrobin.coordinator.compare.plan import Plan
 from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.coordinator.roundrobin.verdict import judge
 from fullrobin.tables import variants_from_arrays
 
 from support.worlds import grouped, series
@@ -50,7 +49,7 @@ class Outcome:
     @property
     def answers(self):
         """Each model's own."""
-        return [judge(self.plan.validation, trial.scores)[0].answer for trial in self.trials]
+        return [self.plan.validation.judge(trial.predictions).answer for trial in self.trials]
 
     @cached_property
     def contest(self):

@@ -9,7 +9,6 @@ import numpy as np
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import metrics_for
 from fullrobin.common.workload import Workload
 
 GROUPS = 4
@@ -37,7 +36,7 @@ def holding_out(x, y, rows, classes=0):
 def fitter_for(dataset, learner, metric=None, seed=0, repeats=1, **params):
     learner = Learner(learner, params, repeats, seed)
     plan = np.ones((1, dataset.splits.training_groups), np.uint16)
-    workload = Workload(dataset, learner, metric or metrics_for(dataset)[0], plan)
+    workload = Workload(dataset, learner, metric or ("error" if dataset.classes else "nrmse"), plan)
     evaluator = Evaluator(workload)
     fitter = evaluator._fitter
     fitter.workload, fitter.errors_of = workload, evaluator._errors

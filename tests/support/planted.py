@@ -12,7 +12,6 @@ from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.roundrobin.findings.conclude import conclude
 from fullrobin.coordinator.roundrobin.findings.diagnosis import diagnose
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.coordinator.roundrobin.verdict import reach_verdict
 from fullrobin.tables import problem_from_arrays
 
 from support.worlds import Table
@@ -82,9 +81,9 @@ def findings_of(table, learner="linear", test=None, seed=0, **config):
     if job.record.sample is None:
         tasks = tasks[(tasks > 0) & ((tasks <= job.record.subsets) | (tasks >= job.workload.first_fold))]
     store.add("here", Evaluator(job.workload).evaluate(tasks, Event()))
-    scores = validation.scores(store.results, job.verdict_tasks)
-    store.put("verdict", reach_verdict(validation, scores)[0])
-    store.put("diagnosis", diagnose(validation, scores))
+    model = validation.predictions(store.results, job.verdict_tasks)
+    store.put("verdict", validation.judge(model))
+    store.put("diagnosis", diagnose(validation, model))
     return conclude(store)
 
 

@@ -69,6 +69,7 @@ class Study:
             problem.labels.all_groups,
             problem.labels.classes,
         )
+        self.moments, self.numbers = problem.moments, problem.row_numbers
         self.y, self.group, self.options = data.y, data.group, table.options
         self.learner, self.metric, self.score = learner, metric, SCORES[metric]
         self.groups = frozenset(range(data.groups))
@@ -84,19 +85,20 @@ class Study:
     def error(self, predicted, rows):
         return self.score(self.y[rows], predicted[rows])
 
-    def folds(self, without=frozenset()):
+    def folds(self, without=frozenset(), units=None):
         """The verdict's, as pairs of the groups that train and that are tested."""
         if self.scope == "new groups":
-            return [(self.groups - without - {one}, without | {one}) for one in sorted(self.groups - without)]
+            units = units or [frozenset({group}) for group in sorted(self.groups)]
+            return [(self.groups - without - unit, without | unit) for unit in units if unit != without]
         if self.scope == "later periods":
             later = range(len(self.groups) // 2, len(self.groups))
             return [(frozenset(range(one)), frozenset({one})) for one in later]
         return [(self.groups - self.held_back, self.held_back)]
 
-    def held_out(self, guess=None, without=frozenset()):
+    def held_out(self, guess=None, without=frozenset(), units=None):
         """Every row's held-out prediction, by the model or a guess, had those groups never been collected."""
         found = np.full((len(self.y), self.data.outputs), np.nan)
-        for trained, tested in self.folds(without):
+        for trained, tested in self.folds(without, units):
             rows = self.rows_of(tested - without)
             whole = (
                 guess.predict(self.own_rows(trained, tested)) if guess else self.predictions(trained, tested)

@@ -12,7 +12,6 @@ from fullrobin.common.config import RoundRobinConfig
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.coordinator.roundrobin.verdict import reach_verdict
 from fullrobin.tables import problem_from_arrays
 
 SLOPES = np.array([1, -1, 0.5, 0]) / 1.5
@@ -80,7 +79,7 @@ def verdict_of(table, learner="mlp", metric=None, **options):
     job = RoundRobin(problem, RoundRobinConfig(Learner.of(learner), metric, search="quick"))
     results = job.new_store().results
     results.add("here", Evaluator(job.workload).evaluate(job.verdict_tasks, Event()))
-    return reach_verdict(job.validation, job.validation.scores(results, job.verdict_tasks))[0]
+    return job.validation.judge(job.validation.predictions(results, job.verdict_tasks))
 
 
 def error_on_new_groups(world, seed, signal, learner):

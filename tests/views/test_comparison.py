@@ -6,7 +6,8 @@ import pytest
 
 import fullrobin
 from fullrobin.coordinator.backends.base import BackendStatus
-from fullrobin.coordinator.engine.progress import Progress, Standings
+from fullrobin.coordinator.compare.relay import Standings
+from fullrobin.coordinator.engine.progress import Progress
 from fullrobin.views.live.frame import frame
 
 from support.browser import browser, open_report  # noqa: F401

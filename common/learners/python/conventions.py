@@ -14,6 +14,8 @@ from fullrobin.common.limits import MAX_CLASSES
 
 _NEVER_GIVEN_X = ("transformer", "final_estimator")
 """Parameters whose estimators get the target, or the predictions of others."""
+_ENSEMBLES = ("StackingClassifier", "StackingRegressor", "VotingClassifier", "VotingRegressor")
+"""They pass weights on to their models, though `fit` need not name the argument."""
 _SCALARS = (str, int, float, type(None))
 
 
@@ -24,6 +26,11 @@ def is_instance(value: Any, module: str, name: str) -> bool:
 
 def _is_pipeline(value: Any) -> bool:
     return is_instance(value, "pipeline", "Pipeline")
+
+
+def _is_search(value: Any) -> bool:
+    """Such as `GridSearchCV`. Their base class is private, so this goes by what they all take."""
+    return _is_estimator(value) and {"estimator", "cv", "scoring", "refit"} <= _parameters(value).keys()
 
 
 def _is_estimator(value: Any) -> bool:
@@ -166,12 +173,12 @@ def weight_keywords(estimator: Any) -> list[str]:
     models = [part for part in _parts(estimator) if part is not estimator and hasattr(part, "predict")]
     if not all(map(weight_keywords, models)):
         return []
-    if is_instance(estimator, "model_selection._search", "BaseSearchCV"):
+    if _is_search(estimator):
         return weight_keywords(estimator.estimator)
     if is_instance(estimator, "compose", "TransformedTargetRegressor"):
         return ["sample_weight"] if estimator.regressor is None else weight_keywords(estimator.regressor)
     takes = "sample_weight" in _arguments_of(getattr(type(estimator), "fit", None))
-    passes_on = is_instance(estimator, "ensemble._base", "_BaseHeterogeneousEnsemble")
+    passes_on = any(is_instance(estimator, "ensemble", name) for name in _ENSEMBLES)
     if (takes or passes_on) and all(weight_keywords(model) == ["sample_weight"] for model in models):
         return ["sample_weight"]
     return []

@@ -6,7 +6,7 @@ import inspect
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,21 +17,21 @@ import numpy as np
 
 from fullrobin.common.arrays import Bools, Counts, Floats, Ints
 from fullrobin.common.errors import InputError, did_you_mean
-from fullrobin.common.learners.fitted import Abandoned, Fitted
+from fullrobin.common.learners.fitted import Abandoned, Fitted, losses_of
 from fullrobin.common.learners.python.conventions import (
     ColumnNeeds,
     has_pipeline,
     set_seed,
+    simple_parameters,
     unfitted_copy,
     weight_keywords,
     with_class_weights_of,
 )
 from fullrobin.common.learners.python.preparation import Moments, RawColumns, Scaling, take
 from fullrobin.common.learners.python.seeding import GlobalGenerators
-from fullrobin.common.learners.python.unchecked import Unchecked
 from fullrobin.common.learners.registry import REGISTRY, Learner
 from fullrobin.common.limits import MAX_SEED
-from fullrobin.common.metrics import PROBABILITY_METRICS, strata_of, summed_losses
+from fullrobin.common.metrics import metric_named
 from fullrobin.common.workload import Trainings, Workload
 
 LONGEST_REASON = 500
@@ -137,21 +137,26 @@ class PythonFitter:
     """A `Fitter` that runs the user's code in this process. `Trainer` keeps it in a child process."""
 
     def __init__(self, workload: Workload) -> None:
-        self._data, self._learner, self._metric = workload.dataset, workload.learner, workload.metric
-        self._keeps_models, self._format_1 = workload.keep_models, workload.format_1
+        self._data, self._learner, self._metric = (
+            workload.dataset,
+            workload.learner,
+            metric_named(workload.metric),
+        )
+        self._keeps_models, self._as_drawn = workload.keep_models, workload.as_drawn
         self._factory = None if self._learner.estimator is not None else load_factory(self._learner)
         frame = self._data.frame
         takes_raw = frame is not None and column_needs(self._learner) is not None
         self.raw = RawColumns(frame, len(self._data.y)) if frame and takes_raw else None
         self._judged_on_probabilities = (
-            self._metric in PROBABILITY_METRICS or self._keeps_models or self._learner.repeats > 1
+            self._metric.needs == "probabilities" or self._keeps_models or self._learner.repeats > 1
         )
         self._generators = GlobalGenerators()
-        self._unchecked: Unchecked | None = None
+        self._proven: tuple[type, dict[str, Any]] | None = None
+        """The class and parameters of one of scikit-learn's simple estimators, once it has been fitted."""
 
     def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         data = self._data
-        strata = 0 if self._keeps_models else strata_of(self._metric, data.classes)
+        strata = 0 if self._keeps_models else self._metric.strata(data.classes)
         sums = np.full((len(trainings), data.groups + 1, strata), np.nan)
         predictions = np.full((len(trainings), len(data.y), data.outputs), np.nan) if keep else None
         decides = keep and data.classes > 0 and not self._judged_on_probabilities
@@ -160,10 +165,10 @@ class PythonFitter:
         for position in range(len(trainings)):
             if stop.is_set():
                 raise Abandoned
-            draws, left_out = trainings.draws[position], (trainings.counts[position] == 0)[data.group]
+            draws = trainings.draws[position]
             times = draws[data.piece]
             try:
-                with self._generators.borrowed(predictable=self._unchecked is not None):
+                with self._generators.borrowed(predictable=self._proven is not None), self._checks():
                     model, x = self._train(draws, times, int(trainings.starts[position]))
                     predict = partial(self._predict_all, model, x, times, trainings.tested[position])
                     predicted = predict(self._judged_on_probabilities)
@@ -174,7 +179,7 @@ class PythonFitter:
                 failures[position] = describe_failure(error, self.raw.reminder if self.raw else "")
             else:
                 if strata:
-                    sums[position] = self._losses(predicted, times, left_out)
+                    sums[position] = losses_of(self._metric, data, trainings, position, predicted)
                 if predictions is not None:
                     predictions[position] = kept
                 if chosen is not None:
@@ -196,8 +201,8 @@ class PythonFitter:
             scaling, x = None, self.raw.of_data
         else:
             scaling = (
-                Scaling.as_in_format_1(data.x.repeat(times, axis=0))
-                if self._format_1
+                Scaling.of_rows(data.x.repeat(times, axis=0))
+                if self._as_drawn
                 else self._moments.scaling(draws)
             )
             x = scaling.apply(data.x)
@@ -205,7 +210,7 @@ class PythonFitter:
         present = np.arange(data.classes)
         if data.classes:
             y = y.astype(np.int64)
-            if not self._format_1:
+            if not self._as_drawn:
                 present = np.bincount(y[rows]).nonzero()[0]
                 y = present.searchsorted(y)
         estimators = []
@@ -213,39 +218,48 @@ class PythonFitter:
             seed = (learner.seed + start * learner.repeats + repeat) % (MAX_SEED + 1)
             self._generators.seed(seed)
             estimators.append(self._fit_estimator(seed, x, y, rows, times[rows], present))
-        if self._metric in PROBABILITY_METRICS and not all(
+        if self._metric.needs == "probabilities" and not all(
             hasattr(one, "predict_proba") for one in estimators
         ):
-            raise ValueError(f"{self._metric} needs a learner with predict_proba")
+            raise ValueError(f"{self._metric.name} needs a learner with predict_proba")
         return PythonModel(scaling, estimators, data.classes, present), x
 
     def _fit_estimator(self, seed: int, x: Any, y: Any, rows: Ints, times: Counts, present: Ints) -> Any:
-        if unchecked := self._unchecked:
-            estimator = unchecked.new(seed)
-            rows, weights = self._weighted(estimator, rows, times)
-            return unchecked.fit(estimator, take(x, rows), y[rows], weights)
-        if self._factory is None:
-            estimator = unfitted_copy(self._learner.estimator)
+        simple = None
+        if self._proven:
+            kind, parameters = self._proven
+            seeded = {"random_state": seed} if parameters.get("random_state", seed) is None else {}
+            estimator = kind(**parameters | seeded)
         else:
-            estimator = self._factory(**copy.deepcopy(self._learner.params))
-        # A function may return something else each time.
-        if self.raw is None and self._factory in (None, type(estimator)):
-            unchecked = Unchecked.like(estimator)
-        if self._data.classes and not self._format_1:
-            estimator = with_class_weights_of(present, self.raw.classes if self.raw else (), estimator)
-        set_seed(estimator, seed)
+            if self._factory is None:
+                estimator = unfitted_copy(self._learner.estimator)
+            else:
+                estimator = self._factory(**copy.deepcopy(self._learner.params))
+            # A function may return something else each time.
+            if self.raw is None and self._factory in (None, type(estimator)):
+                simple = simple_parameters(estimator)
+            if self._data.classes and not self._as_drawn:
+                estimator = with_class_weights_of(present, self.raw.classes if self.raw else (), estimator)
+            set_seed(estimator, seed)
         rows, weights = self._weighted(estimator, rows, times)
         estimator.fit(take(x, rows), y[rows], **weights)
-        if unchecked:
-            unchecked.learn_from(estimator, x[rows], y[rows])
-            self._unchecked = unchecked
+        if simple is not None:
+            self._proven = type(estimator), simple
         return estimator
+
+    def _checks(self) -> AbstractContextManager[object]:
+        """After one fit, scikit-learn's could only find the parameters valid and prepared inputs finite."""
+        if not self._proven:
+            return nullcontext()
+        import sklearn
+
+        return sklearn.config_context(assume_finite=True, skip_parameter_validation=True)  # type: ignore[no-any-return]
 
     def _weighted(self, estimator: Any, rows: Ints, times: Counts) -> tuple[Ints, dict[str, Floats]]:
         """Copies of a row would fall on both sides of any split that the learner makes for itself."""
         if times.max() == 1:
             return rows, {}
-        keywords = [] if self._format_1 else weight_keywords(estimator)
+        keywords = [] if self._as_drawn else weight_keywords(estimator)
         return rows if keywords else rows.repeat(times), {name: times.astype(np.float64) for name in keywords}
 
     def _predict_all(
@@ -270,17 +284,6 @@ class PythonFitter:
             with suppress(Exception):
                 predict_some((data.group == group) & ~needed)
         return predicted
-
-    def _losses(self, predicted: Floats, times: Counts, left_out: Bools) -> Floats:
-        """On each group that is left out, and last on the training's own rows. The arguments are by row."""
-        data, y = self._data, self._data.y
-        part, counted = np.where(left_out, data.group, data.groups), times + left_out
-        if (counted != 1).any():
-            y, predicted, part = (each.repeat(counted, axis=0) for each in (y, predicted, part))
-        with np.errstate(over="ignore"):
-            sums = summed_losses(self._metric, y, predicted, part, data.groups + 1)
-        sums[part[np.isnan(predicted[:, 0])]] = np.inf
-        return sums
 
     @cached_property
     def _moments(self) -> Moments:

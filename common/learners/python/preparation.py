@@ -26,8 +26,8 @@ class Scaling:
     """False only if no row that it will meet has a missing cell."""
 
     @staticmethod
-    def as_in_format_1(x: Floats) -> "Scaling":
-        """To the bit, since the members of a stored committee are fitted again."""
+    def of_rows(x: Floats) -> "Scaling":
+        """`Moments` is faster, but rounds otherwise, and stored committees have members fitted by this."""
         known = ~np.isnan(x)
         centre = np.where(known, x, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
         spread = np.sqrt((np.where(known, x - centre, 0) ** 2).mean(axis=0))

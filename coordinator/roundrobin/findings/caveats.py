@@ -55,11 +55,6 @@ def within_seed_noise(summary: Summary, difference: float) -> bool:
     return summary.seed_noise is not None and abs(difference) < 2 * 2**0.5 * summary.seed_noise.spread
 
 
-def r2_flatters(summary: Summary) -> bool:
-    """In a forecast, merely repeating the last value explains most of the variance of the levels."""
-    return summary.horizon is not None
-
-
 def measured_selectively(summary: Summary) -> bool:
     """Whether the measured subsets are neither all of them nor a random sample."""
     return summary.trainings < summary.subsets and summary.passed_share_basis != "sampled"

@@ -3,14 +3,15 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
 from fullrobin.coordinator.backends.base import COORDINATOR
+from fullrobin.coordinator.engine.about import About
 from fullrobin.coordinator.engine.results import Effort, Results
 from fullrobin.coordinator.engine.store import Store
-from fullrobin.coordinator.inference import Claim
+from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict
 from fullrobin.coordinator.roundrobin.findings.borders import find_borders
 from fullrobin.coordinator.roundrobin.findings.curves import by_size, reliable_from
 from fullrobin.coordinator.roundrobin.findings.diagnosis import Diagnosis
@@ -23,6 +24,7 @@ from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import (
     Failure,
     FullModel,
+    LinearReference,
     SeedNoise,
     Share,
     Summary,
@@ -30,7 +32,6 @@ from fullrobin.coordinator.roundrobin.findings.summary import (
 )
 from fullrobin.coordinator.roundrobin.record import Record
 from fullrobin.coordinator.roundrobin.search.status import PASS, Status
-from fullrobin.coordinator.roundrobin.verdict import GroupResult, HeldOut, LinearReference, Verdict
 
 FAILURES_NAMED = 10
 STATUS_NAMES = np.array([status.name.lower() for status in Status], object)
@@ -44,7 +45,7 @@ class Findings:
     """To answer again from, at another tolerance."""
     asked_again: bool
     """Whether these are at another tolerance than the one that the run was made with."""
-    held_out: HeldOut | None = None
+    held_out: Predictions | None = None
     """Only the run itself has these, since no store keeps a target."""
 
     @property
@@ -71,11 +72,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
     train_test, train_test_shares = _train_test(evidence)
     noise = _seed_noise(results, record.retrains, subsets)
     trained = results.trained_by(record.subset_tasks)
-    full_model = _full_model(store, subsets)
-    # A store of format 1 has no verdict, only its own test of the full model.
-    is_better = (
-        verdict.answer == "better" if verdict else full_model and full_model.against_baseline == "better"
-    )
+    is_better = verdict.answer == "better" if verdict else record.beats_baseline
     # Any model passes a baseline on many subsets by luck, so that alone makes nothing reliable.
     may_be_reliable = (is_better or tolerance != record.baseline_error) and not statuses[Status.PENDING]
     summary = Summary(
@@ -83,23 +80,13 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         by_group=store.find("by_group", list[GroupResult]) or [],
         linear_reference=store.find("linear_reference", LinearReference),
         tolerance_is_baseline=mark.is_baseline,
-        version=record.version,
-        command=record.command,
+        **vars(About.of(labels, record.version, record.command, record.horizon, record.withheld)),
         finished=evidence.finished,
-        table=labels.table,
-        grouped_by=list(labels.grouped_by),
-        target=labels.target,
-        horizon=record.horizon,
-        inputs=list(labels.inputs),
-        classes=list(labels.classes),
         groups=list(labels.groups),
         test_groups=list(labels.test_groups),
         testing=record.testing,
         train_rows=int(record.group_rows.sum()),
         test_rows=record.test_rows,
-        left_out_columns=labels.left_out,
-        dropped_rows=labels.dropped_rows,
-        giveaways=list(labels.giveaways),
         learner=learner.name,
         params=learner.params,
         repeats=learner.repeats,
@@ -119,7 +106,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         passed_share_interval=interval,
         passed_share_basis=evidence.basis,
         reliable_from=reliable_from(curve, subsets.sampled) if may_be_reliable else None,
-        full_model=full_model,
+        full_model=_full_model(subsets),
         minimal_passing=subsets.named(borders.minimal_passing, labels.groups),
         maximal_failing=subsets.named(borders.maximal_failing, labels.groups),
         minimal_passing_status=STATUS_NAMES[subsets.status[borders.minimal_passing]].tolist(),
@@ -163,12 +150,11 @@ def _train_test(evidence: Evidence) -> tuple[TrainTest, dict[str, Share] | None]
     } or None
 
 
-def _full_model(store: Store, subsets: Subsets) -> FullModel | None:
-    if not store.has("against_baseline"):
+def _full_model(subsets: Subsets) -> FullModel | None:
+    if subsets.sizes[-1] < len(subsets.group_rows) or not subsets.measured[-1]:
         return None
-    train_error, test_error = float(subsets.train_error[-1]), float(subsets.test_error[-1])
-    claim = cast(Claim, store.get("against_baseline", str))
-    return FullModel(train_error if math.isfinite(train_error) else None, test_error, claim)
+    train_error = float(subsets.train_error[-1])
+    return FullModel(train_error if math.isfinite(train_error) else None, float(subsets.test_error[-1]))
 
 
 def _seed_noise(results: Results, retrains: tuple[int, ...], subsets: Subsets) -> SeedNoise | None:

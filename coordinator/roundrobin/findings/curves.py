@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from fullrobin.common.arrays import Floats
-from fullrobin.common.metrics import errors_from_sums
-from fullrobin.coordinator.inference import Interval, Units, share_interval
+from fullrobin.coordinator.evaluation.intervals import Interval, share_interval
+from fullrobin.coordinator.evaluation.units import Units
 from fullrobin.coordinator.roundrobin.findings.evidence import Evidence
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import SizeRow
@@ -74,7 +74,7 @@ def _pooled(
 
     with np.errstate(divide="ignore", invalid="ignore"):
         sums = replicates(losses) / replicates(covered) * weights[tested].sum(axis=0)
-    errors = errors_from_sums(cube.metric, sums, cube.totals[tested].sum(axis=0))
+    errors = cube.metric.errors(sums, cube.totals[tested].sum(axis=0))
     interval = None if exact else Units.rows(len(rows)).error_interval(errors)
     return (float(errors[0]), interval) if np.isfinite(errors[0]) and (exact or interval) else (None, None)
 

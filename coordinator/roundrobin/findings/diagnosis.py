@@ -5,13 +5,14 @@ every group. Whether a difference is more than ordinary, and does harm, is for `
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
-from fullrobin.coordinator.roundrobin.validation import Scores, Validation
+from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.roundrobin.validation import Validation
 
 Cause: TypeAlias = Literal[
     "outlying rows", "shifted inputs", "shifted target", "rescaled target", "reversed target", "noisy target"
@@ -55,7 +56,7 @@ class Diagnosis:
     """For new groups: the leave-one-out value of the verdict's fold that holds the group."""
 
 
-def diagnose(validation: Validation, scores: Scores | None) -> Diagnosis:
+def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
     data, problem = validation.data, validation.problem
     order = np.argsort(data.group, kind="stable")
     rows_of = np.split(order, np.cumsum(data.splits.group_rows))[: data.splits.training_groups]
@@ -97,21 +98,20 @@ def diagnose(validation: Validation, scores: Scores | None) -> Diagnosis:
         losses = noise = None
         if not data.classes:
             scale = data.latest if data.changes and data.latest is not None else np.ones(len(order))
-            power = 1 if validation.metric == "mae" else 2
+            power = validation.metric.power
             by_row = [
                 np.abs(each[:, 0] * scale[rows]) ** power for rows, each in zip(rows_of, misses, strict=True)
             ]
             losses = np.array([_rounded(each.mean(), 6) for each in by_row])
             noise = np.array([_rounded((each / each.mean()).var() / len(each), 6) for each in by_row])
-    return Diagnosis(differences, losses, noise, _fold_values(validation, scores, rows_of))
+    return Diagnosis(differences, losses, noise, _fold_values(validation, model, rows_of))
 
 
-def _fold_values(validation: Validation, scores: Scores | None, rows_of: list[Ints]) -> Floats | None:
-    if scores is None or scores.without_each is None:
+def _fold_values(validation: Validation, model: Predictions | None, rows_of: list[Ints]) -> Floats | None:
+    if model is None or model.refits is None:
         return None
-    units = validation.units()
-    with_it = units.errors(validation.metric, validation.y, validation.data.classes, scores.losses)
-    by_fold = (validation.errors(scores, units) - with_it)[1:]
+    units, metric = model.rows.units(), validation.metric
+    by_fold = (model.errors(metric, units) - replace(model, refits=None).errors(metric, units))[1:]
     return by_fold[units.of_row[[rows[0] for rows in rows_of]]]
 
 

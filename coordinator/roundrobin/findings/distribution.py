@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints, evenly
-from fullrobin.coordinator.inference import TIE, Interval
+from fullrobin.coordinator.evaluation.intervals import TIE, Interval
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.coordinator.roundrobin.findings.evidence import Evidence
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets

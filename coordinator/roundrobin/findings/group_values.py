@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
-from fullrobin.common.metrics import errors_from_sums, sum_over
-from fullrobin.coordinator.inference import Interval, Z
+from fullrobin.common.metrics.sums import sum_over
+from fullrobin.coordinator.evaluation.intervals import Interval, Z
 from fullrobin.coordinator.roundrobin.findings.steps import Steps, errors_before, errors_on_the_rest
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import GroupValue
@@ -30,6 +30,7 @@ def group_values(
     shapley = banzhaf = hurts = leave_one_out = shapley_margin = banzhaf_margin = np.full(len(names), np.nan)
     if subsets.splits.held_back or cube is not None:
         leave_one_out = _leave_one_out(subsets, cube)
+    if subsets.splits.held_back or (cube is not None and cube.is_whole):
         if uniform is not None:
             sample = _Sample(subsets, cube)
             shapley, shapley_margin = sample.shapley()
@@ -74,8 +75,8 @@ def _leave_one_out(subsets: Subsets, cube: Cube | None) -> Floats:
         without = np.zeros((groups, *losses.shape[1:]))
         without[first, second], without[second, first] = losses[each, second], losses[each, first]
         totals = sum_over(others, cube.totals)
-        values = errors_from_sums(cube.metric, sum_over(others, without), totals)
-        values -= errors_from_sums(cube.metric, sum_over(others, cube.left_out_alone(subsets)), totals)
+        values = cube.metric.errors(sum_over(others, without), totals)
+        values -= cube.metric.errors(sum_over(others, cube.left_out_alone(subsets)), totals)
     return values
 
 

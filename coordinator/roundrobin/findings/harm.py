@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
-from fullrobin.common.metrics import row_loss_of
+from fullrobin.common.metrics.losses import Loss, squared_probability_miss, surprise
 from fullrobin.coordinator.roundrobin.findings.diagnosis import Diagnosis, Difference
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, UnusualGroup
@@ -53,7 +53,7 @@ def find_harm(
         losses = alone.sum(axis=1) / rows
         stands_out = _fit_badly(cube, losses, rows, diagnosis, classes)
         if usual := np.median(losses):
-            ratios = (losses / usual) ** (0.5 if row_loss_of(cube.metric) == "mse" else 1)
+            ratios = (losses / usual) ** (1 / cube.metric.power)
     # A fall in error is noisy when few steps measure it, and can be swamped when tiny subsets err wildly.
     harms = -np.min(gains, axis=0)
     mostly_helps = np.array([value.hurts_share is not None and value.hurts_share <= 0.5 for value in values])
@@ -78,14 +78,17 @@ def find_harm(
 def _fit_badly(cube: Cube, losses: Floats, rows: Floats, diagnosis: Diagnosis, classes: int) -> Bools:
     """On the cube root of the mean squared error, or of the odds of a mistake, which is near to normal."""
     if classes:
-        mistakes = {"log-loss": -np.expm1(-losses), "brier": losses * (1.5 if classes == 2 else 0.75)}
-        rates = (np.minimum(mistakes.get(cube.metric, losses), 1) * rows + 0.5) / (rows + 1)
+        mistakes: dict[Loss, Floats] = {
+            surprise: -np.expm1(-losses),
+            squared_probability_miss: losses * (1.5 if classes == 2 else 0.75),
+        }
+        rates = (np.minimum(mistakes.get(cube.metric.loss, losses), 1) * rows + 0.5) / (rows + 1)
         misfits, usual = rates / (1 - rates), np.median(rates)
         noise = 1 / (rows * usual * (1 - usual))
     else:
         assert diagnosis.linear_losses is not None and diagnosis.loss_noise is not None
         # A group that a straight line predicts well conflicts with nothing: the model extrapolates badly.
-        misfits = np.fmin(losses, diagnosis.linear_losses) ** (2 if cube.metric == "mae" else 1)
+        misfits = np.fmin(losses, diagnosis.linear_losses) ** (2 / cube.metric.power)
         noise = np.fmax(diagnosis.loss_noise, 2 / rows)
         rounding = 1e-6 * np.median(cube.totals[: len(rows), -1] / rows)
         misfits += rounding**2

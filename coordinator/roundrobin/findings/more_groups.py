@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from fullrobin.common.metrics import errors_from_sums, sum_over
-from fullrobin.coordinator.inference import Units
+from fullrobin.common.metrics.sums import sum_over
+from fullrobin.coordinator.evaluation.units import Units
+from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import MoreGroups, Outlook
-from fullrobin.coordinator.roundrobin.verdict import Verdict
 
 LEAST_GROUPS = 6
 LEAST_DRAWS = 10
@@ -35,6 +35,8 @@ def more_groups(subsets: Subsets, cube: Cube | None, verdict: Verdict | None) ->
 
     if verdict.scope == "later periods" or (verdict.scope == "new groups" and verdict.unit == "stretch"):
         return cannot_tell("further periods need not be like these")
+    if not cube.is_whole:
+        return cannot_tell("some of its errors by group are withheld")
     if groups < LEAST_GROUPS:
         return cannot_tell(f"a learning curve takes {LEAST_GROUPS} groups")
     half = (groups - 1) / 2
@@ -52,7 +54,7 @@ def more_groups(subsets: Subsets, cube: Cube | None, verdict: Verdict | None) ->
     totals = sum_over(kept, cube.totals[:groups])
     with np.errstate(all="ignore"):
         before, now = (
-            np.log(errors_from_sums(cube.metric, sum_over(kept, losses), totals))
+            np.log(cube.metric.errors(sum_over(kept, losses), totals))
             for losses in (from_half / draws[:, None], from_all)
         )
         last = Units.rows(groups).interval(before - now)

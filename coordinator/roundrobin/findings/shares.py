@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
-from fullrobin.coordinator.inference import Interval, median_interval, share_interval
+from fullrobin.coordinator.evaluation.intervals import Interval, median_interval, share_interval
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import Share, ToleranceRow
 from fullrobin.coordinator.roundrobin.search.status import PASS

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
-from fullrobin.common.metrics import errors_from_sums
-from fullrobin.coordinator.inference import TIE
+from fullrobin.coordinator.evaluation.intervals import TIE
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import Monotonicity, Violation
 
@@ -29,7 +28,7 @@ class Steps:
 def take_steps(subsets: Subsets, cube: Cube | None, names: tuple[str, ...]) -> Steps:
     """Steps from the empty set count as gains, with the baseline's error as that set's."""
     gains, rises = np.zeros((len(names), len(names))), np.zeros(len(names), np.int64)
-    if cube is None and not subsets.splits.held_back:
+    if not subsets.splits.held_back and (cube is None or not cube.is_whole):
         return Steps(gains * np.nan, rises, Monotonicity(0, 0, None, []))
     singles = subsets.of_size(1)
     alone = subsets.members(singles).argmax(axis=1)
@@ -71,7 +70,7 @@ def errors_on_the_rest(subsets: Subsets, cube: Cube, rows: Ints, losses: Floats)
     # Added up afresh, since taking a huge loss from a sum would leave none of the others' digits.
     sums = np.tensordot(losses * left_out[:, :, None], others, (1, 0)).transpose(0, 2, 1)
     totals = np.tensordot(left_out.astype(np.float64), others[:, :, None] * cube.totals[:, None], 1)
-    return errors_from_sums(cube.metric, sums, totals)
+    return cube.metric.errors(sums, totals)
 
 
 def _larger(subsets: Subsets, rows: Ints) -> Ints:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
-from fullrobin.common.metrics import errors_from_sums
+from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics.metric import Metric
 from fullrobin.common.splits import Splits
 from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.engine.store import Store
@@ -93,20 +94,21 @@ class Cube:
     """Every training's losses on each group that it did not train on, the held-back ones too."""
 
     results: Results
-    metric: str
+    metric: Metric
     names: tuple[str, ...]
     totals: Floats
-    """Each group's `target_totals`."""
+    """Each group's `Metric.totals`."""
+    is_whole: bool
+    """If not, the cells that are withheld are NaN."""
 
     @staticmethod
     def of(store: Store) -> "Cube | None":
-        """None for a store of format 1."""
+        """None if the store kept no such losses."""
         record = store.get("record", Record)
         if record.totals is None:
             return None
-        return Cube(
-            store.results, record.metric, record.labels.all_groups[: record.splits.groups], record.totals
-        )
+        names = record.labels.all_groups[: record.splits.groups]
+        return Cube(store.results, metric_named(record.metric), names, record.totals, not record.withheld)
 
     def losses(self, subsets: Subsets, rows: Ints) -> Floats:
         """Those rows by groups by strata."""
@@ -114,7 +116,7 @@ class Cube:
 
     def errors(self, subsets: Subsets, rows: Ints) -> Floats:
         """Those rows by groups. NaN where the subset has the group, or was not measured."""
-        errors = errors_from_sums(self.metric, self.losses(subsets, rows), self.totals)
+        errors = self.metric.errors(self.losses(subsets, rows), self.totals)
         errors[:, : len(subsets.group_rows)][subsets.members(rows)] = np.nan
         return errors
 

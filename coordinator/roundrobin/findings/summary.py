@@ -3,13 +3,23 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from fullrobin.coordinator.engine.about import About
 from fullrobin.coordinator.engine.results import WorkerTally
-from fullrobin.coordinator.inference import Claim, Interval
+from fullrobin.coordinator.evaluation.gain import Gain
+from fullrobin.coordinator.evaluation.intervals import Interval
+from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict
 from fullrobin.coordinator.roundrobin.findings.diagnosis import Difference
-from fullrobin.coordinator.roundrobin.verdict import GroupResult, LinearReference, Verdict
 
 Basis: TypeAlias = Literal["measured", "sampled", "audited", "unaudited", "partial"]
 Outlook: TypeAlias = Literal["yes", "little", "cannot tell"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearReference(Gain):
+    """The run's model against the built-in `linear`, on the verdict's splits."""
+
+    error: float
+    """Of `linear`."""
 
 
 @dataclass(frozen=True)
@@ -147,8 +157,6 @@ class FullModel:
 
     train_error: float | None
     test_error: float
-    against_baseline: Claim
-    """"within chance": its error is lower, but by less than the test rows can tell from luck."""
 
 
 @dataclass(frozen=True)
@@ -157,32 +165,18 @@ class Failure:
     subsets: int
 
 
-@dataclass(frozen=True)
-class Summary:
+@dataclass(frozen=True, kw_only=True)
+class Summary(About):
     verdict: Verdict | None
-    """None until its trainings are done, and in a run of fullrobin 0.1."""
+    """None until its trainings are done, or if it is `withheld`."""
     by_group: list[GroupResult]
     linear_reference: LinearReference | None
-    version: str
-    command: str | None
-    """The command that reproduces the run. None for a run from Python."""
     finished: bool
-    table: str | None
-    """The file's name. None for a frame or an array."""
-    grouped_by: list[str]
-    target: str
-    horizon: int | None
-    """How many steps ahead a forecast looks. None for any other run."""
-    inputs: list[str]
-    classes: list[str]
     groups: list[str]
     test_groups: list[str]
     testing: Literal["groups", "file", "complement"]
     train_rows: int
     test_rows: int
-    left_out_columns: dict[str, str]
-    dropped_rows: dict[str, int]
-    giveaways: list[str]
     learner: str
     params: dict[str, Any]
     repeats: int

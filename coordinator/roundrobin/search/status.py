@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Bools, Floats, Tasks
 from fullrobin.coordinator.engine.results import Results
-from fullrobin.coordinator.inference import TIE
+from fullrobin.coordinator.evaluation.intervals import TIE
 
 PASS, FAIL, UNKNOWN = 1, 0, -1
 

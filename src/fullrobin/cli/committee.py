@@ -11,11 +11,10 @@ from fullrobin.cli import options
 from fullrobin.cli.jobs import SOME_FAILED, complain, execute
 from fullrobin.cli.options import PATH
 from fullrobin.common.config import (
-    CLASS_LOSSES,
+    DEFAULT_COMMITTEE_METRIC,
     DEFAULT_FOLDS,
     FUSERS,
     METHODS,
-    REGRESSION_LOSSES,
     CommitteeConfig,
 )
 from fullrobin.common.errors import InputError
@@ -48,11 +47,7 @@ from fullrobin.common.text import command_line
     type=options.choice(*FUSERS),
     help=f"How to combine the members' predictions. Default: {CommitteeConfig.fuser}.",
 )
-@click.option(
-    "--loss",
-    type=options.choice(*REGRESSION_LOSSES, *CLASS_LOSSES),
-    help=f"The measure of error. Default: {REGRESSION_LOSSES[0]}, or {CLASS_LOSSES[0]} for classes.",
-)
+@options.metric_option(DEFAULT_COMMITTEE_METRIC, "--loss", "--metric", "loss")
 @options.learner_options
 @options.backend_options
 @options.output_options

@@ -29,7 +29,7 @@ def execute(job: "BaseJob[Any]", name: Path, given: dict[str, Any]) -> int:
     from fullrobin.coordinator.engine.folder import default_folder
     from fullrobin.coordinator.engine.lifecycle import carry_out
     from fullrobin.presentation import presentation_of
-    from fullrobin.views.live.progress import make_watcher
+    from fullrobin.views.live.choice import make_watcher
 
     backend, presentation = options.filled(BackendConfig, given), presentation_of(job.kind)
     if given.get("dry_run"):

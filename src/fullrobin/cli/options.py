@@ -1,14 +1,16 @@
 """Options that several commands share, and the objects that they fill."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from fullrobin.common.config import DEFAULT_CLASS_METRIC
 from fullrobin.common.learners.registry import INPUTS, REGISTRY, Learner
 from fullrobin.common.limits import MAX_SEED, MAX_THREADS
+from fullrobin.common.metrics import metric_names
 from fullrobin.common.text import typed_value
 from fullrobin.tables.options import CHOICES, Reading, Roles
 
@@ -31,9 +33,11 @@ def choice(*names: str) -> click.Choice[str]:
     return click.Choice(names, case_sensitive=False)
 
 
-def listed(names: Sequence[str]) -> str:
-    """Choices in a sentence, of which the first is the default."""
-    return f"{', '.join([f'{names[0]} (default)', *names[1:-1]])} or {names[-1]}."
+def metric_option(default: str, *names: str) -> Callable[[Command], Command]:
+    known = metric_names()
+    text = f"The measure of error: {', '.join(known)}. "
+    text += f"Default: {default}, or {DEFAULT_CLASS_METRIC} for classes."
+    return click.option(*names, metavar="NAME", type=choice(*known), help=text)
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -109,7 +113,8 @@ learner_option = click.option(
     metavar="NAME",
     multiple=True,
     callback=_only_learner,
-    help=f"The model: {listed([*REGISTRY, 'your own, as module:callable'])} mlp is a small neural network.",
+    help=f"The model: {', '.join(REGISTRY)}, or your own as module:callable. "
+    f"Default: {Learner.name}, a small neural network.",
 )
 
 training_options = together(

@@ -70,7 +70,7 @@ def paper(prices: Path, time: str, target: str, threads: int | None, out: Path, 
     from fullrobin.coordinator.engine.store import STORE_NAME
     from fullrobin.papers.roundrobin import experiments, measure
     from fullrobin.papers.roundrobin_report import comparisons, paper_html, paper_text
-    from fullrobin.views.live.progress import make_watcher
+    from fullrobin.views.live.choice import make_watcher
     from fullrobin.views.outputs import summary_json
 
     planned = experiments(prices, options.reading_of(given), time, target)

@@ -10,11 +10,9 @@ from fullrobin.cli import options
 from fullrobin.cli.jobs import execute
 from fullrobin.cli.options import PATH, choice, list_option
 from fullrobin.common.config import (
-    CLASS_METRICS,
     DEFAULT_AUDIT,
-    METRICS,
+    DEFAULT_METRIC,
     MOST_COMPLETE_BY_DEFAULT,
-    REGRESSION_METRICS,
     SEARCHES,
     RoundRobinConfig,
 )
@@ -38,13 +36,7 @@ question_options = options.together(
     list_option("--train", "SEL", "Groups to train on. Default: the rest."),
     click.option("--test-file", metavar="FILE", type=PATH, help="Test on this file's rows."),
     options.reading_options,
-    click.option(
-        "--metric",
-        metavar="NAME",
-        type=choice(*METRICS),
-        help=f"The measure of error: {options.listed(REGRESSION_METRICS)} "
-        f"For classes: {options.listed(CLASS_METRICS)}",
-    ),
+    options.metric_option(DEFAULT_METRIC, "--metric"),
     tolerance_option,
     click.option(
         "--search",

@@ -27,7 +27,7 @@ from fullrobin.coordinator.engine.lifecycle import Job
 from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.engine.search import FixedSearch, Search
 from fullrobin.coordinator.engine.store import Store
-from fullrobin.coordinator.inference import Mean
+from fullrobin.coordinator.evaluation.intervals import mean_interval
 from fullrobin.coordinator.rng import rng
 
 NOISE = 0.2
@@ -148,6 +148,17 @@ ESTIMATED = (
 Direction: TypeAlias = Literal["lower", "higher", "not clearly different"]
 Trials: TypeAlias = dict[int, dict[str, Floats]]
 """By size and then by name, a value for each trial."""
+
+
+@dataclass(frozen=True)
+class Mean:
+    mean: float
+    low: float
+    high: float
+
+    @staticmethod
+    def of(values: Floats) -> "Mean":
+        return Mean(float(values.mean()), *mean_interval(values))
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from fullrobin.coordinator.inference import Mean
 from fullrobin.papers.committee_study import (
     COMMITTEES,
     FRESH_POINTS,
     MODELS,
     Comparison,
     Hypothesis,
+    Mean,
     StudySummary,
 )
 from fullrobin.views.html.page import render

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.text import spreadsheet_text
+from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
 from fullrobin.coordinator.roundrobin.search.status import Status
-from fullrobin.coordinator.roundrobin.verdict import HeldOut
 
 CHUNK = 32_768
 BETWEEN_NAMES = " | "
@@ -91,25 +91,23 @@ def _listed(packed: NDArray[np.uint8], names: list[str]) -> list[str]:
 
 
 def held_out_columns(
-    held_out: HeldOut, classes: Sequence[str], escape: Callable[[str], str] = str
+    held_out: Predictions, classes: Sequence[str], escape: Callable[[str], str] = str
 ) -> dict[str, Any]:
-    """The columns of predictions.csv."""
+    """The columns of predictions.csv, in the order of the user's table."""
+    held_out = held_out.only(np.argsort(held_out.rows.numbers, kind="stable"))
+    rows, values = held_out.rows, held_out.values
 
     def names(known: Sequence[str], numbers: NDArray[Any]) -> NDArray[Any]:
         return np.array([escape(name) for name in known], object)[numbers.astype(np.int64)]
 
-    columns = {"row": held_out.rows, "group": names(held_out.group_names, held_out.group)}
+    columns = {"row": rows.numbers, "group": names(rows.group_names, rows.group)}
     if not classes:
-        return columns | {"target": held_out.targets, "prediction": held_out.predictions[:, 0]}
-    columns["target"] = names(classes, held_out.targets)
-    chosen = held_out.predictions.argmax(axis=1) if held_out.chosen is None else held_out.chosen
-    columns["prediction"] = names(classes, chosen)
-    return columns | {
-        f"p({name})": column for name, column in zip(classes, held_out.predictions.T, strict=True)
-    }
+        return columns | {"target": rows.y, "prediction": values[:, 0]}
+    columns |= {"target": names(classes, rows.y), "prediction": names(classes, held_out.classes)}
+    return columns | {f"p({name})": column for name, column in zip(classes, values.T, strict=True)}
 
 
-def write_held_out(file: TextIO, held_out: HeldOut, classes: Sequence[str]) -> None:
+def write_held_out(file: TextIO, held_out: Predictions, classes: Sequence[str]) -> None:
     columns = held_out_columns(held_out, classes, spreadsheet_text)
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(spreadsheet_text, columns))
@@ -119,7 +117,7 @@ def write_held_out(file: TextIO, held_out: HeldOut, classes: Sequence[str]) -> N
         )
 
 
-def read_held_out(path: Path, groups: Sequence[str], classes: Sequence[str]) -> HeldOut:
+def read_held_out(path: Path, groups: Sequence[str], classes: Sequence[str]) -> Predictions:
     """What `write_held_out` wrote. Raises ValueError or LookupError if the file was changed since."""
     with path.open(encoding="utf-8", newline="") as file:
         rows, group, targets, predicted, *probabilities = (
@@ -133,7 +131,14 @@ def read_held_out(path: Path, groups: Sequence[str], classes: Sequence[str]) -> 
     y = np.array(numbers(classes, targets) if classes else targets, np.float64)
     predictions = np.array(probabilities or [predicted], np.float64).T
     chosen = numbers(classes, predicted) if classes else None
-    return HeldOut(np.array(rows, np.int64), numbers(groups, group), list(groups), y, predictions, chosen)
+    tested = TestedRows(
+        y=y,
+        classes=len(classes),
+        group=numbers(groups, group),
+        group_names=tuple(groups),
+        numbers=np.array(rows, np.int64),
+    )
+    return Predictions(tested, predictions, chosen)
 
 
 def predictions_csv(

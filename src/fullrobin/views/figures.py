@@ -7,7 +7,7 @@ import numpy as np
 
 from fullrobin.common.errors import FullrobinError, InputError, one_of
 from fullrobin.coordinator.compare.summary import ComparisonSummary
-from fullrobin.coordinator.measures import CalibrationBin
+from fullrobin.coordinator.evaluation.measures import CalibrationBin
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.coordinator.roundrobin.findings.distribution import Transfer, distribution, transfer
 from fullrobin.coordinator.roundrobin.search.status import PASS

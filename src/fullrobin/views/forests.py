@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from fullrobin.coordinator.compare.summary import ComparisonSummary
-from fullrobin.coordinator.inference import Interval
+from fullrobin.coordinator.evaluation.intervals import Interval
 from fullrobin.coordinator.roundrobin.findings.caveats import within_seed_noise
 from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, Summary
 from fullrobin.views.text.comparison import standing

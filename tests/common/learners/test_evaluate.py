@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.evaluate import Evaluator, schema_of
 from fullrobin.common.learners.registry import REGISTRY, Learner
-from fullrobin.common.metrics import sum_over
+from fullrobin.common.metrics.sums import sum_over
 from fullrobin.common.splits import Windows
 from fullrobin.common.workload import Workload
 
@@ -101,3 +101,18 @@ def test_sums_over_groups_are_taken_from_first_to_last_in_a_batch_of_any_shape(t
     for group in range(200):
         expected += times[:, group, None] * sums[..., group, :]
     assert_array_equal(sum_over(times, sums), expected)
+
+
+@pytest.mark.parametrize("learner", REGISTRY)
+def test_a_purged_row_changes_no_bit_even_in_groups_that_may_be_purged_whole(learner):
+    steps, random = np.arange(24), np.random.default_rng(1)
+    x, y = random.normal(size=(24, 2)), random.normal(size=24)
+
+    def model(y):
+        data = Dataset.of(x, y, steps // 4, windows=Windows(steps, steps - 3, 2))
+        fitter = fitter_for(data, learner)
+        trainings = Workload(data, Learner(learner), "mse").decode(np.array([0b111011]))
+        return fitter.fit(trainings, True, Event()).models.tobytes(), trainings.draws[0][data.piece] == 0
+
+    weights, unused = model(y)
+    assert unused.sum() > 4 and all(model(y + shift * unused)[0] == weights for shift in (-5, 5))

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.kernels.linear import fitter as linear
-from fullrobin.common.metrics import score
+from fullrobin.common.metrics import metric_named
 from fullrobin.common.splits import Windows
 from fullrobin.common.workload import members
 
@@ -71,7 +71,9 @@ def test_ridge_equals_scikit_learn(route, alpha):
         expected = reference(dataset, rows, Ridge(alpha))
         assert_allclose(predictions, expected, rtol=0, atol=1e-6)
         parts = rows, dataset.is_held_back
-        assert_allclose(errors, [score("rmse", dataset.y[some], expected[some]) for some in parts], rtol=1e-6)
+        assert_allclose(
+            errors, [metric_named("rmse").score(dataset.y[some], expected[some]) for some in parts], rtol=1e-6
+        )
 
 
 def test_a_forecast_of_changes_is_purged_and_scored_on_its_levels(route):

@@ -38,5 +38,5 @@ def where(request, tmp_path_factory):
         yield BackendConfig(dask=request.getfixturevalue("dask_client").scheduler.address)
     else:
         with Lab(tmp_path_factory.mktemp("lab")) as lab:
-            lab.start(2, allow=("support.learners", "support.pipelines"))
+            lab.start(2, allow=("support.learners", "support.pipelines", "sklearn.linear_model"))
             yield BackendConfig(workers=lab.addresses(), key=lab.key)

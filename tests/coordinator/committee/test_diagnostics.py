@@ -5,7 +5,7 @@ from sklearn.metrics import confusion_matrix, recall_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from fullrobin.common.learners.registry import Learner
-from fullrobin.coordinator.committee.verdict import diagnose
+from fullrobin.coordinator.committee.diagnostics import diagnose
 
 from support.committees import noisy_plane, trained_here
 

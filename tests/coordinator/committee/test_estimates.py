@@ -11,11 +11,12 @@ from sklearn.model_selection import LeaveOneGroupOut, PredefinedSplit, cross_val
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.metrics import metric_named
 from fullrobin.common.splits import Windows
 from fullrobin.coordinator.committee import estimates
 from fullrobin.coordinator.committee.fusers import Resamples
 from fullrobin.coordinator.committee.plans import SPLIT, draw_plan
-from fullrobin.coordinator.inference import Mean
+from fullrobin.papers.committee_study import Mean
 
 from support.committees import noisy_plane, trained_here
 
@@ -59,7 +60,9 @@ def test_all_resamples_of_the_mean_give_an_excess_of_twice_the_variance_over_n()
         return Resamples(data, counts, np.repeat(counts @ y / 5, 5).reshape(-1, 5, 1))
 
     every = np.array([np.bincount(draw, minlength=5) for draw in itertools.product(range(5), repeat=5)])
-    found = estimates.bootstrap(means(np.ones((1, 5), np.uint16)), means(every.astype(np.uint16)), "mse")
+    found = estimates.bootstrap(
+        means(np.ones((1, 5), np.uint16)), means(every.astype(np.uint16)), metric_named("mse")
+    )
     assert found == pytest.approx(y.var() + 2 * y.var() / 5)
 
 
@@ -95,7 +98,9 @@ def test_the_no_information_loss_for_classes_is_the_mean_over_all_pairs(loss):
     random = np.random.default_rng(1)
     y, shares = random.integers(3, size=17), random.dirichlet(np.ones(4), 17)
     pairs = [p.argmax() != k if loss == "error" else -np.log(p[k]) for k in y for p in shares]
-    assert estimates.no_information_loss(y.astype(float), shares, loss) == pytest.approx(np.mean(pairs))
+    assert estimates.no_information_losses(
+        y.astype(float), shares, metric_named(loss)
+    ).mean() == pytest.approx(np.mean(pairs))
 
 
 def test_three_members_on_forty_rows_never_score_a_missing_prediction_as_zero():

@@ -8,7 +8,7 @@ import pytest
 
 from fullrobin.common.dataset import Labels
 from fullrobin.common.learners.registry import Learner
-from fullrobin.coordinator.committee.verdict import judge, plain_baseline
+from fullrobin.coordinator.committee.held_out import HeldOut
 
 from support.committees import committee_of, noisy_plane, trained_here
 
@@ -20,8 +20,9 @@ OVERFITTER = Learner("mlp", {"decay": 0.01})
 
 def against_baseline(trained):
     """The honest estimates as shares of the baseline's error, and the verdict."""
-    found, (_, baseline) = trained.estimates(), plain_baseline(trained, LABELS)
-    return [found[name] / baseline for name in HONEST], judge(trained, LABELS).answer
+    found, y = trained.estimates(), trained.data.y
+    plain = 1 - np.bincount(y.astype(int)).max() / len(y) if trained.data.classes else y.var()
+    return [found[name] / plain for name in HONEST], HeldOut(trained, LABELS).verdict.answer
 
 
 def assert_no_skill(committees):
@@ -63,7 +64,7 @@ def test_a_real_signal_shows_and_comes_back_in_its_own_units():
 def verdict_on(held_out, *data, **options):
     trained = trained_here(*data, members=1, **options)
     trained.held_out = held_out[trained.tested_rows]
-    return judge(trained, LABELS)
+    return HeldOut(trained, LABELS).verdict
 
 
 def test_beating_a_baseline_that_a_constant_beats_is_no_skill():
@@ -90,7 +91,7 @@ def test_a_constant_target_shows_no_skill():
 
 def test_the_baseline_is_held_out_as_the_committee_is():
     x, y = noisy_plane(30)
-    verdict = judge(trained_here(x, y, members=20), LABELS)
+    verdict = HeldOut(trained_here(x, y, members=20), LABELS).verdict
     assert verdict.baseline_error == pytest.approx(y.var() * (30 / 29) ** 2)
     assert verdict.error_interval[0] < verdict.error < verdict.error_interval[1]
 

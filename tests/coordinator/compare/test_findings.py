@@ -13,7 +13,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fullrobin
-from fullrobin.coordinator.inference import luck
 
 from support.contests import TWENTY_FORECASTS, TWO_SEEDS, Outcome, table_of, twenty_hunches
 from support.worlds import grouped, series
@@ -179,12 +178,6 @@ def test_a_pairs_interval_is_the_jackknife_of_studies_without_each_group():
     pair = compare(TABLE, metric="mse", search="quick").pairs[1]
     assert (pair.a, pair.b) == ("linear alpha=0.1", "linear alpha=300")
     assert pair.gain_interval == pytest.approx(stats.t.interval(0.95, 4, gain(names), spread), rel=1e-4)
-
-
-@pytest.mark.parametrize(("units", "t"), [(3, 1.0), (4, 30.0), (10, 2.0), (10, -6.0), (5000, 4.5)])
-def test_luck_is_students_p_value(units, t):
-    interval = stats.t.interval(0.95, units - 1, 3 * t, 3)
-    assert luck(3 * t, interval, units) == pytest.approx(2 * stats.t.sf(abs(t), units - 1), rel=1e-3)
 
 
 def test_ties_and_inputs_that_matter():

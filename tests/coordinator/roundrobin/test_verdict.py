@@ -284,7 +284,7 @@ def test_the_rows_of_a_year_or_two_are_evidence_about_those_rows():
         verdict = run(table, learner="linear", **test).verdict
         assert (verdict.answer, verdict.unit) == ("better", "row")
     later = run(table, learner="linear")
-    assert later.summary["full_model"]["against_baseline"] == "better"
+    assert later.summary["full_model"]["test_error"] < later.summary["baseline_error"]
     assert later.verdict.reason == "too few independent periods"
 
 

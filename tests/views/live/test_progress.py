@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
-from fullrobin.coordinator.engine.progress import Board, Progress
+from fullrobin.coordinator.engine.progress import Progress
+from fullrobin.coordinator.roundrobin.board import Board
 from fullrobin.coordinator.roundrobin.search.status import PassMark, Status, Statuses
 from fullrobin.views.live import progress as progress_lines
 from fullrobin.views.live.frame import LABEL_WIDTH, frame
@@ -176,10 +177,11 @@ SCRIPT = """
 import sys, threading
 import numpy as np
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
-from fullrobin.coordinator.engine.progress import Board, Progress
+from fullrobin.coordinator.engine.progress import Progress
+from fullrobin.coordinator.roundrobin.board import Board
 from fullrobin.coordinator.roundrobin.search.status import PassMark, Statuses
 from fullrobin.views.text.summary import Remark, print_remarks
-from fullrobin.views.live.progress import make_watcher
+from fullrobin.views.live.choice import make_watcher
 
 verdicts = Statuses(np.uint8([0, 1, 1, 2, 2, 0, 0, 0]), np.int8([-1, 1, 0, 1, 0, -1, -1, -1]))
 progress = Progress("training", 2, 7, 0, 1.0, 2.0, BackendStatus((WorkerStatus("[red]:1", "working"),)))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fullrobin.coordinator.engine.results import WorkerTally
-from fullrobin.coordinator.roundrobin.verdict import LinearReference
+from fullrobin.coordinator.roundrobin.findings.summary import LinearReference
 from fullrobin.views.text.roundrobin import pruning_sentence, summary_text
 
 from support.commands import fullrobin

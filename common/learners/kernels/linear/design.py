@@ -59,14 +59,18 @@ def copy_runs(call: LinearCall, column: Float64s, packed: WideVectors) -> None:
 @kernel
 def pack_columns(call: LinearCall, count: int) -> None:
     """Fill the design with the first so many columns, centred, and measure them. A gap becomes the mean."""
-    draws, blocks = call.draws, call.blocks
+    draws, blocks, whole = call.draws, call.blocks, wide(0.0)
+    for block in range(blocks):
+        whole += draws[block]
+    # A row that counts for next to nothing may be huge, and as the pivot it would take the others' digits.
+    least = 1e-6 * total(whole) / (blocks * LANES)
     for i in range(count):
         if interrupted(call, 8 * blocks + call.run_count):
             return
         column, pivot = call.design + i * call.design_stride, 0.0
         copy_runs(call, call.columns + i * call.column_stride, column)
         for row in range(blocks * LANES):
-            if not math.isnan(numbers(column)[row]):
+            if not math.isnan(numbers(column)[row]) and numbers(draws)[row] >= least:
                 pivot = numbers(column)[row]
                 break
         known = sums = squares = wide(0.0)

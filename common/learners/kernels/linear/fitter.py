@@ -23,7 +23,7 @@ from fullrobin.common.learners.kernels.linear.layout import (
 from fullrobin.common.learners.kernels.runtime.call import LANES, Workspace, round_up
 from fullrobin.common.learners.kernels.runtime.fitter import KernelFitter, check_stored, failures_of
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import row_loss_of
+from fullrobin.common.metrics.losses import squared_miss
 from fullrobin.common.workload import Trainings, Workload
 
 # Past any of these four, ridge is fitted from a training's rows and not from its pieces' summaries.
@@ -45,9 +45,7 @@ class LinearFitter(KernelFitter[LinearCall]):
         gappy = np.flatnonzero(np.isnan(data.x).any(axis=0))
         self._summary_width = MOMENTS * (self._inputs + 1) + _triangle(self._inputs + 1 + len(gappy))
         self._by_pieces = self._can_summarise()
-        self._scores_by_pieces = (
-            self._by_pieces and self._strata > 0 and row_loss_of(workload.metric) == "mse"
-        )
+        self._scores_by_pieces = self._by_pieces and self._strata > 0 and self._metric.loss is squared_miss
         self._gappy = gappy if self._by_pieces else gappy[:0]
         self._summaries: dict[str, Floats] = {}
         self._summarising = threading.Lock()
@@ -68,8 +66,7 @@ class LinearFitter(KernelFitter[LinearCall]):
             "groups": data.groups,
         }
 
-    def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
-        trainings.check(self._dataset.splits)
+    def _fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         workspace, tasks = self.workspace, len(trainings)
         if self._by_pieces:
             workspace.set(**self._summarised(stop))

@@ -62,8 +62,7 @@ class NetworkFitter(KernelFitter[SomeCall]):
         self._order = order = content_order(dataset)
         self._columns[:-1], self._columns[-1] = dataset.x[order].T, dataset.taught[order]
 
-    def fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
-        trainings.check(self._dataset.splits)
+    def _fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         sizes = trainings.draws @ self._dataset.splits.rows
         # Networks that share a vector wait for the one with most rows, so like goes with like.
         order = np.argsort(sizes, kind="stable")

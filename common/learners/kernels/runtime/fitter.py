@@ -8,8 +8,10 @@ import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
+from fullrobin.common.learners.fitted import Fitted, losses_of
 from fullrobin.common.learners.kernels.runtime.call import Call, Workspace
-from fullrobin.common.metrics import ROW_LOSSES, row_loss_of, strata_of
+from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics.losses import kernel_code
 from fullrobin.common.workload import Trainings, Workload
 
 NO_ROWS = "it has no rows to train on"
@@ -21,9 +23,33 @@ SomeCall = TypeVar("SomeCall", bound=Call)
 class KernelFitter(ABC, Generic[SomeCall]):
     def __init__(self, workload: Workload) -> None:
         self._dataset, self._learner = workload.dataset, workload.learner
-        self._loss = ROW_LOSSES.index(row_loss_of(workload.metric))
-        self._strata = 0 if workload.keep_models else strata_of(workload.metric, workload.dataset.classes)
+        self._metric = metric = metric_named(workload.metric)
+        code = kernel_code(metric.loss)
+        self._scores_predictions = code is None and not workload.keep_models
+        self._loss = code or 0
+        self._strata = 0 if code is None or workload.keep_models else metric.strata(workload.dataset.classes)
         self._per_thread = threading.local()
+
+    def fit(self, trainings: Trainings, keep: bool, stop: threading.Event) -> Fitted:
+        trainings.check(self._dataset.splits)
+        if not self._scores_predictions:
+            return self._fit(trainings, keep, stop)
+        # One at a time, since each has a prediction for every row.
+        data, sums, kept, failures = self._dataset, [], [], {}
+        for place in range(len(trainings)):
+            one = self._fit(trainings[place : place + 1], True, stop)
+            assert one.predictions is not None
+            sums.append(losses_of(self._metric, data, trainings, place, one.predictions[0]))
+            kept += [one.predictions[0]] * keep
+            if one.failures:
+                failures[place] = one.failures[0]
+        return Fitted(
+            np.array(sums)[:, :-1], np.array(sums)[:, -1], np.array(kept) if keep else None, None, failures
+        )
+
+    @abstractmethod
+    def _fit(self, trainings: Trainings, keep: bool, stop: threading.Event) -> Fitted:
+        """As `Fitter.fit`, with the kernel's own scoring, or with no strata none."""
 
     @property
     def workspace(self) -> Workspace[SomeCall]:

@@ -19,12 +19,11 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     mantissa,
     wide,
 )
-from fullrobin.common.metrics import LEAST_PROBABILITY, ROW_LOSSES
+from fullrobin.common.metrics.losses import BRIER, LEAST_PROBABILITY, LOG_LOSS, MAE
 
 LN2, ROOT2 = 0.6931471805599453, math.sqrt(2)
 ROUNDING = 1e-15
 """A column whose spread is a smaller share of its size differs only by rounding, and is constant."""
-MAE, LOG_LOSS, BRIER = map(ROW_LOSSES.index, ("mae", "log-loss", "brier"))
 
 
 @inlined
@@ -88,7 +87,7 @@ def scramble(key: int, number: int) -> int:
 
 @kernel
 def row_losses(loss: int, predicted: WideVectors, classes: int, y: WideVector) -> WideVector:
-    """As in `common.metrics`, from a vector for each output. `loss` is a place in `ROW_LOSSES`."""
+    """As in `common.metrics.losses`, from a vector for each output. `loss` is a `kernel_code`."""
     if not classes:
         miss = predicted[0] - y
         return abs(miss) if loss == MAE else miss * miss

@@ -12,12 +12,18 @@ from fullrobin.common.dataset import Dataset
 
 def content_order(data: Dataset) -> Ints:
     """Group after group. Rows are sorted by their values, and groups by their sorted rows."""
-    # Rows that a forecast may purge come last, so that they have no say in where their group goes.
+    # Rows that a forecast may purge come last, and have no say in where their group goes.
     latest = [] if data.latest is None else [data.latest]
     ranks = _ranks(np.column_stack([data.piece >= data.groups, data.taught, data.x, *latest]))
     by_group = np.lexsort((ranks, data.group))
     spelt, ends = ranks[by_group].astype(">u4").tobytes(), (4 * np.cumsum(data.splits.group_rows)).tolist()
-    words = [spelt[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+    # A group of nothing else goes by its place in time.
+    kept = (4 * np.bincount(data.group[data.piece < data.groups], minlength=data.groups)).tolist()
+    firsts = np.unique(data.group, return_index=True)[1].tolist()
+    words = [
+        (spelt[start : start + size], 0 if size else first)
+        for start, size, first in zip([0, *ends], kept, firsts, strict=False)
+    ]
     places = np.argsort(sorted(range(data.groups), key=words.__getitem__))
     return by_group[np.argsort(places[data.group[by_group]], kind="stable")]
 

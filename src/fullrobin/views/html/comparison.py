@@ -33,7 +33,8 @@ def comparison_html(summary: ComparisonSummary) -> str:
     return render(
         "comparison.html",
         summary=summary,
-        headline=f"{text.claim(summary)}.",
+        verdict=summary.selection,
+        verdict_parts=text.verdict_parts(summary),
         findings=text.findings(summary),
         models=[(model, text.standing(summary, model)) for model in ranked],
         pairs=pairs,

@@ -7,6 +7,7 @@ import numpy as np
 
 from fullrobin.common.arrays import evenly
 from fullrobin.common.text import spreadsheet_text
+from fullrobin.coordinator.evaluation.measures import MEASURES
 from fullrobin.coordinator.roundrobin.findings import caveats
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.coordinator.roundrobin.findings.distribution import (
@@ -49,6 +50,7 @@ class Chains:
 def report_html(findings: Findings) -> str:
     summary, subsets, errors = findings.summary, findings.subsets, distribution(findings)
     has_subsets = bool(len(errors.listed)) and not text.only_the_verdict(summary)
+    shown = verdict_text.shown_measures(summary, summary.verdict) if summary.verdict else []
     # What the charts draw: a bounded amount, however many subsets there are.
     data = {
         "groups": [shortened(name) for name in summary.groups],
@@ -65,6 +67,9 @@ def report_html(findings: Findings) -> str:
         "roundrobin.html",
         **_answer(summary),
         data=data,
+        verdict=summary.verdict,
+        verdict_parts=text.verdict_parts(summary),
+        measures={name: MEASURES[name] for name in shown},
         caveats=caveats,
         text=text,
         verdict_text=verdict_text,

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from fullrobin.common.arrays import Tasks, evenly
 from fullrobin.common.text import printable
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, WorkerStatus
-from fullrobin.coordinator.engine.progress import Board, Progress, Standings
+from fullrobin.coordinator.compare.relay import Standings
+from fullrobin.coordinator.engine.progress import Progress
+from fullrobin.coordinator.roundrobin.board import Board
 from fullrobin.coordinator.roundrobin.search.status import Statuses
 from fullrobin.views.live.progress import done_words, phase_words
 from fullrobin.views.live.standings import standings_lines
@@ -58,7 +60,7 @@ PAGE_SECONDS = 3
 NAME_WIDTH = 26
 
 
-def frame(board: Board | Standings | None, progress: Progress, width: int, height: int) -> list[Line]:
+def frame(board: object, progress: Progress, width: int, height: int) -> list[Line]:
     width = min(width, WIDEST)
     lines = [_clock_line(progress, width), _bar_line(progress, width)]
     workers = progress.backend.workers
@@ -66,7 +68,7 @@ def frame(board: Board | Standings | None, progress: Progress, width: int, heigh
         room = height - len(lines) - 2 - min(len(workers) + 2, height // 3 + 1)
         answer, *table = standings_lines(board, room)
         lines = [answer, *lines, [], *table]
-    elif board:
+    elif isinstance(board, Board):
         statuses = board.statuses()
         lines = [_verdict_line(board), _answer_line(board, board.provisional_share(statuses)), *lines, []]
         room = height - len(lines) - min(len(workers) + 2, height // 3 + 1)
@@ -95,7 +97,7 @@ def _verdict_line(board: Board) -> Line:
     verdict = board.verdict()
     if verdict is None:
         return [("Verdict: ", ""), ("its trainings come first", "dim")]
-    return [(printable(short_verdict(verdict, "it", board.baseline)), "bold")]
+    return [(printable(short_verdict(verdict, "it")), "bold")]
 
 
 def _answer_line(board: Board, share: float | None) -> Line:

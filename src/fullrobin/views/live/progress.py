@@ -1,12 +1,13 @@
-"""Choosing how to show progress, and showing it as plain lines on stderr, for logs and pipes."""
+"""Progress as plain lines on stderr, for logs and pipes."""
 
 import sys
 from contextlib import suppress
 from time import monotonic
 
 from fullrobin.common.text import printable
-from fullrobin.coordinator.engine.progress import Board, Progress, Standings, Watcher
-from fullrobin.views.terminal import is_terminal
+from fullrobin.coordinator.compare.relay import Standings
+from fullrobin.coordinator.engine.progress import Progress
+from fullrobin.coordinator.roundrobin.board import Board
 from fullrobin.views.text.comparison import short_answer
 from fullrobin.views.text.verdict import short_verdict
 from fullrobin.views.wording import count, duration, percent
@@ -15,29 +16,20 @@ FIRST_GAP_SECONDS = 1.0
 LONGEST_GAP_SECONDS = 60.0
 
 
-def make_watcher() -> Watcher:
-    """The live view if stderr is a terminal, and otherwise plain lines."""
-    if not is_terminal(sys.stderr):
-        return LineWatcher()
-    from fullrobin.views.live.screen import LiveWatcher  # Only a terminal pays for importing rich.
-
-    return LiveWatcher()
-
-
 class LineWatcher:
     """Writes a line at once, then at doubling gaps, so that a long run leaves a short log."""
 
     def __init__(self) -> None:
         self.begin(None)
 
-    def begin(self, board: Board | Standings | None) -> None:
+    def begin(self, board: object) -> None:
         self._board, self._told = board, False
         self._gap, self._due = FIRST_GAP_SECONDS, 0.0
         self._done: int | None = None
 
     def update(self, progress: Progress) -> None:
         now, board = monotonic(), self._board
-        if board and not self._told and progress.done < progress.planned and (answer := _answer(board)):
+        if not self._told and progress.done < progress.planned and (answer := _answer(board)):
             self._told = True
             write_line(f"{answer}.")
         # With no news, a line is only a sign of life.
@@ -59,11 +51,11 @@ class LineWatcher:
     def end(self) -> None: ...
 
 
-def _answer(board: Board | Standings) -> str | None:
+def _answer(board: object) -> str | None:
     if isinstance(board, Standings):
         return short_answer(board.summary())
-    verdict = board.verdict()
-    return short_verdict(verdict, "the model", board.baseline) if verdict else None
+    verdict = board.verdict() if isinstance(board, Board) else None
+    return short_verdict(verdict, "the model") if verdict else None
 
 
 def phase_words(progress: Progress) -> str:

@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from fullrobin.coordinator.engine.progress import Board, Progress, Standings
+from fullrobin.coordinator.engine.progress import Progress
 from fullrobin.views.live.frame import ASCII_STAND_INS, Line, frame
 from fullrobin.views.terminal import wrapped
 
@@ -26,13 +26,13 @@ class LiveWatcher:
     def __init__(self) -> None:
         self._console = Console(file=sys.stderr, force_terminal=True, force_interactive=True)
         self._live: Live | None = None
-        self._board: Board | Standings | None = None
+        self._board: object = None
         self._lines: list[Line] = []
         self._notice_lines = 0
         self._due = 0.0
         self._lock = threading.Lock()
 
-    def begin(self, board: Board | Standings | None) -> None:
+    def begin(self, board: object) -> None:
         with self._screen():
             self._board, self._lines, self._due = board, [], 0.0
             live = Live(console=self._console, auto_refresh=False, transient=True, redirect_stdout=False)

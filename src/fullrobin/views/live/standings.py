@@ -1,7 +1,7 @@
 """A comparison's part of the live view: its answer, and the models in the order of their errors so far."""
 
 from fullrobin.common.text import printable
-from fullrobin.coordinator.engine.progress import Standings
+from fullrobin.coordinator.compare.relay import Standings
 from fullrobin.views.text.comparison import aligned, model_cells, model_head, short_answer
 
 

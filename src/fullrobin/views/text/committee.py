@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics.metric import mean
 from fullrobin.common.text import command_line
 from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.summary import CommitteeSummary
-from fullrobin.coordinator.committee.verdict import Verdict
+from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.views.text.summary import (
     GAP,
     MOST_COLUMNS,
@@ -19,6 +21,7 @@ from fullrobin.views.text.summary import (
     table_changes,
     work,
 )
+from fullrobin.views.text.verdict import Subject, fit, verdict_sentence
 from fullrobin.views.wording import count, counted, named, number, percent, shortened
 
 FUSED_BY = {
@@ -28,12 +31,6 @@ FUSED_BY = {
     "olc": "their optimal linear combination",
     "vote": "a vote",
 }
-LOSS_WORDS = {
-    "mse": "mean squared error",
-    "mae": "mean absolute error",
-    "error": "error rate",
-    "log-loss": "log-loss",
-}
 LEARNER_WORDS = {
     "mlp": "small neural networks",
     "backprop": "small neural networks",
@@ -41,17 +38,13 @@ LEARNER_WORDS = {
 }
 
 
+def verdict_parts(summary: CommitteeSummary) -> tuple[str, str]:
+    test = "later periods" if summary.forward_stages else f"new {_unit(summary)}s"
+    return verdict_sentence(summary.verdict, Subject(summary, "the committee", test))
+
+
 def headline(summary: CommitteeSummary) -> str:
-    verdict = summary.verdict
-    if verdict is None:
-        return f"The committee has no error estimate{'' if summary.finished else ' yet'}."
-    compares = "better than" if verdict.answer == "better" else "no better than"
-    if verdict.answer == "unclear" and verdict.gain > 0:
-        compares = "not clearly better than"
-    return (
-        f"For {_scope(summary)}, the committee's predictions of {shortened(summary.target)} are "
-        f"{compares} {verdict.baseline}."
-    )
+    return " ".join(verdict_parts(summary))
 
 
 def estimate_table(summary: CommitteeSummary) -> tuple[list[str], list[list[str]]]:
@@ -87,7 +80,7 @@ def estimate_table(summary: CommitteeSummary) -> tuple[list[str], list[list[str]
 def findings(summary: CommitteeSummary) -> list[Remark]:
     remarks = [_unfinished(summary), leak(summary.giveaways), _failures(summary)]
     if summary.verdict:
-        remarks += [_error(summary, summary.verdict), _baseline(summary, summary.verdict)]
+        remarks += [_error(summary, summary.verdict), fit(summary, summary.verdict)]
         remarks.append(_testing(summary, summary.verdict))
     inputs = Remark("Inputs", named(summary.inputs, MOST_COLUMNS))
     return [*filter(None, remarks), *_choices(summary), inputs, _members(summary, summary.members)]
@@ -105,7 +98,10 @@ def print_committee(summary: CommitteeSummary, folder: Path | None) -> None:
     _, rows = estimate_table(summary)
     width = max(len(figure) for *_, figure in rows)
     table = [
-        Remark("One model", f"Its {LOSS_WORDS[summary.loss]}, were it trained on all rows, estimated from:"),
+        Remark(
+            "One model",
+            f"Its {metric_named(summary.loss).title}, were it trained on all rows, estimated from:",
+        ),
         *(Remark("", f"{figure:<{width}}  {method}: {failing}") for method, failing, figure in rows),
     ]
     files = [Remark("Report", f"{folder / 'report.html'}, beside summary.json")] if folder else []
@@ -151,39 +147,30 @@ def _unfinished(summary: CommitteeSummary) -> Remark | None:
     return Remark("Unfinished", text, warns=True)
 
 
-def _scope(summary: CommitteeSummary) -> str:
-    return "later periods" if summary.forward_stages else f"new {_unit(summary)}s"
-
-
 def _unit(summary: CommitteeSummary) -> str:
     if summary.resampled_unit == "block" and not summary.forward_stages:
         return "group"  # They may be whole series.
     return "subject" if summary.identifier else summary.resampled_unit
 
 
-def _figure(summary: CommitteeSummary, error: float) -> str:
-    return percent(min(error, 1)) if summary.loss == "error" else number(error, 4)
+def _error(summary: CommitteeSummary, verdict: Verdict) -> Remark | None:
+    metric = metric_named(verdict.metric)
+    if verdict.error is None:
+        return None
 
+    def written(error: float) -> str:
+        return percent(error) if metric.needs == "classes" else number(error, 4)
 
-def _error(summary: CommitteeSummary, verdict: Verdict) -> Remark:
-    words = LOSS_WORDS[summary.loss]
-    text = f"Expect {'an' if summary.loss == 'error' else 'a'} {words} of {_figure(summary, verdict.error)}"
+    text = f"Expect {'an' if metric.title[0] in 'aeiou' else 'a'} {metric.title} of {written(verdict.error)}"
     if verdict.error_interval:
-        text += " (95% interval {} to {}).".format(*(_figure(summary, end) for end in verdict.error_interval))
+        text += " (95% interval {} to {}).".format(*map(written, verdict.error_interval))
     else:
         text += ". There is too little independent data to say how sure that is."
-    if summary.loss == "mse":
+    if metric.power == 2 and metric.pool is mean:
         text += f" Its root, the size of a typical miss, is {number(verdict.error**0.5, 4)}."
     if summary.changes:
         text += " That is at the series' latest level: misses grow in proportion to it."
     return Remark("Error", text)
-
-
-def _baseline(summary: CommitteeSummary, verdict: Verdict) -> Remark:
-    text = f"The best simple guess is {verdict.baseline}, with {_figure(summary, verdict.baseline_error)}."
-    if verdict.answer == "unclear":
-        text += f" Neither is shown to be better: {verdict.reason or 'such a gap could be chance'}."
-    return Remark("Baseline", text, warns=verdict.answer != "better")
 
 
 def _testing(summary: CommitteeSummary, verdict: Verdict) -> Remark:

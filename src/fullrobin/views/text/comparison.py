@@ -15,13 +15,20 @@ from fullrobin.views.text.summary import (
     print_remarks,
     remarks_text,
     table_changes,
+    withheld,
     work,
 )
-from fullrobin.views.text.verdict import between
+from fullrobin.views.text.verdict import (
+    Subject,
+    between,
+    periods_words,
+    short_verdict,
+    test_words,
+    verdict_sentence,
+)
 from fullrobin.views.wording import (
     count,
     counted,
-    distinct_numbers,
     listed,
     named,
     number,
@@ -49,38 +56,30 @@ def print_comparison(summary: ComparisonSummary, folder: Path | None) -> None:
     )
 
 
-def short_answer(summary: ComparisonSummary, task: str = "") -> str | None:
+def short_answer(summary: ComparisonSummary) -> str | None:
     """With no full stop."""
-    if summary.selection is None:
-        return None
-    does = {"better": "does better than", "worse": "does worse than", "unclear": "cannot be shown to beat"}
-    answer, model = summary.selection.answer, f"the model chosen from {len(summary.models)}"
-    claim = f"on {summary.scope}, {model} {does[answer]} {summary.baseline} {task}"
-    return f"{answer.capitalize()}: {claim}".rstrip()
+    return short_verdict(summary.selection, _chosen(summary)) if summary.selection else None
 
 
-def claim(summary: ComparisonSummary) -> str:
-    """With no full stop."""
-    answer = short_answer(summary, f"at predicting {shortened(summary.target)}")
-    return answer or "No answer yet: not every model has been tested"
+def verdict_parts(summary: ComparisonSummary) -> tuple[str, str]:
+    verdict, groups = summary.selection, len(summary.groups)
+    test = test_words(summary, verdict, groups, summary.tested_groups, summary.test_groups) if verdict else ""
+    return verdict_sentence(verdict, Subject(summary, _chosen(summary), test))
 
 
 def headline(summary: ComparisonSummary) -> str:
-    selection = summary.selection
-    if selection is None:
-        return f"{claim(summary)}."
-    figures = ""
-    if selection.error is not None and selection.gain is not None:
-        own, guess = distinct_numbers(selection.error, selection.baseline_error, 3)
-        interval = selection.gain_interval
-        gain = f"; gain {number(selection.gain, 2)}, {between(interval)}" if interval else ""
-        figures = f" ({summary.metric} {own} against {guess}{gain})"
-    return f"{claim(summary)}{figures}." + (f" The reason: {selection.reason}." if selection.reason else "")
+    return " ".join(verdict_parts(summary))
+
+
+def _chosen(summary: ComparisonSummary) -> str:
+    return f"the model chosen from {len(summary.models)}"
 
 
 def findings(summary: ComparisonSummary) -> list[Remark]:
-    writers = (_unfinished, _best, _choosing, _overfitting, _inputs, _earlier, _test, _failures)
-    return list(filter(None, [leak(summary.giveaways), *(write(summary) for write in writers)]))
+    writers = (_unfinished, _best, _choosing, _overfitting, _inputs, _earlier, _failures)
+    return list(
+        filter(None, [withheld(summary), leak(summary.giveaways), *(write(summary) for write in writers)])
+    )
 
 
 def standing(summary: ComparisonSummary, model: ModelResult) -> str:
@@ -132,7 +131,8 @@ def _remarks(summary: ComparisonSummary) -> list[Remark]:
 def _unfinished(summary: ComparisonSummary) -> Remark | None:
     if summary.finished:
         return None
-    return Remark("Unfinished", "Not every subset is trained. Run the same job again to finish it.", True)
+    advice = "It cannot be resumed." if summary.withheld else "Run the same job again to finish it."
+    return Remark("Unfinished", f"Not every subset is trained. {advice}", True)
 
 
 def _best(summary: ComparisonSummary) -> Remark | None:
@@ -207,19 +207,14 @@ def _earlier(summary: ComparisonSummary) -> Remark | None:
     return Remark("Tried before", text, warns=True)
 
 
-def _test(summary: ComparisonSummary) -> Remark:
-    return Remark("Test", f"Every model predicted the same {_tested(summary)}.")
-
-
 def _tested(summary: ComparisonSummary) -> str:
     rows, groups = counted(summary.rows, "row"), summary.tested_groups
     if summary.scope == "new groups":
         return f"{rows}: each of the {len(groups)} groups, from all the others"
     if summary.scope == "later periods":
-        periods = " to ".join(map(shortened, dict.fromkeys([groups[0], groups[-1]])))
-        return f"{rows}: each period of the later half, {periods}, from all earlier ones"
+        return f"{rows}: each period of the later half, {periods_words(groups)}, from all earlier ones"
     source = named(summary.test_groups) if summary.test_groups else "the test file"
-    return f"{rows} of {source}. The answer claims nothing about any other rows"
+    return f"{rows} of {source}"
 
 
 def _failures(summary: ComparisonSummary) -> Remark | None:

@@ -3,18 +3,12 @@
 from collections.abc import Sequence
 
 from fullrobin.coordinator.compare.summary import ComparisonSummary
+from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
-from fullrobin.coordinator.roundrobin.verdict import Judgement, Verdict
 from fullrobin.views.sharing import without_folders
 from fullrobin.views.text import verdict as words
-from fullrobin.views.text.roundrobin import only_the_verdict, pass_rule, share_sentence
+from fullrobin.views.text.roundrobin import linear_sentence, only_the_verdict, pass_rule, share_sentence
 from fullrobin.views.wording import counted, listed, named, shortened, span
-
-CONCLUSIONS = {
-    "better": "did better than the baseline",
-    "worse": "did worse than the baseline",
-    "unclear": "could not be shown to beat the baseline",
-}
 
 
 def run_paragraph(summary: Summary) -> str | None:
@@ -34,9 +28,9 @@ def run_paragraph(summary: Summary) -> str | None:
         f"Intervals are from a delete-one jackknife over {_units(summary, verdict)}."
         if verdict.gain_interval
         else None,
-        _result("The model", verdict, summary.metric),
+        _result("The model", verdict),
         f"It had {listed(fit)}." if (fit := words.measures(summary, verdict)) else None,
-        words.linear_sentence(summary),
+        linear_sentence(summary),
     ]
     if summary.passed_share is not None and not only_the_verdict(summary):
         sentences += ["We also trained it on subsets of the groups.", pass_rule(summary)]
@@ -50,7 +44,6 @@ def comparison_paragraph(summary: ComparisonSummary) -> str | None:
     selection = summary.selection
     if selection is None or selection.error is None or summary.best is None:
         return None
-    table = f" in {shortened(summary.table)}" if summary.table else ""
     rows = counted(summary.rows, "row")
     testing = {
         "new groups": f"Each of the {len(summary.groups)} groups ({rows}) was predicted by the model that "
@@ -62,11 +55,11 @@ def comparison_paragraph(summary: ComparisonSummary) -> str | None:
     }
     ties = summary.tied_with_best
     sentences = [
-        f"We compared {len(summary.models)} models for predicting {shortened(summary.target)}{table}: "
+        f"We compared {len(summary.models)} models for predicting {words.task(summary)}: "
         f"{named([model.name for model in summary.models], 12)}.",
         testing[summary.scope],
         _scoring(summary.metric, summary.baseline),
-        _result("The chosen model", selection, summary.metric),
+        _result("The chosen model", selection),
         f"With hindsight, {shortened(summary.best)} had the lowest error"
         + (f", but it could not be told from {named(ties)}." if ties else "."),
     ]
@@ -74,11 +67,11 @@ def comparison_paragraph(summary: ComparisonSummary) -> str | None:
 
 
 def _testing(summary: Summary, verdict: Verdict) -> str:
-    groups, rows = words.groups_words(summary), counted(verdict.rows, "row")
+    groups, rows = words.groups_words(summary, len(summary.groups)), counted(verdict.rows, "row")
     if verdict.scope == "new groups":
         return f"Its error was estimated by leave-one-group-out cross-validation over {groups} ({rows})."
     if verdict.scope == "later periods":
-        periods = f"{words.tested_periods(summary)}; {rows}"
+        periods = f"{words.periods_words([each.group for each in summary.by_group])}; {rows}"
         return f"It was tested forwards in time: each later period ({periods}) from all earlier ones."
     source = named(summary.test_groups, 12) or "a separate file"
     return (
@@ -88,23 +81,27 @@ def _testing(summary: Summary, verdict: Verdict) -> str:
 
 def _scoring(metric: str, baseline: str) -> str:
     return (
-        f"The error is {words.METRIC_MEANINGS[metric]}, and the baseline is {baseline}, "
+        f"The error is {words.error_meaning(metric)}, and the baseline is {baseline}, "
         "which did best of the simple guesses on the tested rows."
     )
 
 
 def _units(summary: Summary, verdict: Verdict) -> str:
-    if verdict.unit == "stretch":
-        return f"{verdict.units} stretches of time"
-    dealt = verdict.unit == "group" and verdict.units < len(summary.by_group)
-    return f"{verdict.units} folds of groups" if dealt else counted(verdict.units, verdict.unit)
+    unit, units = str(verdict.unit), verdict.units or 0
+    if unit == "stretch":
+        return f"{units} stretches of time"
+    return (
+        f"{units} folds of groups"
+        if unit == "group" and units < len(summary.by_group)
+        else counted(units, unit)
+    )
 
 
-def _result(who: str, judgement: Judgement, metric: str) -> str:
-    why = f" ({judgement.reason})" if judgement.reason else ""
-    sentence = f"{who} {CONCLUSIONS[judgement.answer]}{why}: its {words.figures(judgement, metric)}."
-    if judgement.error_interval:
-        sentence += f" The error's own 95% interval is {span(judgement.error_interval)}."
+def _result(who: str, verdict: Verdict) -> str:
+    why = f" ({verdict.reason})" if verdict.reason else ""
+    sentence = f"{words.claim(verdict, who, '', 'the baseline')}{why}: its {words.figures(verdict)}."
+    if verdict.error_interval:
+        sentence += f" The error's own 95% interval is {span(verdict.error_interval)}."
     return sentence
 
 

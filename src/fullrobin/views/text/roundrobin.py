@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fullrobin.common.config import GUESSING_SEARCHES
-from fullrobin.coordinator.inference import TIE
+from fullrobin.coordinator.evaluation.intervals import TIE
 from fullrobin.coordinator.roundrobin.findings import caveats
 from fullrobin.coordinator.roundrobin.findings.summary import Summary, UnusualGroup
 from fullrobin.coordinator.roundrobin.job import RoundRobin
@@ -18,18 +18,22 @@ from fullrobin.views.text.summary import (
     print_remarks,
     remarks_text,
     table_changes,
+    withheld,
     work,
 )
 from fullrobin.views.text.verdict import (
     TEST_NAMES,
+    Subject,
     error_words,
-    is_from_first_release,
-    verdict_remarks,
+    fit,
+    model_words,
+    test_words,
     verdict_sentence,
 )
 from fullrobin.views.wording import (
     count,
     counted,
+    distinct_numbers,
     listed,
     named,
     number,
@@ -62,8 +66,41 @@ def _remarks(summary: Summary) -> list[Remark]:
     ]
 
 
+def verdict_parts(summary: Summary) -> tuple[str, str]:
+    verdict, tested = summary.verdict, [each.group for each in summary.by_group]
+    test = test_words(summary, verdict, len(summary.groups), tested, summary.test_groups) if verdict else ""
+    return verdict_sentence(verdict, Subject(summary, model_words(summary.learner), test))
+
+
 def headline(summary: Summary) -> str:
-    return " ".join(verdict_sentence(summary))
+    return " ".join(verdict_parts(summary))
+
+
+def _wins(summary: Summary) -> Remark | None:
+    if (verdict := summary.verdict) is None or len(summary.by_group) < 2:
+        return None
+    tested = counted(len(summary.by_group), "period" if verdict.scope == "later periods" else "group")
+    text = f"Its error was below the simple guess's in {verdict.groups_won} of the {tested} tested."
+    return Remark("By group", text)
+
+
+def linear_sentence(summary: Summary) -> str | None:
+    linear = summary.linear_reference
+    if linear is None or linear.gain is None or summary.learner == "linear":
+        return None
+    its, own = distinct_numbers(linear.error, linear.error - linear.gain, 3)
+    error, model = f"{summary.metric} {its} against {own}", shortened(summary.learner)
+    if linear.answer == "better":
+        return f"A linear model does worse than {model} ({error})."
+    if linear.answer == "worse":
+        return f"A linear model does better than {model} ({error})."
+    lower = "at least as well" if linear.gain <= 0 else "about as well"
+    return f"A linear model does {lower} ({error}), so far as this test can tell."
+
+
+def _linear(summary: Summary) -> Remark | None:
+    linear, sentence = summary.linear_reference, linear_sentence(summary)
+    return Remark("Linear model", sentence, linear.answer != "better") if linear and sentence else None
 
 
 def only_the_verdict(summary: Summary) -> bool:
@@ -114,7 +151,15 @@ def pass_rule(summary: Summary) -> str:
 
 def findings(summary: Summary) -> list[Remark]:
     """What a reader should know besides the verdict: the share that passes, and then the weightiest first."""
-    remarks = [_share(summary), _unfinished(summary), leak(summary.giveaways), *verdict_remarks(summary)]
+    remarks = [_share(summary), _unfinished(summary), leak(summary.giveaways)]
+    if summary.verdict:  # Otherwise the headline says what is withheld.
+        remarks = [
+            withheld(summary),
+            *remarks,
+            _wins(summary),
+            fit(summary, summary.verdict),
+            _linear(summary),
+        ]
     if summary.search != "quick":
         remarks += [write(summary) for write in (_basis, _reliability, _more_groups)]
     remarks += [write(summary) for write in (_harm, _noise, _failures)]
@@ -144,9 +189,7 @@ def _guess(summary: Summary) -> str:
 def _unfinished(summary: Summary) -> Remark | None:
     if summary.finished:
         return None
-    advice = (
-        "It cannot be resumed." if is_from_first_release(summary) else "Run the same job again to finish it."
-    )
+    advice = "It cannot be resumed." if summary.withheld else "Run the same job again to finish it."
     return Remark("Unfinished", f"These findings are provisional. {advice}", warns=True)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import click
 
 from fullrobin.common.text import printable
+from fullrobin.coordinator.engine.about import About
 from fullrobin.coordinator.engine.results import WorkerTally
 from fullrobin.views.terminal import has_colour, is_terminal, wrapped
 from fullrobin.views.wording import count, counted, duration, listed, named, shortened
@@ -61,6 +62,11 @@ def leak(giveaways: Sequence[str]) -> Remark | None:
     verb, them = ("gives", "it") if len(giveaways) == 1 else ("give", "them")
     text = f"{named(giveaways, MOST_COLUMNS)} {verb} the target away, so the errors flatter the model."
     return Remark("Leak", f"{text} Leave {them} out with --drop.", warns=True)
+
+
+def withheld(about: About) -> Remark | None:
+    text = about.withheld
+    return Remark("Withheld", text[0].upper() + text[1:], warns=True) if text else None
 
 
 def table_changes(left_out: Mapping[str, str], dropped: Mapping[str, int]) -> list[Remark]:

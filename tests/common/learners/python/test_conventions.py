@@ -51,7 +51,7 @@ def test_a_scaling_from_sums_is_that_of_the_rows():
         for draws in np.random.default_rng(1).integers(0, 3, (20, group.max() + 1), np.uint16):
             draws[-1] += not draws.any()
             rows = x.repeat(draws[group], axis=0).astype(np.longdouble)
-            found, expected = moments.scaling(draws), Scaling.as_in_format_1(rows)
+            found, expected = moments.scaling(draws), Scaling.of_rows(rows)
             assert found.centre == pytest.approx(expected.centre.astype(float), rel=1e-13)
             assert found.spread == pytest.approx(expected.spread.astype(float), rel=1e-9)
 
@@ -154,7 +154,7 @@ def test_a_row_drawn_twice_goes_in_once_with_a_weight():
     (seen,) = member(Witness()).estimators
     assert seen.y_.tolist() == Y[GROUP % 2 == 0].tolist() and seen.weights_.tolist() == [2] * 30 + [1] * 30
     assert member(Witness(), (1, 0, 1, 0)).estimators[0].weights_ is None
-    assert len(member(Witness(), format_1=True).estimators[0].y_) == 90
+    assert len(member(Witness(), as_drawn=True).estimators[0].y_) == 90
     assert member(KNeighborsRegressor()).estimators[0].n_samples_fit_ == 90
 
 
@@ -182,7 +182,7 @@ def test_weights_reach_every_step_that_takes_them(model, keywords):
 
 
 def test_weights_mean_what_repeated_rows_do():
-    assert member(STEPS).predict(X) == pytest.approx(member(STEPS, format_1=True).predict(X))
+    assert member(STEPS).predict(X) == pytest.approx(member(STEPS, as_drawn=True).predict(X))
 
 
 @pytest.mark.parametrize(

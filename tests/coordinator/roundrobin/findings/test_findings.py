@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fullrobin.coordinator.inference import median_interval, share_interval
+from fullrobin.coordinator.evaluation.intervals import median_interval, share_interval
 from fullrobin.coordinator.roundrobin.search.status import PASS, UNKNOWN, Status
 from fullrobin.views.text.roundrobin import summary_text
 

@@ -1,7 +1,7 @@
-"""Reading run.sqlite format 1, which fullrobin 0.1 wrote. It becomes a store in memory, and the file stays.
+"""From run.sqlite format 1, which fullrobin 0.1 wrote, to what format 2 holds.
 
 Its table `job` has JSON or bytes by name. Its table `outcomes` has a row for each training: two errors,
-and a `detail` whose meaning depends on the kind of job. Nothing else in the project knows this format.
+and a `detail` whose meaning depends on the kind of job.
 """
 
 import json
@@ -21,11 +21,12 @@ from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.kernels.network.layout import Layout
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.outcomes import Outcomes, Schema, Shapes, check_tasks
+from fullrobin.common.packing import pack
 from fullrobin.common.splits import Splits
 from fullrobin.common.workload import Workload
-from fullrobin.coordinator.engine.identity import FORMAT_1, Identity
-from fullrobin.coordinator.engine.store import Store
-from fullrobin.coordinator.inference import Units, claim
+from fullrobin.coordinator.engine.identity import Identity
+from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.evaluation.intervals import mean_interval
 
 ROWS_AT_ONCE = 50_000
 
@@ -38,8 +39,11 @@ class _Converted:
     """From a batch's errors and details."""
 
 
-def from_format_1(db: sqlite3.Connection) -> Store | None:
-    """None if no job was ever put in it. Raises ValueError, TypeError or LookupError if it is damaged."""
+def read(db: sqlite3.Connection) -> tuple[dict[str, bytes], Results] | None:
+    """The packed entries and the outcomes, or None if no job was ever put in it.
+
+    Raises ValueError, TypeError or LookupError if it is damaged.
+    """
     job: dict[str, Any] = {
         name: value if isinstance(value, bytes) else json.loads(value)
         for name, value in db.execute("SELECT name, value FROM job")
@@ -50,8 +54,8 @@ def from_format_1(db: sqlite3.Connection) -> Store | None:
         raise ValueError("SQLite's own check fails")
     width = (db.execute("SELECT max(length(detail)) FROM outcomes").fetchone()[0] or 0) // 8
     converted = {"run": _run, "committee": _committee, "study": _study}[job["kind"]](job, db, width)
-    entries = converted.entries | {"effort": job["effort"]}
-    store = Store(job["kind"], Identity({FORMAT_1: job["fingerprint"]}), converted.schema, entries)
+    identity, results = Identity({"format_1": job["fingerprint"]}), Results(converted.schema)
+    entries = converted.entries | {"effort": job["effort"], "job": (job["kind"], identity, converted.schema)}
     width = 0 if job["kind"] == "run" else width
     cursor = db.execute("SELECT trainer, task, train_error, test_error, failure, detail FROM outcomes")
     while rows := cursor.fetchmany(ROWS_AT_ONCE):
@@ -63,8 +67,10 @@ def from_format_1(db: sqlite3.Connection) -> Store | None:
                 numbers[position] = np.nan if raw is None else np.frombuffer(raw, "<f8")
             arrays = converted.arrays(np.array([train, test], np.float64).T, numbers)
             batch = Outcomes(np.array(tasks, np.int64), arrays, failures)
-            store.add(trainer, Outcomes.from_bytes(batch.tasks, failures, batch.to_bytes(), converted.schema))
-    return store
+            results.add(
+                trainer, Outcomes.from_bytes(batch.tasks, failures, batch.to_bytes(), converted.schema)
+            )
+    return {name: pack(value) for name, value in entries.items()}, results
 
 
 def _errors(errors: Floats, _details: Floats) -> dict[str, Floats]:
@@ -106,14 +112,9 @@ def _run(job: dict[str, Any], db: sqlite3.Connection, _width: int) -> _Converted
         check_tasks(audited, subset_tasks)
         entries["conclusion"] = {"guesses": guesses.reshape(subset_tasks), "audited": audited}
     # Only the training on all groups has a detail: its loss less the baseline's, in blocks of the test rows.
-    for test_error, raw in db.execute("SELECT test_error, detail FROM outcomes WHERE detail IS NOT NULL"):
-        gains = -np.frombuffer(raw, "<f8")
-        blocks = Units.rows(len(gains))
-        interval = (
-            blocks.interval(blocks.sums(gains) / blocks.sums(np.ones(len(gains)))) if len(gains) > 1 else None
-        )
-        entries["against_baseline"] = claim(
-            old["baseline_error"] - test_error, interval is not None and interval[0] > 0
+    for (raw,) in db.execute("SELECT detail FROM outcomes WHERE detail IS NOT NULL"):
+        entries["against_baseline"] = (
+            "better" if mean_interval(np.frombuffer(raw, "<f8"))[1] < 0 else "no better"
         )
     shapes: Shapes = {"train_error": (), "test_error": ()}
     return _Converted(entries, Schema(subset_tasks + len(old["retrains"]), shapes), _errors)
@@ -165,7 +166,7 @@ def _workload(blob: bytes) -> Workload:
     )
     learner = Learner(old["learner"], json.loads(old["params"]), old["repeats"], old["seed"])
     plan = array("plan", "u2").reshape(-1, data.groups)
-    return Workload(data, learner, old["metric"], plan, keep_models=True, format_1=True)
+    return Workload(data, learner, old["metric"], plan, keep_models=True)
 
 
 def _purging(blocks: Workload, pieces: Workload) -> Workload:
