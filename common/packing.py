@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
@@ -44,9 +44,18 @@ def unpack(blob: bytes, kind: type[T]) -> T:
         return stored.reshape(shape).astype(dtype)
 
     try:
-        return msgspec.json.decode(blob[:start], type=kind, dec_hook=fetch)
+        return _with_defaults(msgspec.json.decode(blob[:start], type=kind, dec_hook=fetch))
     except (TypeError, OverflowError, RecursionError, msgspec.MsgspecError) as error:
         raise ValueError(str(error)) from error
+
+
+def _with_defaults(value: T) -> T:
+    """msgspec leaves a default on the class, and would then leave that field out of summary.json."""
+    if is_dataclass(value):
+        vars(value).update({each.name: _with_defaults(getattr(value, each.name)) for each in fields(value)})
+    elif isinstance(value, list) and value and is_dataclass(value[0]):
+        value[:] = map(_with_defaults, value)
+    return value
 
 
 def pack_workload(workload: Workload) -> bytes:

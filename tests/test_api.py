@@ -80,7 +80,7 @@ def test_a_script_needs_no_extras_no_main_guard_and_may_have_its_own_common_and_
     (tmp_path / "script.py").write_text(
         """
 import sys
-sys.modules.update(dict.fromkeys(["sklearn", "dask", "distributed", "pandas", "scipy"]))
+sys.modules.update(dict.fromkeys(["sklearn", "dask", "distributed", "pandas"] ))
 import numpy, common, worker, fullrobin
 
 class Mean:

@@ -50,6 +50,9 @@ class Metric:
     objection: Callable[[Floats, Floats], str | None] = lambda y, tested: None
     """Why it cannot be used on a table with these targets, of which those are tested."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return metric_named, (self.name,)
+
     def suits(self, classes: int) -> bool:
         return (self.needs != "numbers") == (classes > 0)
 

@@ -65,7 +65,10 @@ def command(table):
 @pytest.fixture(scope="module")
 def stored(table, command):
     text = succeed(*command, "--out", table.parent / "out")
-    assert text.startswith("For new rows, the committee's") and " are better than the training mean" in text
+    assert (
+        text.startswith("Better: the committee predicts ")
+        and "guessing the training mean, on new rows" in text
+    )
     return table.parent / "out"
 
 
@@ -73,7 +76,7 @@ def test_the_command_and_the_estimator_agree_and_columns_match_by_name(stored, t
     estimator = CommitteeRegressor(members=40, fuser="olc", seed=3).fit(X, Y + 1000)
     summary = summary_of(stored)
     assert summary["estimates"] == pytest.approx(estimator.estimates_)
-    assert summary["baseline_error"] == pytest.approx(Y.var())
+    assert summary["baseline_error"] == pytest.approx(Y.var() * (30 / 29) ** 2)
     facts = [summary[key] for key in ("rows", "method", "members", "fuser", "loss")]
     assert facts == [30, "bootstrap", 40, "olc", "mse"]
     new = write_table(tmp_path / "new.csv", note=["x"] * 4, B=X[:4, 1], a=X[:4, 0])

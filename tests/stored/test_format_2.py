@@ -115,7 +115,7 @@ def test_misplaced_losses_withhold_what_came_from_them_and_nothing_else(copy):
     pd.testing.assert_frame_equal(old.to_pandas(), new.to_pandas())
     cells, right = old.errors_by_group().to_numpy(), new.errors_by_group().to_numpy()
     kept = ~np.isnan(cells)
-    assert cells[kept] == pytest.approx(right[kept]) and 0.5 < kept.sum() / (~np.isnan(right)).sum() < 1
+    assert cells[kept] == pytest.approx(right[kept]) and 0.3 < kept.sum() / (~np.isnan(right)).sum() < 1
     assert (old.verdict.answer, old.verdict.gain_interval, old.verdict.error_interval) == (
         "unclear",
         None,

@@ -64,12 +64,12 @@ def check_verdict(result, study):
     assert columns.to_numpy() == approx(predicted[rows], **CLOSE)
     assert verdict.rows == rows.sum() and study.baseline.name in (verdict.baseline, None)
     figures = _figures(study, predicted, guessed, rows)
-    assert {name: verdict[name] for name in figures} == approx(figures, **CLOSE)
+    _assert_has(verdict, figures)
     groups = np.unique(study.group[rows])
     by_group = [_figures(study, predicted, guessed, study.group == group) for group in groups]
     for found, group, expected in zip(result.by_group, groups, by_group, strict=True):
         assert (found.group, found.rows) == (study.names[group], np.sum(study.group == group))
-        assert {name: found[name] for name in expected} == approx(expected, **CLOSE)
+        _assert_has(found, expected)
     assert verdict.groups_won == sum((each["gain"] or 0) > 1e-9 for each in by_group)
     aucs = [
         (each["auc"], np.sum(study.group == group))
@@ -77,11 +77,16 @@ def check_verdict(result, study):
         if each.get("auc") is not None
     ]
     within = np.average(np.array(aucs)[:, 0], weights=np.array(aucs)[:, 1]) if len(aucs) > 2 else None
-    assert verdict.auc_within_groups == approx(within, **CLOSE)
+    _assert_has(verdict, {"auc_within_groups": within})
     if verdict.gain_interval:
         _check_intervals(verdict, study)
     else:
         assert verdict.answer == "unclear" and verdict.reason.startswith(("too few", "it hangs"))
+
+
+def _assert_has(found, expected):
+    for name, value in expected.items():
+        assert found[name] == (None if value is None else approx(value, **CLOSE)), name
 
 
 def _figures(study, predicted, guessed, rows):

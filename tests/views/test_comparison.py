@@ -28,7 +28,7 @@ def result():
 def test_the_page(result, open_report, tmp_path, width):  # noqa: F811
     page = open_report(result.save(tmp_path) / "report.html", width)
     ranked = sorted(result.models, key=lambda model: model.error)
-    assert page.inner_text("h1").startswith("Better: on new groups, the model chosen from 4")
+    assert page.inner_text("h1").startswith("Better: the model chosen from 4 predicts")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     errors = page.locator("#models tbody td:nth-child(2)").all_inner_texts()
     assert list(map(float, errors)) == pytest.approx([model.error for model in ranked], rel=1e-3)

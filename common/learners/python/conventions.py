@@ -123,6 +123,12 @@ def simple_parameters(estimator: Any) -> dict[str, Any] | None:
     return parameters if all(isinstance(value, _SCALARS) for value in parameters.values()) else None
 
 
+def may_skip_input_checks(kind: type, parameters: dict[str, Any]) -> bool:
+    """A tree takes `check_input=False` with float32 inputs. Under Poisson's criterion it also checks y."""
+    is_tree = issubclass(kind, getattr(sys.modules.get("sklearn.tree"), "BaseDecisionTree", ()))
+    return is_tree and parameters["criterion"] != "poisson"
+
+
 def set_seed(estimator: Any, seed: int) -> None:
     """Set each `random_state` that is None, also of its parts and their splitters."""
     if not _is_estimator(estimator) and getattr(estimator, "random_state", seed) is None:

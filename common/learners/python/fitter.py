@@ -6,7 +6,7 @@ import inspect
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
+from contextlib import ExitStack, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from fullrobin.common.learners.fitted import Abandoned, Fitted, losses_of
 from fullrobin.common.learners.python.conventions import (
     ColumnNeeds,
     has_pipeline,
+    may_skip_input_checks,
     set_seed,
     simple_parameters,
     unfitted_copy,
@@ -35,6 +36,7 @@ from fullrobin.common.metrics import metric_named
 from fullrobin.common.workload import Trainings, Workload
 
 LONGEST_REASON = 500
+LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def describe_failure(error: BaseException, ending: str = "") -> str:
@@ -101,6 +103,8 @@ class PythonModel:
     classes: int
     present: Ints
     """The classes that it met. Its estimators know them by their positions here."""
+    keywords: dict[str, bool]
+    """For its estimators' methods."""
 
     def predict(self, x: Any, level: Floats | None = None) -> Floats:
         """Rows by outputs. `level` is each row's latest known value, for a model that learnt changes."""
@@ -120,9 +124,9 @@ class PythonModel:
         by_class = np.zeros((len(x), self.classes))
         if self.classes and probabilities and hasattr(estimator, "predict_proba"):
             seen = np.asarray(getattr(estimator, "classes_", range(len(self.present))), np.int64)
-            by_class[:, self.present[seen]] = estimator.predict_proba(x)
+            by_class[:, self.present[seen]] = estimator.predict_proba(x, **self.keywords)
             return by_class
-        predicted = np.asarray(estimator.predict(x), np.float64).reshape(-1, 1)
+        predicted = np.asarray(estimator.predict(x, **self.keywords), np.float64).reshape(-1, 1)
         if len(predicted) != len(x):
             raise ValueError(f"the learner gave {len(predicted)} predictions for {len(x)} rows")
         if not self.classes:
@@ -168,8 +172,10 @@ class PythonFitter:
             draws = trainings.draws[position]
             times = draws[data.piece]
             try:
-                with self._generators.borrowed(predictable=self._proven is not None), self._checks():
-                    model, x = self._train(draws, times, int(trainings.starts[position]))
+                with self._generators.borrowed(predictable=self._proven is not None), ExitStack() as stack:
+                    scaling, x = self._inputs(draws, times)
+                    x, keywords = self._unchecked(x, stack)
+                    model = self._train(scaling, x, times, int(trainings.starts[position]), keywords)
                     predict = partial(self._predict_all, model, x, times, trainings.tested[position])
                     predicted = predict(self._judged_on_probabilities)
                     kept = predict(True) if decides else predicted
@@ -189,23 +195,26 @@ class PythonFitter:
 
     def fit_model(self, draws: Counts) -> PythonModel:
         """Train on one row of counts of the pieces."""
+        times = draws[self._data.piece]
         with self._generators.borrowed():
-            return self._train(draws, draws[self._data.piece], 0)[0]
+            return self._train(*self._inputs(draws, times), times, 0, {})
 
-    def _train(self, draws: Counts, times: Counts, start: int) -> tuple[PythonModel, Any]:
-        """The model, and the inputs of all rows as its estimators take them. `times` is by row."""
-        data, learner, rows = self._data, self._learner, times.nonzero()[0]
-        if not len(rows):
+    def _inputs(self, draws: Counts, times: Counts) -> tuple[Scaling | None, Any]:
+        """Those of all rows, as a training's estimators take them. `times` is by row."""
+        data = self._data
+        if not times.any():
             raise ValueError("no row is left to train on")
         if self.raw is not None:
-            scaling, x = None, self.raw.of_data
-        else:
-            scaling = (
-                Scaling.of_rows(data.x.repeat(times, axis=0))
-                if self._as_drawn
-                else self._moments.scaling(draws)
-            )
-            x = scaling.apply(data.x)
+            return None, self.raw.of_data
+        scaling = (
+            Scaling.of_rows(data.x.repeat(times, axis=0)) if self._as_drawn else self._moments.scaling(draws)
+        )
+        return scaling, scaling.apply(data.x)
+
+    def _train(
+        self, scaling: Scaling | None, x: Any, times: Counts, start: int, keywords: dict[str, bool]
+    ) -> PythonModel:
+        data, learner, rows = self._data, self._learner, times.nonzero()[0]
         y: Any = data.taught
         present = np.arange(data.classes)
         if data.classes:
@@ -217,14 +226,16 @@ class PythonFitter:
         for repeat in range(0 if len(present) == 1 else learner.repeats):
             seed = (learner.seed + start * learner.repeats + repeat) % (MAX_SEED + 1)
             self._generators.seed(seed)
-            estimators.append(self._fit_estimator(seed, x, y, rows, times[rows], present))
+            estimators.append(self._fit_estimator(seed, x, y, rows, times[rows], present, keywords))
         if self._metric.needs == "probabilities" and not all(
             hasattr(one, "predict_proba") for one in estimators
         ):
             raise ValueError(f"{self._metric.name} needs a learner with predict_proba")
-        return PythonModel(scaling, estimators, data.classes, present), x
+        return PythonModel(scaling, estimators, data.classes, present, keywords)
 
-    def _fit_estimator(self, seed: int, x: Any, y: Any, rows: Ints, times: Counts, present: Ints) -> Any:
+    def _fit_estimator(
+        self, seed: int, x: Any, y: Any, rows: Ints, times: Counts, present: Ints, keywords: dict[str, bool]
+    ) -> Any:
         simple = None
         if self._proven:
             kind, parameters = self._proven
@@ -242,18 +253,26 @@ class PythonFitter:
                 estimator = with_class_weights_of(present, self.raw.classes if self.raw else (), estimator)
             set_seed(estimator, seed)
         rows, weights = self._weighted(estimator, rows, times)
-        estimator.fit(take(x, rows), y[rows], **weights)
+        estimator.fit(take(x, rows), y[rows], **weights, **keywords)
         if simple is not None:
             self._proven = type(estimator), simple
         return estimator
 
-    def _checks(self) -> AbstractContextManager[object]:
-        """After one fit, scikit-learn's could only find the parameters valid and prepared inputs finite."""
-        if not self._proven:
-            return nullcontext()
+    def _unchecked(self, x: Any, stack: ExitStack) -> tuple[Any, dict[str, bool]]:
+        """Turns scikit-learn's checks off by its own switches, and gives the inputs and keywords to use.
+
+        After one fit they could only find the same parameters valid, and prepared inputs finite.
+        """
+        if not self._proven or max(x.max(), -x.min()) > LARGEST_FLOAT32:
+            return x, {}
         import sklearn
 
-        return sklearn.config_context(assume_finite=True, skip_parameter_validation=True)  # type: ignore[no-any-return]
+        stack.enter_context(sklearn.config_context(assume_finite=True, skip_parameter_validation=True))
+        return (
+            (x.astype(np.float32), {"check_input": False})
+            if may_skip_input_checks(*self._proven)
+            else (x, {})
+        )
 
     def _weighted(self, estimator: Any, rows: Ints, times: Counts) -> tuple[Ints, dict[str, Floats]]:
         """Copies of a row would fall on both sides of any split that the learner makes for itself."""

@@ -213,7 +213,7 @@ def test_an_edit_recompiles_only_the_kernels_that_use_it(monkeypatch, edited, st
 
 def test_a_constant_from_outside_the_kernels_is_part_of_the_fingerprint(monkeypatch):
     before = cache.fingerprint(MLP)
-    monkeypatch.setattr("fullrobin.common.metrics.LEAST_PROBABILITY", 0.01)
+    monkeypatch.setattr("fullrobin.common.metrics.losses.LEAST_PROBABILITY", 0.01)
     assert cache.fingerprint.__wrapped__(MLP) != before
 
 

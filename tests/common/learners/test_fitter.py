@@ -9,13 +9,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fullrobin.common.config import CLASS_METRICS, REGRESSION_METRICS
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.evaluate import model_width
 from fullrobin.common.learners.fitted import Abandoned
 from fullrobin.common.learners.registry import REGISTRY, Learner
-from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics import metric_named, metric_names
 
 from support.networks import GROUPS, SUBSETS, drawn_rows, fit, fitter_for, table, trained
 
@@ -43,9 +42,9 @@ def forecast():
 
 
 @pytest.mark.parametrize("test", [True, False])
-@pytest.mark.parametrize("metric", REGRESSION_METRICS + CLASS_METRICS)
+@pytest.mark.parametrize("metric", metric_names())
 def test_errors_are_the_metrics_of_the_kept_predictions(learner, metric, test):
-    dataset = table(classes=7 * (metric in CLASS_METRICS), test=test)
+    dataset = table(classes=7 * (metric_named(metric).needs != "numbers"), test=test)
     fitted = trained(dataset, learner, metric=metric, repeats=2)
     assert not fitted.failures
     for counts, errors, predictions in zip(SUBSETS, fitted.errors, fitted.predictions, strict=True):

@@ -111,9 +111,9 @@ def test_a_held_out_forecast_owes_nothing_to_later_rows(method, fuser):
 
     y = walk(0, 200)
     before, after = held_out(y), held_out(y + 5 * (np.arange(200) >= 150))
-    known = before.rows < 152
+    known = before.rows.numbers < 152
     assert 10 < known.sum() < len(known)
-    assert after.predictions[known] == pytest.approx(before.predictions[known])
+    assert after.values[known] == pytest.approx(before.values[known])
 
 
 def test_the_quoted_error_and_the_intervals_of_a_drifting_series_hold_on_later_days():
@@ -169,4 +169,6 @@ def test_the_error_of_relative_changes_is_quoted_at_the_latest_level():
     y = np.exp(np.random.default_rng(0).normal(0.01, 0.01, 300).cumsum())
     committee, _ = committee_of({"y": y}, lags=2, changes=True)
     assert committee.summary.estimates["committee"] == pytest.approx((0.01 * y[-2]) ** 2, rel=0.3)
-    assert committee.summary.verdict.error == committee.summary.estimates["committee"]
+    assert committee.summary.verdict.error == pytest.approx(
+        committee.summary.estimates["committee"], rel=1e-12
+    )

@@ -23,7 +23,7 @@ from fullrobin.views.live.screen import LiveWatcher
 
 from support.commands import environment
 
-UNCLEAR = SimpleNamespace(answer="unclear", scope="these test rows")
+UNCLEAR = SimpleNamespace(answer="unclear", scope="these test rows", baseline="the commonest class")
 COLOUR = re.compile(r"\x1b\[(\d+;)*(3[0-8]|9[0-7])[;m]")
 
 
@@ -74,7 +74,7 @@ def test_a_frame_fits_80_by_24_with_nothing_cut_off(groups, sampled, workers):
     assert len(lines) <= 23
     assert max(len(line.rstrip()) for line in lines) <= 77
     text = "\n".join(lines)
-    assert lines[0] == "Unclear: on these test rows, it cannot be shown to beat the commonest class"
+    assert lines[0] == "Unclear: it is not shown to predict better than the commonest class"
     assert "Subsets so far: 67% pass" in text
     assert "about 1 h 6 min left" in text
     assert "failed" in text

@@ -97,8 +97,8 @@ def test_pruning_is_set_beside_what_a_pruned_run_really_did():
 )
 def test_the_first_line_is_the_verdict_with_its_figures(answer, words):
     figures = {"error": 1.9, "gain": 0.1, "gain_interval": (0.05, 0.15), "reason": None}
-    verdict = replace(run_of("all pass").summary.verdict, answer=answer, **figures)
-    first = text_of("all pass", baseline="the last value", verdict=verdict).splitlines()[0]
+    verdict = replace(run_of("all pass").summary.verdict, answer=answer, baseline="the last value", **figures)
+    first = text_of("all pass", verdict=verdict).splitlines()[0]
     assert first.lower().startswith(answer) and f"(mlp) {words} than simply guessing the last value" in first
     assert "(rmse) is 1.9 against 2, a gain of 0.1 (95% interval 0.05 to 0.15)" in first
 
@@ -113,7 +113,7 @@ def test_the_first_line_is_the_verdict_with_its_figures(answer, words):
     ],
 )
 def test_the_linear_model_is_set_beside_the_runs_own(answer, gain, words):
-    assert words in text_of("complete", linear_reference=LinearReference(1.0, gain, None, answer))
+    assert words in text_of("complete", linear_reference=LinearReference(error=1.0, gain=gain, answer=answer))
 
 
 def test_columns_rows_and_workers_are_named():

@@ -52,7 +52,7 @@ def verdict_sentence(verdict: Verdict | None, subject: Subject) -> tuple[str, st
 
 def short_verdict(verdict: Verdict, model: str) -> str:
     """For the live view. With no full stop."""
-    return f"{verdict.answer.capitalize()}: on {verdict.scope}, {claim(verdict, model, '', verdict.baseline)}"
+    return f"{verdict.answer.capitalize()}: {claim(verdict, model, '', verdict.baseline)}"
 
 
 def claim(verdict: Verdict, model: str, what: str, rival: str) -> str:
