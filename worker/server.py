@@ -1,5 +1,6 @@
 """The worker's socket loop: it feeds events to the state machine, and carries out its instructions."""
 
+import operator
 import secrets
 import sys
 import time
@@ -33,7 +34,7 @@ from fullrobin.worker.state import (
     Unload,
     WorkerState,
 )
-from fullrobin.worker.trainers import Finished, Loaded, LoadFailed, News, Trainers
+from fullrobin.worker.trainers import Trainers
 
 NICENESS = 10
 
@@ -58,8 +59,8 @@ class Server:
         self.endpoint = self._listener.endpoint
         # A peer that cannot be reached needs no handling: the coordinator will move its tasks instead.
         self._peers = Dialler(self._board, self._on_reply, lambda endpoint, why: None)
-        self._mailbox: Mailbox[News | None] = Mailbox(self._board, self._on_news)
-        self._trainers = Trainers(threads, allowed, self._mailbox.post)
+        self._mailbox: Mailbox[Callable[[], None]] = Mailbox(self._board, operator.call)
+        self._trainers = Trainers(self._state, self._mailbox.post)
 
     def serve(self) -> None:
         """Returns after `leave`."""
@@ -79,7 +80,7 @@ class Server:
 
     def leave(self) -> None:
         """Safe in a signal handler, and on any thread."""
-        self._mailbox.post(None)
+        self._mailbox.post(lambda: self._state.leave(time.monotonic()))
 
     def _on_request(self, route: bytes, raw: bytes) -> None:
         try:
@@ -94,17 +95,6 @@ class Server:
         with suppress(Malformed):
             if isinstance(reply := decode_reply(raw), Loot):
                 self._state.receive_loot(reply)
-
-    def _on_news(self, news: News | None) -> None:
-        match news:
-            case Finished():
-                self._state.finished(news.slot, news.ticket, news.outcomes, news.seconds)
-            case Loaded():
-                self._state.loaded(news.slot, news.task_count, news.grain)
-            case LoadFailed():
-                self._state.load_failed(news.slot, news.reason, time.monotonic())
-            case None:
-                self._state.leave(time.monotonic())
 
     def _carry_out(self, instruction: Instruction) -> None:
         match instruction:

@@ -1,9 +1,9 @@
 """Loading workloads and training them, on threads other than the one that owns the sockets."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
@@ -12,42 +12,20 @@ from fullrobin.common.learners.pool import Ending, TrainingPool
 from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint, modules_of
 from fullrobin.common.learners.python.fitter import describe_failure
 from fullrobin.common.learners.trainer import Trainer
-from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.packing import content_hash, unpack_workload
 from fullrobin.worker.allowlist import objection_to
-from fullrobin.worker.state import Load, Train
+from fullrobin.worker.state import Load, Train, WorkerState
 
-
-@dataclass(frozen=True)
-class Loaded:
-    slot: int
-    task_count: int
-    grain: int
-
-
-@dataclass(frozen=True)
-class LoadFailed:
-    slot: int
-    reason: str
-
-
-@dataclass(frozen=True)
-class Finished:
-    slot: int
-    ticket: int
-    outcomes: Outcomes | None
-    seconds: float
-
-
-News: TypeAlias = Loaded | LoadFailed | Finished
+Post: TypeAlias = Callable[[Callable[[], None]], None]
+"""Has a function called on the thread that owns the sockets, which alone may change the state."""
 
 
 class Trainers:
-    """No method but `close` waits. What comes of the others is passed to `tell`, on another thread."""
+    """No method but `close` waits. What comes of the others is posted to the state."""
 
-    def __init__(self, threads: int, allowed: tuple[str, ...], tell: Callable[[News], None]) -> None:
-        self._threads, self._allowed, self._tell = threads, allowed, tell
-        self._pool = TrainingPool(threads)
+    def __init__(self, state: WorkerState, post: Post) -> None:
+        self._state, self._post = state, post
+        self._pool = TrainingPool(state.threads)
         self._closer = ThreadPoolExecutor(1, "closing")
         self._lock = threading.Lock()
         self._slots: dict[int, Trainer | None] = {}
@@ -66,9 +44,9 @@ class Trainers:
         def on_done(ending: Ending, seconds: float) -> None:
             del self._cancels[order.ticket]
             if isinstance(ending, CodeDiffers):
-                self._tell(LoadFailed(order.slot, _explained(ending)))
+                self._fail(order.slot, ending)
                 ending = None
-            self._tell(Finished(order.slot, order.ticket, ending, seconds))
+            self._post(partial(self._state.finished, order.slot, order.ticket, ending, seconds))
 
         trainer = self._slots[order.slot]
         assert trainer is not None
@@ -94,23 +72,28 @@ class Trainers:
                 self._slots[order.slot] = trainer
             self._warm(trainer)
         except Exception as error:  # Whatever it is, the coordinator hears of it and the worker lives.
-            self._tell(LoadFailed(order.slot, _explained(error)))
+            self._fail(order.slot, error)
         else:
-            self._tell(Loaded(order.slot, trainer.workload.task_count, trainer.workload.grain))
+            workload = trainer.workload
+            self._post(partial(self._state.loaded, order.slot, workload.task_count, workload.grain))
+
+    def _fail(self, slot: int, error: Exception) -> None:
+        reason = _explained(error)
+        self._post(lambda: self._state.load_failed(slot, reason, time.monotonic()))
 
     def _warm(self, trainer: Trainer) -> None:
         if trainer.workload.learner.traits.runs_in_thread:
             trainer.warm()  # On this daemon thread, so that leaving never waits for a compiler.
         else:
-            with ThreadPoolExecutor(self._threads, "warming") as warming:
-                list(warming.map(Trainer.warm, [trainer] * self._threads))
+            with ThreadPoolExecutor(self._state.threads, "warming") as warming:
+                list(warming.map(Trainer.warm, [trainer] * self._state.threads))
 
     def _trainer_for(self, order: Load) -> Trainer:
         if content_hash(order.blob) != order.opening.digest:
             raise InputError("The data set does not match its hash.")
         workload = unpack_workload(order.blob)
         # Asked again, because the learner that was announced need not be the one that came.
-        if objection_to(workload.learner.name, self._allowed):
+        if objection_to(workload.learner.name, self._state.allowed):
             raise InputError("The job names a learner that is not allowed.")
         opening = order.opening
         code = Fingerprint(modules_of(workload.learner), opening.files, opening.packages)
