@@ -24,7 +24,7 @@ from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.workload import Workload
-from fullrobin.coordinator.backends.cluster import ClusterBackend
+from fullrobin.coordinator.backends.cluster.backend import ClusterBackend
 
 from support.cluster_runs import train_all
 

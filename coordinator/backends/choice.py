@@ -21,14 +21,14 @@ def check_backend(config: BackendConfig, workload: Workload) -> None:
     if config.workers is not None:
         if workload.learner.estimator is not None:
             raise InputError("Worker servers take only named learners, such as 'sklearn.linear_model:Ridge'.")
-        from fullrobin.coordinator.backends.cluster import check_cluster
+        from fullrobin.coordinator.backends.cluster.backend import check_cluster
 
         check_cluster(config.workers, config.key)
 
 
 def open_backend(config: BackendConfig, workload: Workload, notify: Notify) -> Backend:
     if config.workers is not None:
-        from fullrobin.coordinator.backends.cluster import ClusterBackend
+        from fullrobin.coordinator.backends.cluster.backend import ClusterBackend
 
         return ClusterBackend(workload, notify, config.workers, config.key, config.threads, config.timeout)
     if config.dask is not None:

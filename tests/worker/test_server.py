@@ -16,7 +16,7 @@ from fullrobin.common.wire import messages as m
 from fullrobin.common.wire.keys import Pair, load_keys
 from fullrobin.common.wire.messages import decode_reply, encode
 from fullrobin.common.wire.sockets import Listener, Switchboard
-from fullrobin.coordinator.backends.cluster import ClusterBackend
+from fullrobin.coordinator.backends.cluster.backend import ClusterBackend
 
 from support.cluster_runs import in_order, small_workload, train_all, train_directly
 from support.commands import fullrobin

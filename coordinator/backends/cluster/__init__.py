@@ -4,7 +4,3 @@
 failures to believe), `ledger` (what is where) and `dispatch` (who gets what). None of them has a socket, a
 thread or a clock: `backend` supplies those.
 """
-
-from fullrobin.coordinator.backends.cluster.backend import ClusterBackend, check_cluster
-
-__all__ = ["ClusterBackend", "check_cluster"]

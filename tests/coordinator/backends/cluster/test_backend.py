@@ -9,7 +9,7 @@ import numpy as np
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.wire.addresses import parse_address, resolve
 from fullrobin.coordinator.backends.base import COORDINATOR
-from fullrobin.coordinator.backends.cluster import ClusterBackend
+from fullrobin.coordinator.backends.cluster.backend import ClusterBackend
 
 from support.cluster_runs import in_order, small_workload, train_all, train_directly
 from support.workers import wait_until
