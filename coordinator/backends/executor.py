@@ -16,7 +16,7 @@ from fullrobin.common.learners.remote import Parcel, Reply, forget, process_name
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import COORDINATOR, Delivery
-from fullrobin.coordinator.backends.local import Finished, SlicedBackend
+from fullrobin.coordinator.backends.local import SlicedBackend
 
 
 class ExecutorBackend(SlicedBackend[Future[Reply]]):
@@ -56,7 +56,7 @@ class ExecutorBackend(SlicedBackend[Future[Reply]]):
             self.launch(self._suspects.pop(), self.start)
         return super().collect(timeout)
 
-    def settle(self, number: int, tasks: Tasks, end: Future[Reply]) -> Finished | None:
+    def settle(self, number: int, tasks: Tasks, end: Future[Reply]) -> Delivery | None:
         del self._futures[number]
         self._carrying.discard(number)
         try:
@@ -67,7 +67,7 @@ class ExecutorBackend(SlicedBackend[Future[Reply]]):
             # Dask's word for a task whose workers kept dying. By name, since Dask is optional.
             if type(error).__name__ != "KilledWorker":
                 raise _gave_up(error) from error
-            return self._suspect(tasks)
+            return self._suspect(number, tasks)
         # An executor does not say how many threads it has, so they are counted as they answer.
         self._threads_seen.add((reply.process, reply.thread))
         self.slots = max(self.slots, len(self._threads_seen))
@@ -80,15 +80,14 @@ class ExecutorBackend(SlicedBackend[Future[Reply]]):
         if reply.outcomes is None:
             self.launch_singly(tasks)
             return None
-        return Finished(Delivery(reply.process, reply.outcomes), reply.seconds)
+        return self.finished(number, reply.process, reply.outcomes, reply.seconds)
 
-    def _suspect(self, tasks: Tasks) -> Finished | None:
+    def _suspect(self, number: int, tasks: Tasks) -> Delivery | None:
         """Dask blames all that was queued on a dying worker. We blame only a task that kills when alone."""
         was_alone, self._on_trial = self._on_trial, False
         if was_alone and len(tasks) == 1:
-            return Finished(
-                Delivery(COORDINATOR, Outcomes.failed(tasks, "it crashed every worker that tried it")), 0.0
-            )
+            failed = Outcomes.failed(tasks, "it crashed every worker that tried it")
+            return self.finished(number, COORDINATOR, failed, 0.0)
         self._suspects += np.array_split(tasks, min(len(tasks), 2))
         return None
 

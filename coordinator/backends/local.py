@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from itertools import count, islice
 from queue import Empty, SimpleQueue
@@ -16,6 +15,7 @@ from fullrobin.common.cores import usable_cores
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.pool import Ending, Pace, TrainingPool, Trains
 from fullrobin.common.learners.python.fingerprint import CodeDiffers
+from fullrobin.common.outcomes import Outcomes
 from fullrobin.coordinator.backends.base import (
     COORDINATOR,
     BackendStatus,
@@ -26,12 +26,6 @@ from fullrobin.coordinator.backends.base import (
 )
 
 End = TypeVar("End")
-
-
-@dataclass(frozen=True)
-class Finished:
-    delivery: Delivery
-    seconds: float
 
 
 class SlicedBackend(Generic[End]):
@@ -62,8 +56,8 @@ class SlicedBackend(Generic[End]):
     def start(self, number: int, tasks: Tasks) -> None:
         raise NotImplementedError
 
-    def settle(self, number: int, tasks: Tasks, end: End) -> Finished | None:
-        """On the driver's thread. None if the tasks were launched again."""
+    def settle(self, number: int, tasks: Tasks, end: End) -> Delivery | None:
+        """On the driver's thread. What `finished` gives, or None if the tasks were launched again."""
         raise NotImplementedError
 
     def ended(self, number: int, end: End) -> None:
@@ -104,9 +98,8 @@ class SlicedBackend(Generic[End]):
         try:
             while self._error is None:
                 number, end = self._ends.get(block=not deliveries, timeout=timeout)
-                if finished := self.settle(number, self._out.pop(number), end):
-                    self._count(number, finished)
-                    deliveries.append(finished.delivery)
+                if delivery := self.settle(number, self._out.pop(number), end):
+                    deliveries.append(delivery)
         except Empty:
             pass
         except FullrobinError as error:
@@ -115,14 +108,14 @@ class SlicedBackend(Generic[End]):
             raise self._error
         return deliveries
 
-    def _count(self, number: int, finished: Finished) -> None:
-        trainer, tasks = finished.delivery.trainer, len(finished.delivery.outcomes)
-        self._pace.record(tasks, finished.seconds)
+    def finished(self, number: int, trainer: str, outcomes: Outcomes, seconds: float) -> Delivery:
+        self._pace.record(len(outcomes), seconds)
         if started := self._started.get(number):
-            self._longest_wait = max(self._longest_wait, time.monotonic() - started - finished.seconds)
-        if not finished.delivery.outcomes.failures:
-            self._longest = max(self._longest, finished.seconds)
-        self._trained[trainer] = self._trained.get(trainer, 0) + tasks
+            self._longest_wait = max(self._longest_wait, time.monotonic() - started - seconds)
+        if not outcomes.failures:
+            self._longest = max(self._longest, seconds)
+        self._trained[trainer] = self._trained.get(trainer, 0) + len(outcomes)
+        return Delivery(trainer, outcomes)
 
     def status(self) -> BackendStatus:
         seconds = max(time.monotonic() - self._began, 1e-9)
@@ -161,7 +154,7 @@ class LocalBackend(SlicedBackend[tuple[Ending, float]]):
     def start(self, number: int, tasks: Tasks) -> None:
         self._pool.submit(partial(self._trainer.train, tasks), lambda *end: self.ended(number, end))
 
-    def settle(self, number: int, tasks: Tasks, end: tuple[Ending, float]) -> Finished | None:
+    def settle(self, number: int, tasks: Tasks, end: tuple[Ending, float]) -> Delivery | None:
         ending, seconds = end
         if isinstance(ending, CodeDiffers):
             raise FullrobinError(
@@ -170,7 +163,7 @@ class LocalBackend(SlicedBackend[tuple[Ending, float]]):
         if ending is None:
             self.launch_singly(tasks)
             return None
-        return Finished(Delivery(COORDINATOR, ending), seconds)
+        return self.finished(number, COORDINATOR, ending, seconds)
 
     def close(self) -> None:
         self._trainer.close()
