@@ -10,21 +10,19 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Ints, Tasks
+from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.frame import Frame
 from fullrobin.common.learners.evaluate import load_kernel
 from fullrobin.common.learners.fitted import WeightsFitter
 from fullrobin.common.learners.python.fitter import PythonFitter, describe_failure
 from fullrobin.common.learners.python.preparation import RawColumns, take
-from fullrobin.common.learners.registry import Learner
-from fullrobin.common.workload import Workload
 from fullrobin.coordinator.committee.estimates import Trained
 from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.novelty import Column, Novelty
@@ -112,29 +110,6 @@ def _fewest_for(level: Fraction) -> int:
     return math.ceil(level / (1 - level))
 
 
-@dataclass(frozen=True, eq=False)
-class _Stored:
-    learner: Learner
-    weights: Floats
-    classes: int
-
-    def predict(self, x: Floats, level: Floats | None) -> Floats:
-        fitter: type[WeightsFitter] = self.learner.traits.fitter_class()
-        return fitter.predict(self.learner, self.weights, x, self.classes, level)
-
-
-class _Refitted:
-    def __init__(self, workload: Workload, tasks: Tasks) -> None:
-        fitter = PythonFitter(workload)
-        self.raw = fitter.raw
-        with _users_code("be fitted again"):
-            self._models = [fitter.fit_model(counts) for counts in workload.decode(tasks).draws]
-
-    def predict(self, x: Any, level: Floats | None) -> Floats:
-        with _users_code("predict"):
-            return np.array([model.predict(x, level) for model in self._models])
-
-
 @contextmanager
 def _users_code(doing: str) -> Iterator[None]:
     try:
@@ -158,17 +133,17 @@ class Predictor:
         self._trained, data = trained, trained.data
         self._novelty = Novelty(data, columns, trained.sample.levels is not None)
         self._fusion, members = trained.fusion, trained.fusion.members
-        self._members: _Stored | _Refitted
         self._raw: RawColumns | None = None
         learner = trained.workload.learner
         if learner.traits.has_weights:
             load_kernel(learner, notify)
-            self._members = _Stored(
-                learner, trained.results.of("weights", trained.member_tasks), data.classes
-            )
+            self._weights = trained.results.of("weights", trained.member_tasks)
             return
-        self._members = _Refitted(trained.workload, trained.member_tasks)
-        self._raw = self._members.raw
+        fitter = PythonFitter(trained.workload)
+        self._raw = fitter.raw
+        with _users_code("be fitted again"):
+            draws = trained.workload.decode(trained.member_tasks).draws
+            self._models = [fitter.fit_model(counts) for counts in draws]
         # Weights and intervals have to rest on the members that will really predict.
         now = self._predict_each(self._raw.of_data if self._raw else data.x, data.latest)
         self._fusion = Fusion(replace(members, predictions=now), trained.config.fuser)
@@ -222,5 +197,12 @@ class Predictor:
             yield self._predict_each(take(inputs, np.arange(first, min(first + size, len(x)))), some), some
 
     def _predict_each(self, x: Any, latest: Floats | None) -> Floats:
-        learnt = self._members.predict(x, latest if self._trained.data.changes else None)
+        learner, data = self._trained.workload.learner, self._trained.data
+        level = latest if data.changes else None
+        if learner.traits.has_weights:
+            fitter: type[WeightsFitter] = learner.traits.fitter_class()
+            learnt = fitter.predict(learner, self._weights, x, data.classes, level)
+        else:
+            with _users_code("predict"):
+                learnt = np.array([model.predict(x, level) for model in self._models])
         return self._trained.in_levels(learnt, latest)
