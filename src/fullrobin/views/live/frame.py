@@ -14,12 +14,13 @@ from fullrobin.common.arrays import Tasks, evenly
 from fullrobin.common.text import printable
 from fullrobin.coordinator.backends.base import COORDINATOR, BackendStatus, WorkerStatus
 from fullrobin.coordinator.compare.relay import Standings
+from fullrobin.coordinator.compare.summary import ComparisonSummary
 from fullrobin.coordinator.engine.progress import Progress
 from fullrobin.coordinator.roundrobin.board import Board
 from fullrobin.coordinator.roundrobin.search.status import Statuses
 from fullrobin.views.live.progress import done_words, phase_words
-from fullrobin.views.live.standings import standings_lines
 from fullrobin.views.states import State, states_of
+from fullrobin.views.text.comparison import aligned, model_cells, model_head, short_answer
 from fullrobin.views.text.verdict import short_verdict
 from fullrobin.views.wording import count, counted, duration, number, percent, shortened
 
@@ -66,11 +67,13 @@ def frame(board: object, progress: Progress, width: int, height: int) -> list[Li
     workers = progress.backend.workers
     if isinstance(board, Standings):
         room = height - len(lines) - 2 - min(len(workers) + 2, height // 3 + 1)
-        answer, *table = standings_lines(board, room)
-        lines = [answer, *lines, [], *table]
+        summary = board.summary()
+        table = _standings_lines(summary, board.training(), room)
+        lines = [_headline("Answer", short_answer(summary)), *lines, [], *table]
     elif isinstance(board, Board):
-        statuses = board.statuses()
-        lines = [_verdict_line(board), _answer_line(board, board.provisional_share(statuses)), *lines, []]
+        statuses, verdict = board.statuses(), board.verdict()
+        headline = _headline("Verdict", short_verdict(verdict, "it") if verdict else None)
+        lines = [headline, _answer_line(board, board.provisional_share(statuses)), *lines, []]
         room = height - len(lines) - min(len(workers) + 2, height // 3 + 1)
         room = min(room, LEGEND_LINES + (TALLEST_SAMPLE_MAP if board.sampled else TALLEST_MAP))
         lines += _map_lines(board, statuses, progress.backend, width, room)
@@ -93,11 +96,21 @@ def _bar_line(progress: Progress, width: int) -> Line:
     return [("━" * filled, BLUE), ("─" * (length - filled), "dim"), (words, "")]
 
 
-def _verdict_line(board: Board) -> Line:
-    verdict = board.verdict()
-    if verdict is None:
-        return [("Verdict: ", ""), ("its trainings come first", "dim")]
-    return [(printable(short_verdict(verdict, "it")), "bold")]
+def _headline(label: str, answer: str | None) -> Line:
+    if not answer:
+        return [(f"{label}: ", ""), ("its trainings come first", "dim")]
+    return [(printable(answer), "bold")]
+
+
+def _standings_lines(summary: ComparisonSummary, training: int, height: int) -> list[Line]:
+    """The models by their errors so far, in at most `height` lines. The one in training is always there."""
+    shown, current = summary.ranked[: max(height - 1, 1)], summary.models[training]
+    if current not in shown:
+        shown[-1] = current
+    head, *rows = aligned([model_head(summary), *(model_cells(summary, model) for model in shown)])
+    looks = [("* ", "bold") if model is current else ("  ", "" if model.answer else "dim") for model in shown]
+    table = [[(mark + row, style)] for row, (mark, style) in zip(rows, looks, strict=True)]
+    return [[(f"  {head}", "dim")], *table]
 
 
 def _answer_line(board: Board, share: float | None) -> Line:
