@@ -19,18 +19,15 @@ ENOUGH_SECONDS = 0.3
 def estimate(
     workload: Workload, typical: Tasks, trainings: int, backend: BackendConfig, notify: Notify
 ) -> tuple[float, int]:
-    """The seconds that so many trainings would take on this machine, and on how many threads."""
+    """The seconds that so many trainings would take on this machine, and on how many threads.
+
+    It times as many of the typical tasks as fit in a moment, on one thread.
+    """
     load_kernel(workload.learner, notify)
-    threads = backend.threads or usable_cores()
-    return trainings * _seconds_per_training(workload, typical, backend.timeout) / threads, threads
-
-
-def _seconds_per_training(workload: Workload, tasks: Tasks, timeout: float | None) -> float:
-    """On one thread here, over as many of these tasks as fit in a moment."""
-    trainer = Trainer(workload, timeout)
+    trainer = Trainer(workload, backend.timeout)
     timings: list[float] = []
     try:
-        for task in tasks.tolist():
+        for task in typical.tolist():
             began = time.perf_counter()
             outcomes = trainer.train(np.full(workload.grain, task))
             timings.append((time.perf_counter() - began) / workload.grain)
@@ -41,4 +38,5 @@ def _seconds_per_training(workload: Workload, tasks: Tasks, timeout: float | Non
         trainer.close()
     if outcomes.failures:
         raise InputError(f"A trial training failed: {next(iter(outcomes.failures.values()))}")
-    return float(np.mean(timings[1:] or timings))
+    threads = backend.threads or usable_cores()
+    return trainings * float(np.mean(timings[1:] or timings)) / threads, threads
