@@ -208,19 +208,17 @@ class StudySummary:
 
 
 def summarise_study(store: Store) -> StudySummary:
-    study = store.get("study", Study)
-    measures = store.results.of("measures")
-    details = {
-        task: measures[task]
-        for task in np.flatnonzero(store.results.done).tolist()
-        if task not in store.results.failures
+    study, results = store.get("study", Study), store.results
+    worked = np.setdiff1d(np.flatnonzero(results.done), list(results.failures))
+    trials = {
+        size: _measures(results.of("measures", worked[worked % len(study.sizes) == position]))
+        for position, size in enumerate(study.sizes)
     }
-    trials = {size: _measures(study, details, position) for position, size in enumerate(study.sizes)}
     pairs = [(_gap(estimate, committee), _gap(estimate, ONE)) for estimate, committee in COMMITTEES.items()]
     return StudySummary(
         version=VERSION,
         command=store.get("command", str),
-        finished=len(details) == study.task_count,
+        finished=len(worked) == study.task_count,
         study=study,
         by_size=[_figures(size, measures) for size, measures in trials.items()],
         hypothesis_1=_hypothesis(trials, [(committee, ONE) for committee in COMMITTEES.values()], TRAIN_TEST),
@@ -259,11 +257,10 @@ def _hypothesis(trials: Trials, pairs: list[tuple[str, str]], train_and_test: st
     return Hypothesis("partly supported" if any(wins) else "not supported", against_one, against_split)
 
 
-def _measures(study: Study, details: dict[int, Floats], position: int) -> dict[str, Floats]:
-    rows = [details[task] for task in range(position, study.task_count, len(study.sizes)) if task in details]
+def _measures(rows: Floats) -> dict[str, Floats]:
     if len(rows) < 2:
         raise InputError("The study has too few trials yet. Run its `fullrobin study` command again.")
-    measures = dict(zip(MEASURES, np.array(rows).T, strict=True))
+    measures = dict(zip(MEASURES, rows.T, strict=True))
     return measures | {_gap(one, model): (measures[one] - measures[model]) ** 2 for one, model in ESTIMATED}
 
 
