@@ -5,6 +5,7 @@ A model is a row of numbers: each column's centre and spread, then the weights o
 
 import math
 from abc import abstractmethod
+from inspect import get_annotations
 from threading import Event
 from typing import Any, TypeVar
 
@@ -28,18 +29,6 @@ MAX_DRAWS = 2 * MAX_ROWS
 """A resample of whole groups can hold more rows than the table."""
 WORK_PER_BLOCK = 300
 """What a block costs besides its weights."""
-SHAPE = (
-    "inputs",
-    "hidden",
-    "outputs",
-    "hidden_units",
-    "output_units",
-    "input_span",
-    "hidden_span",
-    "output_layer",
-    "direct_layer",
-    "size",
-)
 
 SomeCall = TypeVar("SomeCall", bound=NetworkCall)
 
@@ -146,7 +135,8 @@ class NetworkFitter(KernelFitter[SomeCall]):
         assert learner.traits.kernel
         workspace = Workspace(learner.traits.kernel, cls.call_type())
         workspace.set(rows=rows, logistic=cls.logistic, step_work=layout.size + WORK_PER_BLOCK)
-        workspace.set(**{name: getattr(layout, name) for name in SHAPE})
+        shape = [name for name in get_annotations(NetworkCall) if hasattr(layout, name)]
+        workspace.set(**{name: getattr(layout, name) for name in shape})
         blocks = rows // LANES + 2  # Blocks go forwards in pairs.
         workspace.allocate("listed", blocks, kind=np.int64)
         workspace.allocate("draws", blocks)
