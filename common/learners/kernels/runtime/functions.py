@@ -11,7 +11,6 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     exponent,
     fma,
     from_exponent,
-    from_wide_exponent,
     if_equal,
     if_less,
     inlined,
@@ -59,7 +58,7 @@ def exp(x: WideVector) -> WideVector:
     odd = fma(fma(fma(square, 1 / 39916800, 1 / 362880), square, 1 / 5040), square, 1 / 120)
     even = fma(fma(fma(square, 1 / 479001600, 1 / 3628800), square, 1 / 40320), square, 1 / 720)
     odd, even = fma(fma(odd, square, 1 / 6), square, 1.0), fma(fma(even, square, 1 / 24), square, 1 / 2)
-    return if_less(x, -300.0, 0.0, fma(odd, r, fma(even, square, 1.0)) * from_wide_exponent(shifted))
+    return if_less(x, -300.0, 0.0, fma(odd, r, fma(even, square, 1.0)) * from_exponent(shifted))
 
 
 @kernel

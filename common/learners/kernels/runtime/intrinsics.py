@@ -142,16 +142,10 @@ def if_equal(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("==", a, b), then, otherwise)
 
 
-@_operation(1, VECTOR)
+@_operation(1)
 def from_exponent(builder: Any, x: Any) -> Any:
     """The power of two whose exponent field is the lowest bits of x."""
-    shift = _integers(32, 23)
-    return builder.bitcast(builder.shl(builder.bitcast(x, shift.type), shift), x.type)
-
-
-@_operation(1, WIDE_VECTOR)
-def from_wide_exponent(builder: Any, x: Any) -> Any:
-    shift = _integers(64, 52)
+    shift = _integers(64, 52) if x.type.element == ir.DoubleType() else _integers(32, 23)
     return builder.bitcast(builder.shl(builder.bitcast(x, shift.type), shift), x.type)
 
 
