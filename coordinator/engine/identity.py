@@ -57,6 +57,10 @@ class Identity:
                 f"{folder} holds a job {stored.closed}, so this release cannot add to it. "
                 "`fullrobin report` still reads it. Choose another --out."
             )
+        if self.closed and not stored.closed:
+            raise InputError(
+                f"{folder} holds a later run, which this one would overwrite. Choose another folder."
+            )
         facts = _changes(stored.facts, self.facts)
         if not facts:
             return

@@ -7,7 +7,7 @@ The file has three tables. `entries` describe the job, by name. `batches` are ou
 import hashlib
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -205,12 +205,13 @@ class _File:
     def _migrated(self) -> tuple[dict[str, bytes], Results] | None:
         from fullrobin.coordinator.engine.migration import format_1, format_2
 
-        def is_sound(name: str) -> bool:
-            folder = self._path.parent / name
-            return bool(name) and (folder / STORE_NAME).is_file() and not Store.read(folder).identity.closed
+        def identity_in(name: str) -> Identity | None:
+            with suppress(InputError):
+                return Store.read(self._path.parent / name).identity if name else None
+            return None
 
         found = format_1.read(self._db) if self.version == 1 else self._read_sealed()
-        return found and format_2.upgraded(*found, is_sound)
+        return found and format_2.upgraded(*found, identity_in)
 
     def _read_sealed(self) -> tuple[dict[str, bytes], Results]:
         entries = dict(self._db.execute("SELECT name, value FROM entries"))

@@ -12,7 +12,7 @@ import numpy as np
 
 from fullrobin.common.dataset import Scope
 from fullrobin.common.metrics.metric import Metric
-from fullrobin.coordinator.evaluation.gain import FAILED, Gain, gain_over
+from fullrobin.coordinator.evaluation.gain import FAILED, LEAST_ROWS, Gain, gain_over
 from fullrobin.coordinator.evaluation.intervals import TIE, Interval, within
 from fullrobin.coordinator.evaluation.measures import (
     CalibrationBin,
@@ -93,7 +93,7 @@ def judge(
     verdict = replace(
         verdict,
         **vars(gain),
-        **_figures(model, metric, units, with_interval=gain.gain_interval is not None),
+        **_figures(model, metric, units, with_interval=len(rows) >= LEAST_ROWS),
         groups_won=int(np.count_nonzero(guessed - own > TIE * guessed)),
     )
     if (probabilities := model.probabilities) is None:

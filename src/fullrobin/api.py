@@ -19,6 +19,8 @@ from fullrobin.tables import problem_from_arrays, variants_from_arrays
 from fullrobin.views.live.choice import make_watcher
 from fullrobin.views.outputs import write_comparison, write_outputs
 
+_OF_ONE_MODEL = {"learner", "params"}
+
 
 def round_robin(
     X: Any,
@@ -141,13 +143,17 @@ def compare(
         an unfitted object with `fit` and `predict`;
         a pair of either and a grid: (Ridge(), {"alpha": [1, 10], "drop": ["age", "sex"]}).
         Besides its learner's own settings, a grid takes lags, seed, repeats, inputs and drop.
-    X, y, groups: as in `round_robin`.
-    options: the keywords of `round_robin`, whose help describes each, but for `learner` and `params`.
-        `lags`, `inputs`, `repeats` and `seed` hold for every model that does not set them.
+    inputs, repeats, seed: these and `lags` hold for every model that does not set them.
+
+    The rest mean the same as in `round_robin`, whose help describes each:
+
+    X, y, groups, test, train, test_data, task, table: the data, and the rows to test on.
+    metric, tolerance, search, audit, budget: the error measure, and which subsets are trained and pass.
+    threads, workers, key, dask, executor, timeout, out, progress: where to train, and what to store and show.
 
     Returns a `Comparison`. Raises InputError, a ValueError, for anything that cannot be used as given.
     """
-    if "learner" in options or "params" in options:
+    if options.keys() & _OF_ONE_MODEL:
         raise InputError("A comparison takes its learners and their parameters in `models`.")
     arguments = inspect.signature(round_robin).bind(X, y, groups, **options)
     arguments.apply_defaults()
@@ -156,6 +162,16 @@ def compare(
     defaults = Defaults(lags, *(arguments.arguments[name] for name in ("repeats", "seed", "inputs")))
     job = ComparisonJob(variants, grids, defaults, call.config, write_outputs)
     return Comparison(call.carry_out(job, write_comparison), call.folder)
+
+
+def _with_the_keywords_of_a_run(function: Callable[..., Any]) -> inspect.Signature:
+    own, shared = (list(inspect.signature(each).parameters.values()) for each in (function, round_robin))
+    keywords = [each for each in shared[3:] if each.name not in _OF_ONE_MODEL]
+    return inspect.signature(function).replace(parameters=own[:-1] + keywords)
+
+
+# So that help() and a notebook's completion show them.
+compare.__signature__ = _with_the_keywords_of_a_run(compare)  # type: ignore[attr-defined]
 
 
 class _Call:

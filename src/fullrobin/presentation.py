@@ -4,6 +4,7 @@ A kind's modules are imported only when it is asked for, since a short run's tim
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,11 +40,21 @@ def _round_robin() -> Presentation:
 
 
 def _comparison() -> Presentation:
-    from fullrobin.coordinator.compare.summary import conclude
+    from fullrobin.coordinator.compare.summary import Compared, conclude
+    from fullrobin.coordinator.engine.store import Store
     from fullrobin.views.outputs import write_comparison
     from fullrobin.views.text.comparison import dry_run_facts, print_comparison, print_dry_run
 
-    return Presentation(conclude, write_comparison, print_comparison, dry_run_facts, print_dry_run)
+    def write(compared: Compared, folder: Path) -> None:
+        write_comparison(compared, folder)
+        # Its page links to the models' own, which would go on showing what is withheld.
+        for model in compared.summary.models if compared.summary.withheld else ():
+            with suppress(InputError):
+                run, place = _round_robin(), folder / Path(model.folder).name
+                if place != folder:
+                    run.write(run.conclude(Store.read(place)), place)
+
+    return Presentation(conclude, write, print_comparison, dry_run_facts, print_dry_run)
 
 
 def _committee() -> Presentation:

@@ -132,6 +132,9 @@ def test_misplaced_losses_withhold_what_came_from_them_and_nothing_else(copy):
     )
     assert old.summary["monotonicity"]["share"] is None and old.summary["harm_not_tested"]
     assert Result.load(old.save(copy / "elsewhere")).summary == old.summary
+    assert "as well" not in repr(old)
+    with pytest.raises(ValueError, match="would overwrite"):
+        old.save(copy / "redone")
 
 
 def test_a_test_error_that_lost_its_losses_is_not_shown(copy):
@@ -150,3 +153,12 @@ def test_a_comparison_keeps_its_errors_and_withholds_its_choices(copy):
     assert [model.error for model in old.models] == pytest.approx([model.error for model in new.models])
     assert [model.gain_interval is None for model in old.models] == [False, True]
     assert old.best == new.best and old.pairs[0].gain_interval is None
+    assert "tied" not in repr(old) and "clearly" not in repr(old)
+    assert read_summary(copy / "comparisons/misplaced/mlp-hidden=2")["verdict"]["gain_interval"] is None
+
+
+def test_a_comparison_without_a_networks_folder_opens_and_says_what_it_needs(copy):
+    (copy / "comparisons/sound/mlp-hidden=2/run.sqlite").write_text("damaged")
+    assert (
+        "restore its folder mlp-hidden=2" in Comparison.load(copy / "comparisons/sound").summary["withheld"]
+    )

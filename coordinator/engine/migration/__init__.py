@@ -1,4 +1,5 @@
 """The door for stores of earlier releases. Each file turns its format into the next one, in memory.
 
-Nothing else in the project knows those formats. The file itself changes only if its job is resumed.
+Elsewhere an old store differs only in ordinary fields, such as `withheld` or `as_drawn`.
+The file itself changes only if its job is resumed.
 """

@@ -51,6 +51,16 @@ class _Record:
     sample: _Sample | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class _Dataset:
+    splits: Splits
+
+
+@dataclass(frozen=True, eq=False)
+class _Workload:
+    dataset: _Dataset
+
+
 class _Entries:
     """Packed values, as plain JSON that can be edited. Their arrays stay as they are."""
 
@@ -70,9 +80,9 @@ class _Entries:
 
 
 def upgraded(
-    packed: dict[str, bytes], results: Results, is_sound: Callable[[str], bool]
+    packed: dict[str, bytes], results: Results, identity_in: Callable[[str], Identity | None]
 ) -> tuple[dict[str, bytes], Results]:
-    """`is_sound` says whether the folder of that name, beside the store, has a run with nothing withheld."""
+    """`identity_in` opens the run in the folder of that name, beside the store, if it can."""
     entries = _Entries(packed)
     kind, identity, _ = entries.get("job")
     is_first = "format_1" in identity["facts"]
@@ -80,8 +90,10 @@ def upgraded(
         entries.close("of fullrobin 0.1, which trained and scored otherwise")
     if kind == "committee":
         entries.update("workload", as_drawn=is_first)
+        if not is_first and entries.get("workload")["learner"]["name"] in NETWORKS:
+            _close_if_reordered(entries, unpack(entries.packed["workload"], _Workload).dataset.splits)
     elif kind == "compare":
-        _comparison(entries, is_sound)
+        _comparison(entries, identity_in)
     elif kind == "run" and is_first:
         entries.update(
             "record", withheld=NEVER_KEPT, beats_baseline=entries.get("against_baseline") == "better"
@@ -97,7 +109,10 @@ def _run(entries: _Entries, results: Results) -> Results:
     entries.update("verdict", metric=old["config"]["metric"], baseline=old["baseline"])
     record = unpack(entries.packed["record"], _Record)
     splits, tasks = record.splits, np.flatnonzero(results.done)
-    if old["config"]["learner"]["name"] not in NETWORKS or splits.group_rows.min() >= LANES - 1:
+    if old["config"]["learner"]["name"] not in NETWORKS:
+        return results
+    _close_if_reordered(entries, splits)
+    if splits.group_rows.min() >= LANES - 1:
         return results
     is_fold, left_out = _left_out(record, tasks, len(results.done))
     cells = results.of("group_losses", tasks)
@@ -129,6 +144,12 @@ def _run(entries: _Entries, results: Results) -> Results:
     return mended
 
 
+def _close_if_reordered(entries: _Entries, splits: Splits) -> None:
+    """A group whose rows can all be purged now has another place in a network's training."""
+    if not splits.rows[: splits.groups].all():
+        entries.close("of fullrobin 0.2.0, whose networks met such short groups in another order")
+
+
 def _left_out(record: _Record, tasks: Tasks, task_count: int) -> tuple[Bools, Bools]:
     """Which tasks are folds, whose groups were not stored, and for the others the groups that they lack."""
     groups, sample = record.splits.training_groups, record.sample
@@ -152,39 +173,31 @@ def _are_misplaced(splits: Splits, is_fold: Bools, left_out: Bools, has_losses: 
     return np.asarray((has_losses.sum(axis=1) == 1) & (others > 0) & (others < spare))
 
 
-def _comparison(entries: _Entries, is_sound: Callable[[str], bool]) -> None:
+def _comparison(entries: _Entries, identity_in: Callable[[str], Identity | None]) -> None:
     old = entries.get("summary")
     shared = {name: old[name] for name in ("scope", "metric", "baseline", "baseline_error", "rows")}
     entries.update("summary", selection=old["selection"] and old["selection"] | shared)
-    unsound = {
-        model["name"]
-        for model in old["models"]
-        if model["learner"] in NETWORKS and model["answer"] and not is_sound(model["folder"])
+    networks = {
+        each["name"]: each for each in old["models"] if each["learner"] in NETWORKS and each["answer"]
     }
+    runs = {name: identity_in(model["folder"]) for name, model in networks.items()}
+    unsound = {name for name, run in runs.items() if run is None or run.closed == MISPLACED}
     if not unsound:
         return
     entries.close(MISPLACED)
+    why = f"{WITHHELD} Its predictions.csv came from them too."
+    if missing := [networks[name]["folder"] for name, run in runs.items() if run is None]:
+        why += f" Or restore its folder {missing[0]}, without which it cannot be checked."
     # The choices came from the cells. So did the intervals on new groups, and otherwise the subsets' errors.
-    unknown = dict.fromkeys(("passed_share", "passed_share_interval", "share", "share_interval"))
-    lost, ties, values = unknown, old["tied_with_best"], old["input_values"]
+    lost = dict.fromkeys(("passed_share", "passed_share_interval", "share", "share_interval"))
     if old["scope"] == "new groups":
-        lost, ranked = (
-            NO_INTERVAL,
-            sorted((model["error"], model["name"]) for model in old["models"] if model["error"] is not None),
-        )
-        ties = [
-            name
-            for _, name in ranked
-            if name != old["best"] and (name in ties or unsound & {name, old["best"]})
-        ]
-        learners = {model["name"]: model["learner"] for model in old["models"]}
-        values = [value | lost if learners[value["model"]] in NETWORKS else value for value in values]
+        lost = NO_INTERVAL
+        values = [value | lost if value["model"] in networks else value for value in old["input_values"]]
+        entries.update("summary", tied_with_best=[], input_values=values)
     entries.update(
         "summary",
-        withheld=WITHHELD,
+        withheld=why,
         selection=old["selection"] and shared | {"reason": "the choices are withheld"},
         models=[model | lost if model["name"] in unsound else model for model in old["models"]],
         pairs=[pair | lost if unsound & {pair["a"], pair["b"]} else pair for pair in old["pairs"]],
-        tied_with_best=ties,
-        input_values=values,
     )

@@ -113,7 +113,12 @@ def test_the_first_line_is_the_verdict_with_its_figures(answer, words):
     ],
 )
 def test_the_linear_model_is_set_beside_the_runs_own(answer, gain, words):
-    assert words in text_of("complete", linear_reference=LinearReference(error=1.0, gain=gain, answer=answer))
+    assert words in text_of(
+        "complete",
+        linear_reference=LinearReference(
+            error=1.0, gain=gain, gain_interval=(gain - 0.2, gain + 0.2), answer=answer
+        ),
+    )
 
 
 def test_columns_rows_and_workers_are_named():

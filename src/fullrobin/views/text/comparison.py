@@ -86,11 +86,15 @@ def standing(summary: ComparisonSummary, model: ModelResult) -> str:
     """Against the best."""
     if model.error is None:
         return "failed" if model.answer else ""
-    if summary.best is None:
+    if summary.best is None or (_ties_withheld(summary) and model.name != summary.best):
         return ""
     return (
         "best" if model.name == summary.best else "tied" if model.name in summary.tied_with_best else "behind"
     )
+
+
+def _ties_withheld(summary: ComparisonSummary) -> bool:
+    return bool(summary.withheld) and summary.scope == "new groups"
 
 
 def model_head(summary: ComparisonSummary) -> list[str]:
@@ -142,6 +146,8 @@ def _best(summary: ComparisonSummary) -> Remark | None:
     others = sum(model.error is not None for model in summary.models) - 1
     if not others:
         return Remark("Best", f"Only {shortened(summary.best)} has an error.")
+    if _ties_withheld(summary):
+        return Remark("Best", f"{text}.")
     if not tied:
         return Remark(
             "Best", f"{text}, and clearly beats {'every other model' if others > 1 else 'the other'}."

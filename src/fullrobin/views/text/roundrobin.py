@@ -90,6 +90,9 @@ def linear_sentence(summary: Summary) -> str | None:
         return None
     its, own = distinct_numbers(linear.error, linear.error - linear.gain, 3)
     error, model = f"{summary.metric} {its} against {own}", shortened(summary.learner)
+    if linear.gain_interval is None:
+        why = linear.reason or "too little data"
+        return f"A linear model has {error}, and the test cannot decide between them ({why})."
     if linear.answer == "better":
         return f"A linear model does worse than {model} ({error})."
     if linear.answer == "worse":
