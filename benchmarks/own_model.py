@@ -12,8 +12,8 @@ from joblib_own_model import errors_of
 from measuring import Row, timed
 from whole_command import FULLROBIN, clocked
 
-from fullrobin.common.baselines import Guess
 from fullrobin.common.dataset import Dataset
+from fullrobin.common.guess import Guess
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.workload import Workload

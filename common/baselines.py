@@ -4,14 +4,14 @@ Sums are taken without BLAS, and logarithms without the system's library, so tha
 same bits: a subset's baseline is part of its outcome.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from fullrobin.common.arrays import Counts, Floats, Ints
 from fullrobin.common.dataset import Dataset, Labels
+from fullrobin.common.guess import Guess
+from fullrobin.common.limits import MAX_ROWS
 from fullrobin.common.metrics.losses import (
     LEAST_PROBABILITY,
     squared_miss,
@@ -19,40 +19,36 @@ from fullrobin.common.metrics.losses import (
     surprise,
 )
 from fullrobin.common.metrics.metric import Metric
-from fullrobin.common.metrics.sums import sum_over, tally
+from fullrobin.common.metrics.sums import sum_in_order, sum_over, tally
 
 NUMBERS_AT_ONCE = 2_000_000
 ABSURD = 1e6
 """Times the usual distance from the median."""
 
 
-@dataclass(frozen=True)
-class Guess:
-    rule: Literal["mean", "median", "shares", "class", "last value", "mean change", "drift"]
-    """"mean change" multiplies the last value by the mean ratio, and "drift" adds the mean difference."""
-    class_number: int = 0
-
-    def describe(self, data: Dataset, labels: Labels) -> str:
-        if self.rule != "class":
-            return _WORDS[self.rule]
-        sizes = np.bincount(data.y[~data.is_held_back].astype(np.int64), minlength=data.classes)
-        if np.count_nonzero(sizes >= sizes[self.class_number]) == 1:
-            return "the commonest class"
-        return f"always guessing {labels.classes[self.class_number]!r}"
+def describe(guess: Guess, data: Dataset, labels: Labels) -> str:
+    if guess.rule != "class":
+        return guess.name or _WORDS[guess.rule]
+    sizes = np.bincount(data.y[~data.is_held_back].astype(np.int64), minlength=data.classes)
+    if np.count_nonzero(sizes >= sizes[guess.class_number]) == 1:
+        return "the commonest class"
+    return f"always guessing {labels.classes[guess.class_number]!r}"
 
 
+DRIFT_GUESS = "the last value plus the average step"
+_UNFITTED = ("last value", "given")
 _WORDS = {
     "mean": "the training mean",
     "median": "the training median",
     "shares": "the class shares",
     "last value": "the last value",
     "mean change": "the mean change",
-    "drift": "the last value plus the average step",
+    "drift": DRIFT_GUESS,
 }
 
 
 def simple_guesses(data: Dataset, metric: Metric) -> list[Guess]:
-    """The baseline is whichever of these does best on the tested rows, and of equals the first."""
+    """Those that need nothing but the targets. `Problem.guesses` has the rest."""
     guesses = [Guess("last value")] if data.latest is not None else []
     if data.changes:
         guesses.append(Guess("mean change"))
@@ -67,6 +63,22 @@ def further_rivals(data: Dataset) -> list[Guess]:
     return [Guess("drift")] if data.latest is not None and not data.classes else []
 
 
+def can_be_baseline(guess: Guess, data: Dataset, metric: Metric) -> bool:
+    """It may have come off the wire."""
+    if guess.rule == "given":
+        values = guess.values
+        if values is None or values.shape != data.y.shape:
+            return False
+        return bool((np.isin(values, np.arange(data.classes)) if data.classes else np.isfinite(values)).all())
+    if guess.rule == "by cell":
+        cell = guess.cell
+        return cell is not None and cell.shape == data.y.shape and 0 <= cell.min() <= cell.max() < MAX_ROWS
+    return any(
+        (guess.rule, guess.class_number) == (one.rule, one.class_number)
+        for one in simple_guesses(data, metric)
+    )
+
+
 class Baseline:
     """One guess on one data set. Its methods take `draws`: trainings by pieces."""
 
@@ -75,22 +87,27 @@ class Baseline:
         # A guess of numbers is offset + scale * c, where only c is fitted.
         ones, latest = np.ones(len(data.y)), data.y * 0 if data.latest is None else data.latest
         self._offset = latest if guess.rule in ("last value", "mean change", "drift") else 0 * ones
+        self._offset = self._offset if guess.values is None else guess.values
         self._scale = latest if guess.rule == "mean change" else ones
 
     def predict(self, draws: Counts, rows: Ints) -> Floats:
         """Those rows by outputs, from a single training."""
+        if self._guess.cell is not None:
+            return np.asarray(self._cell_means(draws, self._guess.cell)[self._guess.cell[rows]])
         data, fitted = self._data, self._fit(draws[None])[0]
         if not data.classes:
             return np.asarray(self._offset[rows] + self._scale[rows] * fitted)[:, None]
-        if self._guess.rule == "last value":
+        if self._guess.rule in _UNFITTED:
             return np.eye(data.classes)[self._offset[rows].astype(np.int64)]
         return np.broadcast_to(fitted, (len(rows), data.classes))
 
     def group_losses(self, draws: Counts) -> Floats:
         """Trainings by groups by strata: the sum of its losses on each group's rows."""
         data = self._data
-        if self._guess.rule in ("last value", "class"):
+        if self._guess.rule in (*_UNFITTED, "class"):
             return np.broadcast_to(self._unfitted_losses, (len(draws), *self._unfitted_losses.shape))
+        if self._guess.rule == "by cell":
+            return np.array([self._losses_of(one) for one in draws])
         losses, width = self._by_rows, len(data.y)
         if data.classes or self._metric.loss is squared_miss:
             losses = self._by_classes if data.classes else self._by_moments
@@ -101,7 +118,7 @@ class Baseline:
     def _fit(self, draws: Counts) -> Floats:
         """Trainings by outputs."""
         data, rule = self._data, self._guess.rule
-        if rule == "last value":
+        if rule in _UNFITTED:
             return np.zeros((len(draws), 1))
         if rule == "class":
             return np.tile(np.eye(data.classes)[self._guess.class_number], (len(draws), 1))
@@ -147,9 +164,23 @@ class Baseline:
 
     @cached_property
     def _unfitted_losses(self) -> Floats:
+        return self._losses_of(np.zeros(len(self._data.splits.rows), np.uint16))
+
+    def _losses_of(self, draws: Counts) -> Floats:
         data = self._data
-        predicted = self.predict(np.zeros(len(data.splits.rows), np.uint16), np.arange(len(data.y)))
-        return self._metric.summed_losses(data.y, predicted, data.group, data.groups)
+        return self._metric.summed_losses(
+            data.y, self.predict(draws, np.arange(len(data.y))), data.group, data.groups
+        )
+
+    def _cell_means(self, draws: Counts, cell: Ints) -> Floats:
+        """Cells by outputs. One with no training row gets the mean of them all."""
+        data, times, cells = self._data, draws[self._data.piece].astype(np.float64), int(cell.max()) + 1
+        if data.classes:
+            sums = tally(times, cell, cells, data.y.astype(np.int64), data.classes)
+        else:
+            sums = tally(times * data.y, cell, cells)
+        rows = tally(times, cell, cells)
+        return np.where(rows > 0, sums / np.maximum(rows, 1), sum_in_order(sums, 0) / max(rows.sum(), 1))
 
     @cached_property
     def _fitting(self) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
+from fullrobin.common.guess import Guess
 from fullrobin.common.limits import MAX_CLASSES, MAX_INPUTS
 from fullrobin.common.splits import Splits, Windows, cut_into_pieces
 
@@ -107,6 +108,23 @@ class Dataset:
 
 
 @dataclass(frozen=True)
+class Leak:
+    """A way for the model to see the answers. `name` is what vouches for it."""
+
+    kind: Literal["copy", "blank", "subjects", "rows", "interpolated"]
+    name: str
+
+    def __str__(self) -> str:
+        return {
+            "copy": f"{self.name} gives the target away",
+            "blank": f"whether {self.name} is blank gives the target away",
+            "subjects": f"the same {self.name}, with the same target, is both trained and tested on",
+            "rows": "copies of the tested rows are trained on",
+            "interpolated": f"{self.name} was interpolated from later values",
+        }[self.kind]
+
+
+@dataclass(frozen=True)
 class Labels:
     """What a Dataset's numbers are called, and what was done to the table to get them."""
 
@@ -121,6 +139,10 @@ class Labels:
     """How many rows were dropped for each reason, such as "no target"."""
     giveaways: tuple[str, ...] = ()
     """Columns that, alone or together, give the target away."""
+    leaks: tuple[Leak, ...] = ()
+    """Those of other kinds."""
+    vouched: tuple[str, ...] = ()
+    """The names of leaks that the user says are none. They are in neither list above."""
     test_file_groups: tuple[str, ...] = ()
     """The names of the held-back groups, where they are those of a test file."""
     identifier: str | None = None
@@ -131,6 +153,10 @@ class Labels:
     """The file's name, and never its path, since reports are passed on. None for a frame or an array."""
     grouped_by: tuple[str, ...] = field(default=(), compare=False)
     """The file's columns that make the groups."""
+
+    @property
+    def all_leaks(self) -> list[Leak]:
+        return [*(Leak("copy", name) for name in self.giveaways), *self.leaks]
 
     @property
     def all_groups(self) -> tuple[str, ...]:
@@ -152,3 +178,7 @@ class Problem:
     moments: Ints | None = field(default=None, compare=False)
     """Each row's rank in time, if the rows have an order. Rows of the same time share one."""
     horizon: int = 1
+    guesses: tuple[Guess, ...] = field(default=(), compare=False)
+    """Rivals that take more than the targets: the same point of the last season, or a copy of an input."""
+    category_means: tuple[Guess, ...] = field(default=(), compare=False)
+    """Named by their inputs. They are no rivals, since one may be the very model under test."""

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Counts, Ints, Tasks
-from fullrobin.common.baselines import Guess, simple_guesses
+from fullrobin.common.baselines import can_be_baseline
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
+from fullrobin.common.guess import Guess
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_LATTICE_GROUPS
 from fullrobin.common.metrics import metric_named
@@ -95,7 +96,7 @@ class Workload:
                 self.folds.counts.shape == self.folds.tested.shape == (len(self.folds), self.dataset.groups)
             )
         if self.baseline is not None:
-            fits &= self.baseline in simple_guesses(self.dataset, metric)
+            fits &= can_be_baseline(self.baseline, self.dataset, metric)
         if not fits or not all(0 <= task < self.first_retrain for task in self.retrains + self.predicting):
             raise InputError(f"The job is malformed: its tasks do not fit {groups} groups.")
 

@@ -53,6 +53,12 @@ class Metric:
     def __reduce__(self) -> tuple[object, ...]:
         return metric_named, (self.name,)
 
+    @property
+    def root(self) -> int:
+        """The error grows as this root of the mean loss: 2 for rmse."""
+        doubled, once = self.pool(np.array([2.0, 1.0]), np.ones(2), np.ones(2))
+        return round(1 / math.log2(doubled / once))
+
     def suits(self, classes: int) -> bool:
         return (self.needs != "numbers") == (classes > 0)
 

@@ -12,6 +12,7 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats, Ints, Tasks, evenly
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.errors import InputError
+from fullrobin.common.guess import Guess
 from fullrobin.common.metrics import metric_named
 from fullrobin.common.metrics.losses import absolute_miss, squared_miss
 from fullrobin.common.metrics.metric import Metric
@@ -94,6 +95,9 @@ class Sample:
     """The targets and the latest known values, if the learner is given only their differences."""
     errors_cluster: bool = True
     """Whether prediction intervals allow for rows that err together."""
+    guesses: tuple[Guess, ...] = ()
+    category_means: tuple[Guess, ...] = ()
+    """As in `Problem`."""
 
 
 class Trained:
@@ -159,14 +163,21 @@ class Trained:
         return np.concatenate(parts)
 
     @cached_property
-    def to_latest_level(self) -> Floats:
-        """A factor for each tested row. Relative changes miss in proportion to the level, so their error is
-        quoted at the latest."""
-        data, rows, moments, power = self.data, self.tested_rows, self.sample.moments, self.metric.power
-        if not data.changes or not self.layout.stages or data.latest is None or moments is None:
-            return np.ones(len(rows))
-        levels = np.abs(data.latest[rows])
-        return np.asarray((levels[moments[rows] == moments[-1]] ** power).mean() ** (1 / power) / levels)
+    def levels(self) -> Floats | None:
+        """The tested rows' latest values, where misses grow in proportion to them."""
+        data = self.data
+        return (
+            np.abs(data.latest[self.tested_rows])
+            if data.changes and self.layout.stages and data.latest is not None
+            else None
+        )
+
+    def _at_the_latest_level(self, held_out: Floats) -> float:
+        """Their error. Relative changes miss in proportion to the level, so theirs is quoted at the latest."""
+        rows, moments, power, scale = self.tested_rows, self.sample.moments, self.metric.power, np.ones(1)
+        if self.levels is not None and moments is not None:
+            scale = (self.levels[moments[rows] == moments[-1]] ** power).mean() ** (1 / power) / self.levels
+        return self.metric.score(self.data.y[rows] * scale, held_out * scale[:, None])
 
     def resamples(self, tasks: Tasks) -> Resamples | None:
         """Those of the tasks that did not fail, once all have been tried."""
@@ -179,18 +190,18 @@ class Trained:
         return Resamples(self.data, trainings.counts, predictions, kept)
 
     def estimates(self) -> dict[str, float | None]:
-        metric, scale = self.metric, self.to_latest_level
+        metric = self.metric
         full, split = self.resamples(np.array([FULL])), self.resamples(np.array([SPLIT]))
         cv, group_cv, drawn = map(self._covering, ("cv", "group-cv", "bootstrap"))
         corrections = {"bootstrap": bootstrap, "b632": b632, "b632_plus": b632_plus}
-        held_out, y = self.held_out, self.data.y[self.tested_rows]
+        held_out = self.held_out
         return {
             "resubstitution": resubstitution(full, metric) if full else None,
             "train_test": pooled(split, metric) if split else None,
             "cv": pooled(cv, metric) if cv else None,
             "group_cv": pooled(group_cv, metric) if group_cv else None,
             **{name: of(full, drawn, metric) if full and drawn else None for name, of in corrections.items()},
-            "committee": None if held_out is None else metric.score(y * scale, held_out * scale[:, None]),
+            "committee": None if held_out is None else self._at_the_latest_level(held_out),
         }
 
     def _covering(self, method: str) -> Resamples | None:

@@ -5,12 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fullrobin.common.dataset import Labels, Scope
+from fullrobin.common.arrays import Floats
+from fullrobin.common.dataset import Labels, Problem, Scope
 from fullrobin.coordinator.committee.estimates import Trained
 from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows
+from fullrobin.coordinator.evaluation.refits import MOST_FOLDS, Pairs
 from fullrobin.coordinator.evaluation.rivals import CrossValidation
-from fullrobin.coordinator.evaluation.units import Units
-from fullrobin.coordinator.evaluation.verdict import Verdict, judge
+from fullrobin.coordinator.evaluation.units import LEAST_UNITS, Units
+from fullrobin.coordinator.evaluation.verdict import Verdict
 
 
 class HeldOut:
@@ -23,10 +25,24 @@ class HeldOut:
         values = self._trained.held_out
         return None if values is None else Predictions(self._rows, values)
 
+    @property
+    def baseline(self) -> Predictions:
+        return self._cv.rivals[0]
+
+    @property
+    def verdict(self) -> Verdict | None:
+        trained, cv = self._trained, self._cv
+        if trained.held_out is None:
+            return None
+        model = Predictions(
+            cv.tested, trained.held_out * cv.scale, refits=self._refits(cv.pairs) if cv.pairs else None
+        )
+        return cv.judge(model, sum(one.members for one in trained.layout.stages) or len(trained.member_tasks))
+
     @cached_property
-    def rivals(self) -> list[Predictions]:
-        """The baseline first. Like a member, a guess is fitted without a row's group, or on earlier rows."""
-        trained = self._trained
+    def _cv(self) -> CrossValidation:
+        """Like a member, a guess is fitted without a row's group, or on earlier rows."""
+        trained, sample = self._trained, self._trained.sample
         data, rows, stages = trained.data, trained.tested_rows, trained.layout.stages
         if stages:
             drawn = np.array(
@@ -37,20 +53,35 @@ class HeldOut:
             drawn = trained.workload.decode(trained.layout.tasks("cv")).counts > 0
             places = [np.flatnonzero(~one[data.group]) for one in drawn]
         draws = data.splits.draws(drawn.astype(np.uint16), ~drawn)
-        quoted = replace(self._rows, y=self._rows.y * trained.to_latest_level)
-        folds = CrossValidation(
-            data, self._labels, rows, quoted, draws, places, trained.to_latest_level[:, None]
+        problem = Problem(data, self._labels, guesses=sample.guesses, category_means=sample.category_means)
+        cv = CrossValidation(problem, trained.metric, rows, self._rows, draws, places, self._pairs)
+        if trained.levels is None:
+            return cv
+        # As shares of the level. No figure in the target's units would hold once the level has moved on.
+        return replace(
+            cv, tested=replace(self._rows, y=self._rows.y / trained.levels), scale=1 / trained.levels[:, None]
         )
-        return [folds.guessed(guess, trained.metric) for guess in folds.guesses(trained.metric)]
 
-    @property
-    def verdict(self) -> Verdict | None:
-        trained = self._trained
-        if trained.held_out is None:
+    @cached_property
+    def _pairs(self) -> Pairs | None:
+        """If the groups are few, and every two of them are missing from some member."""
+        fusion, groups = self._trained.fusion, self._trained.data.groups
+        if self._rows.scope != "new groups" or fusion is None or not LEAST_UNITS <= groups <= MOST_FOLDS:
             return None
-        model = Predictions(self.rivals[0].rows, trained.held_out * trained.to_latest_level[:, None])
-        trainings = sum(one.members for one in trained.layout.stages) or len(trained.member_tasks)
-        return judge(model, self.rivals, trained.metric, trainings)
+        blind = fusion.members.blind
+        return Pairs(np.arange(groups)) if (blind[:, None] & blind).any(axis=2).all() else None
+
+    def _refits(self, pairs: Pairs) -> Floats:
+        """The jackknife after the bootstrap (Efron, 1992): the members that lack a group are those of a study
+        without it."""
+        data, metric, fusion = self._trained.data, self._trained.metric, self._trained.fusion
+        assert fusion is not None
+        blind, predictions, cube = fusion.members.blind, fusion.members.predictions, []
+        for (a, b), tested in zip(pairs.folds, pairs.tested, strict=True):
+            rows = np.flatnonzero(tested[data.group])
+            fused = predictions[np.ix_(blind[a] & blind[b], rows)].mean(axis=0)
+            cube.append(metric.summed_losses(data.y[rows], fused, data.group[rows], data.groups))
+        return pairs.refits(np.array(cube))
 
     @cached_property
     def _rows(self) -> TestedRows:
@@ -66,7 +97,7 @@ class HeldOut:
             numbers=rows if sample.row_numbers is None else sample.row_numbers[rows],
             scope=scope,
             is_binary=data.is_binary,
-            time=rows if sample.moments is None else sample.moments[rows],
+            time=(rows if is_walk else None) if sample.moments is None else sample.moments[rows],
             horizon=None if data.latest is None else sample.horizon,
             folds=None if is_walk else Units.groups(data.group),
         )

@@ -47,7 +47,13 @@ class CommitteeJob(Job[Committee]):
         config = replace(config, learner=learner).settled(data.groups, data.classes)
         _check_size(data, config)
         plan, layout = draw_plan(data, config, learner.seed)
-        sample = Sample(problem.row_numbers, problem.moments, problem.horizon)
+        sample = Sample(
+            problem.row_numbers,
+            problem.moments,
+            problem.horizon,
+            guesses=problem.guesses,
+            category_means=problem.category_means,
+        )
         if problem.labels.target in problem.labels.differenced and data.latest is not None:
             sample = replace(sample, levels=(data.y, data.latest))
             data = replace(data, y=data.y - data.latest, latest=None)

@@ -101,7 +101,7 @@ def _summarise(store: Store, trained: Trained, labels: Labels, held_out: HeldOut
     effort, config = store.get("effort", Effort), trained.config
     command = store.get("command", str | None)  # type: ignore[arg-type]
     trainers = trained.results.trained_by()
-    baseline = held_out.rivals[0]
+    baseline = held_out.baseline
     return CommitteeSummary(
         **vars(About.of(labels, VERSION, command, baseline.rows.horizon)),
         finished=not trained.pending,

@@ -83,6 +83,14 @@ class Contest:
             rivals = tied
         return [self._names[model] for model in rivals]
 
+    def behind_in_every_group(self) -> list[str]:
+        groups = len(self._validation.tested_groups)
+        return [
+            self._names[model]
+            for model in self._ranking
+            if groups > 1 and model != self._best and self._duel(self._best, model).groups_won == groups
+        ]
+
     def pairs(self) -> list[Pair]:
         return [
             Pair(
@@ -92,6 +100,8 @@ class Contest:
                 gain.gain or 0.0,
                 gain.gain_interval,
                 *self._share(a, b),
+                gain.groups_won,
+                gain.groups_lost,
             )
             for (a, b), gain in self._duels.items()
         ]
@@ -114,6 +124,8 @@ class Contest:
                 "unclear" if _p_value(gain) >= bar else "matters" if gain.answer == "better" else "harms",
                 gain.gain or 0.0,
                 gain.gain_interval,
+                gain.groups_won,
+                gain.groups_lost,
             )
             for (whole, less), gain in duels.items()
         ]

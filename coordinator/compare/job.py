@@ -197,6 +197,7 @@ class ComparisonJob(BaseJob[Compared]):
             selection=selection,
             best=contest.best,
             tied_with_best=contest.tied_with_best(),
+            behind_in_every_group=contest.behind_in_every_group(),
             pairs=contest.pairs(),
             input_values=contest.input_values(),
         )
@@ -266,6 +267,6 @@ def _blank_summary(whole: RoundRobin, models: Sequence[Model], command: str | No
         rows=len(validation.rows),
         metric=record.metric,
         baseline=record.baseline,
-        baseline_error=validation.rivals[0].error(validation.metric),
+        baseline_error=validation.cv.rivals[0].error(validation.metric),
         search=str(record.config.search),
     )

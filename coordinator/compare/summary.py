@@ -55,6 +55,9 @@ class Pair:
     """Of the subsets, those in which a has the lower error."""
     share_interval: Interval | None
     """None where every subset was measured."""
+    groups_won: int | None = None
+    groups_lost: int | None = None
+    """In how many of the tested groups a has the lower error, and the higher."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,9 @@ class InputValue:
     gain: float
     """The error without them less the error with them."""
     gain_interval: Interval | None
+    groups_won: int | None = None
+    groups_lost: int | None = None
+    """In how many of the tested groups the error is lower with them, and higher."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +103,8 @@ class ComparisonSummary(About):
     best: str | None = None
     tied_with_best: list[str] = field(default_factory=list)
     """The other models that cannot be told from it, the lowest error first."""
+    behind_in_every_group: list[str] = field(default_factory=list)
+    """Those with a higher error than the best in each of several tested groups, which may yet be too few."""
     models: list[ModelResult]
     pairs: list[Pair] = field(default_factory=list)
     input_values: list[InputValue] = field(default_factory=list)

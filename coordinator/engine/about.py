@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fullrobin.common.dataset import Labels
+from fullrobin.common.dataset import Labels, Leak
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,9 @@ class About:
     left_out_columns: dict[str, str]
     dropped_rows: dict[str, int]
     giveaways: list[str]
+    """The inputs among the leaks."""
+    leaks: list[Leak] = field(default_factory=list)
+    vouched: list[str] = field(default_factory=list)
 
     @staticmethod
     def of(
@@ -40,5 +43,7 @@ class About:
             classes=list(labels.classes),
             left_out_columns=labels.left_out,
             dropped_rows=labels.dropped_rows,
-            giveaways=list(labels.giveaways),
+            giveaways=[leak.name for leak in labels.all_leaks if leak.kind in ("copy", "blank")],
+            leaks=labels.all_leaks,
+            vouched=list(labels.vouched),
         )

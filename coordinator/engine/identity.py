@@ -22,6 +22,7 @@ _FILE, _PACKAGE = "file ", "package "
 _WORDS = {
     **{name: f"the {name.replace('_', ' ')}" for name in _TABLE_FACTS},
     "scope": "the test",
+    "guess": "the guess from the table that is the baseline",
     "times": "the order in time",
     "plan": "the plan of trainings",
     "kernel": "the kernel's version",
@@ -78,7 +79,7 @@ class Identity:
 
 
 def identify(
-    workload: Workload, labels: Labels, config: Any, options: dict[str, Any] | None, **more: str
+    workload: Workload, labels: Labels, config: Any, options: dict[str, Any] | None, **more: str | None
 ) -> Identity:
     """`config` is the job's own dataclass of settings, and `more` are its further facts."""
     names = (labels.inputs, labels.groups, labels.test_groups, labels.classes)

@@ -1,11 +1,16 @@
-"""One set of predictions against another: how much lower its error is, and whether by chance."""
+"""One set of predictions against another: how much lower its error is, and whether by chance.
+
+What is jackknifed is the ratio of the two mean losses, the smaller over the larger. A hard group raises both,
+so their ratio is far steadier than their difference, and no gain can exceed the error that it comes off.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
+from fullrobin.common.arrays import Floats
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.coordinator.evaluation.intervals import TIE, Interval, t_p_value, t_quantile
 from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows
@@ -15,6 +20,10 @@ Answer: TypeAlias = Literal["better", "worse", "unclear"]
 
 LEAST_ROWS = 10
 LEAST_EVENTS = 5
+PRIOR_GROUPS = 3
+"""A jackknife with refits overstates the variance (Efron and Stein, 1981), and most with few groups. So it is
+moderated (Smyth, 2004), as if so many more groups had differed only as their rows make them.
+The number was tuned on benchmarks/real_groups.py."""
 FAILED = "some of its trainings failed"
 
 
@@ -25,34 +34,81 @@ class Gain:
     """The rival's error less the model's."""
     gain_interval: Interval | None = None
     standard_error: float | None = None
+    """Half that interval's width, over Student's t."""
     p_value: float | None = None
     """Two-sided, of there being no gain."""
     reason: str | None = None
     """Why it is unclear, where that is not simply that the interval includes zero."""
+    groups_won: int | None = None
+    groups_lost: int | None = None
+    """In how many of the tested groups the model's error is below the rival's, and above it."""
 
 
-def gain_over(model: Predictions, rival: Predictions, metric: Metric, units: Units | None = None) -> Gain:
-    """Unless `units` are given, neither side has more say in them than the other."""
-    if units is None:
-        own, other = model.losses(metric), rival.losses(metric)
-        units = model.rows.units(own, other, other - own)
+def gain_over(
+    model: Predictions,
+    rival: Predictions,
+    metric: Metric,
+    units: Units | None = None,
+    as_fitted: bool = False,
+) -> Gain:
+    """Unless `units` are given, the two sides are treated alike. `as_fitted` takes the models as given."""
+    if as_fitted:
+        model, rival = replace(model, refits=None), replace(rival, refits=None)
+    rows, own, other = model.rows, model.losses(metric), rival.losses(metric)
+    units = units or rows.units(
+        own, other, other - own, is_series=max(model.serial_factor, rival.serial_factor) > 1
+    )
     errors, others = model.errors(metric, units), rival.errors(metric, units)
-    gains = np.where(np.abs(others - errors) <= TIE * others, 0.0, others - errors)
-    gain, spread = float(gains[0]), units.spread(gains)
+    falls = _fall(rival.errors_by_group(metric), model.errors_by_group(metric))
+    found = Gain(
+        gain=float(_fall(others, errors)[0]),
+        groups_won=int((falls > 0).sum()),
+        groups_lost=int((falls < 0).sum()),
+    )
     if any(each.refits is not None and np.isnan(each.refits).any() for each in (model, rival)):
-        return Gain(gain=gain, reason=FAILED)
-    if (shortage := _shortage(model.rows, units)) or math.isnan(spread):
-        return Gain(gain=gain, reason=shortage or f"it hangs on a single {units.kind}")
-    if metric.needs == "classes":
+        return replace(found, reason=FAILED)
+    side = 1 if errors[0] <= others[0] else -1
+    (lower, higher), losses = (errors, others)[::side], (own, other)[::side]
+    with np.errstate(all="ignore"):
+        ratios = np.where(_fall(higher, lower) == 0, 1.0, lower / higher) ** metric.root
+        spread, freedom = units.spread(ratios), units.count - 1
+        if (shortage := _shortage(rows, units)) or math.isnan(spread):
+            return replace(found, reason=shortage or f"it hangs on a single {units.kind}")
+        if rows.folds is not None and units.kind == "group" and (as_fitted or model.refits is not None):
+            squares = freedom * spread**2 + PRIOR_GROUPS * _variance_by_rows(rows, metric, ratios[0], *losses)
+            freedom += PRIOR_GROUPS
+            spread = math.sqrt(squares / freedom)
+        elif rows.folds is not None and model.refits is None and higher[0]:
+            # It cannot see how much the models owe to each fold. On real groups the plain difference makes up for it.
+            spread = max(spread, units.spread((1 - ratios) * (higher / higher[0]) ** metric.root))
+    if metric.needs == "classes" and found.gain:
         # Counts of mistakes can agree in every unit by chance. The rows that differ are still noisy.
-        spread = max(spread, math.sqrt(abs(gain) / len(model.rows)))
-    reach = t_quantile(units.count - 1) * spread
-    return Gain(
-        answer="better" if gain > reach else "worse" if gain < -reach else "unclear",
-        gain=gain,
-        gain_interval=(gain - reach, gain + reach),
-        standard_error=spread,
-        p_value=t_p_value(gain / spread, units.count - 1) if spread else float(not gain),
+        spread = max(spread, math.sqrt(abs(found.gain) / len(rows)) / float(higher[0]))
+    reach = t_quantile(freedom) * spread
+    ends = [
+        side * higher[0] * (1 - max(ratios[0] + step, 0) ** (1 / metric.root)) for step in (-reach, reach)
+    ]
+    low, high = np.sort(ends).clip(others[0] - metric.highest(rows.classes), others[0]).tolist()
+    return replace(
+        found,
+        answer="better" if low > 0 else "worse" if high < 0 else "unclear",
+        gain_interval=(low, high),
+        standard_error=(high - low) / 2 / t_quantile(freedom),
+        p_value=t_p_value((1 - ratios[0]) / spread, freedom) if spread else float(not found.gain),
+    )
+
+
+def _fall(before: Floats, after: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.where(np.abs(before - after) <= TIE * np.fmin(before, after), 0.0, before - after)
+
+
+def _variance_by_rows(rows: TestedRows, metric: Metric, ratio: float, lower: Floats, higher: Floats) -> float:
+    """Of the ratio of these losses' sums, were the rows independent: by the delta method."""
+    classes = rows.y.astype(np.int64) if metric.by_class else np.zeros(len(rows), np.int64)
+    weights = 1 / np.bincount(classes)[classes]
+    return (
+        float(((weights * (lower - ratio * higher) / (weights @ higher)) ** 2).sum()) if higher.any() else 0.0
     )
 
 

@@ -17,11 +17,11 @@ TIE = 1e-10
 """Errors that differ by a smaller share differ only by rounding."""
 
 
-def t_quantile(freedom: float) -> float:
+def t_quantile(freedom: float, tail: float = RISK / 2) -> float:
     """How many standard errors an interval reaches."""
     from scipy.special import stdtrit  # It is slow to import.
 
-    return float(stdtrit(freedom, 1 - RISK / 2))
+    return float(stdtrit(freedom, 1 - tail))
 
 
 def t_p_value(t: float, freedom: float) -> float:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.arrays import Bools, Floats
 from fullrobin.common.metrics.losses import squared_probability_miss
 from fullrobin.coordinator.evaluation.intervals import Interval, share_interval, within
-from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows
-from fullrobin.coordinator.evaluation.units import LEAST_UNITS, Units
+from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.evaluation.units import Units
 
 CALIBRATION_BINS = 10
 LEAST_IN_A_BIN = 10
@@ -72,37 +72,6 @@ def measure(model: Predictions, units: Units) -> dict[str, Any]:
     return found
 
 
-def auc_within_groups(rows: TestedRows, probabilities: Floats) -> tuple[float | None, Interval | None]:
-    """The mean by rows, over the groups that have two classes."""
-    group, sizes = rows.by_group.of_row, np.bincount(rows.by_group.of_row)
-    each = []
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for number in _ranked_classes(rows.y, probabilities):
-            is_one, ranks = rows.y == number, ranks_within(probabilities[:, number], group)
-            ones = np.bincount(group, is_one)  # Then Mann and Whitney's U, over the number of pairs.
-            each.append(
-                (np.bincount(group, ranks * is_one) - ones * (ones + 1) / 2) / (ones * (sizes - ones))
-            )
-        aucs = np.nansum(each, axis=0) / np.isfinite(each).sum(axis=0)
-    known = np.isfinite(aucs)
-    if np.count_nonzero(known) < LEAST_UNITS:
-        return None, None
-    units = Units.rows(int(np.count_nonzero(known)))
-    replicates = units.sums((sizes * aucs)[known]) / units.sums(sizes[known] * 1.0)
-    # Each group also trains the others' models, which about doubles the variance (Nadeau and Bengio, 2003).
-    return float(replicates[0]), within(units.interval(replicates, 2**0.5), 0, 1)
-
-
-def ranks_within(values: Floats, group: Ints) -> Floats:
-    """From 1 in each group. Equal values share their mean rank."""
-    order = np.lexsort((values, group))
-    begins = np.append(True, (np.diff(values[order]) != 0) | (np.diff(group[order]) != 0))
-    firsts, tie = np.append(np.flatnonzero(begins), len(order)), np.cumsum(begins) - 1
-    ranks = np.empty(len(order))
-    ranks[order] = (firsts[tie] + firsts[tie + 1] + 1) / 2 - np.searchsorted(group[order], group[order])
-    return ranks
-
-
 def calibration_curve(y: Floats, probabilities: Floats) -> list[CalibrationBin]:
     """In bins of about equal size, from the lowest risk up. The intervals treat rows as independent."""
     risks, events = _risks(y, probabilities)
@@ -129,7 +98,7 @@ def _risks(y: Floats, probabilities: Floats) -> tuple[Floats, Bools]:
     return probabilities.max(axis=1), probabilities.argmax(axis=1) == y
 
 
-def _ranked_classes(y: Floats, probabilities: Floats) -> list[int]:
+def ranked_classes(y: Floats, probabilities: Floats) -> list[int]:
     """Those that are each ranked against the rest."""
     return [1] if probabilities.shape[1] == 2 else list(np.unique(y).astype(np.int64))
 
@@ -145,7 +114,7 @@ def _auc(y: Floats, probabilities: Floats, units: Units) -> Floats:
     if not np.ptp(y):
         return np.full(1, np.nan)
     replicates = []
-    for number in _ranked_classes(y, probabilities):
+    for number in ranked_classes(y, probabilities):
         scores, is_one = probabilities[:, number], y == number
         places = np.empty(len(y))
         for side in (is_one, ~is_one):

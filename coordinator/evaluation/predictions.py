@@ -8,6 +8,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.dataset import Scope
 from fullrobin.common.metrics.metric import Metric
+from fullrobin.coordinator.evaluation.serial import bartlett_factor
 from fullrobin.coordinator.evaluation.units import Units
 
 ENOUGH_GROUPS = 5
@@ -49,7 +50,12 @@ class TestedRows:
     def by_group(self) -> Units:
         return Units.groups(self.group)
 
-    def units(self, *losses: Floats) -> Units:
+    @cached_property
+    def in_order(self) -> Ints:
+        """Their places, group after group, and in each by time or else as they were listed."""
+        return np.lexsort((self.group,) if self.time is None else (self.time, self.group))
+
+    def units(self, *losses: Floats, is_series: bool = False) -> Units:
         """The pieces of evidence. In a series they depend on how long these losses remember."""
         if self.folds is not None:
             return self.folds
@@ -58,7 +64,9 @@ class TestedRows:
         if self.by_group.count >= ENOUGH_GROUPS and not self.groups_are_times:
             return self.by_group
         if self.time is None:
-            return Units.rows(len(self))
+            return (
+                Units.stretches(np.argsort(self.in_order), 1, *losses) if is_series else Units.rows(len(self))
+            )
         if self.horizon is None and len(np.unique(self.time)) < ENOUGH_GROUPS:
             return Units.as_listed(len(self), *losses)  # All that is known of a row's time is, say, its year.
         return Units.stretches(self.time, self.horizon or 1, *losses)
@@ -92,6 +100,15 @@ class Predictions:
         if self.rows.classes:
             return self.values
         return np.column_stack([1 - self.values, self.values]) if self.rows.is_binary else None
+
+    @cached_property
+    def serial_factor(self) -> float:
+        """Above 1 if the targets and these predictions are both series within the groups."""
+        rows, order = self.rows, self.rows.in_order
+        # Of classes, the commonest against the rest.
+        number = np.bincount(rows.y.astype(np.int64)).argmax() if rows.classes else 0
+        y = 1.0 * (rows.y == number) if rows.classes else rows.y
+        return bartlett_factor(y[order], self.values[order, number], rows.by_group.of_row[order])
 
     def losses(self, metric: Metric) -> Floats:
         is_choice = metric.needs == "classes" and self.chosen is not None

@@ -93,11 +93,11 @@ class Units:
             squares += 2 * max(float((influences[1:] * influences[:-1]).sum()), LEAST_CORRELATION * squares)
         return scale * math.sqrt(squares * (len(influences) - 1) / len(influences))
 
-    def interval(self, replicates: Floats, widening: float = 1.0) -> Interval | None:
+    def interval(self, replicates: Floats) -> Interval | None:
         spread = self.spread(replicates)
         if math.isnan(spread):
             return None
-        reach = t_quantile(len(replicates) - 2) * spread * widening
+        reach = t_quantile(len(replicates) - 2) * spread
         return float(replicates[0] - reach), float(replicates[0] + reach)
 
     def error_interval(self, errors: Floats) -> Interval | None:

@@ -1,31 +1,56 @@
 """The verdict: whether a model beats every simple guess on rows that it never saw, and how surely.
 
-All its rules are here. The model is `better` if the interval of its gain over each rival is above zero, and
-`worse` if that over the baseline is below. Otherwise it is `unclear`.
+All its rules are here. The model is `worse` if the interval of its gain over the baseline is below zero. It is
+`better` if the interval over every rival is above zero, its predictions owe something to its inputs, and no
+leak stands. Otherwise it is `unclear`. Whether it found anything in these very groups is a second answer.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from fullrobin.common.dataset import Scope
+from fullrobin.common.baselines import DRIFT_GUESS
+from fullrobin.common.dataset import Leak, Scope
 from fullrobin.common.metrics.metric import Metric
-from fullrobin.coordinator.evaluation.gain import FAILED, LEAST_ROWS, Gain, gain_over
-from fullrobin.coordinator.evaluation.intervals import TIE, Interval, within
+from fullrobin.coordinator.evaluation.gain import FAILED, LEAST_ROWS, Answer, Gain, gain_over
+from fullrobin.coordinator.evaluation.intervals import Interval, within
 from fullrobin.coordinator.evaluation.measures import (
     CalibrationBin,
     Measures,
-    auc_within_groups,
     calibration_curve,
     measure,
 )
 from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.evaluation.units import Units
+from fullrobin.coordinator.evaluation.within_groups import WithinGroups, within_groups
 
 DRIFT = "the series' drift explains the gain"
+CONSTANT = "it is not shown to beat a constant"
 FEW_FOLDS = 20
+AS_WELL = 1.01
+"""An error that is within this factor of the model's."""
+MANY_UNSEEN = 0.1
+"""Of the tested rows."""
+
+
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    error: float
+    gain: float | None
+    """The model's over it."""
+    gain_interval: Interval | None
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class OneInput:
+    """A category whose means do as well as the model."""
+
+    input: str
+    error: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,10 +70,14 @@ class Verdict(Measures, Gain):
     units: int | None = None
     """What the pieces of evidence are ("group", "stretch" or "row"), and how many."""
     trainings: int | None = None
-    groups_won: int | None = None
-    """In how many of the tested groups the model's error is below the baseline's."""
+    rivals: list[Rival] = field(default_factory=list)
+    """Every guess, from the baseline."""
+    within_groups: WithinGroups = field(default_factory=WithinGroups)
+    one_input: OneInput | None = None
+    unseen_classes: dict[str, int] = field(default_factory=dict)
+    """How many rows of each class were tested on a model that had never met it."""
     auc_within_groups: float | None = None
-    """Their mean, by rows. The pooled AUC also ranks rows of different models, which biases it downwards."""
+    """As in `within_groups`. The pooled AUC also ranks rows of different models, which biases it downwards."""
     auc_within_groups_interval: Interval | None = None
     ranks_only: bool = False
     """Whether the model is not better, though its AUC is clearly above a half."""
@@ -69,7 +98,12 @@ class GroupResult(Measures):
 
 
 def judge(
-    model: Predictions | None, rivals: Sequence[Predictions], metric: Metric, trainings: int | None = None
+    model: Predictions | None,
+    rivals: Sequence[Predictions],
+    metric: Metric,
+    by_category: Sequence[Predictions] = (),
+    leaks: Sequence[Leak] = (),
+    unseen_classes: Mapping[str, int] | None = None,
 ) -> Verdict:
     """The first rival is the baseline. `model` is None if it failed to predict some rows."""
     baseline, rows = rivals[0], rivals[0].rows
@@ -82,31 +116,87 @@ def judge(
         rows=len(rows),
         unit=units.kind,
         units=units.count,
-        trainings=trainings,
+        unseen_classes=dict(unseen_classes or {}),
     )
     if model is None:
         return replace(verdict, reason=FAILED)
-    gain, *others = (gain_over(model, rival, metric, units) for rival in rivals)
-    if gain.answer == "better" and any(other.answer != "better" for other in others):
-        gain = replace(gain, answer="unclear", reason=DRIFT)
-    own, guessed = model.errors_by_group(metric), baseline.errors_by_group(metric)
+    gains, second = [gain_over(model, rival, metric, units) for rival in rivals], within_groups(model)
     verdict = replace(
         verdict,
-        **vars(gain),
+        **vars(gains[0]),
         **_figures(model, metric, units, with_interval=len(rows) >= LEAST_ROWS),
-        groups_won=int(np.count_nonzero(guessed - own > TIE * guessed)),
+        rivals=[
+            Rival(rival.name, rival.error(metric), gain.gain, gain.gain_interval, gain.answer)
+            for rival, gain in zip(rivals, gains, strict=True)
+        ],
+        within_groups=second,
+        auc_within_groups=second.auc,
+        auc_within_groups_interval=second.auc_interval,
+        calibration_curve=[]
+        if model.probabilities is None
+        else calibration_curve(rows.y, model.probabilities),
     )
-    if (probabilities := model.probabilities) is None:
-        return verdict
-    auc, interval = auc_within_groups(rows, probabilities)
-    ranking = (verdict.auc_interval if auc is None else interval) if verdict.gain_interval else None
+    if why := _objection(verdict, model, metric, units, leaks):
+        verdict = replace(verdict, answer="unclear", reason=why)
+    ranks = second.answer == "tracks" and second.auc is not None
+    if second.answer is None and verdict.auc_interval and verdict.gain_interval:
+        ranks = verdict.auc_interval[0] > 0.5
     return replace(
         verdict,
-        calibration_curve=calibration_curve(rows.y, probabilities),
-        auc_within_groups=auc,
-        auc_within_groups_interval=interval,
-        ranks_only=ranking is not None and ranking[0] > 0.5 and verdict.answer != "better",
+        one_input=_one_input(verdict, by_category, metric),
+        ranks_only=ranks and verdict.answer != "better" and not leaks,
     )
+
+
+def _objection(
+    verdict: Verdict, model: Predictions, metric: Metric, units: Units, leaks: Sequence[Leak]
+) -> str | None:
+    """Why the answer is `unclear`, whatever the gain over the baseline says."""
+    if verdict.answer != "better" and sum(verdict.unseen_classes.values()) > MANY_UNSEEN * verdict.rows:
+        return "the tested classes were never trained on"
+    if leaks and verdict.answer != "worse":
+        return f"there is a leak: {leaks[0]}"
+    if verdict.answer != "better":
+        return None
+    for rival in verdict.rivals:
+        if rival.answer != "better":
+            return DRIFT if rival.name == DRIFT_GUESS else f"it is not shown to beat {rival.name}"
+    if (
+        metric.constant != "class"
+        and gain_over(model, _constant(model, metric), metric, units, as_fitted=True).answer != "better"
+    ):
+        return CONSTANT
+    return None
+
+
+def _constant(model: Predictions, metric: Metric) -> Predictions:
+    """A model that ignores its inputs can beat the training mean, and this is what it cannot beat.
+
+    The mean of all other folds leans away from the one that is left out, so there it is the tested rows' own
+    mean: R² must be above zero. Elsewhere a constant can be lucky in its level, so it is the model's own mean.
+    """
+    rows, values = model.rows, model.values
+    if rows.folds is not None:
+        values = np.eye(rows.classes)[rows.y.astype(np.int64)] if rows.classes else rows.y[:, None]
+    level = np.median(values, axis=0) if metric.constant == "median" else values.mean(axis=0)
+    return Predictions(rows, np.broadcast_to(level, values.shape))
+
+
+def _one_input(verdict: Verdict, by_category: Sequence[Predictions], metric: Metric) -> OneInput | None:
+    """Only if the model has some gain to explain."""
+    found = min(
+        (OneInput(each.name, each.error(metric)) for each in by_category),
+        key=lambda one: one.error,
+        default=None,
+    )
+    has_found_something = verdict.answer == "better" or verdict.within_groups.answer == "tracks"
+    if (
+        found
+        and has_found_something
+        and found.error <= min(AS_WELL * (verdict.error or 0), verdict.baseline_error / AS_WELL)
+    ):
+        return found
+    return None
 
 
 def judge_each_group(model: Predictions, baseline: Predictions, metric: Metric) -> list[GroupResult]:
@@ -131,7 +221,7 @@ def judge_each_group(model: Predictions, baseline: Predictions, metric: Metric) 
 
 def _units(model: Predictions, baseline: Predictions, metric: Metric) -> Units:
     losses = model.losses(metric)
-    return model.rows.units(losses, baseline.losses(metric) - losses)
+    return model.rows.units(losses, baseline.losses(metric) - losses, is_series=model.serial_factor > 1)
 
 
 def _figures(model: Predictions, metric: Metric, units: Units, with_interval: bool = True) -> dict[str, Any]:

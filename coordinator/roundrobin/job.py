@@ -88,7 +88,7 @@ class RoundRobin(Job[Findings]):
             retrains=tuple(self.typical_tasks.tolist() * 2) if retrained else (),
             predicting=tuple(self.verdict_tasks[: validation.predicting].tolist()),
             folds=folds or None,
-            baseline=None if splits.held_back else validation.guesses[0],
+            baseline=None if splits.held_back else validation.cv.guesses[0],
         )
         self.record = Record(
             version=VERSION,
@@ -97,7 +97,7 @@ class RoundRobin(Job[Findings]):
             splits=splits,
             config=replace(config, learner=learner.named),
             retrains=self.workload.retrains,
-            baseline=validation.rivals[0].name,
+            baseline=validation.cv.rivals[0].name,
             baseline_error=validation.baseline_error_of_subsets,
             sample=sample,
             totals=metric.totals(data.y, data.classes, data.group, data.groups),
@@ -106,7 +106,13 @@ class RoundRobin(Job[Findings]):
         self.entries = {"record": self.record}
         times = content_hash(pack((problem.moments, problem.horizon)))
         self.identity = identify(
-            self.workload, problem.labels, config, options, scope=problem.scope, times=times
+            self.workload,
+            problem.labels,
+            config,
+            options,
+            scope=problem.scope,
+            times=times,
+            guess=validation.cv.guesses[0].name or None,
         )
         self._held_out: Predictions | None = None
 
@@ -145,7 +151,7 @@ class RoundRobin(Job[Findings]):
         validation, metric = self.validation, self.validation.metric
         model = self._held_out = validation.predictions(store.results, self.verdict_tasks)
         store.put("verdict", validation.judge(model))
-        store.put("by_group", judge_each_group(model, validation.rivals[0], metric) if model else [])
+        store.put("by_group", judge_each_group(model, validation.cv.rivals[0], metric) if model else [])
         store.put("diagnosis", diagnose(validation, model))
         store.commit()
         # One without an interval may be from a sitting in which some of these trainings failed.

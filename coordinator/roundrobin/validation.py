@@ -7,25 +7,23 @@
 | these test rows | the training on all the training groups  | its groups, stretches of time or rows    |
 """
 
-from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
-from fullrobin.common.baselines import Baseline, Guess
+from fullrobin.common.baselines import Baseline
 from fullrobin.common.dataset import Dataset, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.common.workload import Folds, Trainings
 from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows
+from fullrobin.coordinator.evaluation.refits import MOST_FOLDS, Pairs
 from fullrobin.coordinator.evaluation.rivals import CrossValidation
 from fullrobin.coordinator.evaluation.units import LEAST_UNITS, Units
-from fullrobin.coordinator.evaluation.verdict import Verdict, judge
+from fullrobin.coordinator.evaluation.verdict import Verdict
 
-MOST_FOLDS = 20
 LARGEST_BORDER_STEP = 2
 """From one period to the next of an unbroken series, on average and in its usual steps."""
 
@@ -43,11 +41,13 @@ class Validation:
         each = np.eye(splits.groups, dtype=np.bool_)
         held_back = np.arange(splits.groups)[None] >= splits.training_groups
         self._group_units: Units | None = None
+        self._pairs: Pairs | None = None
         if self.scope == "new groups":
             self._group_units = self._deal(order)
-            pairs = self._pairs(self._group_units.count)
-            unit_groups = self._unit_of_group == np.arange(self._group_units.count)[:, None]
-            tested = np.concatenate([each, unit_groups[pairs].any(axis=1)])
+            fold = np.empty(splits.groups, np.int64)
+            fold[self.data.group] = self._group_units.of_row
+            self._pairs = Pairs(fold) if self._group_units.count >= LEAST_UNITS else None
+            tested = np.concatenate([each, self._pairs.tested]) if self._pairs else each
             trained, self.predicting = ~tested, splits.groups
         elif self.scope == "later periods":
             tested = each[splits.groups // 2 :]
@@ -90,28 +90,18 @@ class Validation:
         )
 
     @cached_property
-    def guesses(self) -> list[Guess]:
-        """The baseline first."""
-        return self._predicting.guesses(self.metric)
-
-    @cached_property
-    def rivals(self) -> list[Predictions]:
-        """Those guesses' predictions."""
-        rivals = [self._predicting.guessed(guess, self.metric) for guess in self.guesses]
-        if self._group_units is None:
-            return rivals
-        cubes = (
-            Baseline(self.data, self.metric, one).group_losses(self.trainings.draws) for one in self.guesses
-        )
-        return [replace(rival, refits=self._refits(cube)) for rival, cube in zip(rivals, cubes, strict=True)]
+    def cv(self) -> CrossValidation:
+        training = self.folds.tested[: self.predicting].argmax(axis=0)[self.tested.group]
+        draws, places = self.trainings.draws[: self.predicting], Units.groups(training).members()
+        return CrossValidation(self.problem, self.metric, self.rows, self.tested, draws, places, self._pairs)
 
     @property
     def baseline_error_of_subsets(self) -> float:
         """On the held-back rows, or with none, on each group in turn."""
         if not self.data.splits.held_back:
-            return self.rivals[0].error(self.metric)
+            return self.cv.rivals[0].error(self.metric)
         rows = np.flatnonzero(self.data.is_held_back)
-        guessed = Baseline(self.data, self.metric, self.guesses[0]).predict(self.trainings.draws[-1], rows)
+        guessed = Baseline(self.data, self.metric, self.cv.guesses[0]).predict(self.trainings.draws[-1], rows)
         return self.metric.score(self.data.y[rows], guessed)
 
     def predictions(self, results: Results, tasks: Tasks) -> Predictions | None:
@@ -119,40 +109,19 @@ class Validation:
         predicting = tasks[: self.predicting].tolist()
         if any(task not in results.extras for task in predicting):
             return None
-        back = np.argsort(np.concatenate(self._predicting.places))
+        back = np.argsort(np.concatenate(self.cv.places))
         joined = {
             name: np.concatenate([results.extras[task][name] for task in predicting])[back]
             for name in results.extras[predicting[0]]
         }
         chosen = joined["chosen"].astype(np.int64) if "chosen" in joined else None
-        return Predictions(
-            self.tested, joined["held_out"], chosen, self._refits(results.of("group_losses", tasks))
+        refits = (
+            self._pairs.refits(results.of("group_losses", tasks[self.predicting :])) if self._pairs else None
         )
+        return Predictions(self.tested, joined["held_out"], chosen, refits)
 
     def judge(self, model: Predictions | None) -> Verdict:
-        return judge(model, self.rivals, self.metric, len(self.trainings))
-
-    @cached_property
-    def _predicting(self) -> CrossValidation:
-        training = self.folds.tested[: self.predicting].argmax(axis=0)[self.tested.group]
-        draws, places = self.trainings.draws[: self.predicting], Units.groups(training).members()
-        return CrossValidation(self.data, self.problem.labels, self.rows, self.tested, draws, places)
-
-    def _refits(self, cube: Floats) -> Floats | None:
-        """From each training's losses on each group."""
-        units = self._group_units
-        if units is None or not len(pairs := self._pairs(units.count)):
-            return None
-        # A training that lacks units a and b scores b for the study without a, and the reverse.
-        refits = np.zeros((units.count, cube.shape[2]))
-        for cells, pair in zip(cube[self.predicting :], pairs.tolist(), strict=True):
-            for deleted, scored in (pair, pair[::-1]):
-                refits[deleted] += cells[self._unit_of_group == scored].sum(axis=0)
-        return refits
-
-    @staticmethod
-    def _pairs(units: int) -> Ints:
-        return np.array(list(combinations(range(units * (units >= LEAST_UNITS)), 2)), np.int64).reshape(-1, 2)
+        return self.cv.judge(model, len(self.trainings))
 
     def _deal(self, order: Ints) -> Units:
         """Each group is a unit, unless there are too many, or they are times that the horizon spans."""
@@ -166,13 +135,6 @@ class Validation:
         if data.groups <= MOST_FOLDS:
             return Units("group", data.group)
         return Units("group", (np.argsort(order) % MOST_FOLDS)[data.group])
-
-    @cached_property
-    def _unit_of_group(self) -> Ints:
-        assert self._group_units is not None
-        units = np.empty(self.data.groups, np.int64)
-        units[self.data.group] = self._group_units.of_row
-        return units
 
     @cached_property
     def _moments(self) -> Ints | None:

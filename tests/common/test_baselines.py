@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from fullrobin.common.baselines import Baseline, Guess, further_rivals, simple_guesses
+from fullrobin.common.baselines import Baseline, further_rivals, simple_guesses
 from fullrobin.common.dataset import Dataset
+from fullrobin.common.guess import Guess
 from fullrobin.common.metrics import metric_named, metric_names
 from fullrobin.common.workload import members
 

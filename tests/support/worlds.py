@@ -24,7 +24,14 @@ GROUPED = {
     "unequal": "sites, with log-normal group sizes",
     "heavy": "plain, with noise from Student's t at 3 degrees of freedom",
     "classes": "sites, with y cut at 0 into two classes",
+    "serial": "plain, but within a group each input and the noise has an autocorrelation of 0.9",
+    "smooth": "the same at 0.95",
+    "wandering": "the same, with random walks",
+    "centred": "the target is the same in all of a group's rows, and is centred over the table",
+    "counts": "Poisson counts, whose logarithm has half the signal, and a normal effect of 0.7 for each group",
+    "amounts": "log-normal amounts, likewise, with noise of 0.5",
 }
+MEMORIES = {"serial": 0.9, "smooth": 0.95, "wandering": 1.0}
 SERIES = {
     "noise": "independent draws",
     "walk": "a random walk",
@@ -49,12 +56,21 @@ def grouped(world, seed, signal=0.0, groups=10, rows=60):
     group = np.repeat(np.arange(groups), np.asarray(sizes, np.int64))
     x = random.normal(size=(len(group), 4))
     noise = random.standard_t(3, len(group)) if world == "heavy" else random.normal(size=len(group))
+    for row in np.flatnonzero(np.diff(group) == 0) + 1 if world in MEMORIES else ():
+        kept = MEMORIES[world]
+        fresh = (1 - kept**2) ** 0.5 or 0.2
+        x[row], noise[row] = kept * x[row - 1] + fresh * x[row], kept * noise[row - 1] + fresh * noise[row]
+    if world == "centred":
+        noise = noise[:groups][group] - noise[:groups].mean()
     if world in ("sites", "unequal", "classes"):
         x += random.normal(size=(groups, 4))[group]
         noise += random.normal(size=groups)[group]
     if world == "slopes":
         noise += (x * random.normal(0, 0.5, (groups, 4))[group]).sum(axis=1)
     y, names = signal * x @ SLOPES + noise, np.array([f"site {number}" for number in range(groups)])[group]
+    if world in ("counts", "amounts"):
+        logs = 2 + (y - noise) / 2 + random.normal(0, 0.7, groups)[group]
+        y = 1.0 * random.poisson(np.exp(logs)) if world == "counts" else np.exp(logs + noise / 2)
     if world in ("rare", "classes"):
         events = random.random(len(y)) < 0.1 if world == "rare" else y > 0
         return Table(x, events.astype(np.int64), names, {"task": "classification"})
@@ -73,10 +89,17 @@ def series(world, seed, horizon=1, years=10, steps=250, lags=4):
     return Table(columns, "v", "year", {"lags": lags, "horizon": horizon, "time": "step"})
 
 
-def verdict_of(table, learner="mlp", metric=None, **options):
+def walks_side_by_side(seed, years=10, steps=100):
+    """Four inputs and a target that are unrelated random walks, with no lags."""
+    walks = np.random.default_rng([seed, years, steps]).normal(size=(years * steps, 5)).cumsum(axis=0)
+    columns = dict(zip("abcdy", walks.T, strict=True)) | {"year": 2000 + np.arange(len(walks)) // steps}
+    return Table(columns, "y", "year")
+
+
+def verdict_of(table, learner="mlp", metric=None, params=None, **options):
     """The verdict that any search would give, without the rest of a run."""
     problem = problem_from_arrays(table.X, table.y, table.groups, **table.options, **options)
-    job = RoundRobin(problem, RoundRobinConfig(Learner.of(learner), metric, search="quick"))
+    job = RoundRobin(problem, RoundRobinConfig(Learner.of(learner, params), metric, search="quick"))
     results = job.new_store().results
     results.add("here", Evaluator(job.workload).evaluate(job.verdict_tasks, Event()))
     return job.validation.judge(job.validation.predictions(results, job.verdict_tasks))

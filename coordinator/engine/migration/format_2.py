@@ -176,7 +176,8 @@ def _are_misplaced(splits: Splits, is_fold: Bools, left_out: Bools, has_losses: 
 def _comparison(entries: _Entries, identity_in: Callable[[str], Identity | None]) -> None:
     old = entries.get("summary")
     shared = {name: old[name] for name in ("scope", "metric", "baseline", "baseline_error", "rows")}
-    entries.update("summary", selection=old["selection"] and old["selection"] | shared)
+    leaks = [{"kind": "copy", "name": name} for name in old["giveaways"]]
+    entries.update("summary", selection=old["selection"] and old["selection"] | shared, leaks=leaks)
     networks = {
         each["name"]: each for each in old["models"] if each["learner"] in NETWORKS and each["answer"]
     }

@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.dataset import Dataset
 from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.roundrobin.validation import Validation
 
@@ -54,6 +55,8 @@ class Diagnosis:
     """The variance of that mean, relative to its square. It is near 1 where a single row makes the loss."""
     fold_values: Floats | None
     """For new groups: the leave-one-out value of the verdict's fold that holds the group."""
+    log_losses: Floats | None = None
+    """If no target is negative: the mean squared error of a ridge regression of its logarithm."""
 
 
 def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
@@ -104,7 +107,29 @@ def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
             ]
             losses = np.array([_rounded(each.mean(), 6) for each in by_row])
             noise = np.array([_rounded((each / each.mean()).var() / len(each), 6) for each in by_row])
-    return Diagnosis(differences, losses, noise, _fold_values(validation, model, rows_of))
+    return Diagnosis(
+        differences,
+        losses,
+        noise,
+        _fold_values(validation, model, rows_of),
+        _log_losses(validation.data, rows_of),
+    )
+
+
+def _log_losses(data: Dataset, rows_of: list[Ints]) -> Floats | None:
+    y = data.taught
+    if data.classes or y.min() < 0 or not y.any():
+        return None
+    # Zeros count as half the least amount.
+    logs = np.log(np.maximum(y, y[y > 0].min() / 2))[:, None]
+    with np.errstate(all="ignore"):
+        predicted = _predict_each(data.x, logs, rows_of)
+    return np.array(
+        [
+            _rounded(((logs[rows] - each) ** 2).mean(), 6)
+            for rows, each in zip(rows_of, predicted, strict=True)
+        ]
+    )
 
 
 def _fold_values(validation: Validation, model: Predictions | None, rows_of: list[Ints]) -> Floats | None:

@@ -96,6 +96,7 @@ role_options = together(
         multiple=True,
         help="Treat V as data, though it looks like a missing-value code such as -999.",
     ),
+    list_option("--vouch", "NAMES", "Say that what was reported as a leak is none, by the name given there."),
     click.option("--changes", is_flag=True, help="With --lags, learn relative changes instead of levels."),
 )
 

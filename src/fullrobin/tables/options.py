@@ -61,6 +61,7 @@ class Roles:
     every: Step | None = None
     changes: bool = False
     real: tuple[str, ...] = ()
+    vouch: str | Sequence[str] | None = None
     levels: bool = False
     independent_rows: bool = False
     """These two keep a committee from differencing a forecast, and from looking for repeated subjects."""

@@ -105,7 +105,7 @@ def models(summary: ComparisonSummary) -> Forest | None:
     rows = [
         Row(shortened(model.name), model.error, model.error_interval, "grey" if is_behind else "blue")
         for model in summary.ranked
-        for is_behind in [standing(summary, model) == "behind"]
+        for is_behind in [standing(summary, model).startswith("behind")]
         if model.error is not None
     ]
     if (selection := summary.selection) and selection.error is not None:
@@ -113,7 +113,7 @@ def models(summary: ComparisonSummary) -> Forest | None:
     meanings: dict[Colour, str] = {
         "ink": "The error to quote",
         "blue": "The best, or tied with it" if summary.best else "A model",
-        "grey": "Clearly behind it",
+        "grey": "Behind it, clearly or in every group",
     }
     axis, guess = error_words(summary.metric).capitalize(), f"Simple guess: {summary.baseline}"
     return Forest(rows, axis, meanings, summary.baseline_error, guess) if rows else None

@@ -244,6 +244,8 @@ class Partition:
     trains: Bools
     """By row: whether the training on all training groups has it."""
     moments: Ints | None
+    are_periods: bool
+    """Whether the groups are periods, even if they do not follow one another."""
 
 
 def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee: bool) -> Partition:
@@ -252,7 +254,7 @@ def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee
     if not table.in_main[rows.own].any():
         counts = {reason: len(lost) for reason, lost in dropped.items()}
         raise InputError(f"No row of {table.main.title} can be used{_reasons(counts)}.")
-    split, unselected, moment = _split(table, roles, columns, rows, committee)
+    split, unselected, moment, are_periods = _split(table, roles, columns, rows, committee)
     unused = split.owner[rows.own] == UNUSED
     rows, dropped["no group"] = rows.where(~unused), rows.own[unused]
     check_inputs([Input(columns.target)], columns.timing, len(rows.own))  # Before each lag is gone through.
@@ -270,7 +272,9 @@ def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee
     rows = rows.where(used)
     piece, splits = cut_into_pieces(split.owner[rows.own], rows.windows)
     moments = None if moment is None else ranks([moment[rows.own]])
-    return Partition(rows, split, counts, piece, splits.holding_back(held_back), trains[used], moments)
+    return Partition(
+        rows, split, counts, piece, splits.holding_back(held_back), trains[used], moments, are_periods
+    )
 
 
 def _trains(group: Ints, rows: Rows, training_groups: int, held_back: int) -> Bools:
@@ -289,15 +293,16 @@ def _reasons(dropped: dict[str, int]) -> str:
 
 def _split(
     table: Table, roles: Roles, columns: Columns, rows: Rows, committee: bool
-) -> tuple[Split, Bools, Ints | None]:
-    """Every row's part, which rows are in groups that the user passed over, and any order in time."""
+) -> tuple[Split, Bools, Ints | None, bool]:
+    """Every row's part, which rows are in groups that the user passed over, any order in time, and whether
+    the groups are periods."""
     as_they_are = not (committee or roles.period or roles.blocks or roles.train)
     if as_they_are and any(map(table.has_countless_labels, columns.groups)):
         raise _too_many("thousands of", roles)
     own = rows.own[table.in_main[rows.own]]
     grouping = _groups(table.main_only(), roles, columns, rows, own)
     groups, moment, timed = grouping.groups, grouping.moment, grouping.moment is not None
-    usable = own[groups.codes[own] >= 0]
+    usable, are_periods = own[groups.codes[own] >= 0], timed and bool(columns.groups)
     if not len(usable):
         raise InputError(f"No row of {table.main.title} has both a target and a group.")
     if columns.timing.time or roles.lags:
@@ -318,13 +323,13 @@ def _split(
     # Without --train, a group is unused only because all its rows were dropped.
     unselected = (split.owner == UNUSED) & (groups.codes >= 0) & (roles.train is not None)
     if len(table.sources) == 1:
-        return split, unselected, moment
+        return split, unselected, moment, are_periods
     tested = _test_file_groups(table, columns, roles.period, rows.own[~table.in_main[rows.own]])
     owner = np.append(split.owner, len(split.groups) + tested.codes[~table.in_main])
     if moment is not None and len(moment) < len(table):  # Nothing places the test rows, so they come last.
         moment = np.pad(moment, (0, len(table) - len(moment)), constant_values=moment.max() + 1)
     split = Split(owner, split.groups, tested.names, "these test rows")
-    return split, np.pad(unselected, (0, len(table) - len(unselected))), moment
+    return split, np.pad(unselected, (0, len(table) - len(unselected))), moment, are_periods
 
 
 def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints) -> Grouping:

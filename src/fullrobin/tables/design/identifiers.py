@@ -7,6 +7,7 @@ are as alike as rows of the same one.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_COMMITTEE_ROWS
+from fullrobin.tables.design.inputs import has_fractions
 from fullrobin.tables.design.roles import Columns
 from fullrobin.tables.design.time_columns import unit_of
 from fullrobin.tables.names import fold
@@ -31,6 +33,10 @@ _IDENTIFIER = re.compile(r"(?i:id|uuid|identifier|.*[ _.-](id|uuid)|id[ _].*)|.*
 MOST_WITNESSES = 30
 MOST_ROWS = 5_000
 CONVINCING_Z = 4.5
+TRAIT, NAMED_TRAIT = 0.02, 0.2
+"""A target is a subject's trait if less of its variance lies within one. A name such as patient excuses more."""
+LEAST_SHARED = 0.05
+"""Of the rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +78,12 @@ def with_subjects(table: Table, columns: Columns, y: Floats) -> Columns:
     if len(rows) > MAX_COMMITTEE_ROWS:  # It is about to be refused.
         return columns
     readable = {name: _read(table, name, rows) for name in table.main.names if name != columns.target}
-    numbers = [one for name in columns.candidates if (one := readable[name]) and one.is_number]
-    numbers = [numbers[position] for position in spread(np.arange(len(numbers)), MOST_WITNESSES)]
-    inputs = _ranked([one.codes for one in numbers], len(rows))
-    target = _ranked([np.unique(y[rows], return_inverse=True)[1]], len(rows))
-    found = []
-    for one in filter(None, readable.values()):
-        if len(one.values) < (one.codes >= 0).sum():
-            some = _some_rows(one.codes)
-            others = inputs[some][:, [other is not one for other in numbers]]
-            if (evidence := _evidence(one, one.codes[some], others, target[some])) is not None:
-                found.append((bool(_SUBJECT.fullmatch(one.name)), evidence, not one.is_measurement, one))
+    witnesses = _Witnesses([one for name in columns.candidates if (one := readable[name])], y[rows])
+    found = [
+        (bool(_SUBJECT.fullmatch(one.name)), evidence, not one.is_measurement, one)
+        for one in filter(None, readable.values())
+        if (evidence := witnesses.evidence(one)) is not None
+    ]
     if not found:
         return columns
     best = max(found, key=lambda each: each[:3])[3]
@@ -92,6 +93,76 @@ def with_subjects(table: Table, columns: Columns, y: Floats) -> Columns:
     return replace(
         columns, candidates=candidates, identifier=best.name, subjects=_subjects(best, rows, len(y))
     )
+
+
+def shared_subjects(
+    table: Table, columns: Columns, inputs: Sequence[str], rows: Ints, y: Floats, side: Ints
+) -> list[str]:
+    """Columns whose subjects lie on several sides of a split, with one target, and can be told by their inputs.
+
+    `y` and `side` are of those rows of the table. In a crossed design a subject's target varies, so it is no leak.
+    """
+    found, witnesses, target = [], None, _ranked([np.unique(y, return_inverse=True)[1]], len(y))[:, 0]
+    for name in table.main.names:
+        if name in (columns.target, *columns.groups) or not all(source.has(name) for source in table.sources):
+            continue
+        if (table.kind(name) == "number" and has_fractions(table, name, rows)) or not (
+            one := _read(table, name, rows)
+        ):
+            continue
+        is_named = bool(_SUBJECT.fullmatch(name))
+        if _share_of_target_within(one.codes, side, target) > (NAMED_TRAIT if is_named else TRAIT):
+            continue
+        if witnesses is None:
+            some = (inputs[place] for place in spread(np.arange(len(inputs)), MOST_WITNESSES))
+            witnesses = _Witnesses(list(filter(None, (_read(table, each, rows) for each in some))), y)
+        if witnesses.evidence(one) is not None and (
+            (is_named and name in inputs) or witnesses.recognise(one)
+        ):
+            found.append(name)
+    return found
+
+
+def _share_of_target_within(codes: Ints, side: Ints, target: Floats) -> float:
+    """Of its variance, between one subject's sides. 1 unless enough subjects lie on several to rule out chance."""
+    known, sides = codes >= 0, int(side.max()) + 1
+    cells, cell = np.unique(codes[known] * sides + side[known], return_inverse=True)
+    spans = np.bincount(cells // sides)[cells // sides] > 1
+    if len(np.unique(cells[spans] // sides)) < 5 or spans[cell].sum() < LEAST_SHARED * len(codes):
+        return 1.0
+    means = np.bincount(cell, target[known]) / np.bincount(cell)
+    within, alike = _likeness(
+        np.unique(cells[spans] // sides, return_inverse=True)[1], means[spans, None], ordered=False
+    )
+    return float(within[0]) if alike[0] else 1.0
+
+
+class _Witnesses:
+    """The columns in which the rows of one subject would be alike."""
+
+    def __init__(self, inputs: list[_Candidate], y: Floats) -> None:
+        numbers = [one for one in inputs if one.is_number]
+        self._numbers = [numbers[position] for position in spread(np.arange(len(numbers)), MOST_WITNESSES)]
+        self._inputs = _ranked([one.codes for one in self._numbers], len(y))
+        self._target = _ranked([np.unique(y, return_inverse=True)[1]], len(y))
+
+    def evidence(self, one: _Candidate) -> float | None:
+        if len(one.values) == (one.codes >= 0).sum():
+            return None
+        some = _some_rows(one.codes)
+        return _evidence(one, one.codes[some], self._others(one, some), self._target[some])
+
+    def recognise(self, one: _Candidate) -> bool:
+        """Whether some input is alike within its subjects."""
+        some = _some_rows(one.codes)
+        return bool(
+            _likeness(
+                np.unique(one.codes[some], return_inverse=True)[1], self._others(one, some), ordered=False
+            )[1].any()
+        )
+
+    def _others(self, one: _Candidate, rows: Ints) -> Floats:
+        return self._inputs[rows][:, [other.name != one.name for other in self._numbers]]
 
 
 def _read(table: Table, name: str, rows: Ints) -> _Candidate | None:

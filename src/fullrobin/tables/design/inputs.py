@@ -103,7 +103,7 @@ def _unfit(table: Table, name: str, kind: Kind, rows: Ints) -> str | None:
         return f"more than {MAX_CATEGORIES} categories" if len(seen.names) > MAX_CATEGORIES else None
     if _TIME_STAMP.fullmatch(name):
         return "a date"
-    if _IDENTIFIER.fullmatch(name) and not _has_fractions(table, name, rows):
+    if _IDENTIFIER.fullmatch(name) and not has_fractions(table, name, rows):
         return "an identifier"
     return "a row number" if _counts_rows(name, table.numbers(name), rows) else None
 
@@ -113,7 +113,7 @@ def _seldom_repeat(labels: int, cells: int) -> bool:
     return labels > 5 and labels > cells * (0.8 if labels <= 12 else 0.5)
 
 
-def _has_fractions(table: Table, name: str, rows: Ints) -> bool:
+def has_fractions(table: Table, name: str, rows: Ints) -> bool:
     """Then it is a measurement, such as an inner diameter."""
     return bool(sample_of(table.cells(name), rows, ()).matches(r"^-?\d*[.,]\d*[1-9]0*$").any())
 

@@ -1,8 +1,14 @@
-"""Target leakage: inputs that are copies of the target, its parts, or its classes under other names."""
+"""Leaks: ways in which a model could see the answers that it is tested on.
+
+An input may be a copy of the target, its parts, or its classes under other names, or be blank for just one
+class. Tested rows may have copies among the training rows. A forecast's target may have been interpolated.
+`identifiers` finds subjects that lie on both sides of a split.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.dataset import Dataset
@@ -16,15 +22,21 @@ _EXACT = 1e-6
 _MOST_PARTS = 30
 _CONVINCING_BITS = 12
 """A table should show a match by chance less often than once in 2 to this power."""
+_FEWEST = 5
+"""Rows that make a pattern."""
+_SLIPS = 0.1
+"""The share of its rows that may break one."""
+_SHARE_COPIED = 0.02
 _RANKS = 50
 """Fewer values than this can be in the same order merely because they are closely related."""
 
 
-def leaking_inputs(dataset: Dataset, inputs: Sequence[Input], lags: int) -> tuple[str, ...]:
+def leaking_inputs(dataset: Dataset, inputs: Sequence[Input]) -> tuple[str, ...]:
     """Judged on a sample of the training rows."""
     rows = spread(np.flatnonzero(~dataset.is_held_back), _ROWS)
     x, y = dataset.x[rows], dataset.y[rows]
-    widths = [len(one.names) * max(lags, 1) for one in inputs]
+    lags = x.shape[1] // sum(len(one.names) for one in inputs)
+    widths = [len(one.names) * lags for one in inputs]
     owners = np.repeat(np.arange(len(inputs)), widths)
     if dataset.latest is not None:
         found = set(owners[_copies(x, y, dataset.latest[rows])])
@@ -41,6 +53,81 @@ def leaking_inputs(dataset: Dataset, inputs: Sequence[Input], lags: int) -> tupl
             rest = ~np.isin(owners, list(found))
             found |= set(owners[rest][_parts_of(x[:, rest], y)])
     return tuple(inputs[position].column for position in sorted(found))
+
+
+def telling_blanks(dataset: Dataset, inputs: Sequence[Input]) -> list[str]:
+    """The inputs that are blank for one class, or for all but one, and hardly otherwise."""
+    if dataset.latest is not None or not (dataset.classes or dataset.is_binary):
+        return []
+    y, found = dataset.y.astype(np.int64), []
+    sizes = np.bincount(y)
+    fewest = np.minimum(sizes, len(y) - sizes)
+    for one, first in zip(inputs, np.cumsum([0, *(len(one.names) for one in inputs)]), strict=False):
+        blanks = np.bincount(y[np.isnan(dataset.x[:, first])], minlength=len(sizes))
+        mismatches = sizes - blanks + blanks.sum() - blanks
+        if ((np.minimum(mismatches, len(y) - mismatches) <= _SLIPS * fewest) & (fewest >= _FEWEST)).any():
+            found.append(one.column)
+    return found
+
+
+def has_copied_rows(dataset: Dataset, inputs: Sequence[Input], side: Ints) -> bool:
+    """Whether whole rows recur on another side, and not by chance.
+
+    In a coarse table they recur by chance, and then many more rows agree in all but one column.
+    """
+    if dataset.latest is not None:
+        return False
+    ends = np.cumsum([len(one.names) for one in inputs])
+    blocks = [
+        dataset.x[:, ends[at] - len(inputs[at].names) : ends[at]]
+        for at in spread(np.arange(len(ends)), _MOST_PARTS)
+    ]
+    marks = [_scrambled(column, salt) for salt, column in enumerate([*map(_as_one, blocks), dataset.y])]
+    whole = np.sum(marks, axis=0)
+
+    def recurring(keys: NDArray[np.uint64]) -> int:
+        """How many rows have their like on another side."""
+        kind = np.unique(keys, return_inverse=True)[1]
+        first = np.empty(len(kind), np.int64)
+        first[kind] = side
+        return int(np.isin(kind, kind[first[kind] != side]).sum())
+
+    copies = recurring(whole)
+    if copies < max(2 * _FEWEST, _SHARE_COPIED * len(whole)):
+        return False
+    kinds = len(np.unique(whole))
+    return all(
+        kinds - len(np.unique(whole - mark)) < _SLIPS * min(len(whole) - kinds, kinds) for mark in marks
+    )
+
+
+def _scrambled(column: Floats, salt: int) -> NDArray[np.uint64]:
+    """Equal numbers give equal bits, and sums of these hardly ever agree otherwise (SplitMix64)."""
+    bits = np.nan_to_num(column + 0.0, nan=np.inf).view(np.uint64) + np.uint64(salt)
+    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(factor)
+    return np.asarray(bits ^ (bits >> np.uint64(31)))
+
+
+def is_interpolated(values: Floats, starts: Bools) -> bool:
+    """Whether a series is made of straight lines that meet at corners. `starts` marks each unbroken stretch.
+
+    A smooth curve is nearly straight too, but it bends as much at one step as at the next.
+    """
+    steps = np.where(starts[1:], np.nan, np.diff(values))
+    sizes, bends = np.abs(steps[1:]), np.abs(np.diff(steps))
+    distinct = np.unique(values[~np.isnan(values)])
+    # Steps of a digit or two repeat by chance.
+    moving = np.isfinite(bends) & (sizes > 5 * np.diff(distinct).min(initial=np.inf))
+    if np.count_nonzero(moving) < 4 * _FEWEST:
+        return False
+    sizes, bends = sizes[moving], bends[moving]
+    # Against its neighbours, since a price moves more as it grows.
+    parts = np.array_split(bends, min(len(bends) // (2 * _FEWEST), 10))
+    usual = np.concatenate([np.full(len(part), part.mean()) for part in parts])
+    # Months differ in length by a tenth. With one value added between two, half the rows are straight.
+    is_straight = (bends <= 0.12 * sizes) & (bends < 0.2 * usual) & (usual > 1e-6 * sizes)
+    return bool(is_straight.mean() > 0.4)
 
 
 def _copies(x: Floats, y: Floats, latest: Floats) -> Bools:

@@ -6,22 +6,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from fullrobin.common.arrays import Ints
-from fullrobin.common.dataset import Dataset, Labels, Problem
+from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.dataset import Dataset, Labels, Leak, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.conventions import ColumnNeeds
 from fullrobin.common.learners.python.fitter import column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.tables.design.encoding import Encoding
-from fullrobin.tables.design.groups import partition
-from fullrobin.tables.design.identifiers import with_subjects
+from fullrobin.tables.design.groups import Partition, partition
+from fullrobin.tables.design.guesses import category_means, copied_inputs, forecast_guesses
+from fullrobin.tables.design.identifiers import shared_subjects, with_subjects
 from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
-from fullrobin.tables.design.leakage import leaking_inputs
+from fullrobin.tables.design.leakage import has_copied_rows, is_interpolated, leaking_inputs, telling_blanks
 from fullrobin.tables.design.raw import RawInputs, choose_raw_inputs, readable
 from fullrobin.tables.design.roles import Columns, check_classes, find_columns, read_target, target_values
 from fullrobin.tables.design.screening import check_numbers, without_subtotals
 from fullrobin.tables.design.stationarity import with_differences
-from fullrobin.tables.names import listing, shown
+from fullrobin.tables.names import fold, listing, shown, split_list
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import Categories
 from fullrobin.tables.parse.table import Table
@@ -47,7 +48,8 @@ class Variants:
         if len(columns) == len(self.columns) and not lags:
             raise InputError(f"Without {listing(columns)}, no column is left to be an input.")
         table, roles = self._table, self._roles
-        return build_problem(table, roles, learner, committee=False, lags=lags, without=columns)[0]
+        problem = build_problem(table, roles, learner, committee=False, lags=lags, without=columns)[0]
+        return replace(problem, guesses=self.whole.guesses)  # So that all models have one baseline.
 
 
 def build_problem(
@@ -92,6 +94,13 @@ def build_problem(
         x, y[rows.own], parts.piece, parts.splits, len(classes), latest, timing.changes, frame=frame
     )
     from_file = len(table.sources) > 1
+    leaks, vouched = _unvouched(_leaks(table, roles, columns, parts, dataset, inputs, y), table, roles)
+    giveaways = tuple(leak.name for leak in leaks if leak.kind == "copy")
+    honest = [one for one in inputs if one.column not in {leak.name for leak in leaks} - {columns.target}]
+    guesses = [
+        *(forecast_guesses(rows, y) if roles.lags else ()),
+        *(() if classes else copied_inputs(table, honest, lagged, dataset.y)),
+    ]
     labels = Labels(
         target=columns.target,
         inputs=tuple(input_names(raw.columns if raw else inputs, timing)),
@@ -101,7 +110,9 @@ def build_problem(
         classes=classes,
         left_out=left_out,
         dropped_rows=parts.dropped,
-        giveaways=leaking_inputs(dataset, inputs, timing.lags),
+        giveaways=giveaways,
+        leaks=tuple(leak for leak in leaks if leak.kind != "copy"),
+        vouched=vouched,
         identifier=columns.identifier,
         differenced=timing.differenced,
         table=table.main.title if table.main.is_file else None,
@@ -119,9 +130,56 @@ def build_problem(
         date_format=table.reading.date_format,
         headerless_columns=len(table.main.names) if table.reading.no_header else None,
     )
+    means = category_means(table, inputs, lagged, dataset.y)
+    numbers = table.row_numbers[rows.own]
     return Problem(
-        dataset, labels, parts.split.scope, table.row_numbers[rows.own], parts.moments, timing.horizon
+        dataset,
+        labels,
+        parts.split.scope,
+        numbers,
+        parts.moments,
+        timing.horizon,
+        tuple(guesses),
+        tuple(means),
     ), encoding
+
+
+def _leaks(
+    table: Table,
+    roles: Roles,
+    columns: Columns,
+    parts: Partition,
+    dataset: Dataset,
+    inputs: list[Input],
+    y: Floats,
+) -> list[Leak]:
+    found = [Leak("copy", name) for name in leaking_inputs(dataset, inputs)]
+    found += [
+        Leak("blank", name) for name in telling_blanks(dataset, inputs) if Leak("copy", name) not in found
+    ]
+    timeline, is_fixed = parts.rows.timeline, parts.split.scope == "these test rows"
+    side = dataset.is_held_back.astype(np.int64) if is_fixed and dataset.splits.held_back else dataset.group
+    # A panel is meant to have the same subjects in every period.
+    if not (roles.lags or roles.independent_rows or parts.are_periods):
+        names = [one.column for one in inputs]
+        found += [
+            Leak("subjects", name)
+            for name in shared_subjects(table, columns, names, parts.rows.own, dataset.y, side)
+        ]
+    if has_copied_rows(dataset, inputs, side):
+        found.append(Leak("rows", "rows"))
+    if roles.lags and not dataset.classes and is_interpolated(y[timeline.rows], timeline.depth == 0):
+        found.append(Leak("interpolated", columns.target))
+    return found
+
+
+def _unvouched(leaks: list[Leak], table: Table, roles: Roles) -> tuple[list[Leak], tuple[str, ...]]:
+    """The leaks that stand, and the names of the others."""
+    typed = split_list(roles.vouch or (), table.main.has)
+    names = {"rows" if fold(name) == "rows" else table.find(name) for name in typed}
+    return [leak for leak in leaks if leak.name not in names], tuple(
+        leak.name for leak in leaks if leak.name in names
+    )
 
 
 def _numeric(table: Table, target: str, classes: Sequence[str], inputs: list[Input]) -> list[str]:

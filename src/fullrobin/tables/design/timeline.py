@@ -66,6 +66,10 @@ class Timeline:
     dropped: dict[str, Ints]
     """The rows of the table that could not take part, by reason."""
     longest_step: float | None
+    series: Ints
+    """For each of `rows`."""
+    seconds: Floats | None
+    """Likewise, in a forecast whose time has a calendar."""
 
 
 def build_timeline(table: Table, timing: Timing, known: Floats, *, training: bool = False) -> Timeline:
@@ -91,9 +95,10 @@ def build_timeline(table: Table, timing: Timing, known: Floats, *, training: boo
         period = period_numbers(table.dates(timing.time[0]).days[rows].astype(np.int64), timing.every)
         rows = _last_of_each(rows, _starts(series[rows]) | _starts(period), known)
     starts = _starts(series[rows])
-    longest = timing.longest_step
+    longest, seconds = timing.longest_step, None
     if times and timing.lags and len(rows):
         elapsed, in_seconds = _elapsed(table, timing, [values[rows] for values in times])
+        seconds = elapsed if in_seconds else None
         steps, new_file = np.diff(elapsed, prepend=elapsed[0]), _starts(table.in_main[rows])
         inside = steps[~starts & ~new_file]
         if len(inside) and training:
@@ -107,7 +112,14 @@ def build_timeline(table: Table, timing: Timing, known: Floats, *, training: boo
     first = np.maximum.accumulate(np.where(starts, positions, 0))
     last_known = np.maximum.accumulate(np.where(np.isnan(known[rows]), -1, positions))
     return Timeline(
-        rows, positions - first, np.where(last_known >= first, last_known, -1), moment, dropped, longest
+        rows,
+        positions - first,
+        np.where(last_known >= first, last_known, -1),
+        moment,
+        dropped,
+        longest,
+        series[rows],
+        seconds,
     )
 
 

@@ -88,7 +88,7 @@ def read_arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tupl
         else:  # A column that is passed by itself joins the table.
             options[role] = _unused_name(role, column, [*frame.names, *extra])
             extra[options[role]] = column
-    for name in ("train", "test", "features", "drop", "missing", "real"):
+    for name in ("train", "test", "features", "drop", "vouch", "missing", "real"):
         if name in options and not isinstance(options[name], str):
             options[name] = _labels(options[name])
         elif name in options and name in ("missing", "real"):

@@ -38,6 +38,7 @@ def comparison_html(summary: ComparisonSummary) -> str:
         findings=text.findings(summary),
         models=[(model, text.standing(summary, model)) for model in ranked],
         pairs=pairs,
+        text=text,
         verdict_text=verdict_text,
         paragraph=comparison_paragraph(summary),
         data=data,

@@ -16,12 +16,11 @@ from fullrobin.views.text.summary import (
     Remark,
     dry_run_closing,
     dry_run_opening,
-    leak,
     print_remarks,
     table_changes,
     work,
 )
-from fullrobin.views.text.verdict import Subject, fit, verdict_sentence
+from fullrobin.views.text.verdict import Subject, evidence, verdict_sentence, warnings
 from fullrobin.views.wording import count, counted, named, number, percent, shortened
 
 FUSED_BY = {
@@ -78,9 +77,9 @@ def estimate_table(summary: CommitteeSummary) -> tuple[list[str], list[list[str]
 
 
 def findings(summary: CommitteeSummary) -> list[Remark]:
-    remarks = [_unfinished(summary), leak(summary.giveaways), _failures(summary)]
+    remarks = [_unfinished(summary), *warnings(summary, summary.verdict), _failures(summary)]
     if summary.verdict:
-        remarks += [_error(summary, summary.verdict), fit(summary, summary.verdict)]
+        remarks += [_error(summary, summary.verdict), *evidence(summary, summary.verdict)]
         remarks.append(_testing(summary, summary.verdict))
     inputs = Remark("Inputs", named(summary.inputs, MOST_COLUMNS))
     return [*filter(None, remarks), *_choices(summary), inputs, _members(summary, summary.members)]
@@ -132,7 +131,7 @@ def print_dry_run(job: CommitteeJob, seconds: float, threads: int) -> None:
         *_choices(summary),
         _members(summary, summary.models[summary.method.replace("-", "_")]),
         Remark("Baseline", f"{summary.baseline}, with {summary.loss} {number(summary.baseline_error)}"),
-        *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.giveaways, seconds, threads),
+        *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.leaks, seconds, threads),
     ]
     opening = (
         f"Dry run: the committee would take {counted(summary.pending, 'training')}. Nothing was written."
@@ -161,15 +160,19 @@ def _error(summary: CommitteeSummary, verdict: Verdict) -> Remark | None:
     def written(error: float) -> str:
         return percent(error) if metric.needs == "classes" else number(error, 4)
 
+    is_relative = summary.changes and summary.forward_stages > 0
+
     text = f"Expect {'an' if metric.title[0] in 'aeiou' else 'a'} {metric.title} of {written(verdict.error)}"
     if verdict.error_interval:
         text += " (95% interval {} to {}).".format(*map(written, verdict.error_interval))
     else:
         text += ". There is too little independent data to say how sure that is."
     if metric.power == 2 and metric.pool is mean:
-        text += f" Its root, the size of a typical miss, is {number(verdict.error**0.5, 4)}."
-    if summary.changes:
-        text += " That is at the series' latest level: misses grow in proportion to it."
+        miss = percent(verdict.error**0.5, 2) if is_relative else number(verdict.error**0.5, 4)
+        text += f" Its root, the size of a typical miss, is {miss}."
+    if is_relative and (now := summary.estimates["committee"]) is not None:
+        text += " Misses grow with the series' level, so they are measured as shares of it."
+        text += f" At the latest level, the {metric.title} is {number(now, 4)}."
     return Remark("Error", text)
 
 

@@ -5,30 +5,31 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fullrobin.common.config import GUESSING_SEARCHES
-from fullrobin.coordinator.compare.summary import ComparisonSummary, ModelResult
+from fullrobin.coordinator.compare.summary import ComparisonSummary, InputValue, ModelResult
 from fullrobin.views.text.summary import (
     DRY_RUN_NAMES,
     Remark,
     dry_run_closing,
     dry_run_opening,
-    leak,
     print_remarks,
     remarks_text,
     table_changes,
-    withheld,
     work,
 )
 from fullrobin.views.text.verdict import (
     Subject,
     between,
+    evidence,
     periods_words,
     short_verdict,
     test_words,
     verdict_sentence,
+    warnings,
 )
 from fullrobin.views.wording import (
     count,
     counted,
+    distinct_numbers,
     listed,
     named,
     number,
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from fullrobin.coordinator.compare.job import ComparisonJob
 
 MOST_ROWS = 12
+MOST_EXPLAINED = 2
 NAME_WIDTH = 48
 
 
@@ -76,10 +78,15 @@ def _chosen(summary: ComparisonSummary) -> str:
 
 
 def findings(summary: ComparisonSummary) -> list[Remark]:
-    writers = (_unfinished, _best, _choosing, _overfitting, _inputs, _earlier, _failures)
-    return list(
-        filter(None, [withheld(summary), leak(summary.giveaways), *(write(summary) for write in writers)])
-    )
+    remarks = [
+        *warnings(summary, summary.selection),
+        _unfinished(summary),
+        _best(summary),
+        _choosing(summary),
+    ]
+    remarks += evidence(summary, summary.selection)
+    remarks += [write(summary) for write in (_overfitting, _inputs, _earlier, _failures)]
+    return list(filter(None, remarks))
 
 
 def standing(summary: ComparisonSummary, model: ModelResult) -> str:
@@ -88,8 +95,12 @@ def standing(summary: ComparisonSummary, model: ModelResult) -> str:
         return "failed" if model.answer else ""
     if summary.best is None or (_ties_withheld(summary) and model.name != summary.best):
         return ""
+    if model.name not in summary.tied_with_best:
+        return "best" if model.name == summary.best else "behind"
     return (
-        "best" if model.name == summary.best else "tied" if model.name in summary.tied_with_best else "behind"
+        f"behind in all {len(summary.tested_groups)}"
+        if model.name in summary.behind_in_every_group
+        else "tied"
     )
 
 
@@ -152,8 +163,33 @@ def _best(summary: ComparisonSummary) -> Remark | None:
         return Remark(
             "Best", f"{text}, and clearly beats {'every other model' if others > 1 else 'the other'}."
         )
-    who = f"any of the other {others}" if len(tied) == others > 3 else named(tied, 3)
-    return Remark("Best", f"{text}, but this test cannot tell it from {who}.")
+    errors = {model.name: model.error or 0.0 for model in summary.models}
+    trailing = [name for name in tied if name in summary.behind_in_every_group]
+    if close := [name for name in tied if name not in trailing]:
+        text += f", but this test cannot tell it from {f'any of the other {others}' if len(close) == others > 3 else named(close, 3)}"
+    sentences = [
+        f"The error of {shortened(name)} is {_in_every_group(summary, errors[name], errors[summary.best])}."
+        for name in trailing[:MOST_EXPLAINED]
+    ]
+    if more := trailing[MOST_EXPLAINED:]:
+        sentences.append(f"Also behind in every group: {named(more, 3)}.")
+    return Remark("Best", " ".join([f"{text}.", *sentences]))
+
+
+def _in_every_group(summary: ComparisonSummary, error: float, lower: float) -> str:
+    """The size, the count, and what is not yet shown."""
+    size = f"{percent(error / lower - 1, 0)} higher" if lower else "higher"
+    figures = "{} against {}".format(*distinct_numbers(error, lower, 3))
+    groups = counted(len(summary.tested_groups), "period" if summary.scope == "later periods" else "group")
+    return f"{size} ({figures}), and higher in all {groups}, which are too few to promise the same in another"
+
+
+def input_answer(summary: ComparisonSummary, value: InputValue) -> str:
+    """For a table."""
+    groups = len(summary.tested_groups)
+    if value.answer != "unclear" or groups < 2 or groups not in (value.groups_won, value.groups_lost):
+        return value.answer
+    return f"{'helps' if value.groups_won else 'harms'} in all {groups}"
 
 
 def _choosing(summary: ComparisonSummary) -> Remark | None:
@@ -191,15 +227,29 @@ def _overfitting(summary: ComparisonSummary) -> Remark | None:
 def _inputs(summary: ComparisonSummary) -> Remark | None:
     sentences = []
     models = list(dict.fromkeys(value.model for value in summary.input_values))
+    errors = {model.name: model.error or 0.0 for model in summary.models}
     for model in models[:3]:
         values = sorted((each for each in summary.input_values if each.model == model), key=lambda v: -v.gain)
+        everywhere = [each for each in values if input_answer(summary, each) != each.answer][:MOST_EXPLAINED]
         phrases = {"matters": "needs", "harms": "does better without", "unclear": "cannot be shown to need"}
         parts = [
             f"{phrase} {named(inputs)}"
             for answer, phrase in phrases.items()
-            if (inputs := [" + ".join(each.inputs) for each in values if each.answer == answer])
+            if (
+                inputs := [
+                    " + ".join(each.inputs)
+                    for each in values
+                    if each.answer == answer and each not in everywhere
+                ]
+            )
         ]
-        sentences.append(f"{shortened(model)} {'; it '.join(parts)}.")
+        sentences += [f"{shortened(model)} {'; it '.join(parts)}."] * bool(parts)
+        for each in everywhere:
+            lower, higher = sorted([errors[model], errors[model] + each.gain])
+            opening = f"{'Without' if each.gain > 0 else 'With'} {shortened(' + '.join(each.inputs))}"
+            sentences.append(
+                f"{opening}, the error of {shortened(model)} is {_in_every_group(summary, higher, lower)}."
+            )
     if len(models) > 3:
         sentences.append("The report has the other models.")
     return Remark("Inputs", " ".join(sentences)) if sentences else None
@@ -247,7 +297,7 @@ def print_dry_run(job: "ComparisonJob", seconds: float, threads: int) -> None:
         Remark("Groups", f"{count(len(summary.groups))}: {named(summary.groups, DRY_RUN_NAMES)}"),
         Remark("Testing", _tested(summary)),
         Remark("Baseline", f"{summary.baseline}, with {summary.metric} {number(summary.baseline_error)}"),
-        *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.giveaways, seconds, threads),
+        *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.leaks, seconds, threads),
     ]
     at_most = "at most " if summary.search in GUESSING_SEARCHES else ""
     print_remarks(

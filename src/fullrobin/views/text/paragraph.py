@@ -30,6 +30,7 @@ def run_paragraph(summary: Summary) -> str | None:
         else None,
         _result("The model", verdict),
         f"It had {listed(fit)}." if (fit := words.measures(summary, verdict)) else None,
+        second.text if (second := words.second_answer(verdict)) else None,
         linear_sentence(summary),
     ]
     if summary.passed_share is not None and not only_the_verdict(summary):
@@ -106,9 +107,10 @@ def _result(who: str, verdict: Verdict) -> str:
 
 
 def _finished(sentences: Sequence[str | None], summary: Summary | ComparisonSummary) -> str:
-    leak = f"{named(summary.giveaways)} gave the target away, so these errors are too low."
+    leaks = listed([shortened(str(leak), 200) for leak in summary.leaks])
     last = [
-        leak if summary.giveaways else None,
+        f"These errors are too low, as {leaks}." if leaks else None,
+        f"We judged that {named(summary.vouched)} did not leak the target." if summary.vouched else None,
         None if summary.finished else "The run was not finished.",
         f"The analysis used fullrobin {summary.version}.",
     ]

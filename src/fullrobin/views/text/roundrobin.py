@@ -14,21 +14,20 @@ from fullrobin.views.text.summary import (
     Remark,
     dry_run_closing,
     dry_run_opening,
-    leak,
     print_remarks,
     remarks_text,
     table_changes,
-    withheld,
     work,
 )
 from fullrobin.views.text.verdict import (
     TEST_NAMES,
     Subject,
     error_words,
-    fit,
+    evidence,
     model_words,
     test_words,
     verdict_sentence,
+    warnings,
 )
 from fullrobin.views.wording import (
     count,
@@ -153,16 +152,9 @@ def pass_rule(summary: Summary) -> str:
 
 
 def findings(summary: Summary) -> list[Remark]:
-    """What a reader should know besides the verdict: the share that passes, and then the weightiest first."""
-    remarks = [_share(summary), _unfinished(summary), leak(summary.giveaways)]
-    if summary.verdict:  # Otherwise the headline says what is withheld.
-        remarks = [
-            withheld(summary),
-            *remarks,
-            _wins(summary),
-            fit(summary, summary.verdict),
-            _linear(summary),
-        ]
+    """What a reader should know besides the verdict, the weightiest first."""
+    remarks = [*warnings(summary, summary.verdict), _share(summary), _unfinished(summary), _wins(summary)]
+    remarks += [*evidence(summary, summary.verdict), _linear(summary)]
     if summary.search != "quick":
         remarks += [write(summary) for write in (_basis, _reliability, _more_groups)]
     remarks += [write(summary) for write in (_harm, _noise, _failures)]
@@ -370,6 +362,7 @@ def dry_run_facts(job: RoundRobin, seconds: float) -> dict[str, Any]:
     record = job.record
     return {
         **asdict(record.labels),
+        "leaks": record.labels.all_leaks,
         "group_rows": record.group_rows.tolist(),
         "train_rows": int(record.group_rows.sum()),
         "test_rows": record.test_rows,
@@ -410,7 +403,7 @@ def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
             if mark.is_baseline
             else f"{record.metric} of at most {number(mark.tolerance)}",
         ),
-        *dry_run_closing(labels.left_out, labels.dropped_rows, labels.giveaways, seconds, threads),
+        *dry_run_closing(labels.left_out, labels.dropped_rows, labels.all_leaks, seconds, threads),
     ]
     at_most = "at most " if record.config.search in GUESSING_SEARCHES else ""
     print_remarks(

@@ -3,11 +3,12 @@
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import click
 
-from fullrobin.common.text import printable
+from fullrobin.common.dataset import Leak
+from fullrobin.common.text import command_line, printable
 from fullrobin.coordinator.engine.about import About
 from fullrobin.coordinator.engine.results import WorkerTally
 from fullrobin.views.terminal import has_colour, is_terminal, wrapped
@@ -16,6 +17,13 @@ from fullrobin.views.wording import count, counted, duration, listed, named, sho
 WIDEST = 100
 MOST_COLUMNS = 10
 DRY_RUN_NAMES = 40
+_REMEDIES = {
+    "copy": "leave out such inputs with --drop",
+    "blank": "leave out such inputs with --drop",
+    "subjects": "make those subjects the groups with --group",
+    "rows": "remove the repeated rows",
+    "interpolated": "keep only the values that were measured",
+}
 
 
 @dataclass(frozen=True)
@@ -56,12 +64,20 @@ def _indent(remarks: Sequence[Remark]) -> int:
     return max((len(remark.label) for remark in remarks), default=0) + 2
 
 
-def leak(giveaways: Sequence[str]) -> Remark | None:
-    if not giveaways:
+def leak(leaks: Sequence[Leak]) -> Remark | None:
+    if not leaks:
         return None
-    verb, them = ("gives", "it") if len(giveaways) == 1 else ("give", "them")
-    text = f"{named(giveaways, MOST_COLUMNS)} {verb} the target away, so the errors flatter the model."
-    return Remark("Leak", f"{text} Leave {them} out with --drop.", warns=True)
+    copies = [each.name for each in leaks if each.kind == "copy"]
+    facts = [
+        str(replace(each, name=shortened(each.name)))
+        for each in leaks
+        if each.kind != "copy" or len(copies) == 1
+    ]
+    facts = [f"{named(copies, MOST_COLUMNS)} give the target away"] * (len(copies) > 1) + facts
+    remedies = dict.fromkeys(_REMEDIES[each.kind] for each in leaks)
+    vouch = command_line(["--vouch", ",".join(each.name for each in leaks[:MOST_COLUMNS])]).partition(" ")[2]
+    text = f"The errors flatter the model, as {listed(facts)}. To mend that, {listed(list(remedies))}."
+    return Remark("Leak", f"{text} If it is no leak, say so with {shortened(vouch, 200)}.", warns=True)
 
 
 def withheld(about: About) -> Remark | None:
@@ -100,7 +116,7 @@ def dry_run_opening(target: str, classes: Sequence[str], inputs: Sequence[str]) 
 def dry_run_closing(
     left_out: Mapping[str, str],
     dropped: Mapping[str, int],
-    giveaways: Sequence[str],
+    leaks: Sequence[Leak],
     seconds: float,
     threads: int,
 ) -> list[Remark]:
@@ -108,6 +124,6 @@ def dry_run_closing(
     return [
         *(Remark("Left out", f"{shortened(name)}: {reason}") for name, reason in left_out.items()),
         *(Remark("Dropped", f"{counted(rows, 'row')}: {reason}") for reason, rows in dropped.items() if rows),
-        *filter(None, [leak(giveaways)]),
+        *filter(None, [leak(leaks)]),
         Remark("Time", f"estimated {duration(seconds)} on {counted(threads, 'thread')} of this machine"),
     ]

@@ -7,8 +7,8 @@ from fullrobin.coordinator.engine.about import About
 from fullrobin.coordinator.evaluation.intervals import Interval
 from fullrobin.coordinator.evaluation.measures import MEASURES
 from fullrobin.coordinator.evaluation.verdict import Verdict
-from fullrobin.views.text.summary import Remark
-from fullrobin.views.wording import counted, distinct_numbers, named, number, shortened, span
+from fullrobin.views.text.summary import Remark, leak, withheld
+from fullrobin.views.wording import counted, distinct_numbers, listed, named, number, shortened, span
 
 MODELS = {
     "mlp": "a small neural network (mlp)",
@@ -70,7 +70,7 @@ def model_words(learner: str) -> str:
 
 
 def guessing(baseline: str) -> str:
-    return baseline if baseline.startswith("always") else f"simply guessing {baseline}"
+    return baseline if baseline.startswith(("always", "a copy")) else f"simply guessing {baseline}"
 
 
 def error_words(name: str) -> str:
@@ -102,13 +102,83 @@ def test_words(about: About, verdict: Verdict, groups: int, tested: list[str], t
 
 def _limit(about: About, verdict: Verdict) -> str:
     """The weightiest."""
-    if about.giveaways:
-        verb = "gives" if len(about.giveaways) == 1 else "give"
-        return f"but {named(about.giveaways, 3)} {verb} the target away, so do not trust this"
-    chance = f"the test cannot decide ({verdict.reason})" if verdict.reason else "such a gap could be chance"
+    if about.leaks:
+        return f"there is a leak, as {shortened(str(about.leaks[0]), 200)}, so do not trust these figures"
     if verdict.scope == "these test rows":
-        return f"{f'{chance}, and ' * (verdict.answer == 'unclear')}this claims nothing about any other rows"
-    return chance if verdict.answer == "unclear" else _REACH[verdict.scope]
+        doubt = f"{_doubt(verdict)}, and " * (verdict.answer == "unclear")
+        return f"{doubt}this claims nothing about any other rows"
+    return _doubt(verdict) if verdict.answer == "unclear" else _REACH[verdict.scope]
+
+
+def _doubt(verdict: Verdict) -> str:
+    """Why it is unclear. The second answer may stand beside the first, and never in its place."""
+    found = _found(verdict) if verdict.within_groups.answer in ("tracks", "mixed") else None
+    if verdict.reason:
+        return f"the test cannot decide ({verdict.reason})" + (f", though {found}" if found else "")
+    if found is None:
+        return "such a gap could be chance"
+    if verdict.within_groups.answer == "mixed":
+        return found
+    if verdict.scope == "new groups" and (verdict.gain or 0) > 0:
+        return f"{found}, but these are too few, or too unlike, to promise a lower error in another"
+    return f"{found}, but a lower error is not shown"
+
+
+def _found(verdict: Verdict) -> str:
+    second = verdict.within_groups
+    where = "the tested rows" if second.groups == 1 else f"these {second.groups:,} groups"
+    if second.answer == "mixed":
+        return f"its predictions follow the target in some of {where} and run against it in others"
+    return f"its predictions {'follow' if second.answer == 'tracks' else 'are not shown to follow'} the target within {where}"
+
+
+def warnings(about: About, verdict: Verdict | None) -> list[Remark | None]:
+    """What changes how the verdict is to be read, and so comes first."""
+    remarks = [withheld(about) if verdict else None, leak(about.leaks)]  # Or else the headline says it.
+    if verdict and verdict.unseen_classes:
+        unseen = verdict.unseen_classes
+        text = (
+            f"{counted(sum(unseen.values()), 'tested row')} had a class that the model was never trained on: "
+        )
+        text += f"{named(list(unseen))}. Each class must be in several groups. Is the table sorted by class?"
+        remarks.append(Remark("Classes", text, warns=True))
+    if verdict and verdict.one_input and verdict.error is not None:
+        its, own = distinct_numbers(verdict.one_input.error, verdict.error, 3)
+        text = f"The mean for each {shortened(verdict.one_input.input)} alone does as well "
+        text += f"({verdict.metric} {its} against {own}), so the other inputs are not shown to add anything."
+        remarks.append(Remark("One input", text, warns=True))
+    return remarks
+
+
+def evidence(about: About, verdict: Verdict | None) -> list[Remark | None]:
+    if verdict is None:
+        return []
+    vouched = Remark(
+        "Vouched for", f"{named(about.vouched)} looked like a leak, and the user says that it is none."
+    )
+    return [
+        second_answer(verdict),
+        _rivals(verdict),
+        _fit(about, verdict),
+        vouched if about.vouched else None,
+    ]
+
+
+def second_answer(verdict: Verdict) -> Remark | None:
+    second = verdict.within_groups
+    if second.answer is None:
+        return None
+    title, figure, interval = ("AUC", second.auc, second.auc_interval)
+    if figure is None:
+        title, figure, interval = "correlation", second.correlation, second.correlation_interval
+    assert figure is not None and interval is not None
+    text = f"{_found(verdict).capitalize()}: {title} {number(figure, 2)} ({between(interval)})."
+    return Remark("Within groups", text + " That says nothing of other groups." * (second.answer == "tracks"))
+
+
+def _rivals(verdict: Verdict) -> Remark | None:
+    others = [f"{shortened(each.name, 100)} ({number(each.error, 3)})" for each in verdict.rivals[1:]]
+    return Remark("Other guesses", f"It also has to beat {listed(others)}.") if others else None
 
 
 def figures(verdict: Verdict) -> str:
@@ -133,19 +203,19 @@ def shown_measures(about: About, verdict: Verdict) -> list[str]:
 
 
 def measures(about: About, verdict: Verdict) -> list[str]:
-    titles = {name: MEASURES[name].title for name in shown_measures(about, verdict) if name != "bias"}
-    if verdict.auc_within_groups is not None:
-        titles = {"auc_within_groups" if name == "auc" else name: title for name, title in titles.items()}
-        titles["auc_within_groups"] += " within groups"
+    """The second answer has the AUC within groups, which is the fairer one."""
+    said = ("bias", "auc") if verdict.within_groups.auc is not None else ("bias",)
     return [
-        f"{title} {number(getattr(verdict, name), 2)}" + (f" ({between(interval)})" if interval else "")
-        for name, title in titles.items()
+        f"{MEASURES[name].title} {number(getattr(verdict, name), 2)}"
+        + (f" ({between(interval)})" if interval else "")
+        for name in shown_measures(about, verdict)
         for interval in [getattr(verdict, f"{name}_interval")]
+        if name not in said
     ]
 
 
-def fit(about: About, verdict: Verdict | None) -> Remark | None:
-    if verdict is None or not (known := measures(about, verdict)):
+def _fit(about: About, verdict: Verdict) -> Remark | None:
+    if not (known := measures(about, verdict)):
         return None
     text = f"{', '.join(known)}."
     if verdict.ranks_only:

@@ -1,0 +1,46 @@
+"""Whether rows, as they are listed within their groups, are a series, and what that costs in evidence.
+
+Two unrelated series match by chance far more often than unrelated rows do (Yule, 1926). It takes both to be
+smooth. So each is looked at apart from the other: a table that is merely sorted by its target is no series.
+"""
+
+import numpy as np
+
+from fullrobin.common.arrays import Floats, Ints
+from fullrobin.coordinator.evaluation.intervals import TIE, Z
+
+
+def standardised(values: Floats, group: Ints) -> Floats:
+    """Within each group. All 0 in one where they differ only by rounding."""
+    sizes = np.bincount(group)
+    means = np.bincount(group, values) / sizes
+    apart = values - means[group]
+    scale = np.abs(apart).max() or 1.0  # The predictions of a model that diverged are too large to square.
+    spreads = scale * np.sqrt(np.bincount(group, (apart / scale) ** 2) / sizes)
+    return np.asarray(apart / np.where(spreads > TIE * np.abs(means), spreads, np.inf)[group])
+
+
+def bartlett_factor(y: Floats, predicted: Floats, group: Ints) -> float:
+    """By how much the variance of their correlation exceeds that for independent rows: 1 unless clearly so.
+
+    Rows are listed group after group, each in its order.
+    """
+    first, second = standardised(y, group), standardised(predicted, group)
+    slope = float(first @ second) / max(float(first @ first), float(second @ second), 1.0)
+    rests = [standardised(one - slope * other, group) for one, other in ((first, second), (second, first))]
+    follows = group[1:] == group[:-1]
+    if any((rest[1:] * rest[:-1]) @ follows <= Z * follows.sum() ** 0.5 for rest in rests):
+        return 1.0
+    own, other = (_autocorrelations(rest, group) for rest in rests)
+    lags = int(np.append(np.minimum(own, other) <= 0, True).argmax())
+    return 1 + 2 * float(own[:lags] @ other[:lags])
+
+
+def _autocorrelations(values: Floats, group: Ints) -> Floats:
+    """From the first lag on, pooled over the groups."""
+    sizes = np.bincount(group)
+    sums = np.zeros(sizes.max())
+    for some in np.split(values, np.cumsum(sizes)[:-1]):
+        spectrum = np.fft.rfft(some, 2 * len(some))
+        sums[: len(some)] += np.fft.irfft(spectrum.real**2 + spectrum.imag**2)[: len(some)]
+    return np.asarray(sums[1:] / sums[0])

@@ -1,0 +1,101 @@
+"""The guesses that a referee would make from this table, out of nothing that the model could not know."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.guess import Guess
+from fullrobin.tables.design.inputs import Input, encode, input_names
+from fullrobin.tables.design.time_columns import HOUR, MONTH, WEEK, YEAR
+from fullrobin.tables.design.timeline import Rows
+from fullrobin.tables.parse.dates import DAY
+from fullrobin.tables.parse.table import Table, spread
+
+SEASONS = {"day": DAY, "week": WEEK, "year": YEAR}
+STEPS = {"half": YEAR / 2, "quarter": YEAR / 4, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR}
+PLAUSIBLE = 1.25
+"""A copy of an input is worth naming if its squared error is less than so many times the mean's."""
+MOST_CATEGORIES_TRIED = 3
+ROWS_SCREENED = 5_000
+
+
+def forecast_guesses(rows: Rows, y: Floats) -> Iterator[Guess]:
+    """`y` is the whole table's target. In a panel, every guess stays within a row's own series."""
+    timeline, places = rows.timeline, rows.positions
+    series = np.unique(timeline.series, return_inverse=True)[1]
+    whose = "each series' own mean" if rows.timing.series else "the mean"
+    if rows.timing.series:
+        yield Guess("by cell", name=whose, cell=series[places])
+    if (seconds := timeline.seconds) is None or not len(steps := np.diff(seconds)[np.diff(series) == 0]):
+        return
+    step = float(np.median(steps))
+    unit = next((name for name, length in STEPS.items() if 0.9 < step / length < 1.1), "time")
+    for season, length in SEASONS.items():
+        points = round(length / step) if step > 0 else 0
+        if points < 2 or np.ptp(seconds) < length:
+            continue
+        # In whole days, so that an hour meets the same hour.
+        earlier, are_last = _seasons_back(rows, series, y, length // DAY * DAY, step)
+        when = (
+            ("the day before" if season == "day" else f"last {season}")
+            if are_last
+            else f"in the last known {season}"
+        )
+        yield Guess("given", name=f"the same {unit} {when}", values=y[timeline.rows[earlier]])
+        point = np.round((seconds[places] - seconds[0]) / length * points).astype(np.int64) % points
+        cell = np.unique(series[places] * points + point, return_inverse=True)[1]
+        yield Guess("by cell", name=f"{whose} for that {unit} of the {season}", cell=cell)
+
+
+def _seasons_back(rows: Rows, series: Ints, y: Floats, length: float, step: float) -> tuple[Ints, bool]:
+    """For each row, the place of the latest target that was known and lies whole seasons before it.
+
+    Where there is none, as in the first season, that of the last value. Also whether one season usually does.
+    """
+    timeline, places = rows.timeline, rows.positions
+    assert timeline.seconds is not None
+    seconds, latest = timeline.seconds, timeline.last_known[places - rows.timing.horizon]
+    seasons = np.maximum(np.ceil((seconds[places] - seconds[latest] - step / 2) / length), 1)
+    # Series follow one another on one axis, so that a single search serves them all.
+    axis = seconds - seconds.min() + series * (np.ptp(seconds) + 1)
+    known = np.flatnonzero(~np.isnan(y[timeline.rows]))
+    before = np.searchsorted(axis[known], axis[places] - seasons * length + step / 2, "right") - 1
+    found = np.minimum(known[before], latest)
+    return np.where((before >= 0) & (series[found] == series[places]), found, latest), np.median(seasons) == 1
+
+
+def copied_inputs(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) -> Iterator[Guess]:
+    """The input that is nearest to the target, by squared and by absolute misses. A gap gets its mean."""
+    numbers = [one for one in inputs if one.kind in ("number", "flag", "duration")]
+    reads, some = list(rows.reads()), spread(np.arange(len(y)), ROWS_SCREENED)
+    # A forecast's first input is its last value, which is a guess already.
+    is_forecast = int(bool(rows.timing.lags) and numbers[:1] == list(inputs[:1]))
+    if len(numbers) * len(reads) <= is_forecast:
+        return
+    with np.errstate(all="ignore"):
+        x = encode(table, numbers, [read[some] for read in reads])[:, is_forecast:]
+        means = np.nansum(x, axis=0) / np.count_nonzero(~np.isnan(x), axis=0)
+        misses = np.nan_to_num(np.abs(np.where(np.isnan(x), means, x) - y[some, None]), nan=np.inf)
+        squares, sizes = (misses**2).mean(axis=0), misses.mean(axis=0)
+    for column in dict.fromkeys([int(squares.argmin()), int(sizes.argmin())]):
+        if squares[column] < PLAUSIBLE * y[some].var():
+            which, lag = divmod(column + is_forecast, len(reads))
+            values = np.nan_to_num(encode(table, [numbers[which]], [reads[lag]])[:, 0], nan=means[column])
+            name = input_names([numbers[which]], rows.timing)[lag]
+            yield Guess("given", name=f"a copy of {name}", values=values)
+
+
+def category_means(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) -> list[Guess]:
+    """Named by their inputs: the few categories that say most about the target, if there are other inputs."""
+    found: list[tuple[float, Guess]] = []
+    for one in inputs if len(inputs) > 1 and not rows.timing.lags else ():
+        if one.kind in ("text", "flag"):
+            cell = np.unique(table.categories(one.column).codes[rows.own], return_inverse=True)[1]
+            # Less what so many cells would explain by chance.
+            explained = (
+                np.bincount(cell, y - y.mean()) ** 2 / np.bincount(cell)
+            ).sum() - cell.max() * y.var()
+            found.append((explained, Guess("by cell", name=one.column, cell=cell)))
+            found = sorted(found, key=lambda each: -each[0])[:MOST_CATEGORIES_TRIED]
+    return [guess for _, guess in found]
