@@ -34,7 +34,7 @@ class Gain:
     """The rival's error less the model's."""
     gain_interval: Interval | None = None
     standard_error: float | None = None
-    """Half that interval's width, over Student's t."""
+    """The way from the gain to the end of its interval that decides the answer, over Student's t."""
     p_value: float | None = None
     """Two-sided, of there being no gain."""
     reason: str | None = None
@@ -52,50 +52,64 @@ def gain_over(
     as_fitted: bool = False,
 ) -> Gain:
     """Unless `units` are given, the two sides are treated alike. `as_fitted` takes the models as given."""
+    has_refits, are_peers = model.refits is not None, units is None
     if as_fitted:
         model, rival = replace(model, refits=None), replace(rival, refits=None)
     rows, own, other = model.rows, model.losses(metric), rival.losses(metric)
-    units = units or rows.units(
-        own, other, other - own, is_series=max(model.serial_factor, rival.serial_factor) > 1
-    )
+    if units is None:
+        units = rows.units(
+            own, other, other - own, is_series=max(model.serial_factor, rival.serial_factor) > 1
+        )
     errors, others = model.errors(metric, units), rival.errors(metric, units)
-    falls = _fall(rival.errors_by_group(metric), model.errors_by_group(metric))
-    found = Gain(
-        gain=float(_fall(others, errors)[0]),
-        groups_won=int((falls > 0).sum()),
-        groups_lost=int((falls < 0).sum()),
+    gain, falls = (
+        float(_fall(others, errors)[0]),
+        _fall(rival.errors_by_group(metric), model.errors_by_group(metric)),
     )
+    found = Gain(gain=gain, groups_won=int((falls > 0).sum()), groups_lost=int((falls < 0).sum()))
     if any(each.refits is not None and np.isnan(each.refits).any() for each in (model, rival)):
         return replace(found, reason=FAILED)
-    side = 1 if errors[0] <= others[0] else -1
+    side = -1 if gain < 0 else 1
     (lower, higher), losses = (errors, others)[::side], (own, other)[::side]
     with np.errstate(all="ignore"):
         ratios = np.where(_fall(higher, lower) == 0, 1.0, lower / higher) ** metric.root
         spread, freedom = units.spread(ratios), units.count - 1
         if (shortage := _shortage(rows, units)) or math.isnan(spread):
             return replace(found, reason=shortage or f"it hangs on a single {units.kind}")
-        if rows.folds is not None and units.kind == "group" and (as_fitted or model.refits is not None):
-            squares = freedom * spread**2 + PRIOR_GROUPS * _variance_by_rows(rows, metric, ratios[0], *losses)
+        unmoderated = t_quantile(freedom) * spread
+        if has_refits and units.kind == "group" and (side > 0 or are_peers):
+            squares = freedom * spread**2 + PRIOR_GROUPS * _variance_by_rows(rows, metric, *losses)
             freedom += PRIOR_GROUPS
             spread = math.sqrt(squares / freedom)
-        elif rows.folds is not None and model.refits is None and higher[0]:
-            # It cannot see how much the models owe to each fold. On real groups the plain difference makes up for it.
-            spread = max(spread, units.spread((1 - ratios) * (higher / higher[0]) ** metric.root))
-    if metric.needs == "classes" and found.gain:
-        # Counts of mistakes can agree in every unit by chance. The rows that differ are still noisy.
-        spread = max(spread, math.sqrt(abs(found.gain) / len(rows)) / float(higher[0]))
-    reach = t_quantile(freedom) * spread
-    ends = [
-        side * higher[0] * (1 - max(ratios[0] + step, 0) ** (1 / metric.root)) for step in (-reach, reach)
-    ]
+        elif rows.folds is not None and not has_refits:
+            # It cannot see what the models owe to each fold. On real groups, the plain difference makes up for it.
+            spread = float(np.fmax(spread, units.spread((1 - ratios) * (higher / higher[0]) ** metric.root)))
+        if metric.needs == "classes" and gain:
+            # Counts of mistakes can agree in every unit by chance. The rows that differ are still noisy.
+            spread = max(spread, math.sqrt(abs(gain) / len(rows)) / float(higher[0]))
+        quantile = t_quantile(freedom)
+        # Only the claim to be ahead is moderated, since only that has been checked on real groups.
+        steps = np.array([0, quantile * spread, -max(quantile * spread, unmoderated)])
+        shares = 1 - np.maximum(ratios[0] + steps, 0) ** (1 / metric.root)
+        ends = side * _in_units_of(higher, shares, units)
     low, high = np.sort(ends).clip(others[0] - metric.highest(rows.classes), others[0]).tolist()
     return replace(
         found,
         answer="better" if low > 0 else "worse" if high < 0 else "unclear",
         gain_interval=(low, high),
-        standard_error=(high - low) / 2 / t_quantile(freedom),
-        p_value=t_p_value((1 - ratios[0]) / spread, freedom) if spread else float(not found.gain),
+        standard_error=abs(float(ends[0]) - gain) / quantile,
+        p_value=t_p_value((1 - ratios[0]) / spread, freedom) if spread else float(not gain),
     )
+
+
+def _in_units_of(error: Floats, shares: Floats, units: Units) -> Floats:
+    """The ends of an interval, from a share of this error and the ends of that share's.
+
+    The error is uncertain too. In logarithms the two doubts add in squares, which moves no end across zero.
+    """
+    share, ends = shares[0], shares[1:]
+    doubt = t_quantile(units.count - 1) * np.nan_to_num(units.spread(np.log(error)))
+    widened = share * np.exp(np.array([-1, 1]) * np.hypot(np.log(ends / share), min(doubt, 50)))
+    return np.asarray(error[0] * np.where((ends > 0) & (share > 0), np.minimum(widened, 1), ends))
 
 
 def _fall(before: Floats, after: Floats) -> Floats:
@@ -103,13 +117,11 @@ def _fall(before: Floats, after: Floats) -> Floats:
         return np.where(np.abs(before - after) <= TIE * np.fmin(before, after), 0.0, before - after)
 
 
-def _variance_by_rows(rows: TestedRows, metric: Metric, ratio: float, lower: Floats, higher: Floats) -> float:
-    """Of the ratio of these losses' sums, were the rows independent: by the delta method."""
+def _variance_by_rows(rows: TestedRows, metric: Metric, lower: Floats, higher: Floats) -> float:
+    """Of the ratio of these losses' sums, were the rows independent and there no gain."""
     classes = rows.y.astype(np.int64) if metric.by_class else np.zeros(len(rows), np.int64)
     weights = 1 / np.bincount(classes)[classes]
-    return (
-        float(((weights * (lower - ratio * higher) / (weights @ higher)) ** 2).sum()) if higher.any() else 0.0
-    )
+    return float(((weights * (lower - higher) / (weights @ higher)) ** 2).sum()) if higher.any() else 0.0
 
 
 def _shortage(rows: TestedRows, units: Units) -> str | None:

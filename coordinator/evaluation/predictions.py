@@ -8,7 +8,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.dataset import Scope
 from fullrobin.common.metrics.metric import Metric
-from fullrobin.coordinator.evaluation.serial import bartlett_factor
+from fullrobin.coordinator.evaluation.serial import bartlett_factor, may_be_spurious
 from fullrobin.coordinator.evaluation.units import Units
 
 ENOUGH_GROUPS = 5
@@ -104,11 +104,27 @@ class Predictions:
     @cached_property
     def serial_factor(self) -> float:
         """Above 1 if the targets and these predictions are both series within the groups."""
-        rows, order = self.rows, self.rows.in_order
-        # Of classes, the commonest against the rest.
-        number = np.bincount(rows.y.astype(np.int64)).argmax() if rows.classes else 0
-        y = 1.0 * (rows.y == number) if rows.classes else rows.y
-        return bartlett_factor(y[order], self.values[order, number], rows.by_group.of_row[order])
+        order = self.rows.in_order
+        return bartlett_factor(*self._as_numbers(order), self.rows.by_group.of_row[order])
+
+    @cached_property
+    def is_spurious(self) -> bool:
+        """Whether periods that were left out in turn may have been merely interpolated from their neighbours."""
+        rows = self.rows
+        if (
+            rows.folds is None
+            or rows.folds.kind != "stretch"
+            or rows.time is None
+            or rows.horizon is not None
+        ):
+            return False
+        return may_be_spurious(*self._as_numbers(np.argsort(rows.time, kind="stable")))
+
+    def _as_numbers(self, order: Ints) -> tuple[Floats, Floats]:
+        """The targets and the predictions. Of classes, the commonest against the rest."""
+        y = self.rows.y[order]
+        number = np.bincount(y.astype(np.int64)).argmax() if self.rows.classes else 0
+        return 1.0 * (y == number) if self.rows.classes else y, self.values[order, number]
 
     def losses(self, metric: Metric) -> Floats:
         is_choice = metric.needs == "classes" and self.chosen is not None

@@ -9,6 +9,10 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.coordinator.evaluation.intervals import TIE, Z
 
+SHORTFALL = 3
+"""A short series understates its own autocorrelation (Kendall, 1954). The factor then falls short by about so
+many times its share of a group's rows. The number was tuned on the serial worlds of benchmarks/error_rates.py."""
+
 
 def standardised(values: Floats, group: Ints) -> Floats:
     """Within each group. All 0 in one where they differ only by rounding."""
@@ -31,9 +35,22 @@ def bartlett_factor(y: Floats, predicted: Floats, group: Ints) -> float:
     follows = group[1:] == group[:-1]
     if any((rest[1:] * rest[:-1]) @ follows <= Z * follows.sum() ** 0.5 for rest in rests):
         return 1.0
-    own, other = (_autocorrelations(rest, group) for rest in rests)
+    own, other = (_autocorrelations(each, group) for each in (first, second))
     lags = int(np.append(np.minimum(own, other) <= 0, True).argmax())
-    return 1 + 2 * float(own[:lags] @ other[:lags])
+    factor = 1 + 2 * float(own[:lags] @ other[:lags])
+    return factor * (1 + SHORTFALL * factor * (int(group.max()) + 1) / len(group))
+
+
+def may_be_spurious(y: Floats, predicted: Floats) -> bool:
+    """Whether two series, each in the order of time, agree only in their slow drift.
+
+    If one owed anything to the other, their steps would agree too (Granger and Newbold, 1974).
+    """
+    whole = np.zeros(len(y), np.int64)
+    if bartlett_factor(y, predicted, whole) == 1:
+        return False
+    first, second = (standardised(np.diff(each), whole[1:]) for each in (y, predicted))
+    return float(first @ second) <= Z * (len(first) * bartlett_factor(first, second, whole[1:])) ** 0.5
 
 
 def _autocorrelations(values: Floats, group: Ints) -> Floats:

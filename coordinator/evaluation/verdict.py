@@ -28,7 +28,10 @@ from fullrobin.coordinator.evaluation.within_groups import WithinGroups, within_
 
 DRIFT = "the series' drift explains the gain"
 CONSTANT = "it is not shown to beat a constant"
+SPURIOUS = "it follows the series' slow drift but not its steps, as an unrelated series might"
 FEW_FOLDS = 20
+PLAINLY = 0.1
+"""An R² that a model has no need to prove: its gain then owes little to the training mean's lean."""
 AS_WELL = 1.01
 """An error that is within this factor of the model's."""
 MANY_UNSEEN = 0.1
@@ -161,12 +164,15 @@ def _objection(
     for rival in verdict.rivals:
         if rival.answer != "better":
             return DRIFT if rival.name == DRIFT_GUESS else f"it is not shown to beat {rival.name}"
-    if (
-        metric.constant != "class"
-        and gain_over(model, _constant(model, metric), metric, units, as_fitted=True).answer != "better"
-    ):
-        return CONSTANT
-    return None
+    if metric.constant != "class":  # Or else every constant is among the rivals.
+        constant = _constant(model, metric)
+        is_far = ((verdict.error or 0) / (constant.error(metric) or 1)) ** metric.root < 1 - PLAINLY
+        if (
+            not (is_far and model.rows.folds)
+            and gain_over(model, constant, metric, units, as_fitted=True).answer != "better"
+        ):
+            return CONSTANT
+    return SPURIOUS if model.is_spurious else None
 
 
 def _constant(model: Predictions, metric: Metric) -> Predictions:

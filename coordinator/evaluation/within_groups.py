@@ -55,10 +55,13 @@ def within_groups(model: Predictions) -> WithinGroups:
     concordances, variances = concordances[asked], variances[asked] * model.serial_factor
     sizes = np.bincount(group)[asked]
     mean = float(sizes @ concordances / sizes.sum())
-    spread = math.sqrt(SHARED_TRAINING * sizes**2 @ variances) / int(sizes.sum())
+    squares = sizes**2 @ variances
+    if concordances.min() < 0 < concordances.max():  # Then their mean may be a matter of which side has more.
+        squares = max(squares, sizes**2 @ (concordances - mean) ** 2 * len(sizes) / (len(sizes) - 1))
+    spread = math.sqrt(SHARED_TRAINING * squares) / int(sizes.sum())
     # Bonferroni's bound, since any of the groups might have stood out.
     each, bar = concordances / np.sqrt(variances), NormalDist().inv_cdf(1 - RISK / 2 / len(sizes))
-    follows = mean > Z * spread and sizes.sum() >= LEAST_ROWS
+    follows = mean > Z * spread and sizes.sum() >= LEAST_ROWS and not model.is_spurious
     is_mixed = each.min() < -bar and (follows or each.max() > bar)
     low, high = (_score_bound(mean, side * Z * spread) for side in (-1, 1))
     figures = {"correlation": mean, "correlation_interval": (low, high)}

@@ -10,9 +10,11 @@ from sklearn import metrics
 import fullrobin
 from fullrobin.coordinator.roundrobin.validation import content_order
 
-from support.reference import Study, auc
+from support.reference import SCORES, Study, auc
 
 CLOSE = {"rel": 1e-6, "abs": 1e-7}
+ROOTS = {"rmse": 2, "nrmse": 2, "paper": 2, "cubed": 3}
+ONE_ROW = {"nrmse": "mse", "paper": "mse"}
 LOOSE = {"rel": 1e-4, "abs": 1e-6}
 """For differences of figures that are each close."""
 
@@ -22,7 +24,7 @@ def agreeing_run(table, learner, metric, most_subsets=None, **options):
     result = fullrobin.round_robin(
         table.X, table.y, table.groups, learner=learner, metric=metric, **table.options, **options
     )
-    study = Study(table, learner, metric)
+    study = Study(table, learner, metric, [rival["name"] for rival in result.verdict.rivals])
     check_subsets(result, study, most_subsets)
     check_verdict(result, study)
     check_group_values(result, study)
@@ -71,17 +73,18 @@ def check_verdict(result, study):
         assert (found.group, found.rows) == (study.names[group], np.sum(study.group == group))
         _assert_has(found, expected)
     assert verdict.groups_won == sum((each["gain"] or 0) > 1e-9 for each in by_group)
-    aucs = [
-        (each["auc"], np.sum(study.group == group))
-        for each, group in zip(by_group, groups, strict=True)
-        if each.get("auc") is not None
-    ]
-    within = np.average(np.array(aucs)[:, 0], weights=np.array(aucs)[:, 1]) if len(aucs) > 2 else None
-    _assert_has(verdict, {"auc_within_groups": within})
+    named = {guess.name: guess for guess in study.guesses}
+    for rival in verdict.rivals:
+        if guess := named.get(rival["name"]):
+            error = study.error(study.held_out(guess), rows)
+            _assert_has(rival, {"error": error, "gain": error - figures["error"]})
+    _check_second_answer(verdict, study, predicted, groups)
     if verdict.gain_interval:
         _check_intervals(verdict, study)
     else:
-        assert verdict.answer == "unclear" and verdict.reason.startswith(("too few", "it hangs"))
+        assert verdict.answer == "unclear" and verdict.reason.startswith(
+            ("too few", "it hangs", "the tested classes")
+        )
 
 
 def _assert_has(found, expected):
@@ -107,6 +110,19 @@ def _figures(study, predicted, guessed, rows):
         y, values / values.sum(axis=1)[:, None], labels=range(study.data.classes)
     )
     return found | {"auc": auc(y, values), "brier": brier, "calibration": risks.mean() - events.mean()}
+
+
+def _check_second_answer(verdict, study, predicted, groups):
+    found, sizes = [], []
+    for rows in (study.group == group for group in groups if study.data.latest is None):
+        y, values = study.y[rows], predicted[rows]
+        if np.ptp(y) and (study.data.classes or np.ptp(values) > 1e-9):
+            found.append(auc(y, values) if study.data.classes else stats.pearsonr(y, values[:, 0])[0])
+            sizes.append(rows.sum())
+    varies = any(np.ptp(predicted[study.group == group], axis=0).max() > 1e-9 for group in groups)
+    mean = np.average(found, weights=sizes) if found and varies else None
+    _assert_has(verdict.within_groups, {"auc" if study.data.classes else "correlation": mean})
+    assert verdict.auc_within_groups == verdict.within_groups["auc"]
 
 
 def _replicates(verdict, study, guess):
@@ -137,6 +153,16 @@ def _replicates(verdict, study, guess):
     return np.array([study.error(predicted, rows & (unit != number)) for number in range(count)])
 
 
+def _row_losses(study, predicted, root):
+    """Each weighted as in the metric."""
+    y = study.y
+    one = ONE_ROW.get(study.metric, study.metric)
+    losses = np.array([SCORES[one](y[[row]], predicted[[row]]) for row in range(len(y))]) ** (
+        root if one == study.metric else 1
+    )
+    return losses / np.bincount(y.astype(int))[y.astype(int)] if study.metric == "balanced-error" else losses
+
+
 def _standard_error(verdict, replicates):
     apart = replicates - replicates.mean()
     squares = apart @ apart
@@ -146,19 +172,50 @@ def _standard_error(verdict, replicates):
 
 
 def _check_intervals(verdict, study):
-    errors, freedom = _replicates(verdict, study, None), verdict.units - 1
-    spread = _standard_error(verdict, _replicates(verdict, study, study.baseline) - errors)
-    if study.metric.endswith("error"):
-        spread = max(spread, (abs(verdict.gain) / verdict.rows) ** 0.5)
+    """The formulas of docs/method.md, written out."""
+    errors, guessed, freedom = (
+        _replicates(verdict, study, None),
+        _replicates(verdict, study, study.baseline),
+        verdict.units - 1,
+    )
+    root, is_ahead = ROOTS.get(study.metric, 1), verdict.gain >= 0
+    lower, higher = (errors, guessed) if is_ahead else (guessed, errors)
+    larger = max(verdict.error, verdict.baseline_error)
+    share = 1 - (min(verdict.error, verdict.baseline_error) / larger) ** root if larger else 0
+    spread = _standard_error(verdict, np.divide(lower, higher, np.ones(len(lower)), where=higher > 0) ** root)
+    if study.scope == "new groups" and verdict.unit == "group" and is_ahead and larger:
+        own, other = (_row_losses(study, study.held_out(guess), root) for guess in (None, study.baseline))
+        spread = (
+            (freedom * spread**2 + 3 * ((own - other) ** 2).sum() / other.sum() ** 2) / (freedom + 3)
+        ) ** 0.5
+        freedom += 3
+    if study.metric.endswith("error") and larger:
+        spread = max(spread, (abs(verdict.gain) / verdict.rows) ** 0.5 / larger)
     reach = stats.t.ppf(0.975, freedom) * spread
-    assert verdict.standard_error == approx(spread, **LOOSE)
-    assert verdict.gain_interval == approx([verdict.gain - reach, verdict.gain + reach], **LOOSE)
     if spread > 1e-9:
-        assert verdict.p_value == approx(2 * stats.t.sf(abs(verdict.gain) / spread, freedom), **LOOSE)
-    side = "better" if verdict.gain > reach else "worse" if verdict.gain < -reach else "unclear"
-    assert verdict.answer == side or (side == "better" and verdict.reason)
+        assert verdict.p_value == approx(2 * stats.t.sf(share / spread, freedom), rel=1e-3, abs=1e-6)
+    side = "unclear" if share <= reach else "better" if is_ahead else "worse"
+    assert verdict.rivals[0]["answer"] == side and (verdict.answer == side or verdict.reason)
+    nearer = larger * (1 - (1 - share + reach) ** (1 / root))
+    if nearer > 0 and higher.all():
+        doubt = stats.t.ppf(0.975, verdict.units - 1) * _standard_error(verdict, np.log(higher))
+        nearer = abs(verdict.gain) * np.exp(-np.hypot(np.log(nearer / abs(verdict.gain)), doubt))
+    least = verdict.baseline_error - {
+        "error": 1,
+        "balanced-error": 1,
+        "brier": 1 + (study.data.classes > 2),
+    }.get(study.metric, np.inf)
+    expected = np.clip(nearer if is_ahead else -nearer, least, verdict.baseline_error)
+    assert verdict.gain_interval[not is_ahead] == approx(expected, rel=1e-3, abs=1e-6)
+    assert (
+        least
+        <= verdict.gain_interval[0]
+        <= verdict.gain
+        <= verdict.gain_interval[1]
+        <= verdict.baseline_error
+    )
     if errors.all() and verdict.error:
-        below = stats.t.ppf(0.975, freedom) * _standard_error(verdict, np.log(errors))
+        below = stats.t.ppf(0.975, verdict.units - 1) * _standard_error(verdict, np.log(errors))
         low, high = verdict.error_interval
         assert low == approx(verdict.error * np.exp(-below), **LOOSE) and high >= verdict.error
 

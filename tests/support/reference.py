@@ -4,11 +4,13 @@ It shares no scoring, baseline, split or interval with the product. A built-in l
 that has only the training's rows, and nothing of it is used but its predictions.
 """
 
+import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 from threading import Event
 
 import numpy as np
+import pandas as pd
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression, Ridge
 
@@ -61,7 +63,9 @@ class Guess:
 class Study:
     """A table, a learner and a metric. Sets of groups are frozensets of their numbers."""
 
-    def __init__(self, table, learner, metric):
+    def __init__(self, table, learner, metric, rivals=()):
+        """`rivals` names the guesses that were taken from the table. They are made again from those names."""
+        self._rivals = rivals
         problem = problem_from_arrays(table.X, table.y, table.groups, **table.options)
         self.data = data = problem.dataset
         self.scope, self.names, self.class_names = (
@@ -69,6 +73,7 @@ class Study:
             problem.labels.all_groups,
             problem.labels.classes,
         )
+        self.table, self.inputs = table, problem.labels.inputs
         self.moments, self.numbers = problem.moments, problem.row_numbers
         self.y, self.group, self.options = data.y, data.group, table.options
         self.learner, self.metric, self.score = learner, metric, SCORES[metric]
@@ -136,9 +141,31 @@ class Study:
         found = [] if latest is None else [of_numbers("the last value", lambda _: latest)]
         if self.data.changes:
             found.append(of_numbers("the mean change", lambda own: latest * (y / latest)[own].mean()))
+        found += [of_numbers(name, guess) for name in self._rivals if (guess := self._from_the_table(name))]
         if self.metric == "mae":
             return [*found, of_numbers("the training median", lambda own: np.median(y[own]))]
         return [*found, of_numbers("the training mean", lambda own: y[own].mean())]
+
+    def _from_the_table(self, name):
+        y, latest = self.y, self.data.latest
+        if name.startswith("a copy of "):
+            column = name.removeprefix("a copy of ")
+            x = self.data.x[:, self.inputs.index(column)]
+            if self.data.changes and column.startswith("y["):
+                x = latest * (1 + x)
+            return lambda _: np.where(np.isnan(x), np.nanmean(x), x)
+        if not (words := re.fullmatch(r"the (same|mean for that) (\w+) (last|of the) (\w+)", name)):
+            return None
+        # The corpus's series have no gaps.
+        steps = {"month": 12, "quarter": 4, "day": 365 if words[4] == "year" else 7}[words[2]]
+        values = self.table.X[self.table.y].to_numpy()
+        place = np.arange(len(values))[-len(y) :]
+        if words[1] == "same":
+            return lambda _: np.where(place >= steps, values[place - steps], latest)
+        point = np.round(place * 365 / 365.25) % 365 if steps == 365 else place % steps
+        return lambda own: (
+            pd.Series(y[own]).groupby(point[own]).mean().reindex(point).fillna(y[own].mean()).to_numpy()
+        )
 
     @cached_property
     def baseline(self):

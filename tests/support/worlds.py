@@ -98,7 +98,7 @@ def walks_side_by_side(seed, years=10, steps=100):
 
 def verdict_of(table, learner="mlp", metric=None, params=None, **options):
     """The verdict that any search would give, without the rest of a run."""
-    problem = problem_from_arrays(table.X, table.y, table.groups, **table.options, **options)
+    problem = problem_from_arrays(table.X, table.y, table.groups, **table.options | options)
     job = RoundRobin(problem, RoundRobinConfig(Learner.of(learner, params), metric, search="quick"))
     results = job.new_store().results
     results.add("here", Evaluator(job.workload).evaluate(job.verdict_tasks, Event()))

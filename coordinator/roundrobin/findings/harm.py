@@ -17,7 +17,7 @@ from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, UnusualGroup
 
 LEAST_GROUPS = 4
-LEVEL = 0.01
+LEVEL = 0.005
 """The chance that any of a table's ordinary groups stands out, were their misfits normal."""
 USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.2, 4
 """How much groups' misfits commonly differ, as a share, and for how many groups that belief counts."""

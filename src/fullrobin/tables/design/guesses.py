@@ -14,8 +14,9 @@ from fullrobin.tables.parse.table import Table, spread
 
 SEASONS = {"day": DAY, "week": WEEK, "year": YEAR}
 STEPS = {"half": YEAR / 2, "quarter": YEAR / 4, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR}
-PLAUSIBLE = 1.25
-"""A copy of an input is worth naming if its squared error is less than so many times the mean's."""
+PLAUSIBLE, STEEPEST = 1.25, 1.5
+"""A copy of an input is a guess if its squared error is under the first, as a multiple of the mean's, and the
+target's slope on it is under the second. Otherwise it is another quantity, in other units."""
 MOST_CATEGORIES_TRIED = 3
 ROWS_SCREENED = 5_000
 
@@ -76,10 +77,14 @@ def copied_inputs(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) 
     with np.errstate(all="ignore"):
         x = encode(table, numbers, [read[some] for read in reads])[:, is_forecast:]
         means = np.nansum(x, axis=0) / np.count_nonzero(~np.isnan(x), axis=0)
-        misses = np.nan_to_num(np.abs(np.where(np.isnan(x), means, x) - y[some, None]), nan=np.inf)
-        squares, sizes = (misses**2).mean(axis=0), misses.mean(axis=0)
-    for column in dict.fromkeys([int(squares.argmin()), int(sizes.argmin())]):
-        if squares[column] < PLAUSIBLE * y[some].var():
+        x = np.where(np.isnan(x), means, x)
+        misses, slopes = np.abs(x - y[some, None]), ((x - means) * y[some, None]).mean(axis=0) / x.var(axis=0)
+        is_plausible = ((misses**2).mean(axis=0) < PLAUSIBLE * y[some].var()) & (slopes < STEEPEST)
+        best = [
+            int(np.where(is_plausible, (misses**power).mean(axis=0), np.inf).argmin()) for power in (2, 1)
+        ]
+    for column in dict.fromkeys(best):
+        if is_plausible[column]:
             which, lag = divmod(column + is_forecast, len(reads))
             values = np.nan_to_num(encode(table, [numbers[which]], [reads[lag]])[:, 0], nan=means[column])
             name = input_names([numbers[which]], rows.timing)[lag]

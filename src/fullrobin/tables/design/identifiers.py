@@ -35,6 +35,8 @@ MOST_ROWS = 5_000
 CONVINCING_Z = 4.5
 TRAIT, NAMED_TRAIT = 0.02, 0.2
 """A target is a subject's trait if less of its variance lies within one. A name such as patient excuses more."""
+LEADING_COLUMNS = 30
+"""Beyond these, only a column with an identifier's name is read for a leak, so that a wide table stays quick."""
 LEAST_SHARED = 0.05
 """Of the rows."""
 
@@ -103,14 +105,14 @@ def shared_subjects(
     `y` and `side` are of those rows of the table. In a crossed design a subject's target varies, so it is no leak.
     """
     found, witnesses, target = [], None, _ranked([np.unique(y, return_inverse=True)[1]], len(y))[:, 0]
-    for name in table.main.names:
-        if name in (columns.target, *columns.groups) or not all(source.has(name) for source in table.sources):
-            continue
-        if (table.kind(name) == "number" and has_fractions(table, name, rows)) or not (
-            one := _read(table, name, rows)
-        ):
-            continue
+    for place, name in enumerate(table.main.names):
         is_named = bool(_SUBJECT.fullmatch(name))
+        is_likely = place < LEADING_COLUMNS or is_named or _IDENTIFIER.fullmatch(name)
+        if name == columns.target or not is_likely or not all(source.has(name) for source in table.sources):
+            continue
+        is_measured = table.kind(name) == "number" and has_fractions(table, name, table.main.every_row)
+        if is_measured or not (one := _read(table, name, rows)):
+            continue
         if _share_of_target_within(one.codes, side, target) > (NAMED_TRAIT if is_named else TRAIT):
             continue
         if witnesses is None:

@@ -1,0 +1,88 @@
+"""How often a verdict holds up on real groups. It reads the tables in $FULLROBIN_DATA.
+
+python benchmarks/real_groups.py [DRAWS [PART ...]]
+
+It draws 4, 6 and 10 groups of a population, so many times each, and checks their verdict on all the others.
+PART is populations, aside, committees or corpus.
+"""
+
+import sys
+
+import lab  # noqa: F401  It lends the tests' support.
+import numpy as np
+from jobs import data_folder
+
+from support.corpus import corpus
+from support.populations import committee_verdict, draws, kept_aside, rates
+from support.worlds import verdict_of
+
+MOST_FALSE, LEAST_FOUND, LEAST_COVERED = 0.025, 0.48, 0.90
+LEAST_EFFECTS = 15
+LEARNERS = ("mlp", "linear")
+
+
+def _checked(tables, count, **options):
+    print(
+        "| Learner | Draws | Falsely better | Real gains found | Error's interval holds | Gain's interval holds |"
+    )
+    found = {}
+    for learner in LEARNERS:
+        by_table = {name: list(draws(table, learner, count, **options)) for name, table in tables.items()}
+        every = [draw for some in by_table.values() for draw in some]
+        by_size = {f"{size} groups": [draw for draw in every if draw.groups == size] for size in (4, 6, 10)}
+        for name, some in {"all": every, **by_size, **by_table}.items():
+            print(
+                f"| {learner}, {name} | {len(some)} | {' | '.join(f'{rate:.1%}' for rate in rates(some))} |",
+                flush=True,
+            )
+        found[learner] = rates(every)
+    return np.array(list(found.values())).T
+
+
+def populations(count):
+    false, found, covered, _ = _checked(corpus(data_folder(), "population"), count)
+    return false.max() <= MOST_FALSE and found.min() >= LEAST_FOUND and covered.min() >= LEAST_COVERED
+
+
+def aside(count):
+    return _checked(kept_aside(data_folder()), count)[0].max() <= MOST_FALSE
+
+
+def committees(count):
+    return (
+        _checked(corpus(data_folder(), "population"), count, judge=committee_verdict)[0].max() <= MOST_FALSE
+    )
+
+
+def corpus_tables(_count):
+    """The textbook effects, and the seasonal series with their own lags and with three."""
+    kept = True
+    for learner in LEARNERS:
+        effects = [verdict_of(table, learner) for table in corpus(data_folder(), "effect").values()]
+        better = sum(each.answer == "better" for each in effects)
+        either = sum(each.answer == "better" or each.within_groups.answer == "tracks" for each in effects)
+        print(f"{learner}: of {len(effects)} effects, {better} are better, and {either} are better or track")
+        tables = corpus(data_folder(), "seasonal").values()
+        series = [verdict_of(table, learner, **options) for table in tables for options in ({}, {"lags": 3})]
+        praised = [each for each in series if each.answer == "better"]
+        beaten = sum(any(rival.error <= each.error for rival in each.rivals) for each in praised)
+        print(
+            f"{learner}: of {len(series)} forecasts, {len(praised)} are better, and {beaten} of those lose to a guess"
+        )
+        kept &= either >= LEAST_EFFECTS and not beaten
+    return kept
+
+
+PARTS = {"populations": populations, "aside": aside, "committees": committees, "corpus": corpus_tables}
+
+
+def main(count=100, *parts):
+    kept = True
+    for name in parts or PARTS:
+        print(f"\n{name}\n")
+        kept &= PARTS[name](int(count))
+    return 0 if kept else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
