@@ -116,7 +116,8 @@ def trial(world, seed, members):
         truth = new["y"].reshape(series, -1)[:, -LATER_DAYS:].ravel()
     inputs = rows.x[tested], None if rows.latest is None else rows.latest[tested]
     predictor, summary = Predictor(committee.trained, encoding.inputs, print), committee.summary
-    error = np.mean((predictor.predict(*inputs)[:, 0] - truth) ** 2)
+    # The error of relative changes is quoted as a share of the level.
+    error = np.mean(((predictor.predict(*inputs)[:, 0] - truth) / (inputs[1] if summary.changes else 1)) ** 2)
     lower, upper = predictor.bounds(Fraction(9, 10), *inputs).T
     low, high = summary.verdict.error_interval or (0, np.inf)
     return {

@@ -24,7 +24,10 @@ def luck(seed, world):
     if world in SERIES:
         return rates
     del found.trials[0]  # The one with all inputs. The rest are equally good.
-    return rates | {"One of 19 equals behind": len(found.contest.tied_with_best()) < 18}
+    return rates | {
+        "One of 19 equals behind": len(found.contest.tied_with_best()) < 18,
+        "One behind in every group": bool(found.contest.behind_in_every_group()),
+    }
 
 
 def power(seed, world, signal):

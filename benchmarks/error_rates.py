@@ -1,28 +1,53 @@
 """How often the verdict is wrong, on seeded tables with nothing to find and with something.
 
-python benchmarks/error_rates.py [TABLES [LEARNER ...]]
+python benchmarks/error_rates.py [TABLES [LEARNER [PART ...]]]
+
+PART is nothing, something, borderline, one_input or leaks. LEARNER may be mlp,linear.
 """
 
 import sys
+from functools import partial
 
 import lab  # noqa: F401  It lends the tests' support.
 import numpy as np
 
 import fullrobin
 
-from support.worlds import error_on_new_groups, grouped, series, verdict_of
+from support.leaky import HONEST, LEAKY, leaks_of
+from support.worlds import drugs, error_on_new_groups, grouped, series, verdict_of, walks_side_by_side
 
 MOST_FALSE = 0.03
+MOST_TRACKING = {"slopes": 0.10}
 LEAST_COVERED = 0.90
+ONE_SITE, ANY_ORDER = {"test": ["site 5"]}, {"test": "complement"}
 NO_SIGNAL = [
     *(
-        (world, {"groups": groups})
-        for world in ("plain", "sites", "slopes", "rare")
-        for groups in (5, 10, 30)
+        (world, partial(grouped, world, groups=groups), {})
+        for world in ("plain", "sites", "rare", "serial")
+        for groups in (2, 3, 5, 10, 30)
     ),
-    *((world, {"groups": 10}) for world in ("unequal", "heavy", "classes")),
-    ("noise", {"horizon": 1}),
-    *((world, {"horizon": horizon}) for world in ("walk", "drift") for horizon in (1, 30, 60)),
+    *(("slopes", partial(grouped, "slopes", groups=groups), {}) for groups in (5, 10, 30)),
+    *(
+        (world, partial(grouped, world), {})
+        for world in ("unequal", "heavy", "classes", "counts", "wandering")
+    ),
+    *(
+        (world, partial(grouped, world, groups=groups, rows=rows), {})
+        for world in ("plain", "sites", "centred")
+        for groups, rows in ((14, 2), (14, 5), (6, 8))
+    ),
+    *(("smooth", partial(grouped, "smooth", groups=6, rows=rows), ONE_SITE) for rows in (60, 200, 1000)),
+    *(
+        ("walks", partial(walks_side_by_side, years=years, steps=steps), ANY_ORDER)
+        for years, steps in ((10, 100), (20, 12))
+    ),
+    ("noise", partial(series, "noise"), {}),
+    *(
+        (world, partial(series, world, horizon=horizon), {})
+        for world in ("walk", "drift")
+        for horizon in (1, 30, 60)
+    ),
+    *(("walk", partial(series, "walk", horizon=horizon), ANY_ORDER) for horizon in (1, 30)),
 ]
 SIGNAL = [
     ("plain", 0.5, 0.95),
@@ -33,56 +58,110 @@ SIGNAL = [
 ]
 
 
-def without_signal(world, shape, tables, learner):
-    """The shares that are called better, called reliable, and said to rank well."""
-    found = []
-    for seed in range(tables):
-        table = (grouped if "groups" in shape else series)(world, seed, **shape)
-        verdict, reliable = verdict_of(table, learner), False
-        if verdict.answer == "better":  # Nothing else can be called reliable, as the tests check.
-            result = fullrobin.round_robin(table.X, table.y, table.groups, learner=learner, **table.options)
-            reliable = result.summary["reliable_from"] is not None
-        found.append((verdict.answer == "better", reliable, verdict.ranks_only))
-    return np.mean(found, axis=0)
+def _row(name, found):
+    shares = np.mean(found, axis=0)
+    print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+    return shares
 
 
-def with_signal(world, signal, tables, learner):
-    """The shares that are called better and worse, and whose interval covers the true error."""
-    found = []
-    for seed in range(tables):
-        verdict = verdict_of(grouped(world, seed, signal), learner, "rmse")
-        low, high = verdict.error_interval
-        covered = low <= error_on_new_groups(world, seed, signal, learner) <= high
-        found.append((verdict.answer == "better", verdict.answer == "worse", covered))
-    return np.mean(found, axis=0)
+def nothing(tables, learner):
+    print("| No signal | Better | Reliable | Tracks | Mixed |")
+    kept = True
+    for world, table_of, options in NO_SIGNAL:
+        found = []
+        for table in map(table_of, range(tables)):
+            verdict, reliable = verdict_of(table, learner, **options), False
+            if verdict.answer == "better":  # Nothing else can be called reliable, as the tests check.
+                result = fullrobin.round_robin(
+                    table.X, table.y, table.groups, learner=learner, **table.options, **options
+                )
+                reliable = result.summary["reliable_from"] is not None
+            second = verdict.within_groups.answer
+            found.append((verdict.answer == "better", reliable, second == "tracks", second == "mixed"))
+        better, _, tracks, _ = _row(f"{world} {table_of.keywords | options}", found)
+        kept &= better <= MOST_FALSE and tracks <= MOST_TRACKING.get(world, MOST_FALSE)
+    return kept
 
 
-def main(tables=400, *learners):
-    tables, kept = int(tables), True
-    for learner in learners or ("mlp", "linear"):
-        print(
-            f"\n{learner}, {tables} tables each\n",
-            "\n| No signal | Better | Reliable | Ranks well |\n|---|---|---|---|",
-        )
-        for world, shape in NO_SIGNAL:
-            better, reliable, ranks = without_signal(world, shape, tables, learner)
-            name, value = next(iter(shape.items()))
-            print(f"| {world}, {name} {value} | {better:.1%} | {reliable:.1%} | {ranks:.1%} |", flush=True)
-            kept &= max(better, reliable) <= MOST_FALSE
-        print("\n| Signal | Better | Worse | Covered |\n|---|---|---|---|")
-        for world, signal, least in SIGNAL:
-            better, worse, covered = with_signal(world, signal, tables, learner)
-            print(f"| {world}, {signal} | {better:.1%} | {worse:.1%} | {covered:.1%} |", flush=True)
-            kept &= least is None or (better >= least and covered >= LEAST_COVERED)
-        for name, table_of in {
-            "classes, 1.5": lambda seed: grouped("classes", seed, 1.5),
-            "reverting series": lambda seed: series("reverting", seed),
-        }.items():
-            answers = np.array([verdict_of(table_of(seed), learner).answer for seed in range(tables)])
-            print(
-                f"| {name} | {np.mean(answers == 'better'):.1%} | {np.mean(answers == 'worse'):.1%} | |",
-                flush=True,
+def something(tables, learner):
+    print("| Signal | Better | Worse | Tracks | Mixed | The error's interval holds |")
+
+    def answers(verdict):
+        second = verdict.within_groups.answer
+        return verdict.answer == "better", verdict.answer == "worse", second == "tracks", second == "mixed"
+
+    kept = True
+    for world, signal, least in SIGNAL:
+        found = []
+        for seed in range(tables):
+            verdict = verdict_of(grouped(world, seed, signal), learner, "rmse")
+            low, high = verdict.error_interval
+            found.append(
+                (*answers(verdict), low <= error_on_new_groups(world, seed, signal, learner) <= high)
             )
+        better, *_, covered = _row(f"{world} {signal}", found)
+        kept &= least is None or (better >= least and covered >= LEAST_COVERED)
+    for name, table_of in {
+        "sites 1.5, 4 groups": partial(grouped, "sites", signal=1.5, groups=4),
+        "sites 1.5, 14 groups of 4 rows": partial(grouped, "sites", signal=1.5, groups=14, rows=4),
+        "classes 1.5": partial(grouped, "classes", signal=1.5),
+        "reverting": partial(series, "reverting"),
+    }.items():
+        _row(name, [answers(verdict_of(table_of(seed), learner)) for seed in range(tables)])
+    return kept
+
+
+def borderline(tables, learner):
+    """The true gain is near zero, and so a wrong answer is likeliest."""
+    print("| Borderline | Falsely better | Falsely worse | The gain's interval holds |")
+    worst = 0
+    for world, signal in (("sites", 0.3), ("slopes", 0.45)):
+        new = grouped(world, tables, signal, 250, 12)
+        for groups in (4, 10):
+            found = []
+            for table in (grouped(world, seed, signal, groups, 200) for seed in range(tables)):
+                verdict, gain = (
+                    verdict_of(table, learner, "rmse", test_data=each) for each in (None, (new.X, new.y))
+                )
+                low, high = verdict.gain_interval
+                answer, gain = verdict.answer, gain.gain
+                found.append(
+                    (answer == "better" and gain <= 0, answer == "worse" and gain > 0, low <= gain <= high)
+                )
+            worst = max(worst, _row(f"{world} {signal}, {groups} groups", found)[0])
+    return worst <= MOST_FALSE
+
+
+def one_input(tables, learner):
+    print("| The other input's signal | One input is said to do as well |")
+    for signal in (0, 0.25, 0.5):
+        _row(
+            signal,
+            [[verdict_of(drugs(seed, signal), learner).one_input is not None] for seed in range(tables)],
+        )
+    return True
+
+
+def leaks(tables, _learner):
+    print("| Table | Flagged |")
+    for name, (kind, table_of) in LEAKY.items():
+        _row(name, [[kind in [leak.kind for leak in leaks_of(table_of(seed))]] for seed in range(tables)])
+    alarms = [
+        _row(f"honest: {name}", [[bool(leaks_of(of(seed)))] for seed in range(tables)])
+        for name, of in HONEST.items()
+    ]
+    return np.max(alarms) <= MOST_FALSE
+
+
+PARTS = {part.__name__: part for part in (nothing, something, borderline, one_input, leaks)}
+
+
+def main(tables=400, learners="mlp,linear", *parts):
+    kept = True
+    for learner in learners.split(","):
+        for name in parts or PARTS:
+            print(f"\n{learner}, {tables} tables each\n")
+            kept &= PARTS[name](int(tables), learner)
     return 0 if kept else 1
 
 

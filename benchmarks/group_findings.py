@@ -67,6 +67,11 @@ def worlds(tables=40, learner="linear"):
         row("classes", world("classes"), ["labels flipped"]),
         row("classes, brier", world("classes"), ["labels flipped"], metric="brier"),
         row("rare", world("rare"), []),
+        *(
+            row(f"{name}, {groups} groups", world(name, groups=groups), ["y times 10"])
+            for name in ("counts", "amounts")
+            for groups in (6, 10, 20)
+        ),
         row("36 farms", yields, ["y halved", "y doubled"]),
     ]
     return max(shares[0] for shares in found) <= MOST_ALARMS

@@ -22,9 +22,7 @@ LEARNERS = ("mlp", "linear")
 
 
 def _checked(tables, count, **options):
-    print(
-        "| Learner | Draws | Falsely better | Real gains found | Error's interval holds | Gain's interval holds |"
-    )
+    print("| Learner | Draws | Falsely better | Real gains found | Error covered | Gain covered |")
     found = {}
     for learner in LEARNERS:
         by_table = {name: list(draws(table, learner, count, **options)) for name, table in tables.items()}
@@ -66,9 +64,7 @@ def corpus_tables(_count):
         series = [verdict_of(table, learner, **options) for table in tables for options in ({}, {"lags": 3})]
         praised = [each for each in series if each.answer == "better"]
         beaten = sum(any(rival.error <= each.error for rival in each.rivals) for each in praised)
-        print(
-            f"{learner}: of {len(series)} forecasts, {len(praised)} are better, and {beaten} of those lose to a guess"
-        )
+        print(f"{learner}: of {len(series)} forecasts, {len(praised)} are better, {beaten} of them wrongly")
         kept &= either >= LEAST_EFFECTS and not beaten
     return kept
 

@@ -18,4 +18,4 @@ class Guess:
     values: Floats | None = None
     """For "given": each row's guess, such as the value a year before."""
     cell: Ints | None = None
-    """For "by cell": each row's month, series or the like. It gets the mean of the training rows of that cell."""
+    """For "by cell": each row's month, series or the like. It gets the mean of that cell's training rows."""

@@ -125,7 +125,9 @@ def test_an_identifier_among_the_columns_is_resampled_by_and_said():
         committee = CommitteeRegressor(members=30).fit(x, y)
     assert committee.verdict_["scope"] == "new groups" and committee.verdict_["answer"] != "better"
     assert np.isfinite(committee.predict_interval([[500, 0, 0]])).all()
-    assert CommitteeRegressor(members=30, independent_rows=True).fit(x, y).verdict_["answer"] == "better"
+    by_row = CommitteeRegressor(members=30, independent_rows=True)
+    assert "leak" in by_row.fit(x, y).verdict_["reason"]
+    assert by_row.set_params(vouch="x0").fit(x, y).verdict_["answer"] == "better"
 
 
 def test_an_unlike_row_gets_a_warning_and_no_interval():

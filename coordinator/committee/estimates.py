@@ -173,7 +173,7 @@ class Trained:
         )
 
     def _at_the_latest_level(self, held_out: Floats) -> float:
-        """Their error. Relative changes miss in proportion to the level, so theirs is quoted at the latest."""
+        """Their error. Relative changes miss in proportion to the level, so it is quoted at the latest."""
         rows, moments, power, scale = self.tested_rows, self.sample.moments, self.metric.power, np.ones(1)
         if self.levels is not None and moments is not None:
             scale = (self.levels[moments[rows] == moments[-1]] ** power).mean() ** (1 / power) / self.levels

@@ -60,9 +60,9 @@ def gain_over(
         units = rows.units(
             own, other, other - own, is_series=max(model.serial_factor, rival.serial_factor) > 1
         )
-    errors, others = model.errors(metric, units), rival.errors(metric, units)
+    errors, others, most = model.errors(metric, units), rival.errors(metric, units), rival.error(metric)
     gain, falls = (
-        float(_fall(others, errors)[0]),
+        float(_fall(np.array(most), np.array(model.error(metric)))),
         _fall(rival.errors_by_group(metric), model.errors_by_group(metric)),
     )
     found = Gain(gain=gain, groups_won=int((falls > 0).sum()), groups_lost=int((falls < 0).sum()))
@@ -81,7 +81,7 @@ def gain_over(
             freedom += PRIOR_GROUPS
             spread = math.sqrt(squares / freedom)
         elif rows.folds is not None and not has_refits:
-            # It cannot see what the models owe to each fold. On real groups, the plain difference makes up for it.
+            # What the models owe to each fold is unseen. On real groups the difference makes up for it.
             spread = float(np.fmax(spread, units.spread((1 - ratios) * (higher / higher[0]) ** metric.root)))
         if metric.needs == "classes" and gain:
             # Counts of mistakes can agree in every unit by chance. The rows that differ are still noisy.
@@ -91,7 +91,7 @@ def gain_over(
         steps = np.array([0, quantile * spread, -max(quantile * spread, unmoderated)])
         shares = 1 - np.maximum(ratios[0] + steps, 0) ** (1 / metric.root)
         ends = side * _in_units_of(higher, shares, units)
-    low, high = np.sort(ends).clip(others[0] - metric.highest(rows.classes), others[0]).tolist()
+    low, high = np.sort(ends).clip(most - metric.highest(rows.classes), most).tolist()
     return replace(
         found,
         answer="better" if low > 0 else "worse" if high < 0 else "unclear",

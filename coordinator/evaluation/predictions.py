@@ -109,7 +109,7 @@ class Predictions:
 
     @cached_property
     def is_spurious(self) -> bool:
-        """Whether periods that were left out in turn may have been merely interpolated from their neighbours."""
+        """Whether periods left out in turn may have been merely interpolated from their neighbours."""
         rows = self.rows
         if (
             rows.folds is None

@@ -11,7 +11,7 @@ from fullrobin.coordinator.evaluation.intervals import TIE, Z
 
 SHORTFALL = 3
 """A short series understates its own autocorrelation (Kendall, 1954). The factor then falls short by about so
-many times its share of a group's rows. The number was tuned on the serial worlds of benchmarks/error_rates.py."""
+many times its share of a group's rows. It was tuned on the serial worlds of benchmarks/error_rates.py."""
 
 
 def standardised(values: Floats, group: Ints) -> Floats:
@@ -50,7 +50,7 @@ def may_be_spurious(y: Floats, predicted: Floats) -> bool:
     if bartlett_factor(y, predicted, whole) == 1:
         return False
     first, second = (standardised(np.diff(each), whole[1:]) for each in (y, predicted))
-    return float(first @ second) <= Z * (len(first) * bartlett_factor(first, second, whole[1:])) ** 0.5
+    return bool(first @ second <= Z * (len(first) * bartlett_factor(first, second, whole[1:])) ** 0.5)
 
 
 def _autocorrelations(values: Floats, group: Ints) -> Floats:

@@ -18,8 +18,8 @@ from fullrobin.coordinator.evaluation.intervals import RISK, TIE, Interval, Z, t
 LEAST_UNITS = 3
 MOST_STRETCHES = 10
 MEMORIES_IN_A_STRETCH = 4
-UNSEEN_SKEW, FURTHEST = 1.5, 3
-"""Both were tuned on benchmarks/real_groups.py, so that nine intervals in ten hold the error on other groups."""
+UNSEEN_SKEW = {"row": 1, "stretch": 1, "group": 2}
+"""Few units understate their skew, so this is added. A group's was tuned on benchmarks/real_groups.py."""
 LEAST_CORRELATION = 0.15
 """Of neighbouring stretches, which share the rows near their border however long they are."""
 
@@ -115,14 +115,14 @@ class Units:
         skew = (
             max(float((influences**3).mean() / (influences**2).mean() ** 1.5), 0.0) if spread > TIE else 0.0
         )
-        # The first term of Edgeworth's expansion. Few units understate their skew, so some is added to it.
+        # The first term of Edgeworth's expansion.
         quantile, allowance = (
             t_quantile(len(influences) - 1),
-            (UNSEEN_SKEW + skew) * (2 * Z**2 + 1) / 6 / len(influences) ** 0.5,
+            (UNSEEN_SKEW[self.kind] + skew) * (2 * Z**2 + 1) / 6 / len(influences) ** 0.5,
         )
         below, above = quantile * spread, min((quantile + allowance) * spread, 50.0)
         # Where one unit holds most of the error, logarithms overshoot a hundredfold.
-        most = errors[0] + FURTHEST * (quantile + allowance) * self.spread(errors)
+        most = errors[0] + 2 * (quantile + allowance) * self.spread(errors)
         return float(errors[0] * math.exp(-below)), float(min(errors[0] * math.exp(above), most))
 
 

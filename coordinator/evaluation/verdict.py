@@ -1,8 +1,8 @@
 """The verdict: whether a model beats every simple guess on rows that it never saw, and how surely.
 
-All its rules are here. The model is `worse` if the interval of its gain over the baseline is below zero. It is
-`better` if the interval over every rival is above zero, its predictions owe something to its inputs, and no
-leak stands. Otherwise it is `unclear`. Whether it found anything in these very groups is a second answer.
+All its rules are here. The model is `worse` if the interval of its gain over the baseline is below zero. It
+is `better` if the interval over every rival is above zero, its predictions owe something to its inputs, and
+no leak stands. Otherwise it is `unclear`. Whether it found anything in these very groups is a second answer.
 """
 
 from collections.abc import Mapping, Sequence
@@ -80,7 +80,7 @@ class Verdict(Measures, Gain):
     unseen_classes: dict[str, int] = field(default_factory=dict)
     """How many rows of each class were tested on a model that had never met it."""
     auc_within_groups: float | None = None
-    """As in `within_groups`. The pooled AUC also ranks rows of different models, which biases it downwards."""
+    """As in `within_groups`. The pooled AUC also ranks rows of different models, which biases it down."""
     auc_within_groups_interval: Interval | None = None
     ranks_only: bool = False
     """Whether the model is not better, though its AUC is clearly above a half."""
@@ -179,7 +179,7 @@ def _constant(model: Predictions, metric: Metric) -> Predictions:
     """A model that ignores its inputs can beat the training mean, and this is what it cannot beat.
 
     The mean of all other folds leans away from the one that is left out, so there it is the tested rows' own
-    mean: R² must be above zero. Elsewhere a constant can be lucky in its level, so it is the model's own mean.
+    mean: R² must be above zero. Elsewhere a constant can be lucky in its level, so it is the model's mean.
     """
     rows, values = model.rows, model.values
     if rows.folds is not None:

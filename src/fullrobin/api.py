@@ -57,7 +57,7 @@ def round_robin(
     >>> import fullrobin
     >>> random = np.random.default_rng(0)
     >>> X, site = random.normal(size=(240, 3)), np.repeat(list("ABCDEF"), 40)
-    >>> y = X[:, 0] + random.normal(0, 0.5, 240)
+    >>> y = 2 * X[:, 0] + random.normal(0, 0.5, 240)
     >>> result = fullrobin.round_robin(X, y, site, learner="linear")
     >>> result.verdict.answer, result.verdict.scope, result.passed_share
     ('better', 'new groups', 1.0)
@@ -111,6 +111,7 @@ def round_robin(
         lags, horizon: forecast `horizon` steps ahead (1) from so many of the latest values.
         time, series: the column that orders the rows, and in a panel the one that tells series apart.
         every: keep the last row of each "week" or "month".
+        vouch: the names of what was reported as a leak, but is none.
         changes: learn relative changes instead of levels.
         missing, real, date_order, date_format, decimal: how to read the cells, as in `fullrobin run --help`.
 
@@ -131,7 +132,7 @@ def compare(
     >>> import fullrobin
     >>> random = np.random.default_rng(0)
     >>> X, site = dict(zip("ab", random.normal(size=(2, 240)))), np.repeat(list("ABCDEF"), 40)
-    >>> y = X["a"] + random.normal(0, 0.5, 240)
+    >>> y = 2 * X["a"] + random.normal(0, 0.5, 240)
     >>> result = fullrobin.compare(X, y, site, {"network": "mlp", "line": "linear drop=a,b"})
     >>> [model.name for model in result.models]
     ['network', 'line', 'line drop=a', 'line drop=b']

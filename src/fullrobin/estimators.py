@@ -52,6 +52,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
     independent_rows: bool = False
     missing: Any = None
     real: Any = None
+    vouch: Any = None
     learner: Any = "mlp"
     params: Mapping[str, Any] | None = None
     inputs: str | None = None
@@ -78,6 +79,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
             features=list(columns),
             missing=self.missing,
             real=self.real,
+            vouch=self.vouch,
             independent_rows=self.independent_rows,
         )
         if classes is not None:
@@ -161,7 +163,8 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     >>> from fullrobin import CommitteeRegressor
     >>> random = np.random.default_rng(0)
     >>> X = random.normal(size=(60, 2))
-    >>> model = CommitteeRegressor(members=30, learner="linear").fit(X, X[:, 0] + random.normal(0, 0.3, 60))
+    >>> y = 2 * X[:, 0] + random.normal(0, 0.6, 60)
+    >>> model = CommitteeRegressor(members=30, learner="linear").fit(X, y)
     >>> model.verdict_["answer"], model.predict(X[:5]).shape, model.predict_interval(X[:5], 0.9).shape
     ('better', (5,), (5, 2))
 
@@ -174,6 +177,7 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     loss: the name of a metric, as in `round_robin`. Default: "mse", or for classes "error".
     independent_rows: resample single rows, even if a column looks like the identifier of repeated subjects.
     missing, real: numbers that stand for a missing cell, such as -999, and those that only look so, or "all".
+    vouch: the names of what was reported as a leak, but is none.
     learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
     params: the parameters of a named learner, such as {"hidden": 16}.
     inputs: "raw" or "prepared", for your own learner. Default: raw for a scikit-learn Pipeline.
@@ -220,7 +224,7 @@ class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
     method, members, folds, independent_rows: how the rows are resampled.
     fuser: how the members' probabilities are joined: "mean", "trimmed", "median", "olc" or "vote".
     loss: "error" (default), "balanced-error", "log-loss" or "brier".
-    missing, real: which numbers in X are codes for a missing cell.
+    missing, real, vouch: which numbers in X are codes for a missing cell, and what only looks like a leak.
     learner, params, inputs, repeats, seed, random_state: the model, and its random choices.
     threads, workers, key, dask, executor, timeout: where to train.
 

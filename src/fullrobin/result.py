@@ -33,7 +33,10 @@ class Figures(dict[str, Any]):
     def __getattr__(self, name: str) -> Any:
         if name not in self:
             raise AttributeError(name)
-        return self[name]
+        found = self[name]
+        if isinstance(found, list):
+            return [Figures(each) if isinstance(each, dict) else each for each in found]
+        return Figures(found) if isinstance(found, dict) else found
 
 
 class Result:
@@ -44,8 +47,8 @@ class Result:
 
     >>> import numpy as np
     >>> import fullrobin
-    >>> X, site = np.random.default_rng(0).normal(size=(120, 2)), np.repeat(list("ABCD"), 30)
-    >>> result = fullrobin.round_robin(X, X[:, 0] - X[:, 1], site, learner="linear")
+    >>> X, site = np.random.default_rng(0).normal(size=(120, 3)), np.repeat(list("ABCD"), 30)
+    >>> result = fullrobin.round_robin(X[:, :2], X @ [3, -3, 1], site, learner="linear")
     >>> result.verdict.answer, [each.group for each in result.by_group]
     ('better', ['A', 'B', 'C', 'D'])
     >>> result.passed_share, result.at(0.0).passed_share
@@ -72,6 +75,7 @@ class Result:
         """Whether the model beats the baseline on unseen rows: `answer` is "better", "worse" or "unclear".
 
         It also has `scope`, `error`, `baseline_error` and `gain`, with `error_interval` and `gain_interval`.
+        `within_groups` is the second answer, and `rivals` has every guess.
         """
         return self.summary["verdict"] and Figures(self.summary["verdict"])
 

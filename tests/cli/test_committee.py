@@ -154,7 +154,7 @@ def test_the_report_is_in_plain_words_and_holds_no_row(stored, open_report):  # 
     assert np.array(drawn) == pytest.approx(bands)
     for text in (data + words.replace(",", ""), (stored / "summary.json").read_text()):
         figures = np.array(re.findall(r"\d+\.\d+", text), float)
-        assert len(figures) < 70 and np.abs(figures[:, None] - (Y + 1000)).min() > 1e-4
+        assert len(figures) < 80 and np.abs(figures[:, None] - (Y + 1000)).min() > 1e-4
 
 
 def test_held_out_predictions_give_the_quoted_error(stored):

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from fullrobin.common.dataset import Dataset, Labels, Problem
+from fullrobin.common.dataset import Dataset, Labels, Leak, Problem
 from fullrobin.common.text import command_line
 from fullrobin.coordinator.engine.results import WorkerTally
 from fullrobin.coordinator.roundrobin.findings.summary import Failure
@@ -53,6 +53,8 @@ def awkward():
         target=AWKWARD[0],
         command=command_line(["run", "t.csv", "--target", everything]),
         table=AWKWARD[5],
+        leaks=[Leak("subjects", name) for name in AWKWARD[:3]],
+        vouched=AWKWARD,
         learner=everything,
         params={everything: everything},
         inputs=AWKWARD,

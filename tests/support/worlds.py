@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from threading import Event
 
 import numpy as np
+import pandas as pd
 
 from fullrobin.common.config import RoundRobinConfig
 from fullrobin.common.learners.evaluate import Evaluator
@@ -28,7 +29,7 @@ GROUPED = {
     "smooth": "the same at 0.95",
     "wandering": "the same, with random walks",
     "centred": "the target is the same in all of a group's rows, and is centred over the table",
-    "counts": "Poisson counts, whose logarithm has half the signal, and a normal effect of 0.7 for each group",
+    "counts": "Poisson counts, whose logarithm has half the signal, and group effects of 0.7",
     "amounts": "log-normal amounts, likewise, with noise of 0.5",
 }
 MEMORIES = {"serial": 0.9, "smooth": 0.95, "wandering": 1.0}
@@ -87,6 +88,27 @@ def series(world, seed, horizon=1, years=10, steps=250, lags=4):
         values[step] += 0.7 * values[step - 1]
     columns = {"step": np.arange(len(values)), "year": 2000 + np.arange(len(values)) // steps, "v": values}
     return Table(columns, "v", "year", {"lags": lags, "horizon": horizon, "time": "step"})
+
+
+def drugs(seed, signal):
+    """Twelve drugs on ten cell lines. The drug decides most, and the gene g1 has the signal."""
+    random = np.random.default_rng(seed)
+    drug, line = np.tile(np.arange(12), 10), np.repeat(np.arange(10), 12)
+    x = random.normal(size=(120, 2))
+    y = random.normal(0, 2, 12)[drug] + signal * x[:, 0] + random.normal(0, 0.5, 120)
+    return Table(
+        pd.DataFrame(
+            {
+                "drug": np.array(list("ABCDEFGHIJKL"))[drug],
+                "line": [f"L{n}" for n in line],
+                "g1": x[:, 0],
+                "g2": x[:, 1],
+                "y": y,
+            }
+        ),
+        "y",
+        "line",
+    )
 
 
 def walks_side_by_side(seed, years=10, steps=100):

@@ -12,13 +12,16 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats
 from fullrobin.common.metrics.losses import Loss, squared_probability_miss, surprise
 from fullrobin.coordinator.evaluation.intervals import t_quantile
-from fullrobin.coordinator.roundrobin.findings.diagnosis import Diagnosis
+from fullrobin.coordinator.roundrobin.findings.diagnosis import Diagnosis, Difference
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, UnusualGroup
 
 LEAST_GROUPS = 4
-LEVEL = 0.005
-"""The chance that any of a table's ordinary groups stands out, were their misfits normal."""
+LEVEL, LEVEL_FOR_CLASSES = 0.005, 0.02
+"""The chance that any of a table's ordinary groups stands out, were their misfits normal. Those of numbers
+have the longer tail, and shares of mistakes are bounded."""
+HARM_DEVIATIONS, LARGE_HARM = 10, 0.1
+"""A harm that needs no test: so many standard deviations above the others', and this share of the error."""
 USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.2, 4
 """How much groups' misfits commonly differ, as a share, and for how many groups that belief counts."""
 
@@ -42,16 +45,25 @@ def find_harm(
         return Harm([], "some of the errors by group are withheld")
     if not (gains := own + _known(diagnosis.fold_values if diagnosis else None)):
         return Harm([], "it takes measured errors with each group and without it")
-    if cube is None or diagnosis is None or np.isnan(alone := cube.left_out_alone(subsets)).any():
-        return Harm([], "it takes each group's error when it is predicted from all the others")
-    rows = cube.totals[:groups, :-1].sum(axis=1)
-    losses = alone.sum(axis=1) / rows
-    stands_out = _fit_badly(cube, losses, rows, diagnosis, classes)
+    error = float(np.median(subsets.test_error[subsets.of_size(int(subsets.sizes[subsets.measured].max()))]))
+    stands_out, ratios, not_tested = np.zeros(groups, np.bool_), np.full(groups, np.nan), None
+    mostly_helps = np.array([value.hurts_share is not None and value.hurts_share <= 0.5 for value in values])
     with np.errstate(all="ignore"):
-        ratios = (losses / np.median(losses)) ** (1 / cube.metric.power)
+        for each in own:
+            stands_out |= _dwarfs_the_rest(-each, error) & ~mostly_helps
+        if cube is None or diagnosis is None or np.isnan(alone := cube.left_out_alone(subsets)).any():
+            not_tested = "it takes each group's error when it is predicted from all the others"
+        else:
+            rows = cube.totals[:groups, :-1].sum(axis=1)
+            losses = alone.sum(axis=1) / rows
+            ratios = (losses / np.median(losses)) ** (1 / cube.metric.power)
+            misfits = _fit_badly(cube, losses, rows, diagnosis, classes)
+            stands_out |= misfits
+            # Counts and amounts differ by factors: an ordinary group can be far out, but not in logarithms.
+            if diagnosis.log_losses is not None:
+                stands_out &= ~misfits | _outliers(diagnosis.log_losses + 1e-12, 2 / rows)
     # A fall in error is noisy when few steps measure it, and can be swamped when tiny subsets err wildly.
     harms = -np.min(gains, axis=0)
-    error = float(np.median(subsets.test_error[subsets.of_size(int(subsets.sizes[subsets.measured].max()))]))
     # A group that lay one usual error away would raise the error by about this much.
     harmful = stands_out & (harms > error / (2 * groups**2))
     unusual = [
@@ -60,12 +72,12 @@ def find_harm(
             harmful=bool(harmful[group]),
             harm=float(harms[group]),
             error_ratio=float(ratios[group]) if np.isfinite(ratios[group]) else None,
-            **vars(diagnosis.differences[group]),
+            **vars(diagnosis.differences[group] if diagnosis else Difference()),
         )
         for group in np.argsort(-harms, kind="stable").tolist()
         if stands_out[group]
     ]
-    return Harm(unusual)
+    return Harm(unusual, None if harmful.any() else not_tested)
 
 
 def _fit_badly(cube: Cube, losses: Floats, rows: Floats, diagnosis: Diagnosis, classes: int) -> Bools:
@@ -77,35 +89,39 @@ def _fit_badly(cube: Cube, losses: Floats, rows: Floats, diagnosis: Diagnosis, c
         }
         rates = (np.minimum(mistakes.get(cube.metric.loss, losses), 1) * rows + 0.5) / (rows + 1)
         usual = np.median(rates)
-        return _outliers(rates / (1 - rates), 1 / (rows * usual * (1 - usual)))
+        return _outliers(rates / (1 - rates), 1 / (rows * usual * (1 - usual)), LEVEL_FOR_CLASSES)
     assert diagnosis.linear_losses is not None and diagnosis.loss_noise is not None
     # A group that a straight line predicts well conflicts with nothing: the model extrapolates badly.
     misfits = np.fmin(losses, diagnosis.linear_losses) ** (2 / cube.metric.power)
     rounding = 1e-6 * np.median(cube.totals[: len(rows), -1] / rows)
-    found = _outliers(misfits + rounding**2, np.fmax(diagnosis.loss_noise, 2 / rows))
-    # Counts and amounts differ by factors, so that the largest ordinary group is far out. It is not in logarithms.
-    if diagnosis.log_losses is not None:
-        found &= _outliers(diagnosis.log_losses + 1e-12, 2 / rows)
-    return found
+    return _outliers(misfits + rounding**2, np.fmax(diagnosis.loss_noise, 2 / rows))
 
 
-def _outliers(misfits: Floats, noise: Floats) -> Bools:
+def _outliers(misfits: Floats, noise: Floats, level: float = LEVEL) -> Bools:
     """The highest few against all the rest, so that two cannot hide one another.
 
-    `noise` is each one's own variance over its square. Cube roots are near to normal (Wilson and Hilferty, 1931).
+    `noise` is each one's own variance over its square. Cube roots are nearly normal (Wilson and Hilferty).
     """
     roots, found = np.cbrt(misfits), np.zeros(len(misfits), np.bool_)
     order = np.argsort(-roots, kind="stable")
-    with np.errstate(all="ignore"):
-        for count in range(1, max(int(len(roots) ** 0.5) - 1, 1) + 1):
-            suspects, rest = order[:count], roots[order[count:]]
-            freedom = len(rest) - 1 + USUAL_SPREAD_WEIGHT
-            squares = ((rest / rest.mean() - 1) ** 2).sum() + USUAL_SPREAD_WEIGHT * USUAL_SPREAD**2
-            spreads = np.sqrt(squares / freedom * (1 + 1 / len(rest)) + noise[suspects] / 9)
-            exceeding = roots[suspects] / rest.mean() - 1 > t_quantile(freedom, LEVEL / len(roots)) * spreads
-            if exceeding[-1]:
-                found[suspects] = exceeding
+    for count in range(1, max(int(len(roots) ** 0.5) - 1, 1) + 1):
+        suspects, rest = order[:count], roots[order[count:]]
+        freedom = len(rest) - 1 + USUAL_SPREAD_WEIGHT
+        squares = ((rest / rest.mean() - 1) ** 2).sum() + USUAL_SPREAD_WEIGHT * USUAL_SPREAD**2
+        spreads = np.sqrt(squares / freedom * (1 + 1 / len(rest)) + noise[suspects] / 9)
+        exceeding = roots[suspects] / rest.mean() - 1 > t_quantile(freedom, level / len(roots)) * spreads
+        if exceeding[-1]:
+            found[suspects] = exceeding
     return found
+
+
+def _dwarfs_the_rest(harms: Floats, error: float) -> Bools:
+    """A group can spoil the model and yet be easy to predict."""
+    rest = np.sort(harms)[:-1]
+    is_worst = (harms == harms.max()) & (len(harms) > LEAST_GROUPS)
+    return np.asarray(
+        is_worst & (harms > max(rest.mean() + HARM_DEVIATIONS * rest.std(ddof=1), LARGE_HARM * error))
+    )
 
 
 def _known(*columns: list[float | None] | Floats | None) -> list[Floats]:

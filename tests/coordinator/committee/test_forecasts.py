@@ -165,10 +165,10 @@ def test_the_tests_of_stationarity_match_their_formulas():
     assert stationarity.kpss(y) == pytest.approx((y.cumsum() ** 2).sum() / 100**2 / long_run)
 
 
-def test_the_error_of_relative_changes_is_quoted_at_the_latest_level():
+def test_the_error_of_relative_changes_is_a_share_of_the_level_and_is_also_given_at_the_latest():
     y = np.exp(np.random.default_rng(0).normal(0.01, 0.01, 300).cumsum())
     committee, _ = committee_of({"y": y}, lags=2, changes=True)
     assert committee.summary.estimates["committee"] == pytest.approx((0.01 * y[-2]) ** 2, rel=0.3)
-    assert committee.summary.verdict.error == pytest.approx(
-        committee.summary.estimates["committee"], rel=1e-12
-    )
+    held_out = committee.held_out
+    shares = (held_out.values[:, 0] - held_out.rows.y) / y[held_out.rows.numbers - 1]
+    assert committee.summary.verdict.error == pytest.approx(np.mean(shares**2))

@@ -168,16 +168,25 @@ def test_a_sample_estimates_shares_and_overfitting():
 
 
 def test_a_pairs_interval_is_the_jackknife_of_studies_without_each_group():
-    def gain(names):
+    def ratio(names):
         losses = [ridge_errors(TABLE, [*set(names) - {name}])[:, TABLE.groups == name] for name in names]
         errors = np.hstack(losses).mean(axis=1)
-        return errors[2] - errors[0]
+        return errors[0] / errors[2]
 
     names = sorted(set(TABLE.groups))
-    spread = np.std([gain(others) for others in combinations(names, 4)]) * 4**0.5
+    spread = np.std([ratio(others) for others in combinations(names, 4)]) * 4**0.5
     pair = compare(TABLE, metric="mse", search="quick").pairs[1]
     assert (pair.a, pair.b) == ("linear alpha=0.1", "linear alpha=300")
-    assert pair.gain_interval == pytest.approx(stats.t.interval(0.95, 4, gain(names), spread), rel=1e-4)
+    own, _, other = np.hstack(
+        [ridge_errors(TABLE, [*set(names) - {name}])[:, TABLE.groups == name] for name in names]
+    )[:3]
+    spread = ((4 * spread**2 + 3 * ((own - other) ** 2).sum() / other.sum() ** 2) / 7) ** 0.5
+    share = 1 - ratio(names) - stats.t.ppf(0.975, 7) * spread
+    assert share < 0 and pair.gain_interval[0] == pytest.approx(share * other.mean(), rel=1e-4)
+    assert pair.groups_won == sum(
+        own[np.sort(TABLE.groups) == name].sum() < other[np.sort(TABLE.groups) == name].sum()
+        for name in names
+    )
 
 
 def test_ties_and_inputs_that_matter():

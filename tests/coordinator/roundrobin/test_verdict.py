@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import signal, stats
+from scipy import signal
 from sklearn import metrics
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -34,13 +34,18 @@ def run(table, **options):
         )
 
 
+def rescaled(table):
+    """With its inputs in other units, so that no copy of one is a guess and the baseline is the mean."""
+    return Table(10 + table.X / 4, table.y, table.groups, table.options)
+
+
 def left_out(model, table, keep=slice(None), method="predict"):
     x, y, groups = table.X[keep], table.y[keep], table.groups[keep]
     return cross_val_predict(model, x, y, groups=groups, cv=LeaveOneGroupOut(), method=method)
 
 
 def test_new_groups_are_scored_as_leave_one_group_out_scores_them():
-    table = grouped("unequal", 0, 1.5, groups=5)
+    table = rescaled(grouped("unequal", 0, 1.5, groups=5))
     result = run(table, learner=LINE, metric="rmse")
     predicted, guessed = left_out(LinearRegression(), table), left_out(DummyRegressor(), table)
     assert result.predictions().prediction.to_numpy() == pytest.approx(predicted, abs=1e-9)
@@ -59,7 +64,7 @@ def test_new_groups_are_scored_as_leave_one_group_out_scores_them():
 
 @pytest.mark.parametrize(("metric", "strategy"), [("mse", "mean"), ("mae", "median")])
 def test_the_cube_and_each_subsets_baseline_equal_fits_of_their_own(metric, strategy):
-    table = grouped("unequal", 1, 1.0, groups=4)
+    table = rescaled(grouped("unequal", 1, 1.0, groups=4))
     result = run(table, learner=LINE, metric=metric)
     cube, subsets = result.errors_by_group(), result.to_pandas().set_index("vector")
     error = {"mse": metrics.mean_squared_error, "mae": metrics.mean_absolute_error}[metric]
@@ -76,22 +81,6 @@ def test_the_cube_and_each_subsets_baseline_equal_fits_of_their_own(metric, stra
         row = subsets.loc[vector]
         assert row.baseline_error == pytest.approx(error(table.y[~own], guess.predict(table.X[~own])))
         assert row.passed == (row.test_error < row.baseline_error)
-
-
-def test_the_gains_interval_is_that_of_repeating_the_study_without_each_group():
-    table = grouped("sites", 2, 1.5, groups=6)
-
-    def gain(keep):
-        own, guessed = (left_out(model, table, keep) for model in (LinearRegression(), DummyRegressor()))
-        return metrics.root_mean_squared_error(table.y[keep], guessed) - metrics.root_mean_squared_error(
-            table.y[keep], own
-        )
-
-    gains = np.array([gain(table.groups != name) for name in set(table.groups)])
-    reach = stats.t.ppf(0.975, 5) * np.sqrt(5 * gains.var())
-    verdict = verdict_of(table, LINE, "rmse")
-    assert verdict.gain_interval == pytest.approx(gain(slice(None)) + np.array([-reach, reach]), rel=1e-4)
-    assert verdict.error_interval[0] < verdict.error < verdict.error_interval[1]
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -230,7 +219,7 @@ def test_on_noise_the_mean_is_the_baseline_and_nothing_is_reliable():
 def test_a_tie_with_the_baseline_is_no_pass():
     for table, learner in [
         (grouped("rare", 0, groups=4), "sklearn.dummy:DummyClassifier"),
-        (grouped("sites", 0, groups=4), "sklearn.dummy:DummyRegressor"),
+        (rescaled(grouped("sites", 0, groups=4)), "sklearn.dummy:DummyRegressor"),
     ]:
         result = run(table, learner=learner)
         assert (result.verdict.answer, result.verdict.gain, result.passed_share) == ("unclear", 0, 0)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fullrobin.common.dataset import Leak
 from fullrobin.coordinator.engine.results import WorkerTally
 from fullrobin.coordinator.roundrobin.findings.summary import LinearReference
 from fullrobin.views.text.roundrobin import pruning_sentence, summary_text
@@ -124,7 +125,7 @@ def test_the_linear_model_is_set_beside_the_runs_own(answer, gain, words):
 def test_columns_rows_and_workers_are_named():
     text = text_of(
         "complete",
-        giveaways=["casual", "registered"],
+        leaks=[Leak("copy", "casual"), Leak("copy", "registered")],
         left_out_columns={"instant": "a row number"},
         dropped_rows={"no target": 1200},
         workers=[WorkerTally("a:1", 200, 0, 0), WorkerTally("b:1", 50, 0, 7), WorkerTally("c:1", 0, 0, 0)],

@@ -14,9 +14,9 @@ from fullrobin.tables.parse.table import Table, spread
 
 SEASONS = {"day": DAY, "week": WEEK, "year": YEAR}
 STEPS = {"half": YEAR / 2, "quarter": YEAR / 4, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR}
-PLAUSIBLE, STEEPEST = 1.25, 1.5
-"""A copy of an input is a guess if its squared error is under the first, as a multiple of the mean's, and the
-target's slope on it is under the second. Otherwise it is another quantity, in other units."""
+PLAUSIBLE, STEEPEST, NARROWEST = 1.25, 1.5, 0.25
+"""Limits on a copied input: its squared error over the mean's, the target's slope on it, and its spread over
+the target's. Beyond them it is another quantity, in other units."""
 MOST_CATEGORIES_TRIED = 3
 ROWS_SCREENED = 5_000
 
@@ -80,6 +80,7 @@ def copied_inputs(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) 
         x = np.where(np.isnan(x), means, x)
         misses, slopes = np.abs(x - y[some, None]), ((x - means) * y[some, None]).mean(axis=0) / x.var(axis=0)
         is_plausible = ((misses**2).mean(axis=0) < PLAUSIBLE * y[some].var()) & (slopes < STEEPEST)
+        is_plausible &= x.std(axis=0) > NARROWEST * y[some].std()
         best = [
             int(np.where(is_plausible, (misses**power).mean(axis=0), np.inf).argmin()) for power in (2, 1)
         ]

@@ -32,11 +32,12 @@ _SUBJECT = re.compile(
 _IDENTIFIER = re.compile(r"(?i:id|uuid|identifier|.*[ _.-](id|uuid)|id[ _].*)|.*[a-z](Id|ID)")
 MOST_WITNESSES = 30
 MOST_ROWS = 5_000
-CONVINCING_Z = 4.5
+CONVINCING_Z, SUPPORTING_Z = 4.5, 3.0
+"""The second is for a sign that counts only beside a convincing one."""
 TRAIT, NAMED_TRAIT = 0.02, 0.2
-"""A target is a subject's trait if less of its variance lies within one. A name such as patient excuses more."""
+"""A target is a subject's trait if less of its variance lies within one. A telling name allows more."""
 LEADING_COLUMNS = 30
-"""Beyond these, only a column with an identifier's name is read for a leak, so that a wide table stays quick."""
+"""Beyond so many inputs, only an identifier's name gets a column read for a leak. Wide tables stay quick."""
 LEAST_SHARED = 0.05
 """Of the rows."""
 
@@ -100,14 +101,14 @@ def with_subjects(table: Table, columns: Columns, y: Floats) -> Columns:
 def shared_subjects(
     table: Table, columns: Columns, inputs: Sequence[str], rows: Ints, y: Floats, side: Ints
 ) -> list[str]:
-    """Columns whose subjects lie on several sides of a split, with one target, and can be told by their inputs.
+    """Columns whose subjects lie on several sides of a split, with one target and telltale inputs.
 
-    `y` and `side` are of those rows of the table. In a crossed design a subject's target varies, so it is no leak.
+    `y` and `side` are of those rows of the table. A crossed design is no leak: a subject's target varies.
     """
     found, witnesses, target = [], None, _ranked([np.unique(y, return_inverse=True)[1]], len(y))[:, 0]
-    for place, name in enumerate(table.main.names):
+    for name in table.main.names:
         is_named = bool(_SUBJECT.fullmatch(name))
-        is_likely = place < LEADING_COLUMNS or is_named or _IDENTIFIER.fullmatch(name)
+        is_likely = name in columns.candidates[:LEADING_COLUMNS] or is_named or _IDENTIFIER.fullmatch(name)
         if name == columns.target or not is_likely or not all(source.has(name) for source in table.sources):
             continue
         is_measured = table.kind(name) == "number" and has_fractions(table, name, table.main.every_row)
@@ -126,16 +127,15 @@ def shared_subjects(
 
 
 def _share_of_target_within(codes: Ints, side: Ints, target: Floats) -> float:
-    """Of its variance, between one subject's sides. 1 unless enough subjects lie on several to rule out chance."""
+    """Of its variance, between one subject's sides. 1 unless enough subjects show it beyond chance."""
     known, sides = codes >= 0, int(side.max()) + 1
     cells, cell = np.unique(codes[known] * sides + side[known], return_inverse=True)
     spans = np.bincount(cells // sides)[cells // sides] > 1
     if len(np.unique(cells[spans] // sides)) < 5 or spans[cell].sum() < LEAST_SHARED * len(codes):
         return 1.0
     means = np.bincount(cell, target[known]) / np.bincount(cell)
-    within, alike = _likeness(
-        np.unique(cells[spans] // sides, return_inverse=True)[1], means[spans, None], ordered=False
-    )
+    subject = np.unique(cells[spans] // sides, return_inverse=True)[1]
+    within, alike = _likeness(subject, means[spans, None], ordered=False, z=SUPPORTING_Z)
     return float(within[0]) if alike[0] else 1.0
 
 
@@ -232,7 +232,7 @@ def _evidence(one: _Candidate, codes: Ints, inputs: Floats, target: Floats) -> f
     return float((count - rows) * np.log(within[:-1]).sum()) if named or clusters or serial else None
 
 
-def _likeness(codes: Ints, witnesses: Floats, ordered: bool) -> tuple[Floats, Bools]:
+def _likeness(codes: Ints, witnesses: Floats, ordered: bool, z: float = CONVINCING_Z) -> tuple[Floats, Bools]:
     """By witness: the share of its variance that is left within a value, and whether that shows clusters."""
     sizes = np.bincount(codes)
     rows, count, firsts = len(codes), len(sizes), np.cumsum(sizes) - sizes
@@ -244,10 +244,10 @@ def _likeness(codes: Ints, witnesses: Floats, ordered: bool) -> tuple[Floats, Bo
     # Where many rows tie anyhow, a perfect match says less.
     ties = [((np.unique(column, return_counts=True)[1] / rows) ** 2).sum() for column in witnesses.T]
     chance = np.sqrt(2 * (count - 1) / ((rows - count) * (rows + 1)))
-    alike = _z(np.maximum(within, ties), chance) < -CONVINCING_Z
+    alike = _z(np.maximum(within, ties), chance) < -z
     if ordered:  # The means of a quantity change smoothly, and those of an identifier jump.
         steps, noise = np.diff(means, axis=0) ** 2, (1 / sizes[1:] + 1 / sizes[:-1])[:, None] * within
-        alike &= _z((steps / noise).mean(axis=0), np.sqrt(3 / count + 2 / (rows - count))) > CONVINCING_Z
+        alike &= _z((steps / noise).mean(axis=0), np.sqrt(3 / count + 2 / (rows - count))) > z
         alike &= (steps - noise).mean(axis=0) > 1 - within
     return within, alike
 

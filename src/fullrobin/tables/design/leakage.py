@@ -124,7 +124,7 @@ def is_interpolated(values: Floats, starts: Bools) -> bool:
     sizes, bends = sizes[moving], bends[moving]
     # Against its neighbours, since a price moves more as it grows.
     parts = np.array_split(bends, min(len(bends) // (2 * _FEWEST), 10))
-    usual = np.concatenate([np.full(len(part), part.mean()) for part in parts])
+    usual = np.concatenate([np.full(len(part), np.sqrt((part**2).mean())) for part in parts])
     # Months differ in length by a tenth. With one value added between two, half the rows are straight.
     is_straight = (bends <= 0.12 * sizes) & (bends < 0.2 * usual) & (usual > 1e-6 * sizes)
     return bool(is_straight.mean() > 0.4)

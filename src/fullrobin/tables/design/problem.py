@@ -153,10 +153,9 @@ def _leaks(
     inputs: list[Input],
     y: Floats,
 ) -> list[Leak]:
-    found = [Leak("copy", name) for name in leaking_inputs(dataset, inputs)]
-    found += [
-        Leak("blank", name) for name in telling_blanks(dataset, inputs) if Leak("copy", name) not in found
-    ]
+    """One for each name. Subjects prevail, since dropping their column would not end that leak."""
+    found = [Leak("blank", name) for name in telling_blanks(dataset, inputs)]
+    found += [Leak("copy", name) for name in leaking_inputs(dataset, inputs)]
     timeline, is_fixed = parts.rows.timeline, parts.split.scope == "these test rows"
     side = dataset.is_held_back.astype(np.int64) if is_fixed and dataset.splits.held_back else dataset.group
     # A panel is meant to have the same subjects in every period.
@@ -170,7 +169,7 @@ def _leaks(
         found.append(Leak("rows", "rows"))
     if roles.lags and not dataset.classes and is_interpolated(y[timeline.rows], timeline.depth == 0):
         found.append(Leak("interpolated", columns.target))
-    return found
+    return list({leak.name: leak for leak in found}.values())
 
 
 def _unvouched(leaks: list[Leak], table: Table, roles: Roles) -> tuple[list[Leak], tuple[str, ...]]:

@@ -166,7 +166,8 @@ def _best(summary: ComparisonSummary) -> Remark | None:
     errors = {model.name: model.error or 0.0 for model in summary.models}
     trailing = [name for name in tied if name in summary.behind_in_every_group]
     if close := [name for name in tied if name not in trailing]:
-        text += f", but this test cannot tell it from {f'any of the other {others}' if len(close) == others > 3 else named(close, 3)}"
+        which = f"any of the other {others}" if len(close) == others > 3 else named(close, 3)
+        text += f", but this test cannot tell it from {which}"
     sentences = [
         f"The error of {shortened(name)} is {_in_every_group(summary, errors[name], errors[summary.best])}."
         for name in trailing[:MOST_EXPLAINED]

@@ -129,7 +129,8 @@ def _found(verdict: Verdict) -> str:
     where = "the tested rows" if second.groups == 1 else f"these {second.groups:,} groups"
     if second.answer == "mixed":
         return f"its predictions follow the target in some of {where} and run against it in others"
-    return f"its predictions {'follow' if second.answer == 'tracks' else 'are not shown to follow'} the target within {where}"
+    follow = "follow" if second.answer == "tracks" else "are not shown to follow"
+    return f"its predictions {follow} the target within {where}"
 
 
 def warnings(about: About, verdict: Verdict | None) -> list[Remark | None]:

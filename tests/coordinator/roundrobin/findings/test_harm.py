@@ -105,3 +105,11 @@ def test_the_error_rates_thinned(learner):
     for fault, least in (("y times 10", 27), ("y plus 6", 22)):
         found = named(lambda seed, fault=fault: planted(grouped("sites", seed, 1.5), fault), search="quick")
         assert sum(PLANTED in names for names in found) >= least
+
+
+@pytest.mark.parametrize("world", ["counts", "amounts"])
+def test_the_largest_of_ordinary_counts_or_amounts_is_seldom_harmful_but_a_misplaced_point_is(world):
+    tables = [grouped(world, seed, 1.5) for seed in range(30)]
+    assert sum(bool(findings_of(table, search="quick").summary.harmful_groups) for table in tables) <= 3
+    tables[0].y[tables[0].groups == PLANTED] *= 100
+    assert findings_of(tables[0], search="quick").summary.harmful_groups == [PLANTED]
