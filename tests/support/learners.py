@@ -16,8 +16,8 @@ class Line:
         self.hang_on, self.random_state = hang_on, random_state
 
     def fit(self, x, y):
-        if self.log:
-            with Path(self.log).open("a") as file:
+        if log := os.environ.get("LEARNER_LOG", self.log):
+            with Path(log).open("a") as file:
                 file.write(f"{len(y)} {float(y.sum())!r} {self.random_state}\n")
         if self.raise_on in (len(y), "all"):
             raise RuntimeError("told to raise")

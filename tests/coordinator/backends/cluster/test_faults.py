@@ -27,9 +27,9 @@ def wait_for_trainings(log, count):
 
 
 def test_a_killed_workers_vectors_are_reassigned_within_two_seconds(lab, table, expected, log, tmp_path):
-    doomed, _ = lab.start(2)
-    with Run(tmp_path / "out", *table, *line(sleep=0.04, log=log), *lab.options()) as run:
-        wait_for_trainings(log, 8)
+    (doomed,), _ = lab.start(LEARNER_LOG=str(log), LEARNER_SLOWNESS="10"), lab.start()
+    with Run(tmp_path / "out", *table, *line(sleep=0.08), *lab.options()) as run:
+        wait_for_trainings(log, 1)
         doomed.process.kill()
         killed = time.monotonic()
         run.wait_for("flagged and reassigned")
