@@ -2,7 +2,7 @@
 
 python benchmarks/error_rates.py [TABLES [LEARNER [PART ...]]]
 
-PART is nothing, something, borderline, one_input or leaks. LEARNER may be mlp,linear.
+PART is nothing, something, borderline, committees, one_input or leaks. LEARNER may be mlp,linear.
 """
 
 import sys
@@ -14,7 +14,8 @@ import numpy as np
 import fullrobin
 
 from support.leaky import HONEST, LEAKY, leaks_of
-from support.worlds import drugs, error_on_new_groups, grouped, series, verdict_of, walks_side_by_side
+from support.populations import committee_verdict
+from support.worlds import Table, drugs, error_on_new_groups, grouped, series, verdict_of, walks_side_by_side
 
 MOST_FALSE = 0.03
 MOST_TRACKING = {"slopes": 0.10}
@@ -132,6 +133,22 @@ def borderline(tables, learner):
     return worst <= MOST_FALSE
 
 
+def committees(tables, learner):
+    """On unrelated walks, and with the target following one of them."""
+    print("| A committee resamples | Better, if unrelated | Better, if related |")
+    worst = 0
+    for by in ("rows", "years"):
+        found = []
+        for table in (walks_side_by_side(seed, 10, 20) for seed in range(tables)):
+            x, year = np.column_stack([table.X[name] for name in "abcd"]), table.X["year"]
+            both = (
+                Table(x, table.X["y"] + slope * x[:, 0], year if by == "years" else None) for slope in (0, 3)
+            )
+            found.append([committee_verdict(each, learner, "mse").answer == "better" for each in both])
+        worst = max(worst, _row(by, found)[0])
+    return worst <= MOST_FALSE
+
+
 def one_input(tables, learner):
     print("| The other input's signal | One input is said to do as well |")
     for signal in (0, 0.25, 0.5):
@@ -153,7 +170,7 @@ def leaks(tables, _learner):
     return np.max(alarms) <= MOST_FALSE
 
 
-PARTS = {part.__name__: part for part in (nothing, something, borderline, one_input, leaks)}
+PARTS = {part.__name__: part for part in (nothing, something, borderline, committees, one_input, leaks)}
 
 
 def main(tables=400, learners="mlp,linear", *parts):

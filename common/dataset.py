@@ -117,7 +117,7 @@ class Leak:
     def __str__(self) -> str:
         return {
             "copy": f"{self.name} gives the target away",
-            "blank": f"whether {self.name} is blank gives the target away",
+            "blank": f"the blanks in {self.name} give the target away",
             "subjects": f"the same {self.name}, with the same target, is both trained and tested on",
             "rows": "copies of the tested rows are trained on",
             "interpolated": f"{self.name} was interpolated from later values",
@@ -182,3 +182,5 @@ class Problem:
     """Rivals that take more than the targets: the same point of the last season, or a copy of an input."""
     category_means: tuple[Guess, ...] = field(default=(), compare=False)
     """Named by their inputs. They are no rivals, since one may be the very model under test."""
+    sequence: Ints | None = field(default=None, compare=False)
+    """Each row's place by a column of time that no option names, if that shows a series more clearly."""

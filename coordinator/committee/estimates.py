@@ -97,6 +97,7 @@ class Sample:
     """Whether prediction intervals allow for rows that err together."""
     guesses: tuple[Guess, ...] = ()
     category_means: tuple[Guess, ...] = ()
+    sequence: Ints | None = None
     """As in `Problem`."""
 
 

@@ -98,6 +98,7 @@ class HeldOut:
             scope=scope,
             is_binary=data.is_binary,
             time=(rows if is_walk else None) if sample.moments is None else sample.moments[rows],
+            sequence=None if sample.sequence is None else sample.sequence[rows],
             horizon=None if data.latest is None else sample.horizon,
             folds=None if is_walk else Units.groups(data.group),
         )

@@ -53,6 +53,7 @@ class CommitteeJob(Job[Committee]):
             problem.horizon,
             guesses=problem.guesses,
             category_means=problem.category_means,
+            sequence=problem.sequence,
         )
         if problem.labels.target in problem.labels.differenced and data.latest is not None:
             sample = replace(sample, levels=(data.y, data.latest))

@@ -22,7 +22,7 @@ _FILE, _PACKAGE = "file ", "package "
 _WORDS = {
     **{name: f"the {name.replace('_', ' ')}" for name in _TABLE_FACTS},
     "scope": "the test",
-    "guess": "the guess from the table that is the baseline",
+    "guess": "the baseline, which --vouch can change,",
     "times": "the order in time",
     "plan": "the plan of trainings",
     "kernel": "the kernel's version",

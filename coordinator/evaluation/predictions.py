@@ -8,7 +8,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.dataset import Scope
 from fullrobin.common.metrics.metric import Metric
-from fullrobin.coordinator.evaluation.serial import bartlett_factor, may_be_spurious
+from fullrobin.coordinator.evaluation.serial import bartlett_factor, may_be_spurious, runs_on
 from fullrobin.coordinator.evaluation.units import Units
 
 ENOUGH_GROUPS = 5
@@ -31,6 +31,8 @@ class TestedRows:
     """Whether all the table's targets are 0 or 1, so that numbers predicted for them are risks."""
     time: Ints | None = None
     """Each row's rank in time, if the rows have an order. Rows of the same time share one."""
+    sequence: Ints | None = None
+    """Each row's place among those of its time, if that is not as they are listed."""
     horizon: int | None = None
     """How many steps ahead a forecast looks."""
     groups_are_times: bool = False
@@ -42,7 +44,7 @@ class TestedRows:
 
     def only(self, places: Ints) -> "TestedRows":
         """Some of them, as a test of their own."""
-        columns = {name: getattr(self, name) for name in ("y", "group", "numbers", "time")}
+        columns = {name: getattr(self, name) for name in ("y", "group", "numbers", "time", "sequence")}
         some = {name: None if column is None else column[places] for name, column in columns.items()}
         return replace(self, scope="these test rows", folds=None, **some)  # type: ignore[arg-type]
 
@@ -51,9 +53,14 @@ class TestedRows:
         return Units.groups(self.group)
 
     @cached_property
+    def in_time(self) -> Ints:
+        """Their places, by what is known of their time, and then as they were listed."""
+        return np.lexsort([key for key in (self.numbers, self.sequence, self.time) if key is not None])
+
+    @cached_property
     def in_order(self) -> Ints:
-        """Their places, group after group, and in each by time or else as they were listed."""
-        return np.lexsort((self.group,) if self.time is None else (self.time, self.group))
+        """The same, group after group."""
+        return self.in_time[np.argsort(self.group[self.in_time], kind="stable")]
 
     def units(self, *losses: Floats, is_series: bool = False) -> Units:
         """The pieces of evidence. In a series they depend on how long these losses remember."""
@@ -109,16 +116,14 @@ class Predictions:
 
     @cached_property
     def is_spurious(self) -> bool:
-        """Whether periods left out in turn may have been merely interpolated from their neighbours."""
+        """Whether parts of one series, left out in turn, may have been merely interpolated from the rest."""
         rows = self.rows
-        if (
-            rows.folds is None
-            or rows.folds.kind != "stretch"
-            or rows.time is None
-            or rows.horizon is not None
-        ):
+        if rows.folds is None or rows.horizon is not None:
             return False
-        return may_be_spurious(*self._as_numbers(np.argsort(rows.time, kind="stable")))
+        group, (y, predicted) = rows.group[rows.in_time], self._as_numbers(rows.in_time)
+        are_parts = int(np.count_nonzero(np.diff(group))) < rows.by_group.count
+        is_one_series = rows.folds.kind == "stretch" or (are_parts and runs_on(y, group))
+        return is_one_series and may_be_spurious(y, predicted)
 
     def _as_numbers(self, order: Ints) -> tuple[Floats, Floats]:
         """The targets and the predictions. Of classes, the commonest against the rest."""

@@ -12,6 +12,8 @@ from fullrobin.coordinator.evaluation.intervals import TIE, Z
 SHORTFALL = 3
 """A short series understates its own autocorrelation (Kendall, 1954). The factor then falls short by about so
 many times its share of a group's rows. It was tuned on the serial worlds of benchmarks/error_rates.py."""
+LARGEST_BORDER_STEP = 2
+"""From one part to the next of an unbroken series, on average and in its usual steps."""
 
 
 def standardised(values: Floats, group: Ints) -> Floats:
@@ -39,6 +41,17 @@ def bartlett_factor(y: Floats, predicted: Floats, group: Ints) -> float:
     lags = int(np.append(np.minimum(own, other) <= 0, True).argmax())
     factor = 1 + 2 * float(own[:lags] @ other[:lags])
     return factor * (1 + SHORTFALL * factor * (int(group.max()) + 1) / len(group))
+
+
+def runs_on(y: Floats, part: Ints) -> bool:
+    """Whether values run smoothly through each part, as they are listed, and on into the next."""
+    steps, at_border = np.diff(y) ** 2, np.diff(part) != 0
+    if at_border.all():  # Each row is a part.
+        return bool(steps.mean() < np.var(y))
+    part = np.unique(part, return_inverse=True)[1]
+    usual, means = steps[~at_border].mean(), np.bincount(part, y) / np.bincount(part)
+    # Rows that are sorted by anything else jump where the next part begins.
+    return bool(usual < np.var(y - means[part]) and steps[at_border].mean() < LARGEST_BORDER_STEP**2 * usual)
 
 
 def may_be_spurious(y: Floats, predicted: Floats) -> bool:

@@ -129,7 +129,13 @@ def judge(
         **vars(gains[0]),
         **_figures(model, metric, units, with_interval=len(rows) >= LEAST_ROWS),
         rivals=[
-            Rival(rival.name, rival.error(metric), gain.gain, gain.gain_interval, gain.answer)
+            Rival(
+                rival.name,
+                rival.error(metric),
+                gain.gain,
+                gain.gain_interval,
+                "unclear" if leaks and gain.answer == "better" else gain.answer,
+            )
             for rival, gain in zip(rivals, gains, strict=True)
         ],
         within_groups=second,

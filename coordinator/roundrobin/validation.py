@@ -21,11 +21,9 @@ from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows
 from fullrobin.coordinator.evaluation.refits import MOST_FOLDS, Pairs
 from fullrobin.coordinator.evaluation.rivals import CrossValidation
+from fullrobin.coordinator.evaluation.serial import runs_on
 from fullrobin.coordinator.evaluation.units import LEAST_UNITS, Units
 from fullrobin.coordinator.evaluation.verdict import Verdict
-
-LARGEST_BORDER_STEP = 2
-"""From one period to the next of an unbroken series, on average and in its usual steps."""
 
 
 class Validation:
@@ -84,6 +82,7 @@ class Validation:
             scope=self.scope,
             is_binary=data.is_binary,
             time=None if self._moments is None else self._moments[rows],
+            sequence=None if problem.sequence is None else problem.sequence[rows],
             horizon=None if data.latest is None else problem.horizon,
             groups_are_times=self._groups_are_times,
             folds=self._group_units,
@@ -143,14 +142,8 @@ class Validation:
         if moments is None or self.data.latest is not None:
             return moments
         order = np.argsort(moments, kind="stable")
-        steps, at_border = np.diff(y[order]) ** 2, np.diff(moments[order]) > 0
-        if at_border.all() or not at_border.any():
-            return moments
-        means = np.bincount(moments, y)[moments] / np.bincount(moments)[moments]
-        usual = steps[~at_border].mean()
-        # Rows that are sorted by anything else jump where the next period begins.
-        runs_on = usual < np.var(y - means) and steps[at_border].mean() < LARGEST_BORDER_STEP**2 * usual
-        return np.argsort(order) if runs_on else moments
+        is_coarse = 0 < np.count_nonzero(np.diff(moments[order])) < len(moments) - 1
+        return np.argsort(order) if is_coarse and runs_on(y[order], moments[order]) else moments
 
     @cached_property
     def _spans(self) -> tuple[Floats, Floats]:

@@ -40,6 +40,13 @@ def repeated(seed, share=0.2, levels=None):
     return Table(frame.assign(site=random.choice(list("ABCDEF"), len(frame))), "y", "site")
 
 
+def repeated_with_extras(seed):
+    """The copies differ in their batch, and in an input that describes the site."""
+    table = repeated(seed)
+    table.X["batch"], table.X["beds"] = 1 + (table.X.index >= 400), table.X.site.map(ord) ** 2
+    return table
+
+
 def same_items(seed):
     """A crossed design: every rater meets the same 30 items, and mostly agrees with the others."""
     random = np.random.default_rng([seed, 3])
@@ -70,6 +77,7 @@ def monthly(seed, every=1, shape="walk", by_days=False, digits=3):
         "price": np.exp((0.02 + 0.03 * steps).cumsum()),
         "smooth": 100 + 10 * np.sin(place / 15 + seed),
         "trend": 100 + place + 0.02 * steps,
+        "peak": 100 + 0.3 * place + 10 * (place % 12 == 11) + 0.02 * steps,
         "counts": 1.0 * random.poisson(3, 241).cumsum(),
         "policy rate": 5 + (0.25 * steps.round() * (random.random(241) < 0.3)).cumsum(),
     }[shape]
@@ -80,18 +88,22 @@ def monthly(seed, every=1, shape="walk", by_days=False, digits=3):
 
 LEAKY = {
     "patients in every group": ("subjects", rescanned_classes),
+    "at every visit": ("subjects", partial(rescanned_classes, group="year")),
     "their target varies a little": ("subjects", partial(rescanned, drift=0.25)),
     "their column has no telling name": ("subjects", partial(rescanned, name="k")),
     "their labels are text": ("subjects", partial(rescanned, label="P{}".format)),
     "a fifth of the rows copied": ("rows", repeated),
     "a twentieth copied": ("rows", partial(repeated, share=0.05)),
+    "the copies differ in a batch and a site's size": ("rows", repeated_with_extras),
     "filled only for cases": ("blank", with_blanks),
+    "the same, with classes of -1 and 1": ("blank", partial(with_blanks, classes=(-1, 1))),
     "blank for one class of three, with slips": (
         "blank",
         partial(with_blanks, in_cases=0.98, in_others=0.0, classes=("a", "b", "c")),
     ),
     "quarters made months": ("interpolated", partial(monthly, every=3)),
     "years made months, by days": ("interpolated", partial(monthly, every=12, by_days=True)),
+    "the same, to one decimal": ("interpolated", partial(monthly, every=12, digits=1)),
     "every other month, of a price": ("interpolated", partial(monthly, every=2, shape="price", digits=5)),
 }
 HONEST = {
@@ -106,6 +118,7 @@ HONEST = {
         shape: partial(monthly, shape=shape)
         for shape in ("walk", "wild walk", "price", "smooth", "trend", "counts", "policy rate")
     },
+    "a peak each December": partial(monthly, shape="peak", digits=1),
     "a rounded walk": partial(monthly, digits=0),
 }
 

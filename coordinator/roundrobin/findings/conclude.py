@@ -75,6 +75,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
     is_better = verdict.answer == "better" if verdict else record.beats_baseline
     # Any model passes a baseline on many subsets by luck, so that alone makes nothing reliable.
     may_be_reliable = (is_better or tolerance != record.baseline_error) and not statuses[Status.PENDING]
+    may_be_reliable = may_be_reliable and not labels.all_leaks
     summary = Summary(
         verdict=verdict,
         by_group=store.find("by_group", list[GroupResult]) or [],

@@ -26,6 +26,7 @@ FAR = 6
 """Standard deviations."""
 NOISY = 3
 """Times the usual variance."""
+FEW_NEGATIVE = 0.05
 FEW_ROWS = 0.1
 """Of a group's."""
 
@@ -56,7 +57,7 @@ class Diagnosis:
     fold_values: Floats | None
     """For new groups: the leave-one-out value of the verdict's fold that holds the group."""
     log_losses: Floats | None = None
-    """If no target is negative: the mean squared error of a ridge regression of its logarithm."""
+    """If hardly any target is negative: the mean squared error of a ridge regression of its logarithm."""
 
 
 def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
@@ -118,9 +119,9 @@ def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
 
 def _log_losses(data: Dataset, rows_of: list[Ints]) -> Floats | None:
     y = data.taught
-    if data.classes or y.min() < 0 or not y.any():
+    if data.classes or np.mean(y < 0) > FEW_NEGATIVE or y.max() <= 0:
         return None
-    # Zeros count as half the least amount.
+    # Zeros and refunds count as half the least amount.
     logs = np.log(np.maximum(y, y[y > 0].min() / 2))[:, None]
     with np.errstate(all="ignore"):
         predicted = _predict_each(data.x, logs, rows_of)

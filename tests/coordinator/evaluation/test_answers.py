@@ -19,7 +19,7 @@ from fullrobin.coordinator.evaluation.within_groups import within_groups
 from support.awkward import awkward
 from support.committees import trained_here
 from support.corpus import corpus
-from support.populations import draws, rates
+from support.populations import committee_verdict, draws, rates
 from support.worlds import Table, grouped, series, verdict_of, walks_side_by_side
 
 
@@ -173,6 +173,29 @@ def test_years_of_unrelated_walks_are_not_better_but_those_of_related_ones_are()
     table = tables[0]
     table.X["y"] = 3 * table.X["a"] + table.X["y"] / 2
     assert verdict_of(table, "linear", test="complement").answer == "better"
+
+
+@pytest.mark.parametrize("shape", ["rows", "years", "named blocks"])
+def test_a_committee_is_not_fooled_by_unrelated_walks_either(shape):
+    def answer(seed, slope=0.0):
+        frame = pd.DataFrame(walks_side_by_side(seed, 10, 20).X)
+        groups = {"rows": None, "years": frame.year, "named blocks": (frame.year - 1935).map(chr)}[shape]
+        table = Table(frame[list("abcd")], frame.y + slope * frame.a, groups)
+        return committee_verdict(table, "linear", "mse").answer
+
+    assert "better" not in map(answer, range(8)) and answer(0, 5.0) == "better"
+
+
+def test_a_series_is_one_however_its_file_is_sorted():
+    table = grouped("wandering", 0, groups=6)
+    frame = pd.DataFrame(table.X, columns=list("abcd")).assign(y=table.y, site=table.groups)
+    frame["taken"] = np.tile(pd.date_range("2020-01-01", periods=60), 6)
+    listed, shuffled = (
+        verdict_of(Table(each, "y", "site"), "linear", test=["site 5"])
+        for each in (frame, frame.sample(frac=1, random_state=0))
+    )
+    assert (listed.unit, listed.units) == (shuffled.unit, shuffled.units) and listed.unit == "stretch"
+    assert listed.within_groups.p_value == pytest.approx(shuffled.within_groups.p_value)
 
 
 @pytest.mark.slow

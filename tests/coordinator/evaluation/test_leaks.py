@@ -60,6 +60,13 @@ def test_it_is_unclear_until_it_is_vouched_for_by_name(table, name):
         verdict_of(table, vouch="patinet")
 
 
+def test_nothing_is_better_or_reliable_while_it_stands():
+    result = fullrobin.round_robin(rescanned(0).X, "y", "scanner", tolerance=9.0)
+    assert result.passed_share == 1 and result.summary["reliable_from"] is None
+    assert [rival.answer for rival in result.verdict.rivals] == ["unclear"]
+    assert "while a leak stands" in str(result) and "follow the target" not in str(result)
+
+
 def test_a_comparison_and_a_committee_heed_it_too():
     frame = with_blanks(0).X
     frame["score"] = frame.score.abs() + 3

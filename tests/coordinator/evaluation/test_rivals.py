@@ -75,6 +75,26 @@ def test_a_guess_takes_only_what_was_known_when_the_forecast_was_made():
     assert guesses["the same day in the last known week"].values == pytest.approx(expected.to_numpy())
 
 
+@pytest.mark.parametrize(
+    ("dates", "field", "season"),
+    [
+        (pd.date_range("2021-03-01", "2021-11-30", freq="30min", tz="Europe/Berlin"), "hour", "day"),
+        (pd.bdate_range("2021-01-01", "2021-12-01", freq="C", weekmask="Wed Sat Sun"), "day_of_week", "week"),
+    ],
+)
+def test_seasons_follow_the_local_clock_and_uneven_steps(dates, field, season):
+    frame = pd.DataFrame({"shop": "A", "date": dates, "y": 1.0 * getattr(dates, field) ** 2})
+    guesses, rows = guesses_of(frame, "month")
+    same, means = list(guesses.values())[:2]
+    assert means.name.endswith(season) and (rows.y.groupby(means.cell).nunique() == 1).all()
+    assert np.mean((same.values == rows.y)[50:]) > 0.999
+
+
+def test_a_guess_is_listed_once():
+    problem = problem_from_arrays(seasonal("MS", 96, 12), "y", "date", period="year", lags=12)
+    assert [guess.name for guess in problem.guesses if guess.rule == "given"] == ["the same month last year"]
+
+
 def test_a_missing_season_is_guessed_from_the_value_before_it():
     frame = seasonal("MS", 60, 12)
     frame.loc[20, "y"] = np.nan
@@ -128,6 +148,14 @@ def test_tomorrows_price_must_beat_a_copy_of_todays():
     assert verdict.baseline == "a copy of close" and verdict.answer != "better"
     assert verdict.baseline_error == pytest.approx((frame.next - frame.close)[260:].abs().mean())
     assert [(rival.name, rival.answer) for rival in verdict.rivals[1:]] == [("the training median", "better")]
+
+
+def test_a_few_slips_of_the_pen_do_not_hide_a_copy():
+    table = grouped("plain", 0)
+    y = table.X[:, 0] + table.y / 10
+    table.X[::100, 0] += 30
+    verdict = verdict_of(Table(table.X, y, table.groups), "linear", "mae")
+    assert (verdict.baseline, verdict.answer) == ("a copy of c1", "worse")
 
 
 def test_an_input_in_other_units_is_no_guess():

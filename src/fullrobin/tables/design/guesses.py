@@ -14,9 +14,11 @@ from fullrobin.tables.parse.table import Table, spread
 
 SEASONS = {"day": DAY, "week": WEEK, "year": YEAR}
 STEPS = {"half": YEAR / 2, "quarter": YEAR / 4, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR}
-PLAUSIBLE, STEEPEST, NARROWEST = 1.25, 1.5, 0.25
-"""Limits on a copied input: its squared error over the mean's, the target's slope on it, and its spread over
-the target's. Beyond them it is another quantity, in other units."""
+NEAR, PLAUSIBLE = 0.7, 1.12
+"""A copy of an input is a guess if its error is under the first, as a multiple of the mean's."""
+LEAST_CORRELATION, STEEPEST = 0.3, 1.5
+"""Under the second it takes these too, for the target's correlation with it and slope on it. Otherwise it is
+another quantity, or in other units."""
 MOST_CATEGORIES_TRIED = 3
 ROWS_SCREENED = 5_000
 
@@ -30,7 +32,7 @@ def forecast_guesses(rows: Rows, y: Floats) -> Iterator[Guess]:
         yield Guess("by cell", name=whose, cell=series[places])
     if (seconds := timeline.seconds) is None or not len(steps := np.diff(seconds)[np.diff(series) == 0]):
         return
-    step = float(np.median(steps))
+    step = float(np.quantile(steps, 0.25, method="lower"))  # Not the median, which may span a weekend.
     unit = next((name for name, length in STEPS.items() if 0.9 < step / length < 1.1), "time")
     for season, length in SEASONS.items():
         points = round(length / step) if step > 0 else 0
@@ -59,7 +61,7 @@ def _seasons_back(rows: Rows, series: Ints, y: Floats, length: float, step: floa
     seconds, latest = timeline.seconds, timeline.last_known[places - rows.timing.horizon]
     seasons = np.maximum(np.ceil((seconds[places] - seconds[latest] - step / 2) / length), 1)
     # Series follow one another on one axis, so that a single search serves them all.
-    axis = seconds - seconds.min() + series * (np.ptp(seconds) + 1)
+    axis = np.maximum.accumulate(seconds - seconds.min() + series * (np.ptp(seconds) + 1))
     known = np.flatnonzero(~np.isnan(y[timeline.rows]))
     before = np.searchsorted(axis[known], axis[places] - seasons * length + step / 2, "right") - 1
     found = np.minimum(known[before], latest)
@@ -78,18 +80,19 @@ def copied_inputs(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) 
         x = encode(table, numbers, [read[some] for read in reads])[:, is_forecast:]
         means = np.nansum(x, axis=0) / np.count_nonzero(~np.isnan(x), axis=0)
         x = np.where(np.isnan(x), means, x)
-        misses, slopes = np.abs(x - y[some, None]), ((x - means) * y[some, None]).mean(axis=0) / x.var(axis=0)
-        is_plausible = ((misses**2).mean(axis=0) < PLAUSIBLE * y[some].var()) & (slopes < STEEPEST)
-        is_plausible &= x.std(axis=0) > NARROWEST * y[some].std()
-        best = [
-            int(np.where(is_plausible, (misses**power).mean(axis=0), np.inf).argmin()) for power in (2, 1)
-        ]
+        slopes = ((x - means) * y[some, None]).mean(axis=0) / x.var(axis=0)
+        is_alike = (slopes < STEEPEST) & (slopes * x.std(axis=0) > LEAST_CORRELATION * y[some].std())
+        best = []
+        for power in (2, 1):
+            errors = np.linalg.norm(x - y[some, None], power, axis=0)
+            errors /= np.linalg.norm(y[some] - y[some].mean(), power)
+            if (is_plausible := errors < np.where(is_alike, PLAUSIBLE, NEAR)).any():
+                best.append(int(np.where(is_plausible, errors, np.inf).argmin()))
     for column in dict.fromkeys(best):
-        if is_plausible[column]:
-            which, lag = divmod(column + is_forecast, len(reads))
-            values = np.nan_to_num(encode(table, [numbers[which]], [reads[lag]])[:, 0], nan=means[column])
-            name = input_names([numbers[which]], rows.timing)[lag]
-            yield Guess("given", name=f"a copy of {name}", values=values)
+        which, lag = divmod(column + is_forecast, len(reads))
+        values = np.nan_to_num(encode(table, [numbers[which]], [reads[lag]])[:, 0], nan=means[column])
+        name = input_names([numbers[which]], rows.timing)[lag]
+        yield Guess("given", name=f"a copy of {name}", values=values)
 
 
 def category_means(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) -> list[Guess]:

@@ -36,6 +36,8 @@ CONVINCING_Z, SUPPORTING_Z = 4.5, 3.0
 """The second is for a sign that counts only beside a convincing one."""
 TRAIT, NAMED_TRAIT = 0.02, 0.2
 """A target is a subject's trait if less of its variance lies within one. A telling name allows more."""
+FIXED = 0.002
+"""A panel is meant to have the same subjects in every period, so only a fixed target counts."""
 LEADING_COLUMNS = 30
 """Beyond so many inputs, only an identifier's name gets a column read for a leak. Wide tables stay quick."""
 LEAST_SHARED = 0.05
@@ -99,7 +101,7 @@ def with_subjects(table: Table, columns: Columns, y: Floats) -> Columns:
 
 
 def shared_subjects(
-    table: Table, columns: Columns, inputs: Sequence[str], rows: Ints, y: Floats, side: Ints
+    table: Table, columns: Columns, inputs: Sequence[str], rows: Ints, y: Floats, side: Ints, is_panel: bool
 ) -> list[str]:
     """Columns whose subjects lie on several sides of a split, with one target and telltale inputs.
 
@@ -114,7 +116,8 @@ def shared_subjects(
         is_measured = table.kind(name) == "number" and has_fractions(table, name, table.main.every_row)
         if is_measured or not (one := _read(table, name, rows)):
             continue
-        if _share_of_target_within(one.codes, side, target) > (NAMED_TRAIT if is_named else TRAIT):
+        most = FIXED if is_panel else NAMED_TRAIT if is_named else TRAIT
+        if _share_of_target_within(one.codes, side, target) > most:
             continue
         if witnesses is None:
             some = (inputs[place] for place in spread(np.arange(len(inputs)), MOST_WITNESSES))

@@ -11,10 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Bools, Floats, Ints
-from fullrobin.common.dataset import Dataset
+from fullrobin.common.dataset import Dataset, Leak
 from fullrobin.common.limits import MAX_CATEGORIES
+from fullrobin.tables.design.groups import Partition
+from fullrobin.tables.design.identifiers import shared_subjects
 from fullrobin.tables.design.inputs import Input
-from fullrobin.tables.parse.table import spread
+from fullrobin.tables.design.roles import Columns
+from fullrobin.tables.names import fold, split_list
+from fullrobin.tables.options import Roles
+from fullrobin.tables.parse.table import Table, spread
 
 _ROWS = 1000
 _EXACT = 1e-6
@@ -27,8 +32,47 @@ _FEWEST = 5
 _SLIPS = 0.1
 """The share of its rows that may break one."""
 _SHARE_COPIED = 0.02
+_LONGEST_FILL = 24
 _RANKS = 50
 """Fewer values than this can be in the same order merely because they are closely related."""
+
+
+def find_leaks(
+    table: Table,
+    roles: Roles,
+    columns: Columns,
+    parts: Partition,
+    dataset: Dataset,
+    inputs: list[Input],
+    y: Floats,
+) -> list[Leak]:
+    """One for each name. Subjects prevail, since dropping their column would not end that leak."""
+    found = [Leak("blank", name) for name in telling_blanks(dataset, inputs)]
+    found += [Leak("copy", name) for name in leaking_inputs(dataset, inputs)]
+    timeline, is_fixed = parts.rows.timeline, parts.split.scope == "these test rows"
+    side = dataset.is_held_back.astype(np.int64) if is_fixed and dataset.splits.held_back else dataset.group
+    if not (roles.lags or roles.independent_rows):
+        names = [one.column for one in inputs]
+        found += [
+            Leak("subjects", name)
+            for name in shared_subjects(
+                table, columns, names, parts.rows.own, dataset.y, side, parts.are_periods
+            )
+        ]
+    if has_copied_rows(dataset, inputs, side):
+        found.append(Leak("rows", "rows"))
+    if roles.lags and not dataset.classes and is_interpolated(y[timeline.rows], timeline.depth):
+        found.append(Leak("interpolated", columns.target))
+    return list({leak.name: leak for leak in found}.values())
+
+
+def unvouched(leaks: list[Leak], table: Table, roles: Roles) -> tuple[list[Leak], tuple[str, ...]]:
+    """The leaks that stand, and the names of the others."""
+    typed = split_list(roles.vouch or (), table.main.has)
+    names = {"rows" if fold(name) == "rows" else table.find(name) for name in typed}
+    return [leak for leak in leaks if leak.name not in names], tuple(
+        leak.name for leak in leaks if leak.name in names
+    )
 
 
 def leaking_inputs(dataset: Dataset, inputs: Sequence[Input]) -> tuple[str, ...]:
@@ -57,9 +101,10 @@ def leaking_inputs(dataset: Dataset, inputs: Sequence[Input]) -> tuple[str, ...]
 
 def telling_blanks(dataset: Dataset, inputs: Sequence[Input]) -> list[str]:
     """The inputs that are blank for one class, or for all but one, and hardly otherwise."""
-    if dataset.latest is not None or not (dataset.classes or dataset.is_binary):
+    has_two_values = ((dataset.y == dataset.y.min()) | (dataset.y == dataset.y.max())).all()
+    if dataset.latest is not None or not (dataset.classes or has_two_values):
         return []
-    y, found = dataset.y.astype(np.int64), []
+    y, found = (dataset.y if dataset.classes else dataset.y > dataset.y.min()).astype(np.int64), []
     sizes = np.bincount(y)
     fewest = np.minimum(sizes, len(y) - sizes)
     for one, first in zip(inputs, np.cumsum([0, *(len(one.names) for one in inputs)]), strict=False):
@@ -71,10 +116,8 @@ def telling_blanks(dataset: Dataset, inputs: Sequence[Input]) -> list[str]:
 
 
 def has_copied_rows(dataset: Dataset, inputs: Sequence[Input], side: Ints) -> bool:
-    """Whether whole rows recur on another side, and not by chance.
-
-    In a coarse table they recur by chance, and then many more rows agree in all but one column.
-    """
+    """Whether rows recur on another side, and not by chance. They may differ in one input, such as a batch,
+    and in those that only describe their groups."""
     if dataset.latest is not None:
         return False
     ends = np.cumsum([len(one.names) for one in inputs])
@@ -82,23 +125,37 @@ def has_copied_rows(dataset: Dataset, inputs: Sequence[Input], side: Ints) -> bo
         dataset.x[:, ends[at] - len(inputs[at].names) : ends[at]]
         for at in spread(np.arange(len(ends)), _MOST_PARTS)
     ]
-    marks = [_scrambled(column, salt) for salt, column in enumerate([*map(_as_one, blocks), dataset.y])]
-    whole = np.sum(marks, axis=0)
-
-    def recurring(keys: NDArray[np.uint64]) -> int:
-        """How many rows have their like on another side."""
-        kind = np.unique(keys, return_inverse=True)[1]
-        first = np.empty(len(kind), np.int64)
-        first[kind] = side
-        return int(np.isin(kind, kind[first[kind] != side]).sum())
-
-    copies = recurring(whole)
-    if copies < max(2 * _FEWEST, _SHARE_COPIED * len(whole)):
-        return False
-    kinds = len(np.unique(whole))
-    return all(
-        kinds - len(np.unique(whole - mark)) < _SLIPS * min(len(whole) - kinds, kinds) for mark in marks
+    *marks, target = (
+        _scrambled(column, salt) for salt, column in enumerate([*map(_as_one, blocks), dataset.y])
     )
+    leader = np.empty(dataset.groups, np.int64)
+    leader[dataset.group] = np.arange(len(side))
+    if dataset.groups < len(side):
+        marks = [mark for mark in marks if (mark != mark[leader][dataset.group]).any()] or marks
+    whole = np.sum([*marks, target], axis=0)
+    return _recur(whole, [target, *marks[: len(marks) * (len(marks) > 1)]], side) or any(
+        _recur(whole - ignored, [target, *(mark for mark in marks if mark is not ignored)], side)
+        for ignored in (marks if len(marks) > 2 else ())
+    )
+
+
+def _recur(keys: NDArray[np.uint64], marks: list[NDArray[np.uint64]], side: Ints) -> bool:
+    """In a coarse table rows recur by chance, and then many more agree in all but one of these columns."""
+
+    def count(keys: NDArray[np.uint64]) -> int:
+        return 1 + int(np.count_nonzero(np.diff(np.sort(keys))))
+
+    kinds, least = count(keys), _SHARE_COPIED * len(keys)
+    repeats = len(keys) - kinds
+    if 2 * repeats <= least or any(
+        kinds - count(keys - mark) >= _SLIPS * min(repeats, kinds) for mark in marks
+    ):
+        return False
+    kind = np.unique(keys, return_inverse=True)[1]
+    first = np.empty(kinds, np.int64)
+    first[kind] = side
+    copied = np.unique(kind[first[kind] != side])
+    return len(copied) >= 2 * _FEWEST and bool(np.isin(kind, copied).sum() >= least)
 
 
 def _scrambled(column: Floats, salt: int) -> NDArray[np.uint64]:
@@ -109,19 +166,29 @@ def _scrambled(column: Floats, salt: int) -> NDArray[np.uint64]:
     return np.asarray(bits ^ (bits >> np.uint64(31)))
 
 
-def is_interpolated(values: Floats, starts: Bools) -> bool:
-    """Whether a series is made of straight lines that meet at corners. `starts` marks each unbroken stretch.
-
-    A smooth curve is nearly straight too, but it bends as much at one step as at the next.
-    """
-    steps = np.where(starts[1:], np.nan, np.diff(values))
+def is_interpolated(values: Floats, depth: Ints) -> bool:
+    """Whether a series is made of straight lines that meet at corners. `depth` counts along a stretch."""
+    steps = np.where(depth[1:] == 0, np.nan, np.diff(values))
     sizes, bends = np.abs(steps[1:]), np.abs(np.diff(steps))
-    distinct = np.unique(values[~np.isnan(values)])
-    # Steps of a digit or two repeat by chance.
-    moving = np.isfinite(bends) & (sizes > 5 * np.diff(distinct).min(initial=np.inf))
-    if np.count_nonzero(moving) < 4 * _FEWEST:
+    digit = np.diff(np.unique(values[~np.isnan(values)])).min(initial=np.inf)
+    # Rounding bends a straight line by a digit, and makes small steps repeat by chance.
+    moving = np.isfinite(bends) & (sizes > 5 * digit)
+    return _keep_time(depth[2:][bends > 1.5 * digit]) or _are_mostly_straight(sizes[moving], bends[moving])
+
+
+def _keep_time(corners: Ints) -> bool:
+    """Whether they come only at every so many steps."""
+    return any(
+        np.bincount(corners % every).max() >= (1 - _SLIPS) * len(corners)
+        for every in range(2, _LONGEST_FILL + 1)
+        if len(corners) * np.log2(every) >= 2 * _CONVINCING_BITS
+    )
+
+
+def _are_mostly_straight(sizes: Floats, bends: Floats) -> bool:
+    """A smooth curve is nearly straight too, but it bends as much at one step as at the next."""
+    if len(bends) < 4 * _FEWEST:
         return False
-    sizes, bends = sizes[moving], bends[moving]
     # Against its neighbours, since a price moves more as it grows.
     parts = np.array_split(bends, min(len(bends) // (2 * _FEWEST), 10))
     usual = np.concatenate([np.full(len(part), np.sqrt((part**2).mean())) for part in parts])

@@ -6,23 +6,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Ints
-from fullrobin.common.dataset import Dataset, Labels, Leak, Problem
+from fullrobin.common.arrays import Ints
+from fullrobin.common.dataset import Dataset, Labels, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.conventions import ColumnNeeds
 from fullrobin.common.learners.python.fitter import column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.tables.design.encoding import Encoding
-from fullrobin.tables.design.groups import Partition, partition
+from fullrobin.tables.design.groups import partition
 from fullrobin.tables.design.guesses import category_means, copied_inputs, forecast_guesses
-from fullrobin.tables.design.identifiers import shared_subjects, with_subjects
+from fullrobin.tables.design.identifiers import LEADING_COLUMNS, with_subjects
 from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
-from fullrobin.tables.design.leakage import has_copied_rows, is_interpolated, leaking_inputs, telling_blanks
+from fullrobin.tables.design.leakage import find_leaks, unvouched
 from fullrobin.tables.design.raw import RawInputs, choose_raw_inputs, readable
 from fullrobin.tables.design.roles import Columns, check_classes, find_columns, read_target, target_values
 from fullrobin.tables.design.screening import check_numbers, without_subtotals
 from fullrobin.tables.design.stationarity import with_differences
-from fullrobin.tables.names import fold, listing, shown, split_list
+from fullrobin.tables.design.time_columns import unit_of
+from fullrobin.tables.design.timeline import smoothest_order
+from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import Categories
 from fullrobin.tables.parse.table import Table
@@ -94,13 +96,13 @@ def build_problem(
         x, y[rows.own], parts.piece, parts.splits, len(classes), latest, timing.changes, frame=frame
     )
     from_file = len(table.sources) > 1
-    leaks, vouched = _unvouched(_leaks(table, roles, columns, parts, dataset, inputs, y), table, roles)
+    leaks, vouched = unvouched(find_leaks(table, roles, columns, parts, dataset, inputs, y), table, roles)
     giveaways = tuple(leak.name for leak in leaks if leak.kind == "copy")
     honest = [one for one in inputs if one.column not in {leak.name for leak in leaks} - {columns.target}]
-    guesses = [
-        *(forecast_guesses(rows, y) if roles.lags else ()),
-        *(() if classes else copied_inputs(table, honest, lagged, dataset.y)),
-    ]
+    guesses = list(forecast_guesses(rows, y)) if roles.lags else []
+    for copy in () if classes else copied_inputs(table, honest, lagged, dataset.y):
+        if not any(np.all(copy.values == other.values) for other in guesses):
+            guesses.append(copy)
     labels = Labels(
         target=columns.target,
         inputs=tuple(input_names(raw.columns if raw else inputs, timing)),
@@ -141,44 +143,19 @@ def build_problem(
         timing.horizon,
         tuple(guesses),
         tuple(means),
+        None if timing.time or roles.lags else _sequence(table, columns, rows.own, dataset),
     ), encoding
 
 
-def _leaks(
-    table: Table,
-    roles: Roles,
-    columns: Columns,
-    parts: Partition,
-    dataset: Dataset,
-    inputs: list[Input],
-    y: Floats,
-) -> list[Leak]:
-    """One for each name. Subjects prevail, since dropping their column would not end that leak."""
-    found = [Leak("blank", name) for name in telling_blanks(dataset, inputs)]
-    found += [Leak("copy", name) for name in leaking_inputs(dataset, inputs)]
-    timeline, is_fixed = parts.rows.timeline, parts.split.scope == "these test rows"
-    side = dataset.is_held_back.astype(np.int64) if is_fixed and dataset.splits.held_back else dataset.group
-    # A panel is meant to have the same subjects in every period.
-    if not (roles.lags or roles.independent_rows or parts.are_periods):
-        names = [one.column for one in inputs]
-        found += [
-            Leak("subjects", name)
-            for name in shared_subjects(table, columns, names, parts.rows.own, dataset.y, side)
-        ]
-    if has_copied_rows(dataset, inputs, side):
-        found.append(Leak("rows", "rows"))
-    if roles.lags and not dataset.classes and is_interpolated(y[timeline.rows], timeline.depth == 0):
-        found.append(Leak("interpolated", columns.target))
-    return list({leak.name: leak for leak in found}.values())
-
-
-def _unvouched(leaks: list[Leak], table: Table, roles: Roles) -> tuple[list[Leak], tuple[str, ...]]:
-    """The leaks that stand, and the names of the others."""
-    typed = split_list(roles.vouch or (), table.main.has)
-    names = {"rows" if fold(name) == "rows" else table.find(name) for name in typed}
-    return [leak for leak in leaks if leak.name not in names], tuple(
-        leak.name for leak in leaks if leak.name in names
-    )
+def _sequence(table: Table, columns: Columns, rows: Ints, dataset: Dataset) -> Ints | None:
+    """By any column of time that no option names."""
+    names = [
+        name
+        for name in table.main.names
+        if unit_of(name) or (name in columns.candidates[:LEADING_COLUMNS] and table.kind(name) == "date")
+        if name not in (columns.target, *columns.groups) and all(one.has(name) for one in table.sources)
+    ]
+    return smoothest_order(table, names[:LEADING_COLUMNS], rows, dataset.y, dataset.group)
 
 
 def _numeric(table: Table, target: str, classes: Sequence[str], inputs: list[Input]) -> list[str]:

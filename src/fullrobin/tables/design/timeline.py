@@ -1,6 +1,7 @@
 """The order of rows in time, series by series, and which earlier rows each one's lags come from."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
@@ -25,6 +26,8 @@ from fullrobin.tables.names import fold, listing, shown
 from fullrobin.tables.parse.categories import period_numbers
 from fullrobin.tables.parse.dates import DAY
 from fullrobin.tables.parse.table import Table
+
+SMOOTHER = 0.9
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Timeline:
     series: Ints
     """For each of `rows`."""
     seconds: Floats | None
-    """Likewise, in a forecast whose time has a calendar."""
+    """Likewise, by the local clock, in a forecast whose time has a calendar."""
 
 
 def build_timeline(table: Table, timing: Timing, known: Floats, *, training: bool = False) -> Timeline:
@@ -99,6 +102,9 @@ def build_timeline(table: Table, timing: Timing, known: Floats, *, training: boo
     if times and timing.lags and len(rows):
         elapsed, in_seconds = _elapsed(table, timing, [values[rows] for values in times])
         seconds = elapsed if in_seconds else None
+        if timing.dated:
+            dates = table.dates(timing.time[0])
+            seconds = elapsed + (dates.local - dates.seconds)[rows]
         steps, new_file = np.diff(elapsed, prepend=elapsed[0]), _starts(table.in_main[rows])
         inside = steps[~starts & ~new_file]
         if len(inside) and training:
@@ -121,6 +127,26 @@ def build_timeline(table: Table, timing: Timing, known: Floats, *, training: boo
         series[rows],
         seconds,
     )
+
+
+def smoothest_order(table: Table, names: Sequence[str], rows: Ints, y: Floats, group: Ints) -> Ints | None:
+    """Each row's place, if the target runs more smoothly by one of these columns of time than as listed.
+
+    A series is one however its file was sorted.
+    """
+    best, group = None, group * (group.max() + 1 < len(group))
+
+    def roughness(places: Floats | Ints) -> float:
+        order = np.lexsort((places, group))
+        return float(np.abs(np.diff(y[order])) @ (np.diff(group[order]) == 0))
+
+    least = SMOOTHER * roughness(rows) if names else 0.0
+    for name in names:
+        with suppress(InputError):
+            times = _time_values(table, name, dated=False)[rows]
+            if (found := roughness(times)) < least:
+                best, least = ranks([times, rows]), found
+    return best
 
 
 def _series(table: Table, name: str | None) -> Ints:

@@ -138,6 +138,8 @@ class Dates:
     """The moment, with time of day and time zone taken into account."""
     zone: Floats
     """How many seconds a zone's name, such as EST, took from the time as written."""
+    local: Floats
+    """The time as written, which is what people's days follow."""
     unit: str = "day"
     order: str | None = None
     """The order of day and month, where one had to be found."""
@@ -148,13 +150,14 @@ def read_dates(text: Text, markers: Sequence[str], order: str | None, usual: str
     text = text.trimmed()
     rows = ~is_missing(text, markers)
     with only_rows(rows):
-        dates, clock = _split(text.where(rows))
+        dates, clock, as_written = _split(text.where(rows))
         refuse(np.isnan(np.atleast_1d(clock)), "whose time of day is impossible. Correct it.")
         present, unit, order = _read_days(dates, order, usual)
         zone = _zone_seconds(text.where(rows))
-    days, seconds, zones = np.full((3, len(text)), np.nan)
+    days, seconds, zones, local = np.full((4, len(text)), np.nan)
     days[rows], seconds[rows], zones[rows] = present, present * DAY + clock - zone, zone
-    return Dates(days, seconds, zones, unit, order)
+    local[rows] = present * DAY + as_written
+    return Dates(days, seconds, zones, local, unit, order)
 
 
 def with_format(text: Text, date_format: str | None) -> Text:
@@ -179,7 +182,7 @@ def with_format(text: Text, date_format: str | None) -> Text:
 def _zone_seconds(text: Text) -> Floats | float:
     if not text.may_hold("TtZz") or not text.matches("[CTZctz]$").any():
         return 0.0
-    names, codes = text.substitute(r"(?i)^.*\d\d ?(?:[ap]\.?m\.?)? ?([a-z]*)$|^.*$", r"\1").distinct()
+    names, codes = text.substitute(r"(?i)^.*[:.,]\d+ ?(?:[ap]\.?m\.?)? ?([a-z]*)$|^.*$", r"\1").distinct()
     hours = np.array(
         [_ZONE_HOURS.get(name.lower(), np.nan if name and len(names) > 1 else 0) for name in names]
     )
@@ -211,16 +214,17 @@ def clock_seconds(text: Text, latest_hour: int = 1_000_000) -> Floats:
     return np.array([_read_clock(spelling, latest_hour) for spelling in spellings], np.float64)[codes]
 
 
-def _split(text: Text) -> tuple[Text, Floats | float]:
-    """The dates without their times of day, and those in seconds."""
+def _split(text: Text) -> tuple[Text, Floats | float, Floats | float]:
+    """The dates without their times of day, and those in seconds: less their offsets, and as written."""
     timed = text.matches(_WITH_CLOCK) if text.may_hold(": ") else None
     if timed is None or not timed.any():
-        return text, 0.0
-    seconds = np.zeros(len(text))
-    seconds[timed] = clock_seconds(
-        text.where(timed).substitute(r"^.*?\d(?:[Tt]|,? +)(\d{1,2}[:.]\d\d)", r"\1"), 24
-    )
-    return text.substitute(r"(\d)(?:[Tt]|,? +)\d{1,2}[:.]\d\d.*", r"\1"), seconds
+        return text, 0.0, 0.0
+    seconds, as_written = np.zeros((2, len(text)))
+    clocks = text.where(timed).substitute(r"^.*?\d(?:[Tt]|,? +)(\d{1,2}[:.]\d\d)", r"\1")
+    seconds[timed] = as_written[timed] = clock_seconds(clocks, 24)
+    if clocks.may_hold("+-"):
+        as_written[timed] = clock_seconds(clocks.substitute(r" ?[-+].*", ""), 24)
+    return text.substitute(r"(\d)(?:[Tt]|,? +)\d{1,2}[:.]\d\d.*", r"\1"), seconds, as_written
 
 
 def _read_days(text: Text, order: str | None, usual: str | None) -> tuple[Floats, str, str | None]:

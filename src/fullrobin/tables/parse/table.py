@@ -191,8 +191,10 @@ class Table:
                         read_dates(text, self.reading.missing, self.reading.date_order, self.date_order)
                     )
                 self.date_order = parts[-1].order or self.date_order
-            days, seconds, zone = np.hstack([(part.days, part.seconds, part.zone) for part in parts])
-            self._dates[name] = Dates(days, seconds, zone, parts[0].unit)
+            days, seconds, zone, local = np.hstack(
+                [(one.days, one.seconds, one.zone, one.local) for one in parts]
+            )
+            self._dates[name] = Dates(days, seconds, zone, local, parts[0].unit)
         return self._dates[name]
 
     def clocks(self, name: str) -> Floats:

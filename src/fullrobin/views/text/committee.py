@@ -39,7 +39,12 @@ LEARNER_WORDS = {
 
 def verdict_parts(summary: CommitteeSummary) -> tuple[str, str]:
     test = "later periods" if summary.forward_stages else f"new {_unit(summary)}s"
+    test += ", in shares of the series' level" * _is_relative(summary)
     return verdict_sentence(summary.verdict, Subject(summary, "the committee", test))
+
+
+def _is_relative(summary: CommitteeSummary) -> bool:
+    return summary.changes and summary.forward_stages > 0
 
 
 def headline(summary: CommitteeSummary) -> str:
@@ -130,7 +135,11 @@ def print_dry_run(job: CommitteeJob, seconds: float, threads: int) -> None:
         *dry_run_opening(summary.target, summary.classes, summary.inputs),
         *_choices(summary),
         _members(summary, summary.models[summary.method.replace("-", "_")]),
-        Remark("Baseline", f"{summary.baseline}, with {summary.loss} {number(summary.baseline_error)}"),
+        Remark(
+            "Baseline",
+            f"{summary.baseline}, with {summary.loss} {number(summary.baseline_error)}"
+            + " in shares of the level" * _is_relative(summary),
+        ),
         *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.leaks, seconds, threads),
     ]
     opening = (
@@ -160,8 +169,7 @@ def _error(summary: CommitteeSummary, verdict: Verdict) -> Remark | None:
     def written(error: float) -> str:
         return percent(error) if metric.needs == "classes" else number(error, 4)
 
-    is_relative = summary.changes and summary.forward_stages > 0
-
+    is_relative = _is_relative(summary)
     text = f"Expect {'an' if metric.title[0] in 'aeiou' else 'a'} {metric.title} of {written(verdict.error)}"
     if verdict.error_interval:
         text += " (95% interval {} to {}).".format(*map(written, verdict.error_interval))

@@ -30,7 +30,7 @@ def run_paragraph(summary: Summary) -> str | None:
         else None,
         _result("The model", verdict),
         f"It had {listed(fit)}." if (fit := words.measures(summary, verdict)) else None,
-        second.text if (second := words.second_answer(verdict)) else None,
+        second.text if (second := words.second_answer(summary, verdict)) else None,
         linear_sentence(summary),
     ]
     if summary.passed_share is not None and not only_the_verdict(summary):

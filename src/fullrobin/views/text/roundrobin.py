@@ -232,6 +232,8 @@ def _enough_groups(summary: Summary) -> tuple[str, bool]:
             f"Reliable from {about}{counted(least, 'group')} on{hedge}: at least 95% pass at each size.",
             False,
         )
+    if summary.leaks:
+        return "No number of groups is called reliable while a leak stands.", False
     if caveats.passes_prove_nothing(summary):
         return (
             "No number of groups is called reliable, as the model is not shown to beat the guess.",

@@ -154,20 +154,19 @@ def warnings(about: About, verdict: Verdict | None) -> list[Remark | None]:
 def evidence(about: About, verdict: Verdict | None) -> list[Remark | None]:
     if verdict is None:
         return []
-    vouched = Remark(
-        "Vouched for", f"{named(about.vouched)} looked like a leak, and the user says that it is none."
-    )
+    names = named(["the repeated rows" if name == "rows" else name for name in about.vouched])
+    vouched = Remark("Vouched for", f"The user says that there is no leak in {names}.")
     return [
-        second_answer(verdict),
+        second_answer(about, verdict),
         _rivals(verdict),
         _fit(about, verdict),
         vouched if about.vouched else None,
     ]
 
 
-def second_answer(verdict: Verdict) -> Remark | None:
+def second_answer(about: About, verdict: Verdict) -> Remark | None:
     second = verdict.within_groups
-    if second.answer is None:
+    if second.answer is None or about.leaks:
         return None
     title, figure, interval = ("AUC", second.auc, second.auc_interval)
     if figure is None:

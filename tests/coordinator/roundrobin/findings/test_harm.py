@@ -110,6 +110,8 @@ def test_the_error_rates_thinned(learner):
 @pytest.mark.parametrize("world", ["counts", "amounts"])
 def test_the_largest_of_ordinary_counts_or_amounts_is_seldom_harmful_but_a_misplaced_point_is(world):
     tables = [grouped(world, seed, 1.5) for seed in range(30)]
+    for table in tables[::2]:
+        table.y[::200] = -0.5  # Refunds.
     assert sum(bool(findings_of(table, search="quick").summary.harmful_groups) for table in tables) <= 3
     tables[0].y[tables[0].groups == PLANTED] *= 100
     assert findings_of(tables[0], search="quick").summary.harmful_groups == [PLANTED]
