@@ -98,6 +98,15 @@ def test_a_stopped_run_resumes_to_the_same_bytes_and_repeats_nothing_stored(job,
     assert read_subsets(out) == read_subsets(tmp_path / "whole")
 
 
+def test_an_interrupt_that_lands_in_a_finalizer_is_not_lost(job, tmp_path):
+    (tmp_path / "tidy.py").write_text(
+        "import signal\nfrom support.learners import Line\n"
+        "class Litter:\n    def __del__(self): signal.raise_signal(signal.SIGTERM)\nLitter()"
+    )
+    done = fullrobin(*job, "--learner", "tidy:Line", "--param", "sleep=0.2", "--out", "out", cwd=tmp_path)
+    assert done.returncode == 130 and "Traceback" not in done.stderr
+
+
 @pytest.mark.slow
 def test_a_killed_network_run_resumes_to_the_same_bytes(tmp_path):
     job = ["run", *write_sites(tmp_path / "sites.csv", groups=14, rows=20)]

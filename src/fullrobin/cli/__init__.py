@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+import threading
 from typing import NoReturn
 
 import click
@@ -56,6 +57,14 @@ def cli() -> None:
     """
 
 
+def _interrupt_again(ignored: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in some object's `__del__`."""
+    if ignored.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(ignored)
+
+
 def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -66,6 +75,7 @@ def main() -> NoReturn:
     gc.set_threshold(100_000)
     # Being told to stop is like Ctrl-C: what has been trained is stored first.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = _interrupt_again
     try:
         sys.exit(cli.main(prog_name="fullrobin", standalone_mode=False))
     except click.ClickException as error:
