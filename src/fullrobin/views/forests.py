@@ -74,7 +74,12 @@ def gains(summary: Summary) -> Forest | None:
     return Forest(
         [*kept, Row("All tested rows", verdict.gain, verdict.gain_interval, "ink")],
         f"Gain over the simple guess, in {error_words(summary.metric)}",
-        {"blue": "Better", "grey": "Unclear", "orange": "Worse", "ink": "The verdict"},
+        {
+            "blue": "Ahead, with a leak" if summary.leaks else "Better",
+            "grey": "Unclear",
+            "orange": "Worse",
+            "ink": "The verdict",
+        },
         reference_meaning="No gain",
         left_off=len(rows) - len(kept),
     )

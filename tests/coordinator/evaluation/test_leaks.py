@@ -60,11 +60,14 @@ def test_it_is_unclear_until_it_is_vouched_for_by_name(table, name):
         verdict_of(table, vouch="patinet")
 
 
-def test_nothing_is_better_or_reliable_while_it_stands():
+def test_nothing_is_better_or_reliable_while_it_stands(tmp_path):
     result = fullrobin.round_robin(rescanned(0).X, "y", "scanner", tolerance=9.0)
     assert result.passed_share == 1 and result.summary["reliable_from"] is None
     assert [rival.answer for rival in result.verdict.rivals] == ["unclear"]
     assert "while a leak stands" in str(result) and "follow the target" not in str(result)
+    result.save(tmp_path / "out")
+    page = (tmp_path / "out/report.html").read_text()
+    assert ">helped by a leak<" in page and ">better<" not in page
 
 
 def test_a_comparison_and_a_committee_heed_it_too():
