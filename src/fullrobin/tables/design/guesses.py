@@ -14,11 +14,11 @@ from fullrobin.tables.parse.table import Table, spread
 
 SEASONS = {"day": DAY, "week": WEEK, "year": YEAR}
 STEPS = {"half": YEAR / 2, "quarter": YEAR / 4, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR}
-NEAR, PLAUSIBLE = 0.7, 1.12
-"""A copy of an input is a guess if its error is under the first, as a multiple of the mean's."""
-LEAST_CORRELATION, STEEPEST = 0.3, 1.5
-"""Under the second it takes these too, for the target's correlation with it and slope on it. Otherwise it is
-another quantity, or in other units."""
+NEAR, PLAUSIBLE, LEAST_CORRELATION = 0.7, 1.12, 0.3
+"""A copy of an input is a guess if its error is under the first, as a multiple of the mean's, or under the
+second with that correlation."""
+STEEPEST = 1.5
+"""Of the target's slope on it. Beyond that it is another quantity, or in other units."""
 MOST_CATEGORIES_TRIED = 3
 ROWS_SCREENED = 5_000
 
@@ -81,12 +81,13 @@ def copied_inputs(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) 
         means = np.nansum(x, axis=0) / np.count_nonzero(~np.isnan(x), axis=0)
         x = np.where(np.isnan(x), means, x)
         slopes = ((x - means) * y[some, None]).mean(axis=0) / x.var(axis=0)
-        is_alike = (slopes < STEEPEST) & (slopes * x.std(axis=0) > LEAST_CORRELATION * y[some].std())
+        is_related = slopes * x.std(axis=0) > LEAST_CORRELATION * y[some].std()
+        most = np.where(is_related, PLAUSIBLE, NEAR) * (slopes < STEEPEST)
         best = []
         for power in (2, 1):
             errors = np.linalg.norm(x - y[some, None], power, axis=0)
             errors /= np.linalg.norm(y[some] - y[some].mean(), power)
-            if (is_plausible := errors < np.where(is_alike, PLAUSIBLE, NEAR)).any():
+            if (is_plausible := errors < most).any():
                 best.append(int(np.where(is_plausible, errors, np.inf).argmin()))
     for column in dict.fromkeys(best):
         which, lag = divmod(column + is_forecast, len(reads))
