@@ -6,6 +6,7 @@ PART is nothing, something, borderline, committees, one_input or leaks. LEARNER 
 """
 
 import sys
+from dataclasses import replace
 from functools import partial
 
 import lab  # noqa: F401  It lends the tests' support.
@@ -95,7 +96,9 @@ def something(tables, learner):
     for world, signal, least in SIGNAL:
         found = []
         for seed in range(tables):
-            verdict = verdict_of(grouped(world, seed, signal), learner, "rmse")
+            table = grouped(world, seed, signal)
+            # In other units, so that the mean is the baseline and not a copy of the strongest input.
+            verdict = verdict_of(replace(table, X=100 * table.X), learner, "rmse")
             low, high = verdict.error_interval
             found.append(
                 (*answers(verdict), low <= error_on_new_groups(world, seed, signal, learner) <= high)
@@ -103,6 +106,8 @@ def something(tables, learner):
         better, *_, covered = _row(f"{world} {signal}", found)
         kept &= least is None or (better >= least and covered >= LEAST_COVERED)
     for name, table_of in {
+        "sites 1.5, against a copy": partial(grouped, "sites", signal=1.5),
+        "slopes 1, against a copy": partial(grouped, "slopes", signal=1.0),
         "sites 1.5, 4 groups": partial(grouped, "sites", signal=1.5, groups=4),
         "sites 1.5, 14 groups of 4 rows": partial(grouped, "sites", signal=1.5, groups=14, rows=4),
         "classes 1.5": partial(grouped, "classes", signal=1.5),
