@@ -18,8 +18,8 @@ from fullrobin.coordinator.evaluation.intervals import RISK, TIE, Interval, Z, t
 LEAST_UNITS = 3
 MOST_STRETCHES = 10
 MEMORIES_IN_A_STRETCH = 4
-UNSEEN_SKEW = {"row": 1, "stretch": 1, "group": 2}
-"""Few units understate their skew, so this is added. A group's was tuned on benchmarks/real_groups.py."""
+UNSEEN_SKEW = {"row": 1, "stretch": 2, "group": 2}
+"""Few units understate their skew, so this is added. It was tuned on real groups, and on a growing price."""
 LEAST_CORRELATION = 0.15
 """Of neighbouring stretches, which share the rows near their border however long they are."""
 

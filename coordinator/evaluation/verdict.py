@@ -32,6 +32,8 @@ SPURIOUS = "it follows the series' slow drift but not its steps, as an unrelated
 FEW_FOLDS = 20
 PLAINLY = 0.1
 """An R² that a model has no need to prove: its gain then owes little to the training mean's lean."""
+MOVING = 0.05
+"""A usual step of a forecast, as a share of its target's."""
 AS_WELL = 1.01
 """An error that is within this factor of the model's."""
 MANY_UNSEEN = 0.1
@@ -170,15 +172,25 @@ def _objection(
     for rival in verdict.rivals:
         if rival.answer != "better":
             return DRIFT if rival.name == DRIFT_GUESS else f"it is not shown to beat {rival.name}"
-    if metric.constant != "class":  # Or else every constant is among the rivals.
-        constant = _constant(model, metric)
-        is_far = ((verdict.error or 0) / (constant.error(metric) or 1)) ** metric.root < 1 - PLAINLY
-        if (
-            not (is_far and model.rows.folds)
-            and gain_over(model, constant, metric, units, as_fitted=True).answer != "better"
-        ):
-            return CONSTANT
+    if not _owes_it_to_inputs(model, metric, units):
+        return CONSTANT
     return SPURIOUS if model.is_spurious else None
+
+
+def _owes_it_to_inputs(model: Predictions, metric: Metric, units: Units) -> bool:
+    rows = model.rows
+    if metric.constant == "class":  # Every constant is among the rivals.
+        return True
+    if rows.horizon is not None and rows.folds is None:
+        # A forecast's level comes from its lags, so it is no luck, if the predictions move at all.
+        targets, predicted = (np.abs(np.diff(each[rows.in_order])) for each in (rows.y, model.values[:, 0]))
+        if np.median(predicted) > MOVING * targets.mean():
+            return True
+    constant = _constant(model, metric)
+    is_far = (model.error(metric) / (constant.error(metric) or 1)) ** metric.root < 1 - PLAINLY
+    if is_far and rows.folds is not None:
+        return True
+    return gain_over(model, constant, metric, units, as_fitted=True).answer == "better"
 
 
 def _constant(model: Predictions, metric: Metric) -> Predictions:

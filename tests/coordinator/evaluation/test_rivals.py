@@ -184,6 +184,15 @@ def test_a_constant_is_never_better():
         assert verdict.within_groups.answer is None
 
 
+def test_a_forecast_may_owe_its_gain_to_its_level_but_a_lucky_constant_may_not():
+    day = np.arange(1200)
+    y = day / 400 + np.random.default_rng(0).normal(size=1200)
+    table = Table({"y": y, "year": 2010 + day // 120}, "y", "year", {"lags": 8, "time": "file"})
+    assert verdict_of(table, "linear").answer == "better"
+    lucky = constant_run(table, 2.25, **table.options)
+    assert lucky.gain_interval[0] > 0 and "constant" in lucky.reason
+
+
 def test_one_categorys_means_are_no_baseline_but_are_said_if_they_do_as_well():
     frame = drugs(0, 0.0).X
     result = fullrobin.round_robin(frame, "y", "line", metric="mse", search="quick")
