@@ -39,7 +39,7 @@ def test_the_page(result, open_report, tmp_path, width):  # noqa: F811
     assert drawn == pytest.approx([result.selection.error, *(model.error for model in ranked)], rel=1e-3)
     assert page.locator("#groups-chart [aria-label=cell] rect").count() == 4 * 6
     assert page.locator("#groups-chart [aria-label=dot] circle").count() == 6
-    assert page.locator("#inputs tbody td:last-child").all_inner_texts() == ["matters", "unclear"]
+    assert page.locator("#inputs tbody td:last-child").all_inner_texts() == ["matters", "harms in all 6"]
     assert page.locator("#pairs tbody tr").count() == 6 and not page.locator("img").count()
     links = [unquote(link.get_attribute("href")) for link in page.locator("#models a").all()]
     assert len(links) == 4 and all((tmp_path / link).is_file() for link in links)
