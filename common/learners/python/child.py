@@ -32,6 +32,8 @@ ONE_THREAD = dict.fromkeys(
     "1",
 )
 POLL_SECONDS = 0.05
+LAST_WORDS_SECONDS = 1.0
+"""A child that says what is wrong exits at once, and its answer may still be on the way."""
 
 _GREETING = b"fullrobin's child answers\n"
 _CHILD = f"""
@@ -127,11 +129,11 @@ class Child:
     def _ask(self, message: Any, stop: threading.Event) -> Any:
         self._send(message)
         while True:
+            has_died = self._process.poll() is not None
             try:
-                answer = self._answers.get(timeout=POLL_SECONDS)
+                answer = self._answers.get(timeout=LAST_WORDS_SECONDS if has_died else POLL_SECONDS)
             except Empty:
-                # A process that it forked can keep the pipe open.
-                if self._process.poll() is not None:
+                if has_died:  # A process that it forked can keep the pipe open.
                     raise ChildDied from None
                 if stop.is_set():
                     raise Abandoned from None
