@@ -80,7 +80,7 @@ def peer_errors(workload, model):
 def error_of(workload, predicted):
     data = workload.dataset
     rows = np.eye(data.classes)[predicted] if data.classes else predicted[:, None]
-    return metric_named(workload.metric).score(data.y[data.is_held_back], rows[data.is_held_back])
+    return metric_named(workload.metric).score(data.truth.only(data.is_held_back), rows[data.is_held_back])
 
 
 def race(data):

@@ -75,7 +75,9 @@ def prepared(dataset, subset):
 def error_on_test(dataset, taught):
     """A peer's error by the default metric, from its regression predictions for the test rows."""
     levels = dataset.latest[dataset.is_held_back] * (1 + taught) if dataset.changes else taught
-    return metric_named(default_metric(dataset)).score(dataset.y[dataset.is_held_back], levels[:, None])
+    return metric_named(default_metric(dataset)).score(
+        dataset.truth.only(dataset.is_held_back), levels[:, None]
+    )
 
 
 def rate_and_error(seconds, errors):

@@ -44,7 +44,8 @@ _UNBOUNDED = 10**12
 @dataclass(frozen=True)
 class RoundRobinConfig:
     learner: Learner = field(default_factory=Learner)
-    metric: str | None = None
+    metric: Any = None
+    """A name, or the user's function. A job keeps only its name."""
     tolerance: float | str | None = None
     """Once settled, a number, or None for the baseline's error."""
     search: str | None = None
@@ -111,8 +112,8 @@ class CommitteeConfig:
     folds: int | None = None
     """For group cross-validation. Default: `DEFAULT_FOLDS`, or as many as there are groups."""
     fuser: str = FUSERS[0]
-    loss: str | None = None
-    """The name of a metric."""
+    loss: Any = None
+    """A metric, as in `RoundRobinConfig`."""
 
     def settled(self, groups: int, classes: int) -> "CommitteeConfig":
         """With the defaults filled in. Raises InputError if it does not suit such data."""

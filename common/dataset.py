@@ -10,7 +10,8 @@ from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
 from fullrobin.common.guess import Guess
-from fullrobin.common.limits import MAX_CLASSES, MAX_INPUTS
+from fullrobin.common.limits import LEAST_WEIGHT, MAX_CLASSES, MAX_INPUTS, MAX_WEIGHT
+from fullrobin.common.metrics.truth import Truth
 from fullrobin.common.splits import Splits, Windows, cut_into_pieces
 
 
@@ -33,6 +34,10 @@ class Dataset:
     """Whether learners are taught `y / latest - 1`. Errors are on `y` all the same."""
     frame: Frame | None = field(default=None, kw_only=True)
     """The same rows' columns as they are, if the learner takes those in place of `x`."""
+    weights: Floats | None = field(default=None, kw_only=True)
+    naive: Floats | None = field(default=None, kw_only=True)
+    is_ungrouped: bool = field(default=False, kw_only=True)
+    """These three are as in `Truth`."""
 
     @staticmethod
     def of(
@@ -45,10 +50,11 @@ class Dataset:
         *,
         held_back: int = 0,
         windows: Windows | None = None,
+        weights: Floats | None = None,
     ) -> "Dataset":
         """From each row's group. Groups are numbered from 0, and the last `held_back` are for testing."""
         piece, splits = cut_into_pieces(group, windows)
-        return Dataset(x, y, piece, splits.holding_back(held_back), classes, latest, changes)
+        return Dataset(x, y, piece, splits.holding_back(held_back), classes, latest, changes, weights=weights)
 
     def __post_init__(self) -> None:
         # Kernels read out of range without complaint, and a Dataset may come off the wire.
@@ -60,12 +66,18 @@ class Dataset:
         if self.x.ndim != 2 or not len(self.x) or not 1 <= self.x.shape[1] <= MAX_INPUTS:
             return f"its inputs have the shape {self.x.shape}"
         targets = [self.y] if self.latest is None else [self.y, self.latest]
-        if any(column.shape != (len(self.x),) for column in [self.piece, *targets]):
+        scales = [column for column in (self.weights, self.naive) if column is not None]
+        if any(column.shape != (len(self.x),) for column in [self.piece, *targets, *scales]):
             return "its columns differ in length"
         if self.piece.dtype != np.int64 or any(array.dtype != np.float64 for array in [self.x, *targets]):
             return "an array has the wrong type"
         if np.isinf(self.x).any() or not all(np.isfinite(column).all() for column in targets):
             return "it holds an infinite value or a missing target"
+        if (
+            self.weights is not None
+            and not LEAST_WEIGHT <= self.weights.min() <= self.weights.max() <= MAX_WEIGHT
+        ):
+            return "a weight is out of range"
         rows = self.splits.rows
         in_range = 0 <= self.piece.min() <= self.piece.max() < len(rows)
         if not in_range or (np.bincount(self.piece, minlength=len(rows)) != rows).any():
@@ -86,6 +98,17 @@ class Dataset:
     @property
     def groups(self) -> int:
         return self.splits.groups
+
+    @cached_property
+    def truth(self) -> Truth:
+        return Truth(
+            y=self.y,
+            classes=self.classes,
+            group=self.group,
+            weights=self.weights,
+            naive=self.naive,
+            is_ungrouped=self.is_ungrouped,
+        )
 
     @cached_property
     def is_held_back(self) -> Bools:
@@ -153,6 +176,13 @@ class Labels:
     """The file's name, and never its path, since reports are passed on. None for a frame or an array."""
     grouped_by: tuple[str, ...] = field(default=(), compare=False)
     """The file's columns that make the groups."""
+    weights: str | None = None
+    baseline: str | None = None
+    """The columns that hold these."""
+    known: tuple[str, ...] = ()
+    """A forecast's columns that are read at the target's own time."""
+    series: tuple[str, ...] = ()
+    """The names of a panel's series."""
 
     @property
     def all_leaks(self) -> list[Leak]:
@@ -179,8 +209,13 @@ class Problem:
     """Each row's rank in time, if the rows have an order. Rows of the same time share one."""
     horizon: int = 1
     guesses: tuple[Guess, ...] = field(default=(), compare=False)
-    """Rivals that take more than the targets: the same point of the last season, or a copy of an input."""
+    """Rivals that take more than the targets: the same point of the last season, or a copy of an input.
+
+    The user's own baseline is one of them.
+    """
     category_means: tuple[Guess, ...] = field(default=(), compare=False)
     """Named by their inputs. They are no rivals, since one may be the very model under test."""
     sequence: Ints | None = field(default=None, compare=False)
     """Each row's place by a column of time that no option names, if that shows a series more clearly."""
+    series: Ints | None = field(default=None, compare=False)
+    """In a panel, each row's."""

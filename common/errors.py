@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 
+LONGEST_REASON = 500
+
 
 class FullrobinError(Exception):
     """A problem outside the program, whose message says what to do about it."""
@@ -36,3 +38,8 @@ def did_you_mean(wanted: str, known: Iterable[str]) -> str:
     by_folded = {name.casefold(): name for name in known}
     nearest = difflib.get_close_matches(wanted.casefold(), by_folded, n=1, cutoff=0.5)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def describe_failure(error: BaseException, ending: str = "") -> str:
+    """Of the user's own code."""
+    return (f"{type(error).__name__}: {error}"[: LONGEST_REASON - len(ending)] + ending)[:LONGEST_REASON]

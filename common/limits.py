@@ -10,9 +10,12 @@ MAX_CELLS = 200_000_000
 """Rows times inputs."""
 MAX_CATEGORIES = 200
 MAX_CLASSES = 100
+LEAST_WEIGHT, MAX_WEIGHT = 1e-12, 1e12
+"""Of a row. The networks add them up in single precision."""
 MAX_LATTICE_GROUPS = 24
 """For the searches that keep a verdict for every subset."""
 MAX_SAMPLED_GROUPS = 256
+MAX_JUDGED_GROUPS = 20_000
 MAX_REPEATS = 1_000
 MAX_SEED = 2**32 - 1
 MAX_THREADS = 1024

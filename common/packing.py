@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
@@ -59,8 +59,7 @@ def _with_defaults(value: T) -> T:
 
 
 def pack_workload(workload: Workload) -> bytes:
-    """An estimator object is left behind: only its name is packed."""
-    return pack(replace(workload, learner=workload.learner.named))
+    return pack(workload.named)
 
 
 def unpack_workload(blob: bytes) -> Workload:
@@ -69,7 +68,7 @@ def unpack_workload(blob: bytes) -> Workload:
         workload = unpack(blob, Workload)
     except ValueError as error:
         raise InputError(f"The data set is malformed: {error}.") from error
-    return replace(workload, learner=workload.learner.named)
+    return workload.named
 
 
 def content_hash(blob: bytes) -> str:
@@ -79,7 +78,7 @@ def content_hash(blob: bytes) -> str:
 def dataset_hash(dataset: Dataset) -> str:
     """Changes if and only if a number that training can see changes."""
     digest = hashlib.sha256(pack((dataset.x.shape, dataset.classes, dataset.changes, dataset.splits)))
-    for array in (dataset.x, dataset.y, dataset.piece, dataset.latest):
+    for array in (dataset.x, dataset.y, dataset.piece, dataset.latest, dataset.weights):
         if array is not None:
             # NaN has many bit patterns, and which one a missing cell got depends on the reader.
             digest.update(_to_bytes(np.where(np.isnan(array), math.nan, array)))

@@ -1,7 +1,7 @@
 """What to train on a Dataset, and how a task's number names one training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from fullrobin.common.guess import Guess
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_LATTICE_GROUPS
 from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics.metric import Metric
+from fullrobin.common.metrics.own import OwnMetric
 from fullrobin.common.splits import Splits
 
 
@@ -82,11 +84,14 @@ class Workload:
     as_drawn: bool = field(default=False, kw_only=True)
     """Whether a Python learner gets a resample just as it was drawn: a row twice instead of a weight of 2,
     and classes that are numbered as in the whole table."""
+    own_metric: OwnMetric | None = field(default=None, kw_only=True)
+    """If `metric` names the user's own."""
 
     def __post_init__(self) -> None:
         groups = self.dataset.splits.training_groups
-        metric = metric_named(self.metric)
+        metric = self.measure
         metric.check(self.dataset)
+        object.__setattr__(self, "learner", self.learner.predicting_counts(metric.is_of_counts))
         if self.plan is None:
             fits = groups <= MAX_LATTICE_GROUPS
         else:
@@ -97,8 +102,27 @@ class Workload:
             )
         if self.baseline is not None:
             fits &= can_be_baseline(self.baseline, self.dataset, metric)
+        fits &= metric.name == self.metric
         if not fits or not all(0 <= task < self.first_retrain for task in self.retrains + self.predicting):
             raise InputError(f"The job is malformed: its tasks do not fit {groups} groups.")
+
+    @property
+    def measure(self) -> Metric:
+        return self.own_metric.metric if self.own_metric else metric_named(self.metric)
+
+    @property
+    def named(self) -> "Workload":
+        """As it is stored and sent: of an estimator or a function that was passed, only the name is left."""
+        return replace(self, learner=self.learner.named, own_metric=self.own_metric and self.own_metric.named)
+
+    @property
+    def scorer(self) -> OwnMetric | None:
+        """The user's metric, if its trainers have to run that. A committee's only predict."""
+        return None if self.keep_models else self.own_metric
+
+    @property
+    def runs_in_thread(self) -> bool:
+        return self.learner.traits.runs_in_thread and not self.scorer
 
     @property
     def first_fold(self) -> int:

@@ -1,4 +1,4 @@
-"""Which learners a worker's owner lets coordinators run."""
+"""Which learners and metrics a worker's owner lets coordinators run."""
 
 from collections.abc import Iterable
 
@@ -18,12 +18,13 @@ def parse_allowed(given: Iterable[str]) -> tuple[str, ...]:
     return names
 
 
-def objection_to(learner: str, allowed: tuple[str, ...]) -> str | None:
-    """None for a built-in learner, one named in full, or one in a named module or package."""
-    module = learner.partition(":")[0]
-    if learner in REGISTRY or learner in allowed or any(_holds(name, module) for name in allowed):
-        return None
-    return f"it does not allow the learner {learner}. Start it with --allow {module}."
+def objection_to(learner: str, metric: str | None, allowed: tuple[str, ...]) -> str | None:
+    """None if each is built in, named in full, or in a named module or package."""
+    for what, code in {"learner": None if learner in REGISTRY else learner, "metric": metric}.items():
+        module = (code or "").partition(":")[0]
+        if code is not None and code not in allowed and not any(_holds(name, module) for name in allowed):
+            return f"it does not allow the {what} {code}. Start it with --allow {module}."
+    return None
 
 
 def _holds(package: str, module: str) -> bool:

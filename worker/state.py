@@ -310,7 +310,7 @@ class WorkerState:
         self._instructions.append(Answer(route, about))
 
     def _open(self, route: bytes, order: m.Open, now: float) -> None:
-        reason = objection_to(order.learner, self.allowed)
+        reason = objection_to(order.learner, order.metric, self.allowed)
         if order.size > m.MAX_WORKLOAD_BYTES:
             reason = f"the data set is too large: a worker takes {m.MAX_WORKLOAD_BYTES >> 20:,} MB at most."
         if reason:

@@ -7,10 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeAlias
 
-from fullrobin.common.errors import FullrobinError, InputError
+from fullrobin.common.errors import FullrobinError, InputError, describe_failure
 from fullrobin.common.learners.pool import Ending, TrainingPool
 from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint, modules_of
-from fullrobin.common.learners.python.fitter import describe_failure
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.packing import content_hash, unpack_workload
 from fullrobin.worker.allowlist import objection_to
@@ -82,7 +81,7 @@ class Trainers:
         self._post(lambda: self._state.load_failed(slot, reason, time.monotonic()))
 
     def _warm(self, trainer: Trainer) -> None:
-        if trainer.workload.learner.traits.runs_in_thread:
+        if trainer.workload.runs_in_thread:
             trainer.warm()  # On this daemon thread, so that leaving never waits for a compiler.
         else:
             with ThreadPoolExecutor(self._state.threads, "warming") as warming:
@@ -93,10 +92,12 @@ class Trainers:
             raise InputError("The data set does not match its hash.")
         workload = unpack_workload(order.blob)
         # Asked again, because the learner that was announced need not be the one that came.
-        if objection_to(workload.learner.name, self._state.allowed):
-            raise InputError("The job names a learner that is not allowed.")
+        if objection_to(
+            workload.learner.name, workload.metric if workload.scorer else None, self._state.allowed
+        ):
+            raise InputError("The job names a learner or a metric that is not allowed.")
         opening = order.opening
-        code = Fingerprint(modules_of(workload.learner), opening.files, opening.packages)
+        code = Fingerprint(modules_of(workload.learner, workload.scorer), opening.files, opening.packages)
         return Trainer(workload, opening.timeout, code)
 
 

@@ -12,20 +12,22 @@ from fullrobin.common.baselines import Baseline
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.fitted import Fitted, Fitter, WeightsFitter
-from fullrobin.common.learners.python.fitter import load_factory
+from fullrobin.common.learners.python.fitter import check_takes_weights, load_factory
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import metric_named
 from fullrobin.common.metrics.sums import sum_over, tested_totals
 from fullrobin.common.outcomes import Outcomes, Schema, Shapes
 from fullrobin.common.workload import Trainings, Workload
 
 
-def check_learner(learner: Learner) -> None:
-    """Raise InputError if the learner cannot be had or its parameters are wrong."""
+def check_learner(learner: Learner, is_weighted: bool = False) -> None:
+    """Raise InputError if the learner cannot be had, its parameters are wrong, or it takes no weights."""
     if learner.registered:
         learner.settings()
-    elif learner.estimator is None:
+        return
+    if learner.estimator is None:
         load_factory(learner)
+    if is_weighted:
+        check_takes_weights(learner)
 
 
 def load_kernel(learner: Learner, notify: Callable[[str], None]) -> None:
@@ -67,7 +69,7 @@ def schema_of(workload: Workload) -> Schema:
             "weights": (model_width(workload.learner, data),),
         }
     else:
-        strata = metric_named(workload.metric).strata(data.classes)
+        strata = workload.measure.strata(data.classes)
         shapes = {"train_error": (), "test_error": (), "group_losses": (data.groups, strata)}
         if workload.baseline is not None:
             shapes["baseline_error"] = ()
@@ -86,7 +88,7 @@ def _chooses(workload: Workload) -> bool:
 
 class Evaluator:
     def __init__(self, workload: Workload) -> None:
-        self._workload, self._metric = workload, metric_named(workload.metric)
+        self._workload, self._metric = workload, workload.measure
         load_kernel(workload.learner, lambda _: None)
         self._fitter: Fitter = workload.learner.traits.fitter_class()(workload)
         guess = workload.baseline
@@ -113,7 +115,9 @@ class Evaluator:
             arrays = {"predictions": fitted.predictions, "weights": fitted.models}
         else:
             arrays = self._errors(trainings, fitted)
-            for position in np.flatnonzero(~np.isfinite(arrays["test_error"])).tolist():
+            # One whose tested groups cannot be scored has no test error, but its other outcomes stand.
+            has_test = (trainings.tested & self._totals[1][:, :-1].any(axis=1)).any(axis=1)
+            for position in np.flatnonzero(~np.isfinite(arrays["test_error"]) & has_test).tolist():
                 failures.setdefault(position, f"its test {workload.metric} is not a finite number")
         for array in arrays.values():
             array[list(failures)] = np.nan
@@ -138,12 +142,16 @@ class Evaluator:
             "group_losses": losses,
         }
         if self._baseline is not None:
-            guessed = sum_over(trainings.tested, self._baseline.group_losses(trainings.draws))
+            guessed = sum_over(
+                trainings.tested, self._baseline.group_losses(trainings.draws, trainings.tested)
+            )
             errors["baseline_error"] = metric.errors(guessed, tested)
+        if metric.counted:
+            errors = {name: np.where(np.isnan(each), np.nan, each) for name, each in errors.items()}
         return errors
 
     @cached_property
     def _totals(self) -> tuple[Floats, Floats]:
         data = self._workload.dataset
-        totals = partial(self._metric.totals, data.y, data.classes)
+        totals = partial(self._metric.totals, data.truth)
         return totals(data.piece, len(data.splits.rows)), totals(data.group, data.groups)

@@ -19,7 +19,7 @@ class Abandoned(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """Losses are sums of the `loss` of the workload's metric. A committee's have no strata."""
+    """Losses are weighted sums, by the workload's metric. A committee's have no strata."""
 
     losses: Floats
     """Trainings by groups by strata: on all rows of each group that is not drawn, and 0 for the rest."""
@@ -37,13 +37,21 @@ class Fitted:
 
 def losses_of(metric: Metric, data: Dataset, trainings: Trainings, place: int, predicted: Floats) -> Floats:
     """From a training's predictions for all rows: on each group that it leaves out, and last on its own."""
-    y, left_out = data.y, (trainings.counts[place] == 0)[data.group]
+    left_out = (trainings.counts[place] == 0)[data.group]
     part, times = np.where(left_out, data.group, data.groups), trainings.draws[place][data.piece] + left_out
-    if (times != 1).any():
-        y, predicted, part = (each.repeat(times, axis=0) for each in (y, predicted, part))
+    lacking = np.isnan(predicted[:, 0]) & (times > 0)
+    if lacking.any():
+        times = times * ~np.isin(part, part[lacking])
+    rows = np.arange(len(part)).repeat(times)
+    truth = data.truth if (times == 1).all() else data.truth.only(rows)
     with np.errstate(all="ignore"):
-        sums = metric.summed_losses(y, predicted, part, data.groups + 1)
-    sums[part[np.isnan(predicted[:, 0])]] = np.inf
+        sums = metric.summed_losses(truth, predicted[rows], part[rows], data.groups + 1)
+        if metric.counted and len(rows) < len(part):
+            # A purged group may have lost a class, and its rows are still among the training's totals.
+            own = part[rows] == data.groups
+            expected = (truth.row_weights * metric.counted(data.truth)[rows])[own].sum()
+            sums[-1] *= expected / (truth.row_weights * metric.counted(truth))[own].sum()
+    sums[part[lacking]] = np.inf
     return sums
 
 

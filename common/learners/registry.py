@@ -64,6 +64,8 @@ class Traits:
     """Its fitter is a `WeightsFitter`, so a committee stores its members and need not fit them again."""
     seed_matters: bool = False
     """It is known to start from random weights, so a round robin measures the noise that they add."""
+    has_log_link: bool = False
+    """It can be told to predict the means of counts."""
     grain: int = 1
     """How many tasks are best trained in one call."""
 
@@ -94,6 +96,8 @@ class Learner:
     """An unfitted object from the Python API. It is never stored, nor sent to a worker server."""
     inputs: str | None = None
     """One of `INPUTS`. Default: raw for a scikit-learn Pipeline, and prepared for anything else."""
+    log_link: bool = False
+    """Whether it fits Poisson's likelihood, and so predicts positive means. The metric decides."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", whole_number("The seed", self.seed, 0, MAX_SEED))
@@ -138,6 +142,15 @@ class Learner:
     def named(self) -> "Learner":
         """As it is stored and sent."""
         return replace(self, estimator=None)
+
+    def predicting_counts(self, counts: bool) -> "Learner":
+        """A user's own is left to its own ways, and its predictions are checked."""
+        if counts and self.registered and not self.traits.has_log_link:
+            raise InputError(
+                f"{self.name} can predict a negative count, which the Poisson deviance cannot score. "
+                "Use mlp, linear, or a learner of your own."
+            )
+        return replace(self, log_link=counts and self.registered)
 
     @property
     def registered(self) -> bool:

@@ -120,7 +120,7 @@ class _InProcess:
 
     def _one_blas_thread(self) -> AbstractContextManager[object]:
         """As in local child processes, so that the bits agree. The caller's own process is left as it is."""
-        if self._parcel.workload.learner.traits.runs_in_thread or self._parcel.sender == process_name():
+        if self._parcel.workload.runs_in_thread or self._parcel.sender == process_name():
             return nullcontext()
         from threadpoolctl import threadpool_limits
 

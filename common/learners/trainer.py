@@ -6,12 +6,11 @@ import time
 from typing import TYPE_CHECKING
 
 from fullrobin.common.arrays import Tasks
-from fullrobin.common.errors import FullrobinError, InputError
+from fullrobin.common.errors import FullrobinError, InputError, describe_failure
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.fitted import Abandoned
 from fullrobin.common.learners.pool import STOPWATCH
 from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint
-from fullrobin.common.learners.python.fitter import describe_failure
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.workload import Workload
 
@@ -43,8 +42,8 @@ class Trainer:
         """`code` is what every child must find. Default: what is on this machine now."""
         self.workload = workload
         self._timeout = timeout or math.inf
-        self._code = code or Fingerprint.of(workload.learner)
-        self._in_thread = workload.learner.traits.runs_in_thread
+        self._code = code or Fingerprint.of(workload.learner, workload.scorer)
+        self._in_thread = workload.runs_in_thread
         self._closed = threading.Event()
         self._evaluator: Evaluator | None = None
         self._compiling = threading.Lock()

@@ -21,6 +21,9 @@ def metric_names() -> list[str]:
 
 @cache
 def metric_named(name: str) -> "Metric":
+    """Of a user's own, `module:callable`, this gives only the description."""
+    if ":" in name:
+        return importlib.import_module(f"{__name__}.own").described(name)  # type: ignore[no-any-return]
     one_of("metric", name, metric_names())  # The name may come off the wire.
     metric: Metric = importlib.import_module(f"{named.__name__}.{name.replace('-', '_')}").METRIC
     return metric

@@ -9,13 +9,15 @@ from typing import TypeAlias
 import numpy as np
 
 from fullrobin.common.arrays import Floats
-from fullrobin.common.metrics.sums import sum_in_order
+from fullrobin.common.metrics.sums import portable_log, sum_in_order
 
 Loss: TypeAlias = Callable[[Floats, Floats], Floats]
 """Each row's, from the targets and the predictions. It is never negative."""
 
 LEAST_PROBABILITY = 1e-15
 """Log-loss counts a smaller probability as this, so that one certain mistake is not infinite."""
+LEAST_MEAN = 1e-15
+"""Likewise, of a predicted count."""
 
 
 def squared_miss(y: Floats, predictions: Floats) -> Floats:
@@ -24,6 +26,11 @@ def squared_miss(y: Floats, predictions: Floats) -> Floats:
 
 def absolute_miss(y: Floats, predictions: Floats) -> Floats:
     return np.abs(predictions[:, 0] - y)
+
+
+def poisson_deviance(y: Floats, predictions: Floats) -> Floats:
+    mean = np.maximum(predictions[:, 0], LEAST_MEAN)
+    return np.maximum(2 * (y * portable_log(np.where(y > 0, y / mean, 1.0)) - y + mean), 0.0)
 
 
 def mistake(y: Floats, predictions: Floats) -> Floats:
@@ -41,16 +48,17 @@ def squared_probability_miss(y: Floats, predictions: Floats) -> Floats:
     return misses[:, 1] ** 2 if predictions.shape[1] == 2 else sum_in_order(misses**2, axis=1)
 
 
-MSE, MAE, MISTAKE, LOG_LOSS, BRIER = range(5)
+MSE, MAE, MISTAKE, LOG_LOSS, BRIER, POISSON = range(6)
 
 
-def kernel_code(loss: Loss) -> int | None:
+def kernel_code(loss: Loss | None) -> int | None:
     """The number by which a kernel is told to add it up. None if no kernel can."""
-    codes: dict[Loss, int] = {
+    codes: dict[Loss | None, int] = {
         squared_miss: MSE,
         absolute_miss: MAE,
         mistake: MISTAKE,
         surprise: LOG_LOSS,
         squared_probability_miss: BRIER,
+        poisson_deviance: POISSON,
     }
     return codes.get(loss)

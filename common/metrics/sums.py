@@ -38,3 +38,13 @@ def sum_in_order(values: Floats, axis: int) -> Floats:
     if values.flags.f_contiguous and axis % values.ndim > 0 and len(values) > 1:
         return np.asarray(values.sum(axis=axis))
     return np.asarray(np.cumsum(values, axis=axis).take(-1, axis=axis))
+
+
+def portable_log(values: Floats) -> Floats:
+    """By the series of atanh, to the last digit or two. The system's own differs between machines."""
+    mantissa, exponent = np.frexp(values * 2**0.5)
+    ratio = (mantissa - 0.5**0.5) / (mantissa + 0.5**0.5)
+    series = np.zeros_like(ratio)
+    for odd in range(23, 0, -2):
+        series = series * (ratio * ratio) + 1 / odd
+    return np.asarray(2 * ratio * series + (exponent - 1) * 0.6931471805599453)

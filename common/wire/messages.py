@@ -84,6 +84,8 @@ class Open(Order, frozen=True):
     packages: dict[Text, Text] = {}
     """Both as in the learner's `Fingerprint`."""
     timeout: Seconds | None = None
+    metric: Text | None = None
+    """If it is the user's own code, which then has to be allowed too."""
 
 
 class Chunk(Order, frozen=True):

@@ -21,6 +21,8 @@ def check_backend(config: BackendConfig, workload: Workload) -> None:
     if config.workers is not None:
         if workload.learner.estimator is not None:
             raise InputError("Worker servers take only named learners, such as 'sklearn.linear_model:Ridge'.")
+        if workload.scorer and workload.scorer.function is not None:
+            raise InputError("Worker servers take only named metrics, such as 'scores:pinball'.")
         from fullrobin.coordinator.backends.cluster.backend import check_cluster
 
         check_cluster(config.workers, config.key)

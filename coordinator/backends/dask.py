@@ -6,8 +6,7 @@ from typing import Any
 
 from distributed import Client, WorkerPlugin
 
-from fullrobin.common.errors import FullrobinError
-from fullrobin.common.learners.python.fitter import describe_failure
+from fullrobin.common.errors import FullrobinError, describe_failure
 from fullrobin.common.learners.remote import Parcel, forget, keep
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import Notify, Overdue

@@ -8,9 +8,8 @@ import numpy as np
 
 from fullrobin.common.arrays import Tasks
 from fullrobin.common.cores import usable_cores
-from fullrobin.common.errors import FullrobinError
+from fullrobin.common.errors import FullrobinError, describe_failure
 from fullrobin.common.learners.python.fingerprint import Fingerprint
-from fullrobin.common.learners.python.fitter import describe_failure
 from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.learners.remote import Parcel, Reply, forget, process_name, train_slice
 from fullrobin.common.outcomes import Outcomes
@@ -29,7 +28,11 @@ class ExecutorBackend(SlicedBackend[Future[Reply]]):
         super().__init__(slots or usable_cores(), workload.grain)
         self.run = uuid.uuid4().hex
         self.parcel = Parcel(
-            workload, process_name(), KERNEL_VERSION, Fingerprint.of(workload.learner), timeout
+            workload,
+            process_name(),
+            KERNEL_VERSION,
+            Fingerprint.of(workload.learner, workload.scorer),
+            timeout,
         )
         self._executor = executor
         self._futures: dict[int, Future[Reply]] = {}

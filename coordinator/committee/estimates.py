@@ -13,9 +13,9 @@ from fullrobin.common.arrays import Bools, Floats, Ints, Tasks, evenly
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.errors import InputError
 from fullrobin.common.guess import Guess
-from fullrobin.common.metrics import metric_named
 from fullrobin.common.metrics.losses import absolute_miss, squared_miss
 from fullrobin.common.metrics.metric import Metric
+from fullrobin.common.metrics.truth import Truth
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.committee.fusers import Fusion, Resamples
 from fullrobin.coordinator.committee.plans import FULL, SPLIT, Layout
@@ -28,13 +28,13 @@ NOT_FINITE = "its predictions are not finite numbers"
 
 
 def resubstitution(full: Resamples, metric: Metric) -> float:
-    return metric.score(full.data.y, full.predictions[0])
+    return metric.score(full.data.truth, full.predictions[0])
 
 
 def pooled(folds: Resamples, metric: Metric) -> float:
     """Over every row that a model left out: a train-and-test split, or a cross-validation."""
     model, row = np.nonzero(folds.blind[folds.data.group].T)
-    return metric.score(folds.data.y[row], folds.predictions[model, row])
+    return metric.score(folds.data.truth.only(row), folds.predictions[model, row])
 
 
 def bootstrap(full: Resamples, drawn: Resamples, metric: Metric) -> float:
@@ -54,25 +54,31 @@ def b632(full: Resamples, drawn: Resamples, metric: Metric) -> float:
 def b632_plus(full: Resamples, drawn: Resamples, metric: Metric) -> float:
     """Like .632, but leaning on the held-out error as far as the model overfits."""
     apparent = resubstitution(full, metric)
-    no_information = _error(full, metric, no_information_losses(full.data.y, full.predictions[0], metric))
+    no_information = _error(full, metric, no_information_losses(full.data.truth, full.predictions[0], metric))
     gap = min(_error(full, metric, _left_out(drawn, metric)), no_information) - apparent
     overfitting = gap / (no_information - apparent) if gap > 0 else 0.0
     correction = gap * LEFT_OUT * IN_A_RESAMPLE * overfitting / (1 - LEFT_OUT * overfitting)
     return b632(full, drawn, metric) + correction
 
 
-def no_information_losses(y: Floats, predictions: Floats, metric: Metric) -> Floats:
+def no_information_losses(truth: Truth, predictions: Floats, metric: Metric) -> Floats:
     """Each target's mean loss over all the predictions, without forming the pairs."""
-    if metric.loss is squared_miss:
-        return np.asarray((y - predictions.mean()) ** 2 + predictions.var())
-    if metric.loss is absolute_miss:
-        guesses, targets = np.sort(predictions[:, 0]) - y.mean(), y - y.mean()
-        below, sums = np.searchsorted(guesses, targets), np.append(0.0, np.cumsum(guesses))
-        return np.asarray((targets * (2 * below - len(y)) + sums[-1] - 2 * sums[below]) / len(y))
+    y, shares, loss = truth.y, truth.row_weights / truth.row_weights.sum(), metric.loss
+    assert loss is not None
+    if loss is squared_miss:
+        mean = shares @ predictions[:, 0]
+        return np.asarray((y - mean) ** 2 + shares @ (predictions[:, 0] - mean) ** 2)
+    if loss is absolute_miss:
+        order = np.argsort(predictions[:, 0])
+        guesses, targets = predictions[order, 0] - y.mean(), y - y.mean()
+        below = np.searchsorted(guesses, targets)
+        share, sums = (np.append(0.0, np.cumsum(each)) for each in (shares[order], shares[order] * guesses))
+        return np.asarray(targets * (2 * share[below] - 1) + sums[-1] - 2 * sums[below])
     values = np.unique(y)
     values = values[evenly(len(values), MOST_TARGETS_PAIRED)]
-    losses = [metric.loss(np.full(len(y), one), predictions).mean() for one in values]
-    return np.asarray(np.interp(y, values, losses))
+    return np.asarray(
+        np.interp(y, values, [shares @ loss(np.full(len(y), one), predictions) for one in values])
+    )
 
 
 def _left_out(drawn: Resamples, metric: Metric) -> Floats:
@@ -81,7 +87,7 @@ def _left_out(drawn: Resamples, metric: Metric) -> Floats:
 
 
 def _error(full: Resamples, metric: Metric, losses: Floats) -> float:
-    return metric.of_losses(losses, full.data.y, full.data.classes)
+    return metric.of_losses(losses, full.data.truth)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +104,7 @@ class Sample:
     guesses: tuple[Guess, ...] = ()
     category_means: tuple[Guess, ...] = ()
     sequence: Ints | None = None
+    series: Ints | None = None
     """As in `Problem`."""
 
 
@@ -114,7 +121,7 @@ class Trained:
         self.sample, self.data, self.metric = (
             sample or Sample(),
             workload.dataset,
-            metric_named(workload.metric),
+            workload.measure,
         )
         if self.sample.levels is not None:
             self.data = replace(self.data, y=self.sample.levels[0], latest=self.sample.levels[1])
@@ -167,18 +174,17 @@ class Trained:
     def levels(self) -> Floats | None:
         """The tested rows' latest values, where misses grow in proportion to them."""
         data = self.data
-        return (
-            np.abs(data.latest[self.tested_rows])
-            if data.changes and self.layout.stages and data.latest is not None
-            else None
-        )
+        # Any other metric has a scale of its own.
+        grow = data.changes and self.layout.stages and self.metric.loss is not None
+        return np.abs(data.latest[self.tested_rows]) if grow and data.latest is not None else None
 
     def _at_the_latest_level(self, held_out: Floats) -> float:
         """Their error. Relative changes miss in proportion to the level, so it is quoted at the latest."""
         rows, moments, power, scale = self.tested_rows, self.sample.moments, self.metric.power, np.ones(1)
         if self.levels is not None and moments is not None:
             scale = (self.levels[moments[rows] == moments[-1]] ** power).mean() ** (1 / power) / self.levels
-        return self.metric.score(self.data.y[rows] * scale, held_out * scale[:, None])
+        truth = self.data.truth.only(rows)
+        return self.metric.score(replace(truth, y=truth.y * scale), held_out * scale[:, None])
 
     def resamples(self, tasks: Tasks) -> Resamples | None:
         """Those of the tasks that did not fail, once all have been tried."""
@@ -196,6 +202,7 @@ class Trained:
         cv, group_cv, drawn = map(self._covering, ("cv", "group-cv", "bootstrap"))
         corrections = {"bootstrap": bootstrap, "b632": b632, "b632_plus": b632_plus}
         held_out = self.held_out
+        drawn = drawn if metric.loss else None  # They mix the losses of single rows.
         return {
             "resubstitution": resubstitution(full, metric) if full else None,
             "train_test": pooled(split, metric) if split else None,

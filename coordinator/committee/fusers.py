@@ -35,7 +35,7 @@ class Resamples:
 
     def losses(self, metric: Metric) -> Floats:
         """Models by rows."""
-        return np.array([metric.loss(self.data.y, predicted) for predicted in self.predictions])
+        return np.array([metric.losses(self.data.truth, predicted) for predicted in self.predictions])
 
 
 TRIMMED_SHARE = 0.1
@@ -123,7 +123,8 @@ class Fusion:
     def _errors(self) -> Floats:
         data = self._data
         truth = np.eye(data.classes)[data.y.astype(np.int64)] if data.classes else data.y[:, None]
-        return self.members.predictions - truth
+        misses = self.members.predictions - truth
+        return misses if data.weights is None else misses * np.sqrt(data.weights)[:, None]
 
     @property
     def _ridge(self) -> float:

@@ -23,7 +23,7 @@ class HeldOut:
     def predictions(self) -> Predictions | None:
         """None until every tested row has one."""
         values = self._trained.held_out
-        return None if values is None else Predictions(self._rows, values)
+        return None if values is None else self._cv.with_baseline(Predictions(self._rows, values))
 
     @property
     def baseline(self) -> Predictions:
@@ -42,7 +42,7 @@ class HeldOut:
     @cached_property
     def _cv(self) -> CrossValidation:
         """Like a member, a guess is fitted without a row's group, or on earlier rows."""
-        trained, sample = self._trained, self._trained.sample
+        trained = self._trained
         data, rows, stages = trained.data, trained.tested_rows, trained.layout.stages
         if stages:
             drawn = np.array(
@@ -53,8 +53,7 @@ class HeldOut:
             drawn = trained.workload.decode(trained.layout.tasks("cv")).counts > 0
             places = [np.flatnonzero(~one[data.group]) for one in drawn]
         draws = data.splits.draws(drawn.astype(np.uint16), ~drawn)
-        problem = Problem(data, self._labels, guesses=sample.guesses, category_means=sample.category_means)
-        cv = CrossValidation(problem, trained.metric, rows, self._rows, draws, places, self._pairs)
+        cv = CrossValidation(self._problem, trained.metric, rows, self._rows, draws, places, self._pairs)
         if trained.levels is None:
             return cv
         # As shares of the level. No figure in the target's units would hold once the level has moved on.
@@ -80,25 +79,30 @@ class HeldOut:
         for (a, b), tested in zip(pairs.folds, pairs.tested, strict=True):
             rows = np.flatnonzero(tested[data.group])
             fused = predictions[np.ix_(blind[a] & blind[b], rows)].mean(axis=0)
-            cube.append(metric.summed_losses(data.y[rows], fused, data.group[rows], data.groups))
+            cube.append(metric.summed_losses(data.truth.only(rows), fused, data.group[rows], data.groups))
         return pairs.refits(np.array(cube))
 
     @cached_property
     def _rows(self) -> TestedRows:
-        trained = self._trained
-        data, rows, sample = trained.data, trained.tested_rows, trained.sample
-        is_walk = bool(trained.layout.stages)
-        scope: Scope = "later periods" if is_walk else "new groups" if data.groups < len(rows) else "new rows"
-        return TestedRows(
-            y=data.y[rows],
-            classes=data.classes,
-            group=data.group[rows],
-            group_names=self._labels.groups,
-            numbers=rows if sample.row_numbers is None else sample.row_numbers[rows],
-            scope=scope,
-            is_binary=data.is_binary,
-            time=(rows if is_walk else None) if sample.moments is None else sample.moments[rows],
-            sequence=None if sample.sequence is None else sample.sequence[rows],
-            horizon=None if data.latest is None else sample.horizon,
-            folds=None if is_walk else Units.groups(data.group),
+        trained, problem = self._trained, self._problem
+        rows = TestedRows.of(problem, trained.tested_rows)
+        if not trained.layout.stages:
+            return replace(rows, folds=Units.groups(trained.data.group))
+        return replace(rows, time=trained.tested_rows) if rows.time is None else rows
+
+    @cached_property
+    def _problem(self) -> Problem:
+        data, sample = self._trained.data, self._trained.sample
+        scope: Scope = "new groups" if data.groups < len(data.y) else "new rows"
+        return Problem(
+            data,
+            self._labels,
+            "later periods" if self._trained.layout.stages else scope,
+            sample.row_numbers,
+            sample.moments,
+            sample.horizon,
+            sample.guesses,
+            sample.category_means,
+            sample.sequence,
+            sample.series,
         )

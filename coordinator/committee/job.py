@@ -10,15 +10,17 @@ from fullrobin.common.dataset import Dataset, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.evaluate import check_learner, model_width
 from fullrobin.common.limits import MAX_COMMITTEE_ROWS, MAX_NUMBERS, MAX_NUMBERS_EACH
+from fullrobin.common.metrics.choice import metric_for
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import Notify
 from fullrobin.coordinator.committee.estimates import Sample
 from fullrobin.coordinator.committee.plans import draw_plan, least_trainings
-from fullrobin.coordinator.committee.summary import Committee, conclude
-from fullrobin.coordinator.engine.identity import identify
+from fullrobin.coordinator.committee.summary import Committee, conclude, scores_of
+from fullrobin.coordinator.engine.identity import identify, users_baseline
 from fullrobin.coordinator.engine.lifecycle import Job
 from fullrobin.coordinator.engine.search import FixedSearch, Search
 from fullrobin.coordinator.engine.store import Store
+from fullrobin.coordinator.evaluation.rivals import check_baseline
 
 
 class CommitteeJob(Job[Committee]):
@@ -41,12 +43,18 @@ class CommitteeJob(Job[Committee]):
                 f"A committee takes up to {MAX_COMMITTEE_ROWS:,} rows, and the table has {len(data.y):,}. "
                 "With so many, plain test rows give a good estimate: see `fullrobin run`."
             )
-        check_learner(learner)
+        check_learner(learner, data.weights is not None)
         # Spelt out, so that stored weights keep their meaning when a default changes.
         learner = replace(learner, params=learner.settings())
         config = replace(config, learner=learner).settled(data.groups, data.classes)
+        metric = metric_for(config.loss, problem)
+        config = replace(config, loss=metric.name)
+        if metric.is_of_counts and config.fuser == "olc":
+            raise InputError("The fuser olc can predict a negative count. Choose another, or another metric.")
         _check_size(data, config)
         plan, layout = draw_plan(data, config, learner.seed)
+        tested = np.arange(layout.stages[0].first_row if layout.stages else 0, len(data.y))
+        check_baseline(problem, metric, tested)
         sample = Sample(
             problem.row_numbers,
             problem.moments,
@@ -54,15 +62,16 @@ class CommitteeJob(Job[Committee]):
             guesses=problem.guesses,
             category_means=problem.category_means,
             sequence=problem.sequence,
+            series=problem.series,
         )
         if problem.labels.target in problem.labels.differenced and data.latest is not None:
             sample = replace(sample, levels=(data.y, data.latest))
             data = replace(data, y=data.y - data.latest, latest=None)
-        self.workload = Workload(data, learner, str(config.loss), plan, keep_models=True)
+        self.workload = Workload(data, learner, metric.name, plan, keep_models=True, own_metric=metric.own)
         self.typical_tasks = np.linspace(0, len(plan) - 1, 5).astype(np.int64)
-        self.identity = identify(self.workload, problem.labels, config, options)
+        self.identity = identify(self.workload, problem.labels, config, options, **users_baseline(problem))
         self.entries = {
-            "workload": replace(self.workload, learner=learner.named),
+            "workload": self.workload.named,
             "config": replace(config, learner=learner.named),
             "layout": layout,
             "sample": sample,
@@ -70,6 +79,8 @@ class CommitteeJob(Job[Committee]):
             "encoding": encoding,
             "command": command,
         }
+        if metric.own:  # This also tries it on the simple guesses, before anything is trained.
+            self.entries["scores"] = scores_of(self.new_store(), self.workload)
 
     def search(self, store: Store, notify: Notify) -> tuple[Search, None]:
         search = FixedSearch(np.arange(self.workload.task_count), "training the committee")
@@ -77,6 +88,9 @@ class CommitteeJob(Job[Committee]):
         return search, None
 
     def conclude(self, store: Store) -> Committee:
+        if self.workload.own_metric:
+            store.put("scores", scores_of(store, self.workload))
+            store.commit()
         return conclude(store, self.workload)
 
 

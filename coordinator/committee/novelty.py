@@ -24,13 +24,17 @@ class Column(Protocol):
     def column(self) -> str: ...
     @property
     def categories(self) -> Sequence[str]: ...
+    @property
+    def known(self) -> bool:
+        """Then it has no lags."""
 
 
 class Novelty:
     def __init__(self, data: Dataset, columns: Sequence[Column], differenced: bool) -> None:
         """`differenced` says that a forecast's inputs leave out its level."""
         widths = np.array([len(one.categories) or 1 for one in columns])
-        widths *= data.x.shape[1] // widths.sum()
+        lagged = np.array([not one.known for one in columns])
+        widths[lagged] *= (data.x.shape[1] - widths[~lagged].sum()) // widths[lagged].sum()
         self._columns, self._firsts = columns, np.cumsum(widths) - widths
         self._is_category = np.array([bool(one.categories) for one in columns])
         self._is_number = np.repeat(~self._is_category, widths)

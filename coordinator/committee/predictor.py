@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
-from fullrobin.common.errors import FullrobinError, InputError
+from fullrobin.common.errors import FullrobinError, InputError, describe_failure
 from fullrobin.common.frame import Frame
 from fullrobin.common.learners.evaluate import load_kernel
 from fullrobin.common.learners.fitted import WeightsFitter
-from fullrobin.common.learners.python.fitter import PythonFitter, describe_failure
+from fullrobin.common.learners.python.fitter import PythonFitter
 from fullrobin.common.learners.python.preparation import RawColumns, take
 from fullrobin.coordinator.committee.estimates import Trained
 from fullrobin.coordinator.committee.fusers import Fusion
@@ -183,6 +183,8 @@ class Predictor:
                     for each, some in self._in_parts(x, latest, frame, len(group))
                 ]
             )
+        if trained.metric.is_of_counts:
+            bounds = bounds.clip(0)
         bounds[np.array(self.unlike_training(x, latest)) != ""] = np.nan
         return bounds
 

@@ -8,6 +8,7 @@ from fullrobin.common import VERSION
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Labels
 from fullrobin.common.errors import InputError
+from fullrobin.common.metrics.metric import Score
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import COORDINATOR
 from fullrobin.coordinator.committee.diagnostics import Diagnostics, diagnose
@@ -62,6 +63,10 @@ class CommitteeSummary(About):
     workers: list[WorkerTally]
     coordinator_trained: int
 
+    @property
+    def metric(self) -> str:
+        return self.loss
+
 
 @dataclass(frozen=True, eq=False)
 class Committee:
@@ -72,6 +77,29 @@ class Committee:
     """For predictions.csv. None until every tested row has one, or if the rows have no numbers."""
 
 
+@dataclass(frozen=True)
+class Scores:
+    """All that takes the metric to work out. They are stored if that is the user's own code."""
+
+    verdict: Verdict | None
+    baseline: str
+    baseline_error: float
+    estimates: dict[str, float | None]
+    shown_as: Score | None
+
+
+def scores_of(store: Store, workload: Workload) -> Scores:
+    trained = stored_members(store, workload)
+    return _scores(trained, HeldOut(trained, store.get("labels", Labels)))
+
+
+def _scores(trained: Trained, held_out: HeldOut) -> Scores:
+    baseline, metric = held_out.baseline, trained.metric
+    return Scores(
+        held_out.verdict, baseline.name, baseline.error(metric), trained.estimates(), metric.shown_as
+    )
+
+
 def stored_members(store: Store, workload: Workload | None = None) -> Trained:
     """`workload` takes the stored one's place where its learner is an object, which no store keeps."""
     if store.kind != "committee":
@@ -79,7 +107,8 @@ def stored_members(store: Store, workload: Workload | None = None) -> Trained:
     if workload is None:
         workload = store.get("workload", Workload)
         # JSON in the place of an object would get past the allowlist, which goes by the name.
-        workload = replace(workload, learner=workload.learner.named)
+        # And a metric that the folder names is never run: its figures were stored.
+        workload = replace(workload.named, own_metric=None)
     layout, data = store.get("layout", Layout), workload.dataset
     if workload.plan is None or not layout.trainings == workload.task_count == len(store.results.done):
         raise InputError("The stored committee is damaged: its resamples do not fit its job.")
@@ -92,20 +121,22 @@ def conclude(store: Store, workload: Workload | None = None) -> Committee:
     trained = stored_members(store, workload)
     labels = store.get("labels", Labels)
     held_out = HeldOut(trained, labels)
-    predictions = None if trained.sample.row_numbers is None else held_out.predictions
-    return Committee(_summarise(store, trained, labels, held_out), trained, diagnose(trained), predictions)
+    scores = store.find("scores", Scores) or _scores(trained, held_out)
+    can_be_written = trained.sample.row_numbers is not None and trained.metric.needs != "anything"
+    predictions = held_out.predictions if can_be_written else None
+    return Committee(_summarise(store, trained, labels, scores), trained, diagnose(trained), predictions)
 
 
-def _summarise(store: Store, trained: Trained, labels: Labels, held_out: HeldOut) -> CommitteeSummary:
+def _summarise(store: Store, trained: Trained, labels: Labels, scores: Scores) -> CommitteeSummary:
     data, learner, loss = trained.data, trained.workload.learner, trained.workload.metric
     effort, config = store.get("effort", Effort), trained.config
     command = store.get("command", str | None)  # type: ignore[arg-type]
     trainers = trained.results.trained_by()
-    baseline = held_out.baseline
+    horizon = None if data.latest is None else trained.sample.horizon
     return CommitteeSummary(
-        **vars(About.of(labels, VERSION, command, baseline.rows.horizon)),
+        **vars(About.of(labels, VERSION, command, horizon, scores.shown_as)),
         finished=not trained.pending,
-        verdict=held_out.verdict,
+        verdict=scores.verdict,
         rows=len(data.y),
         resampled=data.groups,
         resampled_unit="row" if data.groups == len(data.y) else "group" if data.latest is None else "block",
@@ -123,9 +154,9 @@ def _summarise(store: Store, trained: Trained, labels: Labels, held_out: HeldOut
         models={name: getattr(trained.layout, name) for name in ("cv", "group_cv", "bootstrap")},
         fuser=config.fuser,
         loss=loss,
-        baseline=baseline.name,
-        baseline_error=baseline.error(trained.metric),
-        estimates=trained.estimates(),
+        baseline=scores.baseline,
+        baseline_error=scores.baseline_error,
+        estimates=scores.estimates,
         trainings=trained.workload.task_count - trained.pending,
         pending=trained.pending,
         failed=len(trained.failures),

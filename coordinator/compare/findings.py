@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,21 @@ from fullrobin.common.metrics import metric_named
 from fullrobin.common.metrics.sums import sum_over
 from fullrobin.coordinator.compare.models import Model
 from fullrobin.coordinator.compare.plan import Plan
-from fullrobin.coordinator.compare.summary import InputValue, Pair, Selection
+from fullrobin.coordinator.compare.summary import InputValue
 from fullrobin.coordinator.engine.results import Results
-from fullrobin.coordinator.evaluation.gain import Gain, gain_over
-from fullrobin.coordinator.evaluation.intervals import RISK, TIE, Interval, share_interval
+from fullrobin.coordinator.evaluation.contest import (
+    NO_CHOICE,
+    Contest,
+    Pair,
+    Selection,
+    as_chosen,
+    first_lowest,
+    p_value,
+    unless_lucky,
+)
+from fullrobin.coordinator.evaluation.intervals import RISK, TIE, share_interval
 from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-
-MANY_TRIED = "one of so many models could do as well by luck"
-NO_CHOICE = "too few groups to choose a model by"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,94 +59,43 @@ class Trial:
         return trial
 
 
-class Contest:
-    """Every model against every other, on the verdict's splits. Models are numbered as the trials are."""
+def pairs(plan: Plan, contest: Contest, trials: Sequence[Trial]) -> list[Pair]:
+    """With the share of the subsets that the first of each wins."""
+    found, subsets = [], plan.validation.data.splits.subsets
+    for (a, b), pair in contest.pairs().items():
+        first, second = trials[a].subsets, trials[b].subsets
+        if first is None or second is None or not (both := int(np.isfinite(first + second).sum())):
+            found.append(pair)
+            continue
+        wins = int(np.count_nonzero(first < second * (1 - TIE)))
+        interval = None if len(first) == subsets else share_interval(wins, both, subsets)
+        found.append(replace(pair, share=wins / both, share_interval=interval))
+    return found
 
-    def __init__(self, plan: Plan, trials: Sequence[Trial]) -> None:
-        self._validation, self._trials = plan.validation, trials
-        self._names = [trial.model.name for trial in trials]
-        errors = np.array([trial.predictions.error(self._validation.metric) for trial in trials])
-        self._best, self._ranking = int(_first_lowest(errors)), np.argsort(errors, kind="stable").tolist()
-        self._duels = {pair: self._duel(*pair) for pair in combinations(range(len(trials)), 2)}
 
-    @property
-    def best(self) -> str:
-        return self._names[self._best]
-
-    def tied_with_best(self) -> list[str]:
-        """Bonferroni's bound over all pairs of the models that are still in, since any might have led."""
-        rivals = [model for model in self._ranking if model != self._best]
-        while rivals:
-            bar = RISK / (len(rivals) * (len(rivals) + 1) / 2)
-            tied = [
-                model
-                for model in rivals
-                if _p_value(self._duels[min(self._best, model), max(self._best, model)]) > bar
-            ]
-            if tied == rivals:
-                break
-            rivals = tied
-        return [self._names[model] for model in rivals]
-
-    def behind_in_every_group(self) -> list[str]:
-        groups = len(self._validation.tested_groups)
-        return [
-            self._names[model]
-            for model in self._ranking
-            if groups > 1 and model != self._best and self._duel(self._best, model).groups_won == groups
-        ]
-
-    def pairs(self) -> list[Pair]:
-        return [
-            Pair(
-                self._names[a],
-                self._names[b],
-                gain.answer,
-                gain.gain or 0.0,
-                gain.gain_interval,
-                *self._share(a, b),
-                gain.groups_won,
-                gain.groups_lost,
-            )
-            for (a, b), gain in self._duels.items()
-        ]
-
-    def input_values(self) -> list[InputValue]:
-        """Each model that drops inputs against the one that has them, allowing for their number (Holm)."""
-        models = [replace(trial.model, name="") for trial in self._trials]
-        duels = {
-            (whole, less): self._duel(whole, less)
-            for less, model in enumerate(models)
-            if model.drop and replace(model, drop=()) in models
-            for whole in [models.index(replace(model, drop=()))]
-        }
-        chances = np.sort([_p_value(gain) for gain in duels.values()])
-        bar = np.append(chances[chances * np.arange(len(chances), 0, -1) > RISK], np.inf)[0]
-        return [
-            InputValue(
-                self._names[whole],
-                list(models[less].drop),
-                "unclear" if _p_value(gain) >= bar else "matters" if gain.answer == "better" else "harms",
-                gain.gain or 0.0,
-                gain.gain_interval,
-                gain.groups_won,
-                gain.groups_lost,
-            )
-            for (whole, less), gain in duels.items()
-        ]
-
-    def _duel(self, a: int, b: int) -> Gain:
-        return gain_over(self._trials[a].predictions, self._trials[b].predictions, self._validation.metric)
-
-    def _share(self, a: int, b: int) -> tuple[float | None, Interval | None]:
-        first, second = self._trials[a].subsets, self._trials[b].subsets
-        if first is None or second is None or not (both := np.count_nonzero(np.isfinite(first + second))):
-            return None, None
-        wins, subsets = (
-            int(np.count_nonzero(first < second * (1 - TIE))),
-            self._validation.data.splits.subsets,
+def input_values(contest: Contest, trials: Sequence[Trial]) -> list[InputValue]:
+    """Each model that drops inputs against the one that has them, allowing for their number (Holm)."""
+    models = [replace(trial.model, name="") for trial in trials]
+    duels = {
+        (whole, less): contest.duel(whole, less)
+        for less, model in enumerate(models)
+        if model.drop and replace(model, drop=()) in models
+        for whole in [models.index(replace(model, drop=()))]
+    }
+    chances = np.sort([p_value(gain) for gain in duels.values()])
+    bar = np.append(chances[chances * np.arange(len(chances), 0, -1) > RISK], np.inf)[0]
+    return [
+        InputValue(
+            contest.names[whole],
+            list(models[less].drop),
+            "unclear" if p_value(gain) >= bar else "matters" if gain.answer == "better" else "harms",
+            gain.gain or 0.0,
+            gain.gain_interval,
+            gain.groups_won,
+            gain.groups_lost,
         )
-        return wins / int(both), None if len(first) == subsets else share_interval(wins, int(both), subsets)
+        for (whole, less), gain in duels.items()
+    ]
 
 
 def select(plan: Plan, trials: Sequence[Trial]) -> tuple[Selection, Predictions | None]:
@@ -151,41 +105,27 @@ def select(plan: Plan, trials: Sequence[Trial]) -> tuple[Selection, Predictions 
         unknown = Selection(**vars(validation.judge(None)))
         return replace(unknown, reason=NO_CHOICE) if trials else unknown, None
     inner = np.array([_mean_over_groups(plan, trial.inner, plan.has_say) for trial in trials])
-    chosen = _first_lowest(inner)[plan.choice_of_group]
+    chosen = first_lowest(inner)[plan.choice_of_group]
     predictions = _as_chosen(trials, chosen)
     selection = Selection(
         **vars(validation.judge(predictions)),
         chosen=[trials[model].model.name for model in chosen[validation.tested_groups]],
         **_overfitting(plan, trials),
     )
-    # A model that is lucky by a wide margin is chosen for every group, so nesting does not expose it.
-    if selection.answer == "better" and not _any_beats_the_baseline(plan, trials):
-        selection = replace(selection, answer="unclear", reason=MANY_TRIED)
-    return selection, predictions
+    each = (validation.judge(trial.predictions) for trial in trials)
+    return unless_lucky(selection, each, len(trials)), validation.cv.with_baseline(predictions)
 
 
 def _as_chosen(trials: Sequence[Trial], chosen: Ints) -> Predictions:
     """Those of the model that is `chosen` for each group."""
     first = trials[0].predictions
-    of_row, values, classes = chosen[first.rows.group], first.values.copy(), first.classes.copy()
-    for model in np.unique(of_row):
-        its, rows = trials[model].predictions, of_row == model
-        values[rows], classes[rows] = its.values[rows], its.classes[rows]
-    refits = None
-    if first.refits is not None:  # Then a choice's cells are those of the study without its unit.
-        refits = np.sum([trials[model].inner[:, group] for group, model in enumerate(chosen)], axis=0)
-    return Predictions(first.rows, values, classes, refits)
-
-
-def _any_beats_the_baseline(plan: Plan, trials: Sequence[Trial]) -> bool:
-    """By Simes's test, which one very clear gain passes, and so do many that are barely clear."""
-    verdicts = (plan.validation.judge(trial.predictions) for trial in trials)
-    chances = sorted(_p_value(each) for each in verdicts if each.answer == "better")
-    return any(chance <= RISK * rank / len(trials) for rank, chance in enumerate(chances, 1))
-
-
-def _p_value(gain: Gain) -> float:
-    return 1.0 if gain.p_value is None else gain.p_value
+    found = as_chosen([trial.predictions for trial in trials], chosen[first.rows.group])
+    if first.refits is None:
+        return found
+    # A choice's cells are those of the study without its unit.
+    return replace(
+        found, refits=np.sum([trials[model].inner[:, at] for at, model in enumerate(chosen)], axis=0)
+    )
 
 
 def _overfitting(plan: Plan, trials: Sequence[Trial]) -> dict[str, Any]:
@@ -198,7 +138,7 @@ def _overfitting(plan: Plan, trials: Sequence[Trial]) -> dict[str, Any]:
     if not usable.any():
         return {}
     outside = outside[:, usable]
-    own = np.take_along_axis(outside, _first_lowest(inside[:, usable])[None], axis=0)
+    own = np.take_along_axis(outside, first_lowest(inside[:, usable])[None], axis=0)
     ahead, behind = (outside < own * (1 - TIE)).sum(axis=0), (own < outside * (1 - TIE)).sum(axis=0)
     overfit, halves = float((np.sign(ahead - behind) + 1).sum() / 2), int(usable.sum())
     interval = None
@@ -213,16 +153,15 @@ def _overfitting(plan: Plan, trials: Sequence[Trial]) -> dict[str, Any]:
 def _mean_over_groups(plan: Plan, losses: Floats, counted: Bools) -> Floats:
     """Each group counts alike, as each fold does in scikit-learn's searches. Infinite where none counts."""
     # Dividing by each group's own size of target would hand the choice to the group with the smallest.
-    metric = metric_named(plan.validation.metric.unscaled or plan.validation.metric.name)
-    errors = np.where(counted, metric.errors(losses, _totals(plan)), 0.0).sum(axis=1)
+    metric, totals = plan.validation.metric, _totals(plan)
+    metric, counted = (
+        metric_named(metric.unscaled) if metric.unscaled else metric,
+        counted & totals[:, :-1].any(axis=1),
+    )
+    errors = np.where(counted, metric.errors(losses, totals), 0.0).sum(axis=1)
     return np.where(counted.any(axis=1), errors / np.maximum(counted.sum(axis=1), 1), np.inf)
 
 
 def _totals(plan: Plan) -> Floats:
     data = plan.validation.data
-    return plan.validation.metric.totals(data.y, data.classes, data.group, data.groups)
-
-
-def _first_lowest(errors: Floats) -> Ints:
-    """Along the first axis. Of equals, the one that was given first."""
-    return np.asarray((errors <= errors.min(axis=0) * (1 + TIE)).argmax(axis=0))
+    return plan.validation.metric.totals(data.truth, data.group, data.groups)

@@ -22,7 +22,7 @@ from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_CELLS
 from fullrobin.common.outcomes import Schema
 from fullrobin.coordinator.backends.base import Notify
-from fullrobin.coordinator.compare.findings import Contest, Trial, select
+from fullrobin.coordinator.compare.findings import Trial, input_values, pairs, select
 from fullrobin.coordinator.compare.models import Defaults, Grid, Model, expand, naming
 from fullrobin.coordinator.compare.plan import Plan
 from fullrobin.coordinator.compare.relay import Relay
@@ -33,8 +33,9 @@ from fullrobin.coordinator.engine.lifecycle import BaseJob, Job, carry_out
 from fullrobin.coordinator.engine.progress import Watcher
 from fullrobin.coordinator.engine.search import FixedSearch, Search
 from fullrobin.coordinator.engine.store import STORE_NAME, Store
+from fullrobin.coordinator.evaluation.contest import Contest, Standing
 from fullrobin.coordinator.evaluation.predictions import Predictions
-from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict
+from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict, judge_each_group, judge_each_series
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.coordinator.roundrobin.job import RoundRobin
 
@@ -191,15 +192,20 @@ class ComparisonJob(BaseJob[Compared]):
         if not trials:
             self._save(store, selection=selection)
             return
-        contest = Contest(self.plan, trials)
+        contest = Contest(
+            {trial.model.name: trial.predictions for trial in trials}, self.plan.validation.metric
+        )
+        chosen, cv = self._held_out, self.plan.validation.cv
         self._save(
             store,
             selection=selection,
+            by_group=judge_each_group(chosen, cv.rivals[0], cv.metric) if chosen else [],
+            by_series=judge_each_series(chosen, cv.rivals[0], cv.metric) if chosen else [],
             best=contest.best,
             tied_with_best=contest.tied_with_best(),
             behind_in_every_group=contest.behind_in_every_group(),
-            pairs=contest.pairs(),
-            input_values=contest.input_values(),
+            pairs=pairs(self.plan, contest, trials),
+            input_values=input_values(contest, trials),
         )
 
     def _save(self, store: Store, **findings: Any) -> None:
@@ -229,10 +235,8 @@ class _Opening(Job[Store]):
 
 
 def _verdict_of(store: Store) -> dict[str, Any]:
-    verdict = store.get("verdict", Verdict)
-    shared = ("answer", "error", "error_interval", "gain", "gain_interval", "reason")
     by_group = [each.error for each in store.get("by_group", list[GroupResult])]
-    return {name: getattr(verdict, name) for name in shared} | {"errors_by_group": by_group}
+    return Standing.figures(store.get("verdict", Verdict)) | {"errors_by_group": by_group}
 
 
 def _folder_name(model: str, others: Sequence[str]) -> str:
@@ -259,7 +263,7 @@ def _blank_summary(whole: RoundRobin, models: Sequence[Model], command: str | No
             )
             for model in models
         ],
-        **vars(About.of(labels, VERSION, command, record.horizon)),
+        **vars(About.of(labels, VERSION, command, record.horizon, record.score)),
         groups=list(labels.groups),
         test_groups=list(labels.test_groups),
         scope=validation.scope,

@@ -18,10 +18,9 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
 from fullrobin.common.workload import Folds, members
 from fullrobin.coordinator.engine.results import Results
-from fullrobin.coordinator.evaluation.refits import MOST_FOLDS
+from fullrobin.coordinator.evaluation.refits import MOST_FOLDS, content_order
 from fullrobin.coordinator.rng import rng
 from fullrobin.coordinator.roundrobin.job import RoundRobin, Shared
-from fullrobin.coordinator.roundrobin.validation import content_order
 
 DRAWN_HALVES = 40
 FOLDS_IN_A_HALF = 10

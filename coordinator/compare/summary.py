@@ -3,30 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from fullrobin.common.dataset import Scope
-from fullrobin.coordinator.engine.about import About
+from fullrobin.coordinator.engine.about import Ranking
 from fullrobin.coordinator.engine.store import Store
-from fullrobin.coordinator.evaluation.gain import Answer
+from fullrobin.coordinator.evaluation.contest import Standing
 from fullrobin.coordinator.evaluation.intervals import Interval
 from fullrobin.coordinator.evaluation.predictions import Predictions
-from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelResult:
-    """A model's own verdict, as if it were the only one tried. Its figures are None until it has one."""
-
-    name: str
-    answer: Answer | None = None
-    error: float | None = None
-    error_interval: Interval | None = None
-    gain: float | None = None
-    """Over the baseline."""
-    gain_interval: Interval | None = None
-    reason: str | None = None
-    errors_by_group: list[float | None] = field(default_factory=list)
-    """On each of `tested_groups`."""
+class ModelResult(Standing):
     passed_share: float | None = None
     passed_share_interval: Interval | None = None
     finished: bool = False
@@ -38,26 +24,6 @@ class ModelResult:
     seed: int
     lags: int | None
     drop: list[str]
-
-
-@dataclass(frozen=True)
-class Pair:
-    """Taken alone, with no allowance for the other pairs."""
-
-    a: str
-    b: str
-    answer: Answer
-    """Of a against b."""
-    gain: float
-    """The error of b less that of a."""
-    gain_interval: Interval | None
-    share: float | None
-    """Of the subsets, those in which a has the lower error."""
-    share_interval: Interval | None
-    """None where every subset was measured."""
-    groups_won: int | None = None
-    groups_lost: int | None = None
-    """In how many of the tested groups a has the lower error, and the higher."""
 
 
 @dataclass(frozen=True)
@@ -76,18 +42,6 @@ class InputValue:
     """In how many of the tested groups the error is lower with them, and higher."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Selection(Verdict):
-    """The verdict on choosing a model by cross-validation and then using it."""
-
-    chosen: list[str] = field(default_factory=list)
-    """The model for each of `tested_groups`."""
-    overfit_probability: float | None = None
-    overfit_interval: Interval | None = None
-    """Set when the half-size subsets are a sample."""
-    halves: int = 0
-
-
 @dataclass(frozen=True)
 class ModelFailure:
     model: str
@@ -97,38 +51,18 @@ class ModelFailure:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ComparisonSummary(About):
-    selection: Selection | None = None
-    """None until every model has its verdict, and so are the findings that follow."""
-    best: str | None = None
-    tied_with_best: list[str] = field(default_factory=list)
-    """The other models that cannot be told from it, the lowest error first."""
-    behind_in_every_group: list[str] = field(default_factory=list)
-    """Those with a higher error than the best in each of several tested groups, which may yet be too few."""
+class ComparisonSummary(Ranking):
     models: list[ModelResult]
-    pairs: list[Pair] = field(default_factory=list)
     input_values: list[InputValue] = field(default_factory=list)
     tried_earlier: list[str] = field(default_factory=list)
     """Models that the folder holds, but that are no part of this comparison."""
     finished: bool = False
     groups: list[str]
     test_groups: list[str]
-    scope: Scope
-    tested_groups: list[str]
-    rows: int
-    """How many were tested."""
-    metric: str
-    baseline: str
-    baseline_error: float
     search: str
     trainings: int = 0
     seconds: float = 0.0
     failures: list[ModelFailure] = field(default_factory=list)
-
-    @property
-    def ranked(self) -> list[ModelResult]:
-        """The lowest error first, and those with none last."""
-        return sorted(self.models, key=lambda model: (model.error is None, model.error or 0.0))
 
 
 @dataclass(frozen=True)

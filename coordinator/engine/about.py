@@ -1,8 +1,12 @@
 """What every summary.json says of its job and its table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from fullrobin.common.dataset import Labels, Leak
+from fullrobin.common.dataset import Labels, Leak, Scope
+from fullrobin.common.metrics.metric import Score
+from fullrobin.coordinator.evaluation.contest import Pair, Selection, Standing
+from fullrobin.coordinator.evaluation.verdict import GroupResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,10 +30,20 @@ class About:
     """The inputs among the leaks."""
     leaks: list[Leak] = field(default_factory=list)
     vouched: list[str] = field(default_factory=list)
+    weights: str | None = None
+    baseline_column: str | None = None
+    known: list[str] = field(default_factory=list)
+    score: Score | None = None
+    """How errors are shown, if people know the metric by another figure."""
 
     @staticmethod
     def of(
-        labels: Labels, version: str, command: str | None, horizon: int | None, withheld: str | None = None
+        labels: Labels,
+        version: str,
+        command: str | None,
+        horizon: int | None,
+        score: Score | None,
+        withheld: str | None = None,
     ) -> "About":
         return About(
             version=version,
@@ -46,4 +60,38 @@ class About:
             giveaways=[leak.name for leak in labels.all_leaks if leak.kind in ("copy", "blank")],
             leaks=labels.all_leaks,
             vouched=list(labels.vouched),
+            weights=labels.weights,
+            baseline_column=labels.baseline,
+            known=list(labels.known),
+            score=score,
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking(About):
+    """What it says where several models meet the same rows."""
+
+    selection: Selection | None = None
+    """None until every model has its verdict, and so are the findings that follow."""
+    best: str | None = None
+    tied_with_best: list[str] = field(default_factory=list)
+    """The other models that cannot be told from it, the lowest error first."""
+    behind_in_every_group: list[str] = field(default_factory=list)
+    """Those with a higher error than the best in each of several tested groups, which may yet be too few."""
+    models: Sequence[Standing]
+    pairs: list[Pair] = field(default_factory=list)
+    by_group: list[GroupResult] = field(default_factory=list)
+    by_series: list[GroupResult] = field(default_factory=list)
+    """Both of the predictions that the verdict is on."""
+    scope: Scope
+    tested_groups: list[str]
+    rows: int
+    """How many were tested."""
+    metric: str
+    baseline: str
+    baseline_error: float
+
+    @property
+    def ranked(self) -> list[Standing]:
+        """The lowest error first, and those with none last."""
+        return sorted(self.models, key=lambda model: (model.error is None, model.error or 0.0))

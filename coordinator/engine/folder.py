@@ -13,7 +13,8 @@ from fullrobin.coordinator.engine.identity import Identity
 from fullrobin.coordinator.engine.store import STORE_NAME
 
 LOCK_NAME = ".fullrobin.lock"
-OUTPUT_NAMES = ("subsets.csv", "predictions.csv", "summary.json", "report.html")
+REPORT_NAMES = ("summary.json", "report.html")
+OUTPUT_NAMES = ("subsets.csv", "predictions.csv", *REPORT_NAMES)
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 

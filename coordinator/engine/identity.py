@@ -8,10 +8,11 @@ from typing import Any
 
 import msgspec
 
-from fullrobin.common.dataset import Labels
+from fullrobin.common.dataset import Labels, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.fingerprint import Fingerprint
 from fullrobin.common.learners.registry import MODELS_VERSION, Learner
+from fullrobin.common.metrics.own import OwnMetric
 from fullrobin.common.packing import content_hash, dataset_hash, pack
 from fullrobin.common.workload import Workload
 
@@ -27,6 +28,9 @@ _WORDS = {
     "plan": "the plan of trainings",
     "kernel": "the kernel's version",
     "estimator": "the learner's settings",
+    "function": "the metric's function",
+    "naive": "the series' history",
+    "predictions": "the predictions",
 }
 """How messages speak of the facts that are not options. Only the keys are stored."""
 
@@ -82,36 +86,50 @@ def identify(
     workload: Workload, labels: Labels, config: Any, options: dict[str, Any] | None, **more: str | None
 ) -> Identity:
     """`config` is the job's own dataclass of settings, and `more` are its further facts."""
+    data, metric = workload.dataset, workload.measure
     names = (labels.inputs, labels.groups, labels.test_groups, labels.classes)
-    table = (labels.target, *(", ".join(some) for some in names), dataset_hash(workload.dataset))
+    table = (labels.target, *(", ".join(some) for some in names), dataset_hash(data))
     plan = workload.plan if workload.folds is None else (workload.plan, workload.folds)
     facts = {
         **dict(zip(_TABLE_FACTS, table, strict=True)),
         **{setting.name: getattr(config, setting.name) for setting in fields(config)},
         **more,
-        **learner_facts(workload.learner),
+        **learner_facts(workload.learner, workload.own_metric),
+        "naive": content_hash(pack(data.naive)) if metric.counted and data.naive is not None else None,
         "plan": None if plan is None else content_hash(pack(plan)),
     }
     return Identity.of(facts, options)
 
 
-def learner_facts(learner: Learner) -> dict[str, Any]:
+def users_baseline(problem: Problem) -> dict[str, str]:
+    """As a fact, if there is one."""
+    own = [guess.values for guess in problem.guesses if guess.is_users]
+    return {"baseline": content_hash(pack(own))} if own else {}
+
+
+def learner_facts(learner: Learner, metric: OwnMetric | None = None) -> dict[str, Any]:
     facts: dict[str, Any] = {"learner": learner.name, "seed": learner.seed, "repeats": learner.repeats}
     facts["--inputs"] = learner.inputs
     params = learner.settings()
     if learner.registered:
         facts["kernel"] = MODELS_VERSION
     elif learner.estimator is not None:
-        import cloudpickle
-
-        try:
-            facts["estimator"] = content_hash(cloudpickle.dumps(learner.estimator))
-        except (TypeError, PicklingError) as error:
-            raise InputError(f"The learner cannot be copied to another process: {error}.") from error
-    code = Fingerprint.of(learner)
+        facts["estimator"] = _hash_of(learner.estimator, "learner")
+    if metric and metric.function is not None:
+        facts["function"] = _hash_of((metric.function, metric.score, metric.probabilities), "metric")
+    code = Fingerprint.of(learner, metric)
     facts |= {_FILE + name: digest for name, digest in code.files.items()}
     facts |= {_PACKAGE + name: version for name, version in code.packages.items()}
     return facts | {f"param {name}": value for name, value in params.items()}
+
+
+def _hash_of(value: Any, what: str) -> str:
+    import cloudpickle
+
+    try:
+        return content_hash(cloudpickle.dumps(value))
+    except (TypeError, PicklingError) as error:
+        raise InputError(f"The {what} cannot be copied to another process: {error}.") from error
 
 
 def _code(facts: dict[str, str]) -> Fingerprint:
@@ -124,7 +142,10 @@ def _code(facts: dict[str, str]) -> Fingerprint:
 def _changes(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
     changes = {}
     if before.get("learner") == after.get("learner") and (code := _code(before).differences(_code(after))):
-        changes["code"] = f"the learner's code changed ({code})"
+        has_metric = ":" in after.get("metric", after.get("loss", ""))
+        changes["code"] = (
+            "the learner's or metric's" if has_metric else "the learner's"
+        ) + f" code changed ({code})"
     for name in {**after, **before}:
         was, now = before.get(name, "not given"), after.get(name, "not given")
         if was != now and not name.startswith((_FILE, _PACKAGE)):

@@ -15,7 +15,7 @@ from fullrobin.common.workload import Workload
 from fullrobin.coordinator.backends.base import Backend, Notify
 from fullrobin.coordinator.backends.choice import check_backend, open_backend
 from fullrobin.coordinator.engine.driver import drive
-from fullrobin.coordinator.engine.folder import claimed
+from fullrobin.coordinator.engine.folder import OUTPUT_NAMES, claimed
 from fullrobin.coordinator.engine.identity import Identity
 from fullrobin.coordinator.engine.progress import Unwatched, Watcher
 from fullrobin.coordinator.engine.search import Search
@@ -29,6 +29,8 @@ class BaseJob(ABC, Generic[Findings]):
 
     kind: ClassVar[str]
     """The command that makes it."""
+    outputs: ClassVar[tuple[str, ...]] = OUTPUT_NAMES
+    """The files that it may write."""
     identity: Identity
 
     @abstractmethod
@@ -106,7 +108,7 @@ def carry_out(
     store = store or job.new_store()
     with ExitStack() as stack:
         if folder is not None:
-            stack.enter_context(claimed(folder))
+            stack.enter_context(claimed(folder, job.outputs))
             stack.enter_context(store.kept_in(folder))
         job.train(store, backend, watcher or Unwatched(), folder)
         findings = job.conclude(store)

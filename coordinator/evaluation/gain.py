@@ -13,8 +13,8 @@ import numpy as np
 from fullrobin.common.arrays import Floats
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.coordinator.evaluation.intervals import TIE, Interval, t_p_value, t_quantile
-from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows
-from fullrobin.coordinator.evaluation.units import LEAST_UNITS, Units
+from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows, units_for
+from fullrobin.coordinator.evaluation.units import LEAST_UNITS, Units, effective_rows
 
 Answer: TypeAlias = Literal["better", "worse", "unclear"]
 
@@ -56,10 +56,9 @@ def gain_over(
     if as_fitted:
         model, rival = replace(model, refits=None), replace(rival, refits=None)
     rows, own, other = model.rows, model.losses(metric), rival.losses(metric)
-    if units is None:
-        units = rows.units(
-            own, other, other - own, is_series=max(model.serial_factor, rival.serial_factor) > 1
-        )
+    units = units or units_for(model, rival, metric, as_peers=True)
+    # A unit that the metric cannot score is no evidence.
+    evidence = int(np.count_nonzero(metric.sums(None, rows, units.of_row, units.count).any(axis=1)))
     errors, others, most = model.errors(metric, units), rival.errors(metric, units), rival.error(metric)
     gain, falls = (
         float(_fall(np.array(most), np.array(model.error(metric)))),
@@ -72,11 +71,11 @@ def gain_over(
     (lower, higher), losses = (errors, others)[::side], (own, other)[::side]
     with np.errstate(all="ignore"):
         ratios = np.where(_fall(higher, lower) == 0, 1.0, lower / higher) ** metric.root
-        spread, freedom = units.spread(ratios), units.count - 1
-        if (shortage := _shortage(rows, units)) or math.isnan(spread):
+        spread, freedom = units.spread(ratios), evidence - 1
+        if (shortage := _shortage(rows, metric, units, evidence)) or math.isnan(spread):
             return replace(found, reason=shortage or f"it hangs on a single {units.kind}")
         unmoderated = t_quantile(freedom) * spread
-        if has_refits and units.kind == "group" and (side > 0 or are_peers):
+        if has_refits and units.kind == "group" and (side > 0 or are_peers) and not metric.own:
             squares = freedom * spread**2 + PRIOR_GROUPS * _variance_by_rows(rows, metric, *losses)
             freedom += PRIOR_GROUPS
             spread = math.sqrt(squares / freedom)
@@ -85,7 +84,8 @@ def gain_over(
             spread = float(np.fmax(spread, units.spread((1 - ratios) * (higher / higher[0]) ** metric.root)))
         if metric.needs == "classes" and gain:
             # Counts of mistakes can agree in every unit by chance. The rows that differ are still noisy.
-            spread = max(spread, math.sqrt(abs(gain) / len(rows)) / float(higher[0]))
+            worth = effective_rows(rows.row_weights, np.zeros(len(rows), np.int64))[0]
+            spread = max(spread, math.sqrt(abs(gain) * (higher[0] if metric.own else 1) / worth) / higher[0])
         quantile = t_quantile(freedom)
         # Only the claim to be ahead is moderated, since only that has been checked on real groups.
         steps = np.array([0, quantile * spread, -max(quantile * spread, unmoderated)])
@@ -120,17 +120,20 @@ def _fall(before: Floats, after: Floats) -> Floats:
 def _variance_by_rows(rows: TestedRows, metric: Metric, lower: Floats, higher: Floats) -> float:
     """Of the ratio of these losses' sums, were the rows independent and there no gain."""
     classes = rows.y.astype(np.int64) if metric.by_class else np.zeros(len(rows), np.int64)
-    weights = 1 / np.bincount(classes)[classes]
+    counted = metric.weights(rows)
+    weights = (1 if counted is None else counted) / np.bincount(classes, counted)[classes]
     return float(((weights * (lower - higher) / (weights @ higher)) ** 2).sum()) if higher.any() else 0.0
 
 
-def _shortage(rows: TestedRows, units: Units) -> str | None:
-    reasons = ["too few rows"] if len(rows) < LEAST_ROWS else []
+def _shortage(rows: TestedRows, metric: Metric, units: Units, evidence: int) -> str | None:
+    y = rows.y if metric.counted is None else rows.y[metric.counted(rows)]
+    reasons = ["too few rows"] if len(y) < LEAST_ROWS else []
     if rows.classes or rows.is_binary:
-        if len(rows) - np.bincount(rows.y.astype(np.int64)).max() < LEAST_EVENTS:
+        if len(y) - np.bincount(y.astype(np.int64), minlength=1).max() < LEAST_EVENTS:
             reasons.append("too few events")
-    elif not reasons and not np.ptp(rows.y):
+    elif not reasons and not np.ptp(y):
         reasons.append("the tested targets are all the same")  # Only rounding could win.
-    if not reasons and units.count < LEAST_UNITS:
-        reasons.append("too few independent periods" if units.kind == "stretch" else "too few groups")
+    if not reasons and evidence < LEAST_UNITS:
+        groups = "too few groups" + f" that {metric.name} can score" * (evidence < units.count)
+        reasons.append("too few independent periods" if units.kind == "stretch" else groups)
     return " and ".join(reasons) or None

@@ -3,20 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fullrobin.common.arrays import Bools, Floats
+from fullrobin.common.arrays import Floats
 from fullrobin.common.metrics.losses import squared_probability_miss
-from fullrobin.coordinator.evaluation.intervals import Interval, share_interval, within
+from fullrobin.common.metrics.ranking import ranked_classes, ranking
+from fullrobin.common.metrics.truth import Truth
+from fullrobin.coordinator.evaluation.calibration import Recalibration, log_odds, risks_and_events
+from fullrobin.coordinator.evaluation.intervals import Interval, within
 from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.evaluation.units import Units
-
-CALIBRATION_BINS = 10
-LEAST_IN_A_BIN = 10
-"""So that a bin is a finding, and shows no single row's target."""
-_COUNTLESS = 10**15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,14 +35,12 @@ class Measures:
     calibration: float | None = None
     """The mean predicted risk less the share of events. With more classes, confidence less accuracy."""
     calibration_interval: Interval | None = None
-
-
-@dataclass(frozen=True)
-class CalibrationBin:
-    rows: int
-    predicted: float
-    observed: float
-    observed_interval: Interval
+    calibration_slope: float | None = None
+    """Below 1 where the risks are too extreme."""
+    calibration_slope_interval: Interval | None = None
+    calibration_intercept: float | None = None
+    """In log odds. Above 0 where the risks are too low."""
+    calibration_intercept_interval: Interval | None = None
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ class Measure:
     meaning: str
     of_probabilities: bool
     """Otherwise it is of predicted numbers."""
-    replicates: Callable[[Floats, Floats, Units], Floats]
+    replicates: Callable[[Truth, Floats, Units], Floats]
     """From the targets and the predictions."""
     interval: Callable[[Units, Floats], Interval | None] = Units.interval
     range: Interval = (-math.inf, math.inf)
@@ -63,68 +60,44 @@ def measure(model: Predictions, units: Units) -> dict[str, Any]:
     found: dict[str, Any] = {}
     numbers = None if model.rows.classes else model.values[:, 0]
     for name, each in MEASURES.items():
-        if (predicted := model.probabilities if each.of_probabilities else numbers) is not None:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                replicates = each.replicates(model.rows.y, predicted, units)
+        predicted = model.probabilities if each.of_probabilities else numbers
+        if predicted is not None and (name == "auc" or not model.are_scores):
+            with np.errstate(all="ignore"):
+                replicates = each.replicates(model.rows, predicted, units)
             if np.isfinite(replicates[0]):
                 found[name] = float(replicates[0])
                 found[f"{name}_interval"] = within(each.interval(units, replicates), *each.range)
     return found
 
 
-def calibration_curve(y: Floats, probabilities: Floats) -> list[CalibrationBin]:
-    """In bins of about equal size, from the lowest risk up. The intervals treat rows as independent."""
-    risks, events = _risks(y, probabilities)
-    count = min(CALIBRATION_BINS, len(y) // LEAST_IN_A_BIN)
-    if not count:
-        return []
-    ordered, edges, last = np.sort(risks), [], 0
-    for end in np.searchsorted(ordered, ordered[len(y) * np.arange(1, count) // count - 1], "right").tolist():
-        if min(end - last, len(y) - end) >= LEAST_IN_A_BIN:  # Equal risks stay together.
-            edges.append(ordered[end - 1])
-            last = end
-    bins = np.searchsorted(edges, risks)
-    totals = zip(*(np.bincount(bins, each).tolist() for each in (None, risks, events)), strict=True)
-    return [
-        CalibrationBin(rows, risk / rows, hits / rows, share_interval(round(hits), rows, _COUNTLESS))
-        for rows, risk, hits in totals
-    ]
-
-
-def _risks(y: Floats, probabilities: Floats) -> tuple[Floats, Bools]:
-    """A probability for each row, and whether what it is of came about."""
-    if probabilities.shape[1] == 2:
-        return probabilities[:, 1].clip(0, 1), y == 1
-    return probabilities.max(axis=1), probabilities.argmax(axis=1) == y
-
-
-def ranked_classes(y: Floats, probabilities: Floats) -> list[int]:
-    """Those that are each ranked against the rest."""
-    return [1] if probabilities.shape[1] == 2 else list(np.unique(y).astype(np.int64))
-
-
-def _r2(y: Floats, predicted: Floats, units: Units) -> Floats:
+def _r2(truth: Truth, predicted: Floats, units: Units) -> Floats:
+    y, mean = truth.y, partial(units.means, weights=truth.row_weights)
     centred = y - y.mean()
-    variance = units.means(centred**2) - units.means(centred) ** 2
-    return 1 - units.means((predicted - y) ** 2) / (variance if np.ptp(y) else 0.0)
+    return 1 - mean((predicted - y) ** 2) / (mean(centred**2) - mean(centred) ** 2 if np.ptp(y) else 0.0)
 
 
-def _auc(y: Floats, probabilities: Floats, units: Units) -> Floats:
+def _auc(truth: Truth, probabilities: Floats, units: Units) -> Floats:
     """Its replicates, to first order: from each row's place among the rows of the other side, as DeLong's."""
-    if not np.ptp(y):
-        return np.full(1, np.nan)
-    replicates = []
-    for number in ranked_classes(y, probabilities):
-        scores, is_one = probabilities[:, number], y == number
-        places = np.empty(len(y))
-        for side in (is_one, ~is_one):
-            others = np.sort(scores[~side])
-            ranks = others.searchsorted(scores[side], "left") + others.searchsorted(scores[side], "right")
-            places[side] = ranks / (2 * len(others))
-        places[~is_one] = 1 - places[~is_one]
-        ones, rest = (units.sums(places * side) / units.sums(side * 1.0) for side in (is_one, ~is_one))
-        replicates.append(ones + rest - rest[0])
+    y, weights, replicates = truth.y, truth.row_weights, []
+    for number in ranked_classes(y, probabilities.shape[1]):
+        is_one = y == number
+        found = ranking(probabilities[:, number], is_one, np.zeros(len(y), np.int64), weights)
+        shifts = (
+            units.means(found.influence, weights * side) * (weights @ side / weights.sum())
+            for side in (is_one, ~is_one)
+        )
+        replicates.append(found.auc[0] + sum(shift - shift[0] for shift in shifts))
     return np.asarray(np.mean(replicates, axis=0))
+
+
+def _recalibrated(truth: Truth, probabilities: Floats, units: Units, with_slope: bool) -> Floats:
+    if (odds := log_odds(probabilities)) is None:
+        return np.full(1, np.nan)
+    return Recalibration(truth, odds, np.zeros(len(truth), np.int64), with_slope).replicates(units)
+
+
+def _mean_of(value: Callable[[Floats, Floats], Floats]) -> Callable[[Truth, Floats, Units], Floats]:
+    return lambda truth, predicted, units: units.means(value(truth.y, predicted), truth.row_weights)
 
 
 def _unless_perfect(units: Units, replicates: Floats) -> Interval | None:
@@ -144,7 +117,7 @@ MEASURES = {
         "Bias",
         "the mean of the prediction less the true value",
         False,
-        lambda y, predicted, units: units.means(predicted - y),
+        _mean_of(lambda y, predicted: predicted - y),
     ),
     "auc": Measure(
         "AUC",
@@ -158,7 +131,7 @@ MEASURES = {
         "Brier score",
         "the mean squared error of the probabilities",
         True,
-        lambda y, risks, units: units.means(squared_probability_miss(y, risks.clip(0, 1))),
+        _mean_of(lambda y, risks: squared_probability_miss(y, risks.clip(0, 1))),
         Units.error_interval,
         (0.0, 2.0),
     ),
@@ -166,8 +139,20 @@ MEASURES = {
         "Calibration",
         "the mean predicted risk less the share of events",
         True,
-        lambda y, risks, units: units.means(np.subtract(*_risks(y, risks))),
+        _mean_of(lambda y, risks: np.subtract(*risks_and_events(y, risks))),
         range=(-1.0, 1.0),
+    ),
+    "calibration_slope": Measure(
+        "Calibration slope",
+        "1 if the risks are as extreme as they should be, and below 1 if they are too extreme",
+        True,
+        partial(_recalibrated, with_slope=True),
+    ),
+    "calibration_intercept": Measure(
+        "Calibration intercept",
+        "0 if the risks are right on average, and above 0 if they are too low",
+        True,
+        partial(_recalibrated, with_slope=False),
     ),
 }
 """By their fields in `Measures`."""

@@ -2,27 +2,28 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
-from fullrobin.common.dataset import Scope
-from fullrobin.common.metrics.metric import Metric
+from fullrobin.common.dataset import Problem, Scope
+from fullrobin.common.metrics.losses import squared_miss, squared_probability_miss
+from fullrobin.common.metrics.metric import Metric, MetricFailed
+from fullrobin.common.metrics.truth import Truth
 from fullrobin.coordinator.evaluation.serial import bartlett_factor, may_be_spurious, runs_on
 from fullrobin.coordinator.evaluation.units import Units
 
 ENOUGH_GROUPS = 5
 """With fewer, the evidence on chosen test rows is the rows themselves."""
+MOST_RESCORINGS = 20
+"""Of a user's own metric, which has to be called again without each unit."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TestedRows:
+class TestedRows(Truth):
     """They hold targets, so no store of a round robin keeps them."""
 
-    y: Floats
-    classes: int
-    """How many there are, or 0 for numbers."""
-    group: Ints
     group_names: tuple[str, ...]
     numbers: Ints
     """As in the user's table."""
@@ -38,19 +39,52 @@ class TestedRows:
     groups_are_times: bool = False
     folds: Units | None = None
     """For new groups or rows: the units that were left out in turn."""
+    series: Ints | None = None
+    series_names: tuple[str, ...] = ()
+    """Both in a panel."""
+    are_from_elsewhere: bool = False
+    """Whether the predictions came ready made, so that nothing is known of their trainings."""
 
-    def __len__(self) -> int:
-        return len(self.y)
+    @staticmethod
+    def of(problem: Problem, rows: Ints) -> "TestedRows":
+        data = problem.dataset
+
+        def some(column: Any) -> Any:
+            return None if column is None else column[rows]
+
+        return TestedRows(
+            y=data.y[rows],
+            classes=data.classes,
+            group=data.group[rows],
+            weights=some(data.weights),
+            naive=some(data.naive),
+            is_ungrouped=data.is_ungrouped,
+            group_names=problem.labels.all_groups,
+            numbers=rows if problem.row_numbers is None else problem.row_numbers[rows],
+            scope=problem.scope,
+            is_binary=data.is_binary,
+            time=some(problem.moments),
+            sequence=some(problem.sequence),
+            horizon=None if data.latest is None else problem.horizon,
+            series=some(problem.series),
+            series_names=problem.labels.series,
+        )
 
     def only(self, places: Ints) -> "TestedRows":
         """Some of them, as a test of their own."""
-        columns = {name: getattr(self, name) for name in ("y", "group", "numbers", "time", "sequence")}
+        names = ("y", "group", "weights", "naive", "numbers", "time", "sequence", "series")
+        columns = {name: getattr(self, name) for name in names}
         some = {name: None if column is None else column[places] for name, column in columns.items()}
         return replace(self, scope="these test rows", folds=None, **some)  # type: ignore[arg-type]
 
     @cached_property
     def by_group(self) -> Units:
         return Units.groups(self.group)
+
+    @property
+    def has_peer_groups(self) -> bool:
+        """Whether one more group would be like these, and no later time or single row."""
+        return self.scope in ("new groups", "these test rows") and not self.groups_are_times
 
     @cached_property
     def in_time(self) -> Ints:
@@ -91,10 +125,18 @@ class Predictions:
     refits: Floats | None = None
     """Folds by strata: the summed losses of the whole test, had that fold never been collected."""
     name: str = "the model"
+    is_users: bool = False
+    """Whether it is the baseline that the user gave."""
+    beside: Floats | None = None
+    """The values of its baseline, for predictions.csv, where its targets alone would not give those."""
 
     def only(self, places: Ints) -> "Predictions":
         chosen = None if self.chosen is None else self.chosen[places]
-        return Predictions(self.rows.only(places), self.values[places], chosen, None, self.name)
+        beside = None if self.beside is None else self.beside[places]
+        values = self.values[places]
+        return replace(
+            self, rows=self.rows.only(places), values=values, chosen=chosen, refits=None, beside=beside
+        )
 
     @property
     def classes(self) -> Ints:
@@ -107,6 +149,11 @@ class Predictions:
         if self.rows.classes:
             return self.values
         return np.column_stack([1 - self.values, self.values]) if self.rows.is_binary else None
+
+    @cached_property
+    def are_scores(self) -> bool:
+        """Whether they rank the rows of two classes, but are no probabilities."""
+        return self.rows.classes == 2 and not -1e-6 <= self.values.min() <= self.values.max() <= 1 + 1e-6
 
     @cached_property
     def serial_factor(self) -> float:
@@ -132,18 +179,59 @@ class Predictions:
         return 1.0 * (y == number) if self.rows.classes else y, self.values[order, number]
 
     def losses(self, metric: Metric) -> Floats:
-        is_choice = metric.needs == "classes" and self.chosen is not None
-        return metric.loss(self.rows.y, np.eye(self.rows.classes)[self.classes] if is_choice else self.values)
+        if metric.name not in self._losses:
+            self._losses[metric.name] = metric.losses(self.rows, self._scored(metric))
+        return self._losses[metric.name]
 
     def error(self, metric: Metric) -> float:
-        return metric.of_losses(self.losses(metric), self.rows.y, self.rows.classes)
+        return metric.of_losses(self.losses(metric), self.rows)
 
     def errors(self, metric: Metric, units: Units) -> Floats:
         """The replicates of the error."""
-        return units.errors(metric, self.rows.y, self.rows.classes, self.losses(metric), self.refits)
+        if not (metric.own and _parts_groups(units, self.rows)):
+            return units.errors(metric, self.rows, self.losses(metric), self.refits)
+        rests = (np.flatnonzero(units.of_row != unit) for unit in range(units.count))
+        try:
+            scored = self._scored(metric)
+            again = [
+                metric.score(self.rows.only(rest), scored[rest]) if len(rest) else np.nan for rest in rests
+            ]
+        except MetricFailed:  # What is left of a small group may have, say, one class.
+            again = [np.nan] * units.count
+        return np.array([self.error(metric), *again])
+
+    def errors_by(self, parts: Units, metric: Metric) -> Floats:
+        cells = self.rows, parts.of_row, parts.count
+        return metric.errors(metric.sums(self.losses(metric), *cells).clip(0), metric.totals(*cells))
 
     def errors_by_group(self, metric: Metric) -> Floats:
         """In the order of the groups' numbers."""
-        rows = self.rows
-        cells = rows.y, rows.classes, rows.by_group.of_row, rows.by_group.count
-        return metric.errors(metric.sums(self.losses(metric), *cells), metric.totals(*cells))
+        return self.errors_by(self.rows.by_group, metric)
+
+    def _scored(self, metric: Metric) -> Floats:
+        is_choice = metric.needs == "classes" and self.chosen is not None
+        return np.eye(self.rows.classes)[self.classes] if is_choice else self.values
+
+    @cached_property
+    def _losses(self) -> dict[str, Floats]:
+        return {}
+
+
+def units_for(model: Predictions, rival: Predictions, metric: Metric, as_peers: bool = False) -> Units:
+    """The pieces of evidence on which they are compared. Unless they are peers, the model decides."""
+    rows = model.rows
+    if metric.own:  # It has no loss for a row, so the rows' memory is judged by their squared misses.
+        loss = squared_probability_miss if rows.classes else squared_miss
+        own, other = loss(rows.y, model.values), loss(rows.y, rival.values)
+    else:
+        own, other = model.losses(metric), rival.losses(metric)
+    is_series = rows.folds is None and max(model.serial_factor, rival.serial_factor if as_peers else 1) > 1
+    units = rows.units(own, other - own, *[other] * as_peers, is_series=is_series)
+    return units.dealt(MOST_RESCORINGS) if metric.own and _parts_groups(units, rows) else units
+
+
+def _parts_groups(units: Units, rows: TestedRows) -> bool:
+    """Whether the rows that a metric of groups scores together lie in several units."""
+    unit_of = np.empty(len(rows), np.int64)
+    unit_of[rows.scored_with] = units.of_row
+    return bool((unit_of[rows.scored_with] != units.of_row).any())

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Counts, Floats, Ints
+from fullrobin.common.dataset import Dataset
 
 MOST_FOLDS = 20
 """They take 190 pairs."""
@@ -38,3 +39,12 @@ class Pairs:
             for deleted, scored in (pair, pair[::-1]):
                 refits[deleted] += cells[self.fold == scored].sum(axis=0)
         return refits
+
+
+def content_order(data: Dataset) -> Ints:
+    """The groups in an order that neither their names nor the order of the rows can change."""
+    # Sums of whole numbers are exact in any order, and these wrap around harmlessly.
+    bits = np.nan_to_num(data.x[:, :8]).view(np.uint64).sum(axis=1) ^ data.y.view(np.uint64)
+    marks = np.zeros(data.groups, np.uint64)
+    np.add.at(marks, data.group, bits)
+    return np.lexsort((marks, data.splits.group_rows))

@@ -9,6 +9,7 @@ import numpy as np
 from fullrobin.common.arrays import Counts, Floats, Ints
 from fullrobin.common.baselines import Baseline, describe, further_rivals, simple_guesses
 from fullrobin.common.dataset import Problem
+from fullrobin.common.errors import InputError
 from fullrobin.common.guess import Guess
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows
@@ -35,21 +36,28 @@ class CrossValidation:
     scale: Floats | float = 1.0
     """A column of factors, if `tested` has the targets on another scale."""
 
-    def judge(self, model: Predictions | None, trainings: int) -> Verdict:
+    def judge(self, model: Predictions | None, trainings: int | None) -> Verdict:
         leaks = self.problem.labels.all_leaks
         verdict = judge(model, self.rivals, self.metric, self._by_category, leaks, self._unseen_classes)
         return replace(verdict, trainings=trainings)
 
+    def with_baseline(self, model: Predictions) -> Predictions:
+        """For predictions.csv: a forecast's rivals and the user's own cannot be made again from that file."""
+        if not (self.guesses[0].is_users or self.tested.horizon):
+            return model
+        return replace(model, beside=self.rivals[0].values / self.scale)
+
     @cached_property
     def guesses(self) -> list[Guess]:
-        """Those that a model must beat, from the best on the tested rows, which is the baseline."""
+        """Those that a model must beat, from the baseline: the user's own, or else the best on these rows."""
         data = self.problem.dataset
+        guesses = [*simple_guesses(data, self.metric), *self.problem.guesses]
+        check_baseline(self.problem, self.metric, self.rows)
         ranked = sorted(
-            [*simple_guesses(data, self.metric), *self.problem.guesses],
-            key=lambda guess: self._guessed(guess).error(self.metric),
+            guesses, key=lambda guess: (not guess.is_users, self._guessed(guess).error(self.metric))
         )
-        # Whatever beats the best of the classes beats the others.
-        spare = [guess for guess in ranked if guess.rule == "class"][1:]
+        # Whatever beats the best of the classes beats the others, and so with the quantiles.
+        spare = [guess for guess in ranked if guess.rule in ("class", "median")][1:]
         return [guess for guess in ranked if guess not in spare] + further_rivals(data)
 
     @cached_property
@@ -80,7 +88,33 @@ class CrossValidation:
             values[places] = baseline.predict(draws, self.rows[places])
         refits = None
         if pairs is not None:
-            refits = pairs.refits(baseline.group_losses(data.splits.draws(pairs.counts, pairs.tested)))
-        return Predictions(
-            self.tested, values * self.scale, None, refits, describe(guess, data, self.problem.labels)
+            refits = pairs.refits(
+                baseline.group_losses(data.splits.draws(pairs.counts, pairs.tested), pairs.tested)
+            )
+        name = describe(guess, data, self.problem.labels)
+        return Predictions(self.tested, values * self.scale, None, refits, name, guess.is_users)
+
+
+def check_baseline(problem: Problem, metric: Metric, tested: Ints) -> None:
+    """Raises InputError unless the user's own, if there is one, can be scored on those rows."""
+    for guess in problem.guesses:
+        if guess.is_users and guess.values is not None:
+            values, column = guess.values[tested], f"The baseline {str(problem.labels.baseline)[:60]!r}"
+            if (blank := np.isnan(values)).any():
+                first = (tested if problem.row_numbers is None else problem.row_numbers[tested])[blank].min()
+                raise InputError(
+                    f"{column} is blank in {blank.sum():,} of the tested rows, such as row {first}. "
+                    "Fill those in or remove them: the model and the baseline must meet the same rows."
+                )
+            check_scorable(column, values, guess.rule == "risks", metric)
+
+
+def check_scorable(what: str, values: Floats, are_risks: bool, metric: Metric) -> None:
+    least, most = values.min(), values.max()
+    if are_risks and metric.constant != "chance" and not 0 <= least <= most <= 1:
+        raise InputError(
+            f"{what} runs from {least:g} to {most:g}, so it is no probability. To judge it as a score that "
+            "rises with the event, use --metric auc."
         )
+    if metric.is_of_counts and least < 0:
+        raise InputError(f"{what} is as low as {least:g}, and {metric.title} takes no negative prediction.")

@@ -16,13 +16,13 @@ LARGEST_BORDER_STEP = 2
 """From one part to the next of an unbroken series, on average and in its usual steps."""
 
 
-def standardised(values: Floats, group: Ints) -> Floats:
+def standardised(values: Floats, group: Ints, weights: Floats | None = None) -> Floats:
     """Within each group. All 0 in one where they differ only by rounding."""
-    sizes = np.bincount(group)
-    means = np.bincount(group, values) / sizes
+    sizes, times = np.bincount(group, weights), 1.0 if weights is None else weights
+    means = np.bincount(group, values * times) / sizes
     apart = values - means[group]
     scale = np.abs(apart).max() or 1.0  # The predictions of a model that diverged are too large to square.
-    spreads = scale * np.sqrt(np.bincount(group, (apart / scale) ** 2) / sizes)
+    spreads = scale * np.sqrt(np.bincount(group, (apart / scale) ** 2 * times) / sizes)
     return np.asarray(apart / np.where(spreads > TIE * np.abs(means), spreads, np.inf)[group])
 
 

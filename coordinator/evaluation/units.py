@@ -13,6 +13,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.metrics.metric import Metric
+from fullrobin.common.metrics.truth import Truth
 from fullrobin.coordinator.evaluation.intervals import RISK, TIE, Interval, Z, t_quantile
 
 LEAST_UNITS = 3
@@ -64,25 +65,27 @@ class Units:
         """Each unit's rows."""
         return np.split(np.argsort(self.of_row, kind="stable"), np.cumsum(np.bincount(self.of_row))[:-1])
 
-    def means(self, values: Floats) -> Floats:
+    def dealt(self, most: int) -> "Units":
+        """Into no more than so many."""
+        return Units(self.kind, self.of_row % most)
+
+    def means(self, values: Floats, weights: Floats) -> Floats:
         """The replicates of the mean of a value over the rows."""
-        return self.sums(values) / self.sums(np.ones(len(values)))
+        return self.sums(values * weights) / self.sums(weights)
 
     def sums(self, values: Floats) -> Floats:
         """The replicates of the sum of a value over the rows."""
         return _replicates(np.asarray(np.bincount(self.of_row, values), np.float64))
 
-    def errors(
-        self, metric: Metric, y: Floats, classes: int, losses: Floats, refits: Floats | None = None
-    ) -> Floats:
+    def errors(self, metric: Metric, truth: Truth, losses: Floats, refits: Floats | None = None) -> Floats:
         """The replicates of an error, from the rows' losses.
 
         Where models were trained again without each unit, `refits` has their summed losses by stratum.
         """
-        sums = _replicates(metric.sums(losses, y, classes, self.of_row, self.count))
+        sums = _replicates(metric.sums(losses, truth, self.of_row, self.count))
         if refits is not None:
             sums[1:] = refits
-        totals = _replicates(metric.totals(y, classes, self.of_row, self.count))
+        totals = _replicates(metric.totals(truth, self.of_row, self.count))
         return metric.errors(np.maximum(sums, 0), totals)
 
     def spread(self, replicates: Floats) -> float:
@@ -124,6 +127,11 @@ class Units:
         # Where one unit holds most of the error, logarithms overshoot a hundredfold.
         most = errors[0] + 2 * (quantile + allowance) * self.spread(errors)
         return float(errors[0] * math.exp(-below)), float(min(errors[0] * math.exp(above), most))
+
+
+def effective_rows(weights: Floats, part: Ints) -> Floats:
+    """By part: how many rows of equal weight would be as much evidence (Kish, 1965)."""
+    return np.asarray(np.bincount(part, weights) ** 2 / np.bincount(part, weights**2))
 
 
 def _replicates(by_unit: Floats) -> Floats:

@@ -5,24 +5,27 @@ is `better` if the interval over every rival is above zero, its predictions owe 
 no leak stands. Otherwise it is `unclear`. Whether it found anything in these very groups is a second answer.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from fullrobin.common.baselines import DRIFT_GUESS
+from fullrobin.common.baselines import DRIFT_GUESS, QUANTILES
 from fullrobin.common.dataset import Leak, Scope
 from fullrobin.common.metrics.metric import Metric
-from fullrobin.coordinator.evaluation.gain import FAILED, LEAST_ROWS, Answer, Gain, gain_over
-from fullrobin.coordinator.evaluation.intervals import Interval, within
-from fullrobin.coordinator.evaluation.measures import (
+from fullrobin.coordinator.evaluation.calibration import (
     CalibrationBin,
-    Measures,
+    NetBenefit,
     calibration_curve,
-    measure,
+    decision_curve,
+    log_odds,
 )
-from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.evaluation.gain import FAILED, LEAST_ROWS, Answer, Gain, gain_over
+from fullrobin.coordinator.evaluation.heterogeneity import Pooled, across_groups, new_group_interval
+from fullrobin.coordinator.evaluation.intervals import TIE, Interval, within
+from fullrobin.coordinator.evaluation.measures import Measures, measure
+from fullrobin.coordinator.evaluation.predictions import Predictions, units_for
 from fullrobin.coordinator.evaluation.units import Units
 from fullrobin.coordinator.evaluation.within_groups import WithinGroups, within_groups
 
@@ -87,6 +90,17 @@ class Verdict(Measures, Gain):
     ranks_only: bool = False
     """Whether the model is not better, though its AUC is clearly above a half."""
     calibration_curve: list[CalibrationBin] = field(default_factory=list)
+    decision_curve: list[NetBenefit] = field(default_factory=list)
+    across_groups: dict[str, Pooled] = field(default_factory=dict)
+    new_group_interval: Interval | None = None
+    """The error that would be measured in 90% of new groups, of the size of these."""
+    series: int | None = None
+    series_won: int | None = None
+    """In a panel: how many series were scored, and in how many the error is below the baseline's."""
+    score: float | None = None
+    score_interval: Interval | None = None
+    baseline_score: float | None = None
+    """The errors as people know them, where that is another figure, such as the AUC."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +126,7 @@ def judge(
 ) -> Verdict:
     """The first rival is the baseline. `model` is None if it failed to predict some rows."""
     baseline, rows = rivals[0], rivals[0].rows
-    units = rows.units() if model is None else _units(model, baseline, metric)
+    units = rows.units() if model is None else units_for(model, baseline, metric)
     verdict = Verdict(
         scope=rows.scope,
         metric=metric.name,
@@ -143,10 +157,17 @@ def judge(
         within_groups=second,
         auc_within_groups=second.auc,
         auc_within_groups_interval=second.auc_interval,
-        calibration_curve=[]
-        if model.probabilities is None
-        else calibration_curve(rows.y, model.probabilities),
+        **_of_risks(model, baseline),
+        **_by_series(model, baseline, metric),
     )
+    verdict = replace(verdict, new_group_interval=new_group_interval(model, metric, verdict.across_groups))
+    if (shown := metric.shown_as) and verdict.error is not None:
+        verdict = replace(
+            verdict,
+            score=shown.of(verdict.error),
+            score_interval=verdict.error_interval and shown.of_interval(verdict.error_interval),
+            baseline_score=shown.of(verdict.baseline_error),
+        )
     if why := _objection(verdict, model, metric, units, leaks):
         verdict = replace(verdict, answer="unclear", reason=why)
     ranks = second.answer == "tracks" and second.auc is not None
@@ -155,8 +176,45 @@ def judge(
     return replace(
         verdict,
         one_input=_one_input(verdict, by_category, metric),
-        ranks_only=ranks and verdict.answer != "better" and not leaks,
+        ranks_only=ranks
+        and verdict.answer != "better"
+        and not (leaks or baseline.is_users or metric.shown_as),
     )
+
+
+def _of_risks(model: Predictions, baseline: Predictions) -> dict[str, Any]:
+    found: dict[str, Any] = {"across_groups": across_groups(model)}
+    if (probabilities := model.probabilities) is None or model.are_scores:
+        return found
+    found["calibration_curve"] = calibration_curve(model.rows, probabilities)
+    if log_odds(probabilities) is not None:
+        has_risks = baseline.is_users and 0 <= baseline.values.min() <= baseline.values.max() <= 1
+        theirs = baseline.values[:, -1] if has_risks else None
+        found["decision_curve"] = decision_curve(model.rows, probabilities[:, 1], theirs)
+    return found
+
+
+def _by_series(model: Predictions, baseline: Predictions, metric: Metric) -> dict[str, Any]:
+    if model.rows.series is None:
+        return {}
+    if metric.is_of_groups:  # A series' rows were scored along with the others of their periods.
+        own, guessed = np.array(
+            [[each.error(metric) for each in pair] for pair in _each_series(model, baseline)]
+        ).T
+    else:
+        own, guessed = (each.errors_by(Units.groups(model.rows.series), metric) for each in (model, baseline))
+    return {"series": int(np.isfinite(own).sum()), "series_won": int((own < guessed * (1 - TIE)).sum())}
+
+
+def _each_series(model: Predictions, baseline: Predictions) -> Iterator[tuple[Predictions, Predictions]]:
+    """Each as one group."""
+    assert model.rows.series is not None
+    rows = replace(model.rows, group=model.rows.series, group_names=model.rows.series_names)
+    return _each_group(replace(model, rows=rows), replace(baseline, rows=rows))
+
+
+def _each_group(model: Predictions, baseline: Predictions) -> Iterator[tuple[Predictions, Predictions]]:
+    return ((model.only(places), baseline.only(places)) for places in model.rows.by_group.members())
 
 
 def _objection(
@@ -179,7 +237,7 @@ def _objection(
 
 def _owes_it_to_inputs(model: Predictions, metric: Metric, units: Units) -> bool:
     rows = model.rows
-    if metric.constant == "class":  # Every constant is among the rivals.
+    if metric.constant in ("class", "chance"):  # Every constant is among the rivals.
         return True
     if rows.horizon is not None and rows.folds is None:
         # A forecast's level comes from its lags, so it is no luck, if the predictions move at all.
@@ -202,8 +260,15 @@ def _constant(model: Predictions, metric: Metric) -> Predictions:
     rows, values = model.rows, model.values
     if rows.folds is not None:
         values = np.eye(rows.classes)[rows.y.astype(np.int64)] if rows.classes else rows.y[:, None]
-    level = np.median(values, axis=0) if metric.constant == "median" else values.mean(axis=0)
-    return Predictions(rows, np.broadcast_to(level, values.shape))
+    levels = [np.average(values, axis=0, weights=rows.weights)]
+    if metric.constant in ("median", "quantile"):
+        shares = np.array([50, *QUANTILES] if metric.constant == "quantile" else [50]) / 100
+        order = np.argsort(values[:, 0], kind="stable")
+        below = np.cumsum(rows.row_weights[order])
+        middles = [values[order[below.searchsorted(shares * below[-1], side)]] for side in ("left", "right")]
+        levels = [*np.mean(middles, axis=0), *levels * (metric.constant == "quantile")]
+    constants = (Predictions(rows, np.broadcast_to(level, values.shape)) for level in levels)
+    return min(constants, key=lambda constant: constant.error(metric))
 
 
 def _one_input(verdict: Verdict, by_category: Sequence[Predictions], metric: Metric) -> OneInput | None:
@@ -224,16 +289,24 @@ def _one_input(verdict: Verdict, by_category: Sequence[Predictions], metric: Met
 
 
 def judge_each_group(model: Predictions, baseline: Predictions, metric: Metric) -> list[GroupResult]:
+    return _judge_each(_each_group(model, baseline), metric)
+
+
+def judge_each_series(model: Predictions, baseline: Predictions, metric: Metric) -> list[GroupResult]:
+    """None, unless it is a panel."""
+    return [] if model.rows.series is None else _judge_each(_each_series(model, baseline), metric)
+
+
+def _judge_each(pairs: Iterable[tuple[Predictions, Predictions]], metric: Metric) -> list[GroupResult]:
     found = []
-    for places in model.rows.by_group.members():
-        own, guessed = model.only(places), baseline.only(places)
-        units = _units(own, guessed, metric)
+    for own, guessed in pairs:
+        units = units_for(own, guessed, metric)
         gain, figures = gain_over(own, guessed, metric, units), _figures(own, metric, units)
         is_known = figures["error"] is not None
         found.append(
             GroupResult(
                 group=own.rows.group_names[own.rows.group[0]],
-                rows=len(places),
+                rows=len(own.rows),
                 baseline_error=guessed.error(metric) if is_known else None,
                 gain=gain.gain if is_known else None,
                 gain_interval=gain.gain_interval,
@@ -241,11 +314,6 @@ def judge_each_group(model: Predictions, baseline: Predictions, metric: Metric) 
             )
         )
     return found
-
-
-def _units(model: Predictions, baseline: Predictions, metric: Metric) -> Units:
-    losses = model.losses(metric)
-    return model.rows.units(losses, baseline.losses(metric) - losses, is_series=model.serial_factor > 1)
 
 
 def _figures(model: Predictions, metric: Metric, units: Units, with_interval: bool = True) -> dict[str, Any]:
@@ -259,6 +327,8 @@ def _figures(model: Predictions, metric: Metric, units: Units, with_interval: bo
         within(units.error_interval(errors), 0, metric.highest(model.rows.classes)) if with_interval else None
     )
     found = measure(model, units) | {"error": error, "error_interval": interval}
-    if metric.name in found:  # One figure has one interval, and the error's has the refits.
+    if (
+        metric.name in found and not metric.is_of_groups
+    ):  # One figure has one interval, and the error's has the refits.
         found |= {metric.name: error, f"{metric.name}_interval": interval}
     return found

@@ -14,10 +14,11 @@ from typing import Literal
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.metrics.ranking import ranked_classes, ranking
 from fullrobin.coordinator.evaluation.intervals import RISK, Interval, Z
-from fullrobin.coordinator.evaluation.measures import ranked_classes
 from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.evaluation.serial import standardised
+from fullrobin.coordinator.evaluation.units import effective_rows
 
 SHARED_TRAINING = 2
 """Each group also trains the others' models, which about doubles the variance (Nadeau and Bengio, 2003)."""
@@ -43,25 +44,25 @@ def within_groups(model: Predictions) -> WithinGroups:
     rows, probabilities = model.rows, model.probabilities
     if rows.horizon is not None:  # The last value alone follows the target.
         return WithinGroups()
-    group = rows.by_group.of_row
+    group, weights = rows.by_group.of_row, rows.row_weights
     with np.errstate(divide="ignore", invalid="ignore"):
         if probabilities is None:
-            concordances, variances = _correlations(rows.y, model.values[:, 0], group)
+            concordances, variances = _correlations(rows.y, model.values[:, 0], group, weights)
         else:
-            concordances, variances = _somers(rows.y, probabilities, group)
+            concordances, variances = _somers(rows.y, probabilities, group, weights)
     asked = np.isfinite(concordances)
     if not asked.any():
         return WithinGroups()
     concordances, variances = concordances[asked], variances[asked] * model.serial_factor
-    sizes = np.bincount(group)[asked]
+    sizes = np.bincount(group, weights)[asked]
     mean = float(sizes @ concordances / sizes.sum())
     squares = sizes**2 @ variances
     if concordances.min() < 0 < concordances.max():  # Then their mean may be a matter of which side has more.
         squares = max(squares, sizes**2 @ (concordances - mean) ** 2 * len(sizes) / (len(sizes) - 1))
-    spread = math.sqrt(SHARED_TRAINING * squares) / int(sizes.sum())
+    spread = math.sqrt(SHARED_TRAINING * squares) / float(sizes.sum())
     # Bonferroni's bound, since any of the groups might have stood out.
     each, bar = concordances / np.sqrt(variances), NormalDist().inv_cdf(1 - RISK / 2 / len(sizes))
-    follows = mean > Z * spread and sizes.sum() >= LEAST_ROWS and not model.is_spurious
+    follows = mean > Z * spread and asked[group].sum() >= LEAST_ROWS and not model.is_spurious
     is_mixed = each.min() < -bar and (follows or each.max() > bar)
     low, high = (_score_bound(mean, side * Z * spread) for side in (-1, 1))
     figures = {"correlation": mean, "correlation_interval": (low, high)}
@@ -75,41 +76,27 @@ def within_groups(model: Predictions) -> WithinGroups:
     )
 
 
-def _correlations(y: Floats, predicted: Floats, group: Ints) -> tuple[Floats, Floats]:
+def _correlations(y: Floats, predicted: Floats, group: Ints, weights: Floats) -> tuple[Floats, Floats]:
     """By group, with their variances under shuffling. NaN where either is constant."""
-    sizes, (first, second) = np.bincount(group), (standardised(each, group) for each in (y, predicted))
+    first, second = (standardised(each, group, weights) for each in (y, predicted))
     both_vary = (np.bincount(group, first**2) > 0) & (np.bincount(group, second**2) > 0)
-    return np.where(both_vary, (np.bincount(group, first * second) / sizes).clip(-1, 1), np.nan), 1 / (
-        sizes - 1
-    )
+    correlations = (np.bincount(group, weights * first * second) / np.bincount(group, weights)).clip(-1, 1)
+    return np.where(both_vary, correlations, np.nan), 1 / (effective_rows(weights, group) - 1)
 
 
-def _somers(y: Floats, probabilities: Floats, group: Ints) -> tuple[Floats, Floats]:
+def _somers(y: Floats, probabilities: Floats, group: Ints, weights: Floats) -> tuple[Floats, Floats]:
     """Likewise, from Mann and Whitney's U: the mean over a group's classes, each against the rest."""
-    sizes, found, spreads = np.bincount(group), [], []
-    varies = np.zeros(len(sizes), np.bool_)
-    for number in ranked_classes(y, probabilities):
-        ones, scores = np.bincount(group, y == number), probabilities[:, number]
-        wins = np.bincount(group, _ranks(scores, group) * (y == number)) - ones * (ones + 1) / 2
-        pairs = np.where(ones % sizes > 0, ones * (sizes - ones), np.nan)
-        found.append(2 * wins / pairs - 1)
-        spreads.append(np.sqrt((sizes + 1) / (3 * pairs)))
-        varies |= np.bincount(group, standardised(scores, group) ** 2) > 0
-    classes = np.isfinite(found).sum(axis=0) * varies.any()
+    found, spreads, varies = [], [], False
+    for number in ranked_classes(y, probabilities.shape[1]):
+        scores, is_one = probabilities[:, number], y == number
+        ones, rest = (effective_rows(weights * side, group) for side in (is_one, ~is_one))
+        found.append(2 * ranking(scores, is_one, group, weights).auc - 1)
+        spreads.append(np.sqrt((ones + rest + 1) / (3 * ones * rest)))
+        varies |= bool(standardised(scores, group).any())
+    classes = np.isfinite(found).sum(axis=0) * varies
     # As if the classes' figures moved as one, which with two classes they do.
-    return np.where(classes > 0, np.nansum(found, axis=0) / classes, np.nan), (
-        np.nansum(spreads, axis=0) / classes
-    ) ** 2
-
-
-def _ranks(values: Floats, group: Ints) -> Floats:
-    """From 1 in each group. Equal values share their mean rank."""
-    order = np.lexsort((values, group))
-    begins = np.append(True, (np.diff(values[order]) != 0) | (np.diff(group[order]) != 0))
-    firsts, tie = np.append(np.flatnonzero(begins), len(order)), np.cumsum(begins) - 1
-    ranks = np.empty(len(order))
-    ranks[order] = (firsts[tie] + firsts[tie + 1] + 1) / 2 - np.searchsorted(group[order], group[order])
-    return ranks
+    mean_spreads = np.nansum(spreads, axis=0) / classes
+    return np.where(classes > 0, np.nansum(found, axis=0) / classes, np.nan), mean_spreads**2
 
 
 def _score_bound(mean: float, reach: float) -> float:

@@ -14,20 +14,21 @@ from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.evaluate import check_learner, load_kernel_ahead, schema_of
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics.choice import metric_for
 from fullrobin.common.packing import content_hash, pack
 from fullrobin.common.workload import Folds, Workload
 from fullrobin.coordinator.backends.base import Notify
 from fullrobin.coordinator.backends.choice import open_backend
 from fullrobin.coordinator.engine.driver import drive
-from fullrobin.coordinator.engine.identity import identify
+from fullrobin.coordinator.engine.identity import identify, users_baseline
 from fullrobin.coordinator.engine.lifecycle import Job
 from fullrobin.coordinator.engine.progress import Unwatched
 from fullrobin.coordinator.engine.search import FixedSearch, Rounds, Search
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.evaluation.gain import gain_over
 from fullrobin.coordinator.evaluation.predictions import Predictions
-from fullrobin.coordinator.evaluation.verdict import Verdict, judge_each_group
+from fullrobin.coordinator.evaluation.refits import content_order
+from fullrobin.coordinator.evaluation.verdict import Verdict, judge_each_group, judge_each_series
 from fullrobin.coordinator.rng import rng
 from fullrobin.coordinator.roundrobin.board import Board
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings, conclude
@@ -39,7 +40,7 @@ from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
 from fullrobin.coordinator.roundrobin.search.sample import Sample, draw_sample
 from fullrobin.coordinator.roundrobin.search.searches import AuditedSearch, CompleteSearch, trainable_vectors
 from fullrobin.coordinator.roundrobin.search.status import UNKNOWN, Status, Statuses, statuses_of
-from fullrobin.coordinator.roundrobin.validation import Validation, content_order
+from fullrobin.coordinator.roundrobin.validation import Validation
 
 TYPICAL_SUBSETS = 10
 REFERENCE = Learner("linear")
@@ -70,9 +71,9 @@ class RoundRobin(Job[Findings]):
     ) -> None:
         data, splits, learner = problem.dataset, problem.dataset.splits, config.learner
         config = config.settled(splits.training_groups, splits.subsets, data.classes)
-        metric = metric_named(str(config.metric))
-        metric.check(data)
-        check_learner(learner)
+        metric = metric_for(config.metric, problem)
+        config = replace(config, metric=metric.name)
+        check_learner(learner, data.weights is not None)
         order, seed = (shared.order, shared.seed) if shared else (content_order(data), learner.seed)
         self.validation = validation = Validation(problem, metric, order)
         sample, self.verdict_tasks, folds = _place_verdict(validation, _draw(problem, config, order, seed))
@@ -89,6 +90,7 @@ class RoundRobin(Job[Findings]):
             predicting=tuple(self.verdict_tasks[: validation.predicting].tolist()),
             folds=folds or None,
             baseline=None if splits.held_back else validation.cv.guesses[0],
+            own_metric=metric.own,
         )
         self.record = Record(
             version=VERSION,
@@ -100,8 +102,9 @@ class RoundRobin(Job[Findings]):
             baseline=validation.cv.rivals[0].name,
             baseline_error=validation.baseline_error_of_subsets,
             sample=sample,
-            totals=metric.totals(data.y, data.classes, data.group, data.groups),
+            totals=metric.totals(data.truth, data.group, data.groups),
             horizon=validation.tested.horizon,
+            score=metric.shown_as,
         )
         self.entries = {"record": self.record}
         times = content_hash(pack((problem.moments, problem.horizon)))
@@ -113,6 +116,7 @@ class RoundRobin(Job[Findings]):
             scope=problem.scope,
             times=times,
             guess=validation.cv.guesses[0].name or None,
+            **users_baseline(problem),
         )
         self._held_out: Predictions | None = None
 
@@ -149,9 +153,11 @@ class RoundRobin(Job[Findings]):
     def assess(self, store: Store, notify: Notify) -> None:
         """Store all that the verdict's trainings and the table tell between them."""
         validation, metric = self.validation, self.validation.metric
-        model = self._held_out = validation.predictions(store.results, self.verdict_tasks)
+        model, baseline = validation.predictions(store.results, self.verdict_tasks), validation.cv.rivals[0]
+        self._held_out = model and validation.cv.with_baseline(model)
         store.put("verdict", validation.judge(model))
-        store.put("by_group", judge_each_group(model, validation.cv.rivals[0], metric) if model else [])
+        store.put("by_group", judge_each_group(model, baseline, metric) if model else [])
+        store.put("by_series", judge_each_series(model, baseline, metric) if model else [])
         store.put("diagnosis", diagnose(validation, model))
         store.commit()
         # One without an interval may be from a sitting in which some of these trainings failed.
@@ -170,7 +176,14 @@ class RoundRobin(Job[Findings]):
         tasks = 1 + np.arange(len(validation.folds))
         predicting = tuple(tasks[: validation.predicting].tolist())
         workload = Workload(
-            validation.data, REFERENCE, validation.metric.name, plan, (), predicting, folds=validation.folds
+            validation.data,
+            REFERENCE,
+            validation.metric.name,
+            plan,
+            (),
+            predicting,
+            folds=validation.folds,
+            own_metric=validation.metric.own,
         )
         store = Store(self.kind, self.identity, schema_of(workload), {})
         try:

@@ -9,6 +9,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints, Tasks
 from fullrobin.common.config import RoundRobinConfig, parse_tolerance
 from fullrobin.common.dataset import Labels
+from fullrobin.common.metrics.metric import Score
 from fullrobin.common.splits import Splits
 from fullrobin.coordinator.roundrobin.search.sample import Sample
 from fullrobin.coordinator.roundrobin.search.status import Guesses, PassMark
@@ -31,6 +32,7 @@ class Record:
     """By group, what turns its summed losses into errors. None if the losses were not kept."""
     horizon: int | None = None
     """Of a forecast."""
+    score: Score | None = None
     withheld: str | None = None
     """See `About`."""
     beats_baseline: bool = False
@@ -67,6 +69,14 @@ class Record:
     @property
     def metric(self) -> str:
         return str(self.config.metric)
+
+    @property
+    def weights(self) -> str | None:
+        return self.labels.weights
+
+    @property
+    def baseline_column(self) -> str | None:
+        return self.labels.baseline
 
     def pass_mark(self, tolerance: float | str | None = None) -> PassMark:
         """The run's own, unless another tolerance is given."""

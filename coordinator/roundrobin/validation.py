@@ -7,13 +7,14 @@
 | these test rows | the training on all the training groups  | its groups, stretches of time or rows    |
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
 from fullrobin.common.baselines import Baseline
-from fullrobin.common.dataset import Dataset, Problem
+from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.common.workload import Folds, Trainings
@@ -72,18 +73,9 @@ class Validation:
 
     @cached_property
     def tested(self) -> TestedRows:
-        data, problem, rows = self.data, self.problem, self.rows
-        return TestedRows(
-            y=data.y[rows],
-            classes=data.classes,
-            group=data.group[rows],
-            group_names=problem.labels.all_groups,
-            numbers=rows if problem.row_numbers is None else problem.row_numbers[rows],
-            scope=self.scope,
-            is_binary=data.is_binary,
-            time=None if self._moments is None else self._moments[rows],
-            sequence=None if problem.sequence is None else problem.sequence[rows],
-            horizon=None if data.latest is None else problem.horizon,
+        return replace(
+            TestedRows.of(self.problem, self.rows),
+            time=None if self._moments is None else self._moments[self.rows],
             groups_are_times=self._groups_are_times,
             folds=self._group_units,
         )
@@ -101,7 +93,7 @@ class Validation:
             return self.cv.rivals[0].error(self.metric)
         rows = np.flatnonzero(self.data.is_held_back)
         guessed = Baseline(self.data, self.metric, self.cv.guesses[0]).predict(self.trainings.draws[-1], rows)
-        return self.metric.score(self.data.y[rows], guessed)
+        return self.metric.score(self.data.truth.only(rows), guessed)
 
     def predictions(self, results: Results, tasks: Tasks) -> Predictions | None:
         """`tasks` are the job's own numbers for the folds. None if a row has no prediction."""
@@ -162,12 +154,3 @@ class Validation:
         order = np.argsort(first)
         follows: Bools = first[order][1:] > last[order][:-1]
         return bool(follows.all())
-
-
-def content_order(data: Dataset) -> Ints:
-    """The groups in an order that neither their names nor the order of the rows can change."""
-    # Sums of whole numbers are exact in any order, and these wrap around harmlessly.
-    bits = np.nan_to_num(data.x[:, :8]).view(np.uint64).sum(axis=1) ^ data.y.view(np.uint64)
-    marks = np.zeros(data.groups, np.uint64)
-    np.add.at(marks, data.group, bits)
-    return np.lexsort((marks, data.splits.group_rows))

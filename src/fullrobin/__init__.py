@@ -7,15 +7,26 @@ from fullrobin.common import VERSION
 
 __version__ = VERSION
 # The committee estimators are left out, since `import *` must work without scikit-learn.
-__all__ = ["Comparison", "InputError", "Result", "compare", "hansel_chains", "round_robin"]
+__all__ = [
+    "Comparison",
+    "InputError",
+    "Judgement",
+    "Metric",
+    "Result",
+    "compare",
+    "hansel_chains",
+    "judge",
+    "round_robin",
+]
 
 if TYPE_CHECKING:
-    from fullrobin.api import compare, round_robin
+    from fullrobin.api import compare, judge, round_robin
     from fullrobin.common.errors import InputError
+    from fullrobin.common.scorer import Metric
     from fullrobin.coordinator.roundrobin.search.lattice import hansel_chains
     from fullrobin.estimators import CommitteeClassifier as CommitteeClassifier
     from fullrobin.estimators import CommitteeRegressor as CommitteeRegressor
-    from fullrobin.result import Comparison, Result
+    from fullrobin.result import Comparison, Judgement, Result
 
 # Each name is imported on first use, so that the command starts quickly and the extras stay optional.
 _HOMES = {
@@ -23,9 +34,12 @@ _HOMES = {
     "CommitteeRegressor": "estimators",
     "Comparison": "result",
     "InputError": "common.errors",
+    "Judgement": "result",
+    "Metric": "common.scorer",
     "Result": "result",
     "compare": "api",
     "hansel_chains": "coordinator.roundrobin.search.lattice",
+    "judge": "api",
     "round_robin": "api",
 }
 

@@ -1,4 +1,4 @@
-"""Round robins and comparisons from Python: arrays in, a result out."""
+"""Round robins, comparisons and judgements from Python: arrays in, a result out."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,12 +13,14 @@ from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.compare.job import ComparisonJob
 from fullrobin.coordinator.compare.models import Defaults, grids_of, most_lags
 from fullrobin.coordinator.engine.lifecycle import BaseJob, Findings, carry_out
+from fullrobin.coordinator.judge.job import JudgeJob
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.result import Comparison, Result
-from fullrobin.tables import problem_from_arrays, variants_from_arrays
+from fullrobin.result import Comparison, Judgement, Result
+from fullrobin.tables import problem_from_arrays, submission_from_arrays, variants_from_arrays
 from fullrobin.views.live.choice import make_watcher
-from fullrobin.views.outputs import write_comparison, write_outputs
+from fullrobin.views.outputs import write_comparison, write_judgement, write_outputs
 
+_OF_THE_TABLE = ("test", "train", "test_data", "task", "metric", "weights", "baseline", "event")
 _OF_ONE_MODEL = {"learner", "params"}
 
 
@@ -31,7 +33,10 @@ def round_robin(
     train: Any = None,
     test_data: tuple[Any, Any] | None = None,
     task: str | None = None,
-    metric: str | None = None,
+    metric: str | Callable[..., Any] | None = None,
+    weights: Any = None,
+    baseline: Any = None,
+    event: Any = None,
     tolerance: float | str = "baseline",
     search: str | None = None,
     audit: int | None = None,
@@ -75,8 +80,12 @@ def round_robin(
 
     The question:
 
-    metric: "nrmse" (default), "rmse", "mae", "mse" or "paper". For classes: "error" (default),
-        "balanced-error", "log-loss" or "brier".
+    metric: "nrmse" (default), "rmse", "mae", "mse", "poisson", "mase" or "paper". For classes: "error"
+        (default), "balanced-error", "log-loss", "brier" or "auc". Or your own function of (y, prediction),
+        where lower is better, or a `fullrobin.Metric`.
+    weights: how much each row counts, in training and in scoring, or the name of that column.
+    baseline: the predictions to beat, such as the score in use today, or the name of that column.
+    event: the class whose risk matters, against all the others, or a list of such classes.
     tolerance: the highest test error with which a subset passes: 0.03, "3%" or "baseline".
     search: which subsets to train: "complete" (default up to 20 groups), "sample" (default above), "hansel",
         "guided", or "quick" for the verdict alone.
@@ -110,6 +119,7 @@ def round_robin(
         blocks: merge the groups, or without groups the rows, into so many blocks.
         lags, horizon: forecast `horizon` steps ahead (1) from so many of the latest values.
         time, series: the column that orders the rows, and in a panel the one that tells series apart.
+        known: a forecast's inputs that are known in advance, by name or as columns.
         every: keep the last row of each "week" or "month".
         vouch: the names of what was reported as a leak, but is none.
         changes: learn relative changes instead of levels.
@@ -149,7 +159,8 @@ def compare(
     The rest mean the same as in `round_robin`, whose help describes each:
 
     X, y, groups, test, train, test_data, task, table: the data, and the rows to test on.
-    metric, tolerance, search, audit, budget: the error measure, and which subsets are trained and pass.
+    metric, weights, baseline, event: how predictions are scored, and against what.
+    tolerance, search, audit, budget: which subsets are trained, and which pass.
     threads, workers, key, dask, executor, timeout, out, progress: where to train, and what to store and show.
 
     Returns a `Comparison`. Raises InputError, a ValueError, for anything that cannot be used as given.
@@ -163,6 +174,54 @@ def compare(
     defaults = Defaults(lags, *(arguments.arguments[name] for name in ("repeats", "seed", "inputs")))
     job = ComparisonJob(variants, grids, defaults, call.config, write_outputs)
     return Comparison(call.carry_out(job, write_comparison), call.folder)
+
+
+def judge(
+    y: Any,
+    predictions: Any,
+    groups: Any = None,
+    *,
+    data: Any = None,
+    task: str | None = None,
+    period: str | None = None,
+    time: Any = None,
+    series: Any = None,
+    horizon: int | None = None,
+    metric: str | Callable[..., Any] | None = None,
+    weights: Any = None,
+    baseline: Any = None,
+    event: Any = None,
+    vouch: Any = None,
+    out: str | Path | None = None,
+) -> Judgement:
+    """Give the verdict on held-out predictions that were made anywhere.
+
+    >>> import numpy as np
+    >>> import fullrobin
+    >>> random = np.random.default_rng(0)
+    >>> predicted, site = random.normal(size=240), np.repeat(list("ABCDEF"), 40)
+    >>> result = fullrobin.judge(predicted + random.normal(0, 0.5, 240), predicted, site)
+    >>> result.verdict.answer, result.verdict.scope, len(result.by_group)
+    ('better', 'new groups', 6)
+
+    y: each row's true value.
+    predictions: each from a model that never saw that row's group, or any later time. They are numbers,
+        classes, the event's probability, or an array with a probability for each class in sorted order.
+        A dictionary of them, by name, is a comparison.
+    groups: each row's site, subject or period.
+    data: a frame. Any argument that is a column may then be the name of one.
+    time, series: what orders forecasts in time, and in a panel what tells the series apart.
+    horizon: how many steps ahead they look, or 0 if no earlier target was known. Default: 1 with times.
+    metric: as in `round_robin`. Default: "nrmse", or "error" for classes, "brier" for probabilities and "auc"
+        for other scores.
+    task, period, weights, baseline, event, vouch: as in `round_robin`.
+    out: a folder to write the report in.
+
+    Returns a `Judgement`. Raises InputError, a ValueError, for anything that cannot be used as given.
+    """
+    options = {name: value for name, value in locals().items() if name != "out"}
+    job, folder = JudgeJob(submission_from_arrays(**options), metric), None if out is None else Path(out)
+    return Judgement(carry_out(job, BackendConfig(), None, folder, write_judgement))
 
 
 def _with_the_keywords_of_a_run(function: Callable[..., Any]) -> inspect.Signature:
@@ -179,7 +238,7 @@ class _Call:
     """All the arguments of `round_robin`, sorted by who takes them."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
-        self.table = {name: given[name] for name in ("test", "train", "test_data", "task")} | given["table"]
+        self.table = {name: given[name] for name in _OF_THE_TABLE} | given["table"]
         question = (each.name for each in fields(RoundRobinConfig) if each.name != "learner")
         self.config = RoundRobinConfig(**{name: given[name] for name in question})
         self.folder = None if given["out"] is None else Path(given["out"]).absolute()

@@ -48,7 +48,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
     members: int = CommitteeConfig.members
     folds: int | None = None
     fuser: str = CommitteeConfig.fuser
-    loss: str | None = None
+    loss: Any = None
     independent_rows: bool = False
     missing: Any = None
     real: Any = None
@@ -66,7 +66,9 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
     executor: Executor | None = None
     timeout: float | None = None
 
-    def _fit(self, X: Any, y: NDArray[Any], groups: Any, classes: NDArray[Any] | None = None) -> Self:
+    def _fit(
+        self, X: Any, y: NDArray[Any], groups: Any, weights: Any, classes: NDArray[Any] | None = None
+    ) -> Self:
         """With `classes`, y holds positions in it."""
         columns = self._columns(X, fitting=True)
         learner = Learner.of(self.learner, self.params, self.repeats, self._seed(), self.inputs)
@@ -75,6 +77,8 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
             y,
             groups,
             learner=learner,
+            metric=self.loss,
+            weights=weights,
             task=self._task,
             features=list(columns),
             missing=self.missing,
@@ -174,7 +178,7 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     members: the least number of bootstrap resamples.
     folds: how many folds "group-cv" has. Default: 5.
     fuser: how the members' predictions are joined: "mean", "trimmed", "median", "olc", or for classes "vote".
-    loss: the name of a metric, as in `round_robin`. Default: "mse", or for classes "error".
+    loss: a metric, as in `round_robin`. Default: "mse", or for classes "error".
     independent_rows: resample single rows, even if a column looks like the identifier of repeated subjects.
     missing, real: numbers that stand for a missing cell, such as -999, and those that only look so, or "all".
     vouch: the names of what was reported as a leak, but is none.
@@ -192,9 +196,9 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
 
     _task = "regression"
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """With `groups`, a label for each row, whole groups are resampled."""
-        return self._fit(X, _target(y).astype(np.float64), groups)
+    def fit(self, X: Any, y: Any, groups: Any = None, weights: Any = None) -> Self:
+        """With `groups`, a label for each row, whole groups are resampled. `weights` are by row too."""
+        return self._fit(X, _target(y).astype(np.float64), groups, weights)
 
     def predict(self, X: Any) -> Floats:
         rows = self._rows(X)
@@ -223,7 +227,7 @@ class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
 
     method, members, folds, independent_rows: how the rows are resampled.
     fuser: how the members' probabilities are joined: "mean", "trimmed", "median", "olc" or "vote".
-    loss: "error" (default), "balanced-error", "log-loss" or "brier".
+    loss: "error" (default), "balanced-error", "log-loss", "brier", "auc" or your own.
     missing, real, vouch: which numbers in X are codes for a missing cell, and what only looks like a leak.
     learner, params, inputs, repeats, seed, random_state: the model, and its random choices.
     threads, workers, key, dask, executor, timeout: where to train.
@@ -233,14 +237,14 @@ class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
 
     _task = "classification"
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """With `groups`, a label for each row, whole groups are resampled."""
+    def fit(self, X: Any, y: Any, groups: Any = None, weights: Any = None) -> Self:
+        """With `groups`, a label for each row, whole groups are resampled. `weights` are by row too."""
         y = _target(y)
         check_classification_targets(y)
         classes, numbers = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError(f"y has only one class, {str(classes[0])!r}, so there is nothing to learn.")
-        return self._fit(X, numbers, groups, classes)
+        return self._fit(X, numbers, groups, weights, classes)
 
     def predict_proba(self, X: Any) -> Floats:
         rows = self._rows(X)

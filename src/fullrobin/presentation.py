@@ -57,6 +57,14 @@ def _comparison() -> Presentation:
     return Presentation(conclude, write, print_comparison, dry_run_facts, print_dry_run)
 
 
+def _judgement() -> Presentation:
+    from fullrobin.coordinator.judge.summary import conclude
+    from fullrobin.views.outputs import write_judgement
+    from fullrobin.views.text.judgement import print_judgement
+
+    return Presentation(conclude, write_judgement, print_judgement)
+
+
 def _committee() -> Presentation:
     from fullrobin.coordinator.committee.summary import Committee, conclude
     from fullrobin.coordinator.engine.folder import replacing
@@ -83,4 +91,10 @@ def _study() -> Presentation:
     return Presentation(summarise_study, write, print_study)
 
 
-_KINDS = {"run": _round_robin, "compare": _comparison, "committee": _committee, "study": _study}
+_KINDS = {
+    "run": _round_robin,
+    "compare": _comparison,
+    "judge": _judgement,
+    "committee": _committee,
+    "study": _study,
+}

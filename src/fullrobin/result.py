@@ -1,4 +1,4 @@
-"""The answer of a round robin or a comparison, for programs and notebooks."""
+"""The answer of a round robin, a comparison or a judgement, for programs and notebooks."""
 
 import csv
 from contextlib import suppress
@@ -12,18 +12,22 @@ import numpy as np
 
 from fullrobin.common.errors import InputError, one_of
 from fullrobin.coordinator.compare import summary as comparisons
-from fullrobin.coordinator.engine.folder import claimed
+from fullrobin.coordinator.engine.about import Ranking
+from fullrobin.coordinator.engine.folder import REPORT_NAMES, claimed
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.evaluation.intervals import Interval
 from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.judge import summary as judgements
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings, conclude
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube
+from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.coordinator.roundrobin.search.status import Status
 from fullrobin.views.csv_files import held_out_columns, read_held_out, subset_columns, written_vectors
-from fullrobin.views.figures import comparison_figure, run_figure
+from fullrobin.views.figures import comparison_figure, judgement_figure, run_figure
 from fullrobin.views.html.roundrobin import notebook_html
-from fullrobin.views.outputs import write_comparison, write_outputs
+from fullrobin.views.outputs import write_comparison, write_judgement, write_outputs
 from fullrobin.views.text.comparison import comparison_text
+from fullrobin.views.text.judgement import judgement_text
 from fullrobin.views.text.roundrobin import summary_text
 
 
@@ -84,6 +88,11 @@ class Result:
         """For each tested group: `group`, `rows`, `error`, `baseline_error`, and measures such as `r2`."""
         return [Figures(each) for each in self.summary["by_group"]]
 
+    @property
+    def by_series(self) -> list[Figures]:
+        """Likewise for each series of a panel, whose name is under `group`."""
+        return [Figures(each) for each in self.summary["by_series"]]
+
     def predictions(self) -> Any:
         """The verdict's held-out predictions, as a pandas frame with the columns of predictions.csv."""
         return _frame_of(self._held_out(), self._findings.summary.classes)
@@ -139,8 +148,9 @@ class Result:
     def plot(self, kind: str = "gain") -> Any:
         """One of the report's charts, as a matplotlib figure. It needs the extra `plot`.
 
-        `kind` is "gain" (in each tested group), "matrix" (who predicts whom), "calibration" (for classes),
-        "sizes" (errors by number of groups) or "values" (which groups help).
+        `kind` is "gain" (in each tested group), "series" (in each of a panel), "calibration" or "decision"
+        (for classes), "matrix" (who predicts whom), "sizes" (errors by number of groups) or "values" (which
+        groups help).
         """
         return run_figure(self._findings, kind)
 
@@ -169,7 +179,7 @@ class Result:
         if not summary.by_group:
             return None  # A file of that name would be the user's own.
         groups, rows = [each.group for each in summary.by_group], sum(each.rows for each in summary.by_group)
-        return self._findings.held_out or _written(self._folder, groups, rows, summary.classes)
+        return self._findings.held_out or _written(self._folder, groups, rows, summary)
 
     def _columns(self) -> dict[str, Any]:
         return subset_columns(self._findings.subsets, self._findings.summary.groups)
@@ -181,24 +191,15 @@ class Result:
         return notebook_html(self._findings.summary, self._findings.subsets)
 
 
-class Comparison:
-    """Comes from `compare` or `Comparison.load`. `comparison[name]` is that model's own `Result`."""
+class _Ranked:
+    """What is known where several models meet the same rows."""
 
-    def __init__(self, compared: comparisons.Compared, folder: Path | None = None) -> None:
-        self._compared, self._folder = compared, folder
-
-    @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        """The comparison in an output folder, finished or not."""
-        store = Store.read(Path(folder))
-        if store.kind != "compare":
-            raise InputError(f"{folder} holds a {store.kind}, not a comparison.")
-        return cls(comparisons.conclude(store), Path(folder).absolute())
+    _summary: Ranking
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """All that summary.json holds."""
-        summary: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self._compared.summary))
+        summary: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self._summary))
         return summary
 
     @property
@@ -206,17 +207,15 @@ class Comparison:
         """The verdict on choosing a model: `answer`, `error`, `error_interval` and `overfit_probability`."""
         return self.summary["selection"] and Figures(self.summary["selection"])
 
-    verdict = selection
-
     @property
     def best(self) -> str | None:
         """The name of the model with the lowest error."""
-        return self._compared.summary.best
+        return self._summary.best
 
     @property
     def tied_with_best(self) -> list[str]:
         """The other models that cannot be told from the best, allowing for how many were tried."""
-        return self._compared.summary.tied_with_best
+        return self._summary.tied_with_best
 
     @property
     def models(self) -> list[Figures]:
@@ -229,6 +228,68 @@ class Comparison:
         return [Figures(each) for each in self.summary["pairs"]]
 
     @property
+    def by_group(self) -> list[Figures]:
+        """For each tested group: `group`, `rows`, `error`, `baseline_error`, and measures such as `r2`."""
+        return [Figures(each) for each in self.summary["by_group"]]
+
+    @property
+    def by_series(self) -> list[Figures]:
+        """Likewise for each series of a panel, whose name is under `group`."""
+        return [Figures(each) for each in self.summary["by_series"]]
+
+
+class Judgement(_Ranked):
+    """Comes from `judge` or `Judgement.load`. Print it for the summary. `save(folder)` writes the report."""
+
+    def __init__(self, judged: judgements.Judged) -> None:
+        self._judged, self._summary = judged, judged.summary
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """The judgement in an output folder."""
+        store = Store.read(Path(folder))
+        if store.kind != "judge":
+            raise InputError(f"{folder} holds a {store.kind}, not a judgement.")
+        return cls(judgements.conclude(store))
+
+    @property
+    def verdict(self) -> Figures:
+        """As a `Result`'s. With several models, it is the verdict on choosing between them."""
+        return Figures(self.summary["verdict"])
+
+    def plot(self, kind: str = "gain") -> Any:
+        """The "gain", "series", "calibration", "decision" or "models", as a matplotlib figure."""
+        return judgement_figure(self._judged.summary, kind)
+
+    def save(self, folder: str | Path) -> Path:
+        """Write the same output folder as the command does. One that holds another job is refused."""
+        folder = Path(folder)
+        with claimed(folder, REPORT_NAMES):
+            self._judged.store.save_to(folder)
+            write_judgement(self._judged, folder)
+        return folder
+
+    def __repr__(self) -> str:
+        return judgement_text(self._judged.summary)
+
+
+class Comparison(_Ranked):
+    """Comes from `compare` or `Comparison.load`. `comparison[name]` is that model's own `Result`."""
+
+    def __init__(self, compared: comparisons.Compared, folder: Path | None = None) -> None:
+        self._compared, self._folder, self._summary = compared, folder, compared.summary
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """The comparison in an output folder, finished or not."""
+        store = Store.read(Path(folder))
+        if store.kind != "compare":
+            raise InputError(f"{folder} holds a {store.kind}, not a comparison.")
+        return cls(comparisons.conclude(store), Path(folder).absolute())
+
+    verdict = _Ranked.selection
+
+    @property
     def input_values(self) -> list[Figures]:
         """For each `drop=`: `model`, `inputs`, their `gain` with `gain_interval`, and `answer`."""
         return [Figures(each) for each in self.summary["input_values"]]
@@ -238,7 +299,7 @@ class Comparison:
         return _frame_of(self._held_out(), self._compared.summary.classes)
 
     def plot(self, kind: str = "models") -> Any:
-        """The "models" side by side, or the "inputs" that matter, as a matplotlib figure (extra `plot`)."""
+        """The "models", the "inputs" that matter, or a `Judgement`'s charts, as a matplotlib figure."""
         return comparison_figure(self._compared.summary, kind)
 
     def save(self, folder: str | Path) -> Path:
@@ -263,19 +324,22 @@ class Comparison:
         summary = self._compared.summary
         if summary.finished and summary.selection and summary.selection.chosen:
             groups, rows = summary.tested_groups, summary.rows
-            return self._compared.held_out or _written(self._folder, groups, rows, summary.classes)
+            return self._compared.held_out or _written(self._folder, groups, rows, summary)
         return None  # The file would be an earlier comparison's.
 
     def __repr__(self) -> str:
         return comparison_text(self._compared.summary)
 
 
-def _written(folder: Path | None, groups: list[str], rows: int, classes: list[str]) -> Predictions | None:
+def _written(
+    folder: Path | None, groups: list[str], rows: int, summary: Summary | Ranking
+) -> Predictions | None:
     """The predictions that a folder has."""
     if folder is None or not (path := folder / "predictions.csv").exists():
         return None
+    series = [each.group for each in summary.by_series]
     with suppress(ValueError, LookupError, csv.Error):
-        if len((found := read_held_out(path, groups, classes)).rows) == rows:
+        if len((found := read_held_out(path, groups, summary.classes, series)).rows) == rows:
             return found
     raise InputError(f"{path} was changed after the run wrote it. Run the job again to mend it.")
 

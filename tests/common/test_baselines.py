@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -39,20 +41,23 @@ def test_each_guess_and_its_losses_by_group_equal_its_definition(metric, seed):
         else random.normal(10.0 ** (2 * seed) + 5, 1, (2, 41))
     )
     data = Dataset.of(np.zeros((41, 1)), y, random.permutation(41) % 4, classes, latest, not classes)
+    data = replace(data, naive=1.0 + data.group)
     draws = np.array([[1, 1, 1, 0], [0, 1, 0, 0], [3, 0, 2, 0]], np.uint16)
     for guess in simple_guesses(data, metric) + further_rivals(data):
         baseline = Baseline(data, metric, guess)
-        for counts, losses in zip(draws, baseline.group_losses(draws), strict=True):
+        for counts, losses in zip(draws, baseline.group_losses(draws, np.ones((3, 4), bool)), strict=True):
             expected = by_hand(guess, data, np.repeat(np.arange(41), counts[data.group]))
             assert baseline.predict(counts, np.arange(41)) == pytest.approx(expected, rel=1e-12)
-            assert losses == pytest.approx(metric.summed_losses(y, expected, data.group, 4), rel=1e-8)
+            assert losses == pytest.approx(
+                metric.summed_losses(data.truth, expected, data.group, 4), rel=1e-8
+            )
 
 
 @pytest.mark.parametrize("absurd", [1e20, -1e20])
 def test_one_absurd_row_costs_the_trainings_without_it_no_digit(absurd):
     y, group = np.append(np.random.default_rng(0).normal(5, 1, 59), absurd), np.arange(60) // 20
     baseline = Baseline(Dataset.of(np.zeros((60, 1)), y, group), metric_named("mse"), Guess("mean"))
-    found = baseline.group_losses(np.array([[1, 0, 0]], np.uint16))[0, 1, 0]
+    found = baseline.group_losses(np.array([[1, 0, 0]], np.uint16), np.ones((1, 3), bool))[0, 1, 0]
     assert found == pytest.approx(((y[20:40] - y[:20].mean()) ** 2).sum(), rel=1e-6)
 
 
@@ -62,5 +67,5 @@ def test_a_trainings_baseline_has_the_same_bits_alone_and_in_a_batch(metric):
     data = Dataset.of(np.zeros((600, 1)), y, np.arange(600) % 6, 12)
     baseline = Baseline(data, metric_named(metric), Guess("shares"))
     draws = members(np.arange(1, 63), 6).astype(np.uint16)
-    alone = np.concatenate([baseline.group_losses(one[None]) for one in draws])
-    assert alone.tobytes() == baseline.group_losses(draws).tobytes()
+    alone = np.concatenate([baseline.group_losses(one[None], one[None] == 0) for one in draws])
+    assert alone.tobytes() == baseline.group_losses(draws, draws == 0).tobytes()

@@ -18,8 +18,8 @@ from support.commands import environment, fullrobin
 from support.sites import write_sites
 
 
-def cubic(y, predictions):
-    return np.mean(np.abs(predictions[:, 0] - y) ** 3) ** (1 / 3)
+def cubic(y, predictions, weights=None):
+    return np.average(np.abs(predictions[:, 0] - y) ** 3, weights=weights) ** (1 / 3)
 
 
 @pytest.fixture

@@ -11,34 +11,46 @@ from fullrobin.common.metrics import metric_names
 
 from support.agreement import agreeing_run
 from support.awkward import WAYS, awkward
-from support.reference import FOR_CLASSES, OWN
+from support.reference import FOR_CLASSES, OWN, OWN_FOR_COUNTS
 from support.worlds import Table
 
 LEARNERS = [*REGISTRY, "own"]
-CASES = list(product(LEARNERS, metric_names(), WAYS))
+
+
+def suits(learner, metric, way):
+    if metric == "poisson":
+        return learner != "backprop" and way != "forecast of changes"
+    return metric != "mase" or way.startswith("forecast")
+
+
+CASES = [case for case in product(LEARNERS, metric_names(), WAYS) if suits(*case)]
 # Each learner still meets every metric and every way.
 QUICK = [
-    (learner, metric, WAYS[(first + second) % len(WAYS)])
+    cases[(first + second) % len(cases)]
     for (first, learner), (second, metric) in product(enumerate(LEARNERS), enumerate(metric_names()))
+    if (cases := [case for case in CASES if case[:2] == (learner, metric)])
 ]
 
 
-def check(learner, metric, way, seed):
+def check(learner, metric, way, seed, weighted):
     classes = (2 + seed % 2) * (metric in FOR_CLASSES)
+    own = OWN_FOR_COUNTS if metric == "poisson" else OWN[classes > 0]
     with ThreadPoolExecutor(1) as pool:  # A child process would take most of the time.
         options = {"executor": pool} if learner == "own" else {}
-        agreeing_run(awkward(seed, way, classes), OWN[classes > 0] if options else learner, metric, **options)
+        agreeing_run(awkward(seed, way, classes, weighted), own if options else learner, metric, **options)
 
 
 @pytest.mark.parametrize(("learner", "metric", "way"), QUICK)
 def test_a_run_agrees_with_the_reference(learner, metric, way):
-    check(learner, metric, way, QUICK.index((learner, metric, way)))
+    seed = QUICK.index((learner, metric, way))
+    check(learner, metric, way, seed, weighted=seed % 3 == 0)
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("learner", "metric", "way"), CASES)
-def test_every_combination_agrees_with_the_reference(learner, metric, way):
-    check(learner, metric, way, 1000 + CASES.index((learner, metric, way)))
+def test_every_combination_agrees_with_the_reference(learner, metric, way, weighted):
+    check(learner, metric, way, 1000 + CASES.index((learner, metric, way)), weighted)
 
 
 @pytest.mark.parametrize("search", ["hansel", "guided", "sample", "quick"])

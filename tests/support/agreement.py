@@ -6,15 +6,16 @@ import numpy as np
 from pytest import approx
 from scipy import stats
 from sklearn import metrics
+from statsmodels.stats.weightstats import DescrStatsW
 
 import fullrobin
-from fullrobin.coordinator.roundrobin.validation import content_order
+from fullrobin.coordinator.evaluation.refits import content_order
 
-from support.reference import SCORES, Study, auc
+from support.reference import SCORES, Study, auc, auc_by_pairs
 
 CLOSE = {"rel": 1e-6, "abs": 1e-7}
 ROOTS = {"rmse": 2, "nrmse": 2, "paper": 2, "cubed": 3}
-ONE_ROW = {"nrmse": "mse", "paper": "mse"}
+ONE_ROW = {"nrmse": "mse", "paper": "mse", "mase": "mae"}
 LOOSE = {"rel": 1e-4, "abs": 1e-6}
 """For differences of figures that are each close."""
 
@@ -34,7 +35,7 @@ def agreeing_run(table, learner, metric, most_subsets=None, **options):
 def check_subsets(result, study, most):
     """Every cell of the cube, and every row of subsets.csv."""
     cube, subsets = result.errors_by_group(), result.to_pandas().set_index("vector")
-    assert len(cube) and not result.summary["failed"]
+    assert len(cube) and not result.summary["failures"]
     for vector, cells in cube.iloc[:: len(cube) // (most or len(cube)) or 1].iterrows():
         trained = frozenset(group for group, bit in enumerate(vector) if bit == "1")
         tested = study.held_back or study.groups - trained
@@ -54,6 +55,7 @@ def check_subsets(result, study, most):
                 study.error(predicted, rows),
                 study.error(guessed, rows),
             ],
+            nan_ok=True,
             **CLOSE,
         ), vector
 
@@ -80,7 +82,8 @@ def check_verdict(result, study):
             _assert_has(rival, {"error": error, "gain": error - figures["error"]})
     _check_second_answer(verdict, study, predicted, groups)
     if verdict.gain_interval:
-        _check_intervals(verdict, study)
+        if study.metric != "auc" or verdict.unit == "group":  # Within a group it is DeLong's, tested apart.
+            _check_intervals(verdict, study)
     else:
         assert verdict.answer == "unclear" and verdict.reason.startswith(
             ("too few", "it hangs", "the tested classes")
@@ -95,30 +98,35 @@ def _assert_has(found, expected):
 def _figures(study, predicted, guessed, rows):
     error, baseline = study.error(predicted, rows), study.error(guessed, rows)
     found = {"error": error, "baseline_error": baseline, "gain": baseline - error}
-    y, values = study.y[rows], predicted[rows]
+    y, values, w = study.y[rows], predicted[rows], study.weights[rows]
     if not np.isfinite(error):
         return dict.fromkeys(found)
     if not study.data.classes:
         return found | {
-            "bias": np.mean(values[:, 0] - y),
-            "r2": metrics.r2_score(y, values) if np.ptp(y) else None,
+            "bias": np.average(values[:, 0] - y, weights=w),
+            "r2": metrics.r2_score(y, values, sample_weight=w) if np.ptp(y) else None,
         }
     risks, events = (
         (values[:, 1], y) if study.data.classes == 2 else (values.max(axis=1), values.argmax(axis=1) == y)
     )
     brier = metrics.brier_score_loss(
-        y, values / values.sum(axis=1)[:, None], labels=range(study.data.classes)
+        y, values / values.sum(axis=1)[:, None], labels=range(study.data.classes), sample_weight=w
     )
-    return found | {"auc": auc(y, values), "brier": brier, "calibration": risks.mean() - events.mean()}
+    return found | {
+        "auc": auc(y, values, w),
+        "brier": brier,
+        "calibration": np.average(risks - events, weights=w),
+    }
 
 
 def _check_second_answer(verdict, study, predicted, groups):
     found, sizes = [], []
     for rows in (study.group == group for group in groups if study.data.latest is None):
-        y, values = study.y[rows], predicted[rows]
+        y, values, w = study.y[rows], predicted[rows], study.weights[rows]
         if np.ptp(y) and (study.data.classes or np.ptp(values) > 1e-9):
-            found.append(auc(y, values) if study.data.classes else stats.pearsonr(y, values[:, 0])[0])
-            sizes.append(rows.sum())
+            both = DescrStatsW(np.column_stack([y, values[:, 0]]), w)
+            found.append(auc(y, values, w) if study.data.classes else both.corrcoef[0, 1])
+            sizes.append(w.sum())
     varies = any(np.ptp(predicted[study.group == group], axis=0).max() > 1e-9 for group in groups)
     mean = np.average(found, weights=sizes) if found and varies else None
     _assert_has(verdict.within_groups, {"auc" if study.data.classes else "correlation": mean})
@@ -155,12 +163,21 @@ def _replicates(verdict, study, guess):
 
 def _row_losses(study, predicted, root):
     """Each weighted as in the metric."""
-    y = study.y
+    y, w = study.y, study.weights
+    if study.metric == "auc":
+        losses = np.zeros(len(y))
+        for rows in (study.group == group for group in study.groups):
+            if np.ptp(y[rows]):
+                area, influence = auc_by_pairs(y[rows], predicted[rows], w[rows])
+                losses[rows] = 1 - area - influence
+        return losses * w
     one = ONE_ROW.get(study.metric, study.metric)
-    losses = np.array([SCORES[one](y[[row]], predicted[[row]]) for row in range(len(y))]) ** (
+    losses = np.array([SCORES[one](y[[row]], predicted[[row]], np.ones(1)) for row in range(len(y))]) ** (
         root if one == study.metric else 1
     )
-    return losses / np.bincount(y.astype(int))[y.astype(int)] if study.metric == "balanced-error" else losses
+    return (
+        w * losses / (np.bincount(y.astype(int), w)[y.astype(int)] if study.metric == "balanced-error" else 1)
+    )
 
 
 def _standard_error(verdict, replicates):
@@ -178,6 +195,11 @@ def _check_intervals(verdict, study):
         _replicates(verdict, study, study.baseline),
         verdict.units - 1,
     )
+    if study.metric == "auc":  # A group of one class is no evidence.
+        freedom = (
+            sum(np.ptp(study.y[study.group == group]) > 0 for group in np.unique(study.group[study.tested]))
+            - 1
+        )
     root, is_ahead = ROOTS.get(study.metric, 1), verdict.gain >= 0
     lower, higher = (errors, guessed) if is_ahead else (guessed, errors)
     larger = max(verdict.error, verdict.baseline_error)
@@ -190,7 +212,8 @@ def _check_intervals(verdict, study):
         ) ** 0.5
         freedom += 3
     if study.metric.endswith("error") and larger:
-        spread = max(spread, (abs(verdict.gain) / verdict.rows) ** 0.5 / larger)
+        w = study.weights[study.tested]
+        spread = max(spread, (abs(verdict.gain) * (w @ w) / w.sum() ** 2) ** 0.5 / larger)
     reach = stats.t.ppf(0.975, freedom) * spread
     if spread > 1e-9:
         assert verdict.p_value == approx(2 * stats.t.sf(share / spread, freedom), rel=1e-3, abs=1e-6)
@@ -202,6 +225,7 @@ def _check_intervals(verdict, study):
         nearer = abs(verdict.gain) * np.exp(-np.hypot(np.log(nearer / abs(verdict.gain)), doubt))
     least = verdict.baseline_error - {
         "error": 1,
+        "auc": 1,
         "balanced-error": 1,
         "brier": 1 + (study.data.classes > 2),
     }.get(study.metric, np.inf)
@@ -240,4 +264,4 @@ def check_group_values(result, study):
                 falls.append(
                     study.error(without, rows) - study.error(study.predictions(others | {group}, after), rows)
                 )
-        assert found["banzhaf"] == approx(np.mean(falls), **LOOSE)
+        assert found["banzhaf"] == approx(np.nanmean(falls), **LOOSE)

@@ -8,7 +8,7 @@ SIZES = (1, 2, 3, 5, 7, 15, 16, 17, 31, 32, 33, 40)
 WAYS = ("new groups", "test groups", "periods", "forecast", "forecast of changes", "forecast, any order")
 
 
-def awkward(seed, way, classes=0):
+def awkward(seed, way, classes=0, weighted=False):
     """Four to six groups of 1 to 40 rows, tested in that way. One group lacks all classes but the first."""
     random = np.random.default_rng([seed, WAYS.index(way), classes])
     groups, lags, horizon = int(random.integers(4, 7)), int(random.integers(1, 3)), int(random.integers(1, 3))
@@ -34,6 +34,8 @@ def awkward(seed, way, classes=0):
     x[:, 1:][random.random((len(x), 2)) < 0.1] = np.nan
     options = {"task": "classification" if classes else "regression"}
     columns = {"a": x[:, 0], "b": x[:, 1], "c": x[:, 2], "y": y, "year": 2000 + group}
+    if weighted:
+        columns["w"], options["weights"] = np.exp(random.normal(0, 0.7, len(y))), "w"
     if is_forecast:
         options |= {"lags": lags, "horizon": horizon, "time": "step", "features": ["a"]}
         options |= {"changes": True} if way == "forecast of changes" and not classes else {}

@@ -27,7 +27,7 @@ class ToyFitter:
         data, losses, train_losses, predictions = self._data, [], [], []
         for counts, draws in zip(trainings.counts, trainings.draws, strict=True):
             guess = np.full((len(data.y), 1), np.average(data.y, weights=draws[data.piece]) + self._shift)
-            sums = partial(self._metric.summed_losses, data.y, guess)
+            sums = partial(self._metric.summed_losses, data.truth, guess)
             losses.append(sums(data.group, data.groups) * (counts == 0)[:, None])
             train_losses.append(sum_over(draws, sums(data.piece, len(draws))))
             predictions.append(guess)

@@ -12,8 +12,10 @@ import pandas as pd
 from fullrobin.common.config import RoundRobinConfig
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
+from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.judge.job import cross_validation
 from fullrobin.coordinator.roundrobin.job import RoundRobin
-from fullrobin.tables import problem_from_arrays
+from fullrobin.tables import problem_from_arrays, submission_from_arrays
 
 SLOPES = np.array([1, -1, 0.5, 0]) / 1.5
 
@@ -118,13 +120,32 @@ def walks_side_by_side(seed, years=10, steps=100):
     return Table(columns, "y", "year")
 
 
-def verdict_of(table, learner="mlp", metric=None, params=None, **options):
-    """The verdict that any search would give, without the rest of a run."""
-    problem = problem_from_arrays(table.X, table.y, table.groups, **table.options | options)
+def held_out_of(table, learner="mlp", metric=None, params=None, **options):
+    """A run's validation and its predictions, without the rest of the run."""
+    problem = problem_from_arrays(table.X, table.y, table.groups, metric=metric, **table.options | options)
     job = RoundRobin(problem, RoundRobinConfig(Learner.of(learner, params), metric, search="quick"))
     results = job.new_store().results
     results.add("here", Evaluator(job.workload).evaluate(job.verdict_tasks, Event()))
-    return job.validation.judge(job.validation.predictions(results, job.verdict_tasks))
+    return job.validation, job.validation.predictions(results, job.verdict_tasks)
+
+
+def verdict_of(table, learner="mlp", metric=None, params=None, **options):
+    """The verdict that any search would give."""
+    validation, model = held_out_of(table, learner, metric, params, **options)
+    return validation.judge(model)
+
+
+def judged(table, learner="mlp", metric=None, **options):
+    """That of `fullrobin.judge`, which is given a run's predictions and knows nothing else of it."""
+    validation, model = held_out_of(table, learner, metric, **options)
+    rows, told = model.rows, {"metric": validation.metric.name, "weights": model.rows.weights}
+    if rows.horizon:
+        told |= {"time": rows.time, "horizon": rows.horizon}
+    groups = None if rows.horizon else np.array(rows.group_names)[rows.group]
+    submission = submission_from_arrays(rows.y, model.values, groups, **told)
+    cv = cross_validation(submission, told["metric"])
+    (only,) = submission.models.values()
+    return cv.judge(Predictions(cv.tested, only.values), None)
 
 
 def error_on_new_groups(world, seed, signal, learner):

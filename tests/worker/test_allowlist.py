@@ -19,7 +19,7 @@ from fullrobin.worker.allowlist import objection_to, parse_allowed
     ],
 )
 def test_only_named_modules_are_allowed(learner, is_allowed):
-    assert (objection_to(learner, parse_allowed(["mine, other:Model", ""])) is None) == is_allowed
+    assert (objection_to(learner, None, parse_allowed(["mine, other:Model", ""])) is None) == is_allowed
 
 
 @pytest.mark.parametrize("typed", ["*", "mine.py", "./mine", "mine:"])

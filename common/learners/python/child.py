@@ -13,11 +13,10 @@ from typing import IO, Any
 import cloudpickle
 
 from fullrobin.common.arrays import Tasks
-from fullrobin.common.errors import FullrobinError
+from fullrobin.common.errors import FullrobinError, describe_failure
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.fitted import Abandoned
 from fullrobin.common.learners.python.fingerprint import Fingerprint
-from fullrobin.common.learners.python.fitter import describe_failure
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.workload import Workload
 

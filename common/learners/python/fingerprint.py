@@ -1,6 +1,6 @@
-"""A fingerprint of a Python learner's code, so that no result mixes the outcomes of two versions of it.
+"""A fingerprint of a user's learner and metric, so that no result mixes the outcomes of two versions.
 
-Imports are followed from the learner's modules, without running any. A released package counts by its
+Imports are followed from their modules, without running any. A released package counts by its
 version, and everything else by the text of its files.
 """
 
@@ -19,6 +19,7 @@ from typing import Any
 
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.metrics.own import OwnMetric
 
 MOST_NAMED = 4
 _SUFFIXES = (*EXTENSION_SUFFIXES, ".py")
@@ -39,9 +40,9 @@ class Fingerprint:
     """Versions, by name."""
 
     @staticmethod
-    def of(learner: Learner) -> "Fingerprint":
+    def of(learner: Learner, metric: OwnMetric | None = None) -> "Fingerprint":
         """Of what a process that starts now would import."""
-        return _survey(modules_of(learner))[0]
+        return _survey(modules_of(learner, metric))[0]
 
     def check(self) -> float:
         """Raise CodeDiffers unless this machine has the same code. Returns when that was last written."""
@@ -69,11 +70,14 @@ class Fingerprint:
         return "; ".join([*map(worded, names[:MOST_NAMED]), *more])
 
 
-def modules_of(learner: Learner) -> tuple[str, ...]:
-    if learner.registered:
-        return ()
-    if learner.estimator is None:
-        return (learner.name.partition(":")[0],)
+def modules_of(learner: Learner, metric: OwnMetric | None = None) -> tuple[str, ...]:
+    parts = [] if learner.registered else [(learner.name, learner.estimator)]
+    parts += [(metric.name, metric.function)] if metric else []
+    found = (_modules_in(given) if given is not None else [name.partition(":")[0]] for name, given in parts)
+    return tuple(dict.fromkeys(module for some in found for module in some))
+
+
+def _modules_in(value: Any) -> tuple[str, ...]:
     import cloudpickle
 
     modules: set[str] = set()
@@ -89,7 +93,7 @@ def modules_of(learner: Learner) -> tuple[str, ...]:
                 modules.add(value.__module__)
             return whole
 
-    Noting(io.BytesIO()).dump(learner.estimator)
+    Noting(io.BytesIO()).dump(value)
     return tuple(sorted(name for name in modules if name and not name.startswith(("cloudpickle", "__"))))
 
 

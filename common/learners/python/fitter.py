@@ -1,7 +1,6 @@
 """Training a user's own learner: anything with `fit` and `predict`."""
 
 import copy
-import importlib
 import inspect
 import signal
 import sys
@@ -9,14 +8,13 @@ from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 from threading import Event, current_thread, main_thread
 from typing import Any
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Counts, Floats, Ints
-from fullrobin.common.errors import InputError, did_you_mean
+from fullrobin.common.errors import LONGEST_REASON, InputError, describe_failure, did_you_mean
 from fullrobin.common.learners.fitted import Abandoned, Fitted, losses_of
 from fullrobin.common.learners.python.conventions import (
     ColumnNeeds,
@@ -32,15 +30,11 @@ from fullrobin.common.learners.python.preparation import Moments, RawColumns, Sc
 from fullrobin.common.learners.python.seeding import GlobalGenerators
 from fullrobin.common.learners.registry import REGISTRY, Learner
 from fullrobin.common.limits import MAX_SEED
-from fullrobin.common.metrics import metric_named
+from fullrobin.common.loading import load_callable, names_code
+from fullrobin.common.metrics.metric import MetricFailed
 from fullrobin.common.workload import Trainings, Workload
 
-LONGEST_REASON = 500
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
-
-
-def describe_failure(error: BaseException, ending: str = "") -> str:
-    return (f"{type(error).__name__}: {error}"[: LONGEST_REASON - len(ending)] + ending)[:LONGEST_REASON]
 
 
 def _takes_ctrl_c() -> bool:
@@ -49,25 +43,12 @@ def _takes_ctrl_c() -> bool:
 
 def load_factory(learner: Learner) -> Callable[..., Any]:
     """Import `module:callable`, and check that it takes the learner's parameters."""
-    module_name, _, name = learner.name.partition(":")
-    if not name.isidentifier() or not all(part.isidentifier() for part in module_name.split(".")):
+    if not names_code(learner.name):
         raise InputError(
             f"There is no learner {learner.name!r}.{did_you_mean(learner.name, REGISTRY)} "
             f"Choose {', '.join(REGISTRY)} or module:callable, such as sklearn.linear_model:Ridge."
         )
-    if str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
-    try:
-        with redirect_stdout(sys.stderr):
-            module = importlib.import_module(module_name)
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"Cannot import the learner's module {module_name!r}: {describe_failure(error)}"
-        ) from error
-    factory: Callable[..., Any] | None = getattr(module, name, None)
-    if factory is None or not callable(factory):
-        nearest = did_you_mean(name, (known for known, value in vars(module).items() if callable(value)))
-        raise InputError(f"The module {module_name!r} has no callable {name!r}.{nearest}")
+    factory = load_callable(learner.name, "the learner's")
     try:
         inspect.signature(factory).bind(**learner.params)
     except TypeError as error:
@@ -81,17 +62,32 @@ def column_needs(learner: Learner) -> ColumnNeeds | None:
     """None if it is to get prepared arrays. A Pipeline brings its own preparation."""
     if learner.registered or learner.inputs == "prepared":
         return None
-    estimator = learner.estimator
-    if estimator is None:
+    if learner.estimator is None:
         factory = load_factory(learner)
         if isinstance(factory, type) and not hasattr(factory, "get_params"):
             return ColumnNeeds() if learner.inputs else None
-        try:
-            with redirect_stdout(sys.stderr):
-                estimator = factory(**copy.deepcopy(learner.params))
-        except (Exception, SystemExit) as error:
-            raise InputError(f"Calling {learner.name} failed: {describe_failure(error)}") from error
+    estimator = _specimen(learner)
     return ColumnNeeds.of(estimator) if learner.inputs or has_pipeline(estimator) else None
+
+
+def check_takes_weights(learner: Learner) -> None:
+    if not weight_keywords(_specimen(learner)):
+        raise InputError(
+            f"{learner.name} cannot be trained with --weights: its fit, or that of a model inside it, is "
+            "not known to take sample_weight. Choose another learner, or leave the weights out."
+        )
+
+
+def _specimen(learner: Learner) -> Any:
+    """An unfitted estimator to look at."""
+    if learner.estimator is not None:
+        return learner.estimator
+    factory = load_factory(learner)
+    try:
+        with redirect_stdout(sys.stderr):
+            return factory(**copy.deepcopy(learner.params))
+    except (Exception, SystemExit) as error:
+        raise InputError(f"Calling {learner.name} failed: {describe_failure(error)}") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,11 +137,7 @@ class PythonFitter:
     """A `Fitter` that runs the user's code in this process. `Trainer` keeps it in a child process."""
 
     def __init__(self, workload: Workload) -> None:
-        self._data, self._learner, self._metric = (
-            workload.dataset,
-            workload.learner,
-            metric_named(workload.metric),
-        )
+        self._data, self._learner, self._metric = workload.dataset, workload.learner, workload.measure
         self._keeps_models, self._as_drawn = workload.keep_models, workload.as_drawn
         self._factory = None if self._learner.estimator is not None else load_factory(self._learner)
         frame = self._data.frame
@@ -179,13 +171,15 @@ class PythonFitter:
                     predict = partial(self._predict_all, model, x, times, trainings.tested[position])
                     predicted = predict(self._judged_on_probabilities)
                     kept = predict(True) if decides else predicted
+                    if strata:
+                        sums[position] = losses_of(self._metric, data, trainings, position, predicted)
+            except MetricFailed as error:
+                failures[position] = str(error)[:LONGEST_REASON]
             except BaseException as error:  # A panic in a Rust library is not even an Exception.
                 if isinstance(error, KeyboardInterrupt) and _takes_ctrl_c():
                     raise
                 failures[position] = describe_failure(error, self.raw.reminder if self.raw else "")
             else:
-                if strata:
-                    sums[position] = losses_of(self._metric, data, trainings, position, predicted)
                 if predictions is not None:
                     predictions[position] = kept
                 if chosen is not None:
@@ -276,6 +270,10 @@ class PythonFitter:
 
     def _weighted(self, estimator: Any, rows: Ints, times: Counts) -> tuple[Ints, dict[str, Floats]]:
         """Copies of a row would fall on both sides of any split that the learner makes for itself."""
+        if (weights := self._data.weights) is not None:
+            if not (keywords := weight_keywords(estimator)):
+                raise ValueError("the learner takes no sample_weight")
+            return rows, dict.fromkeys(keywords, times * weights[rows])
         if times.max() == 1:
             return rows, {}
         keywords = [] if self._as_drawn else weight_keywords(estimator)
@@ -288,14 +286,21 @@ class PythonFitter:
         data = self._data
         level = data.latest if data.changes else None
 
+        def predict(x: Any, level: Floats | None) -> Floats:
+            found = model.predict_prepared(x, level, probabilities)
+            if self._metric.is_of_counts and found.min() < 0:
+                raise ValueError(
+                    f"the learner predicted a negative count, which {self._metric.name} cannot score: "
+                    "use one with a log link, such as sklearn.linear_model:PoissonRegressor"
+                )
+            return found
+
         def predict_some(which: Bools) -> None:
             rows = which.nonzero()[0]
-            predicted[rows] = model.predict_prepared(
-                take(x, rows), None if level is None else level[rows], probabilities
-            )
+            predicted[rows] = predict(take(x, rows), None if level is None else level[rows])
 
         with suppress(Exception):
-            return model.predict_prepared(x, level, probabilities)
+            return predict(x, level)
         predicted = np.full((len(data.y), data.outputs), np.nan)
         needed = (times > 0) | tested[data.group] | self._keeps_models
         predict_some(needed)

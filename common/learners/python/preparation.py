@@ -10,6 +10,7 @@ from fullrobin.common.arrays import Counts, Floats, Ints
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
+from fullrobin.common.limits import LEAST_WEIGHT
 
 ROUNDING = 1e-14
 """A column whose spread is a smaller share of its size differs only by rounding, and is constant."""
@@ -46,7 +47,7 @@ class Moments:
     """Each piece's counts, means and sums of squares. Any training's scaling follows, without its rows."""
 
     def __init__(self, data: Dataset) -> None:
-        sizes = self._sizes = data.splits.rows
+        sizes = data.splits.rows
         filled, firsts = sizes > 0, (np.cumsum(sizes) - sizes)[sizes > 0]
 
         def by_piece(reduce: np.ufunc, values: Any) -> Floats:
@@ -54,15 +55,17 @@ class Moments:
             found[filled] = reduce.reduceat(values, firsts, dtype=np.float64)
             return np.nan_to_num(found)
 
-        x = data.x[np.argsort(data.piece, kind="stable")]
+        order = np.argsort(data.piece, kind="stable")
+        x, weights = data.x[order], data.truth.row_weights[order, None]
+        self._sizes = by_piece(np.add, weights)[:, 0]
         known = ~np.isnan(x)
         self._gaps, self._inputs = not known.all(), np.arange(x.shape[1])
         # Distances from one of the piece's own values keep their digits, however large the values are.
-        counts, least = by_piece(np.add, known), by_piece(np.fmin, x)
+        counts, least = by_piece(np.add, known * weights), by_piece(np.fmin, x)
         x -= least.repeat(sizes, axis=0)
-        above = by_piece(np.add, np.nan_to_num(x)) / np.maximum(counts, 1)
+        above = by_piece(np.add, np.nan_to_num(x) * weights) / np.where(counts > 0, counts, 1)
         x -= above.repeat(sizes, axis=0)
-        self._moments = np.array([counts, least, above, by_piece(np.add, np.nan_to_num(x) ** 2)])
+        self._moments = np.array([counts, least, above, by_piece(np.add, np.nan_to_num(x) ** 2 * weights)])
 
     def scaling(self, draws: Counts) -> Scaling:
         """Gaps count as the mean."""
@@ -72,9 +75,11 @@ class Moments:
         known *= times
         pivot = least[known.argmax(axis=0), self._inputs]
         means = least - pivot + above
-        shift = np.add.reduce(known * means) / np.maximum(np.add.reduce(known), 1)
+        shift = np.add.reduce(known * means) / np.maximum(np.add.reduce(known), LEAST_WEIGHT)
         means -= shift
-        spread = np.sqrt(np.add.reduce(times * squares + known * means * means) / (draws @ self._sizes))
+        spread = np.sqrt(
+            np.add.reduce(times * squares + known * means * means) / np.add.reduce(draws * self._sizes)
+        )
         spread[spread <= ROUNDING * np.abs(pivot)] = np.inf
         return Scaling(pivot + shift, spread, self._gaps)
 

@@ -13,5 +13,5 @@ METRIC = replace(
     meaning="the root mean squared error divided by the target's mean size",
     pool=lambda loss, rows, size: np.where(size > 0, np.sqrt(loss / rows) / (size / rows), np.nan),
     unscaled="rmse",
-    objection=lambda y, tested: None if tested.any() else ALL_ZERO,
+    objection=lambda whole, tested: None if tested.y.any() else ALL_ZERO,
 )

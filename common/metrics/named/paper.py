@@ -18,5 +18,5 @@ METRIC = replace(
     meaning="the root of the summed squared errors divided by the sum of the targets",
     pool=lambda loss, rows, size: np.sqrt(loss) / size,
     unscaled="rmse",
-    objection=lambda y, tested: None if y.min() > 0 else NOT_POSITIVE.format(y.min()),
+    objection=lambda whole, tested: None if whole.y.min() > 0 else NOT_POSITIVE.format(whole.y.min()),
 )

@@ -39,11 +39,12 @@ def offer_of(workload: Workload, timeout: float | None) -> Offer:
         blob=blob,
         digest=content_hash(blob),
         learner=learner.name,
-        same_bits=learner.traits.same_bits,
+        same_bits=learner.traits.same_bits and not workload.scorer,
         schema=schema_of(workload),
         grain=workload.grain,
-        code=Fingerprint.of(learner),
+        code=Fingerprint.of(learner, workload.scorer),
         timeout=timeout,
+        metric=workload.metric if workload.scorer else None,
     )
 
 

@@ -170,6 +170,8 @@ class Offer:
     grain: int
     code: Fingerprint = field(default_factory=Fingerprint)
     timeout: float | None = None
+    metric: str | None = None
+    """If it is the user's own code."""
 
 
 class Roster:
@@ -238,7 +240,7 @@ class Roster:
         member.stage, member.boot, member.threads = Stage.LOADING, about.boot, about.threads
         member.serial, member.progressed, offer = 0, now, self._offer
         opening = offer.digest, len(offer.blob), offer.learner, offer.code.files, offer.code.packages
-        member.awaited = self.order(member, m.Open, *opening, offer.timeout)
+        member.awaited = self.order(member, m.Open, *opening, offer.timeout, offer.metric)
 
     def send_more(self, member: Member, loading: m.Loading, now: float) -> None:
         if member.stage is Stage.READY:

@@ -79,9 +79,12 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
     summary = Summary(
         verdict=verdict,
         by_group=store.find("by_group", list[GroupResult]) or [],
+        by_series=store.find("by_series", list[GroupResult]) or [],
         linear_reference=store.find("linear_reference", LinearReference),
         tolerance_is_baseline=mark.is_baseline,
-        **vars(About.of(labels, record.version, record.command, record.horizon, record.withheld)),
+        **vars(
+            About.of(labels, record.version, record.command, record.horizon, record.score, record.withheld)
+        ),
         finished=evidence.finished,
         groups=list(labels.groups),
         test_groups=list(labels.test_groups),

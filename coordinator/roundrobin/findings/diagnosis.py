@@ -12,6 +12,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.dataset import Dataset
+from fullrobin.common.metrics.metric import Metric
 from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.roundrobin.validation import Validation
 
@@ -51,13 +52,18 @@ class Diagnosis:
 
     differences: list[Difference]
     linear_losses: Floats | None
-    """For numbers: the ridge regression's mean loss on the group."""
+    """The ridge regression's mean loss on the group. Unless the metric `tells_misfit`, its squared miss."""
     loss_noise: Floats | None
     """The variance of that mean, relative to its square. It is near 1 where a single row makes the loss."""
     fold_values: Floats | None
     """For new groups: the leave-one-out value of the verdict's fold that holds the group."""
     log_losses: Floats | None = None
     """If hardly any target is negative: the mean squared error of a ridge regression of its logarithm."""
+
+
+def tells_misfit(metric: Metric) -> bool:
+    """Whether a group's error says how badly it is predicted, in terms that the test for harm knows."""
+    return metric.loss is not None and not metric.is_of_counts
 
 
 def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
@@ -99,15 +105,14 @@ def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
                     causes=target.causes + causes, shift=target.shift, factor=target.factor, inputs=inputs
                 )
             )
-        losses = noise = None
-        if not data.classes:
-            scale = data.latest if data.changes and data.latest is not None else np.ones(len(order))
-            power = validation.metric.power
-            by_row = [
-                np.abs(each[:, 0] * scale[rows]) ** power for rows, each in zip(rows_of, misses, strict=True)
-            ]
-            losses = np.array([_rounded(each.mean(), 6) for each in by_row])
-            noise = np.array([_rounded((each / each.mean()).var() / len(each), 6) for each in by_row])
+        scale = data.latest if data.changes and data.latest is not None else np.ones(len(order))
+        power = validation.metric.power if tells_misfit(validation.metric) else 2
+        by_row = [
+            (np.abs(each * scale[rows, None]) ** power).sum(axis=1)
+            for rows, each in zip(rows_of, misses, strict=True)
+        ]
+        losses = np.array([_rounded(each.mean(), 6) for each in by_row])
+        noise = np.array([_rounded((each / each.mean()).var() / len(each), 6) for each in by_row])
     return Diagnosis(
         differences,
         losses,

@@ -12,7 +12,7 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats
 from fullrobin.common.metrics.losses import Loss, squared_probability_miss, surprise
 from fullrobin.coordinator.evaluation.intervals import t_quantile
-from fullrobin.coordinator.roundrobin.findings.diagnosis import Diagnosis, Difference
+from fullrobin.coordinator.roundrobin.findings.diagnosis import Diagnosis, Difference, tells_misfit
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
 from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, UnusualGroup
 
@@ -54,9 +54,9 @@ def find_harm(
         if cube is None or diagnosis is None or np.isnan(alone := cube.left_out_alone(subsets)).any():
             not_tested = "it takes each group's error when it is predicted from all the others"
         else:
-            rows = cube.totals[:groups, :-1].sum(axis=1)
-            losses = alone.sum(axis=1) / rows
-            ratios = (losses / np.median(losses)) ** (1 / cube.metric.power)
+            rows = subsets.splits.group_rows[:groups].astype(np.float64)
+            losses = alone.sum(axis=1) / cube.totals[:groups, :-1].sum(axis=1)
+            ratios = (losses / np.nanmedian(losses)) ** (1 / cube.metric.power)
             misfits = _fit_badly(cube, losses, rows, diagnosis, classes)
             stands_out |= misfits
             # Counts and amounts differ by factors: an ordinary group can be far out, but not in logarithms.
@@ -82,18 +82,26 @@ def find_harm(
 
 def _fit_badly(cube: Cube, losses: Floats, rows: Floats, diagnosis: Diagnosis, classes: int) -> Bools:
     """By the odds of a mistake, or by the mean squared error."""
+    loss, power = cube.metric.loss, cube.metric.power
+    if not tells_misfit(cube.metric):  # Then the ridge regression's squared misses speak for it.
+        assert diagnosis.linear_losses is not None
+        losses, loss, power = (
+            diagnosis.linear_losses / (2 if classes == 2 else 1),
+            squared_probability_miss,
+            2,
+        )
     if classes:
-        mistakes: dict[Loss, Floats] = {
+        mistakes: dict[Loss | None, Floats] = {
             surprise: -np.expm1(-losses),
             squared_probability_miss: losses * (1.5 if classes == 2 else 0.75),
         }
-        rates = (np.minimum(mistakes.get(cube.metric.loss, losses), 1) * rows + 0.5) / (rows + 1)
+        rates = (np.minimum(mistakes.get(loss, losses), 1) * rows + 0.5) / (rows + 1)
         usual = np.median(rates)
         return _outliers(rates / (1 - rates), 1 / (rows * usual * (1 - usual)), LEVEL_FOR_CLASSES)
     assert diagnosis.linear_losses is not None and diagnosis.loss_noise is not None
     # A group that a straight line predicts well conflicts with nothing: the model extrapolates badly.
-    misfits = np.fmin(losses, diagnosis.linear_losses) ** (2 / cube.metric.power)
-    rounding = 1e-6 * np.median(cube.totals[: len(rows), -1] / rows)
+    misfits = np.fmin(losses, diagnosis.linear_losses) ** (2 / power)
+    rounding = 1e-6 * np.nanmedian(cube.totals[: len(rows), -1] / cube.totals[: len(rows), :-1].sum(axis=1))
     return _outliers(misfits + rounding**2, np.fmax(diagnosis.loss_noise, 2 / rows))
 
 

@@ -170,6 +170,7 @@ class Summary(About):
     verdict: Verdict | None
     """None until its trainings are done, or if it is `withheld`."""
     by_group: list[GroupResult]
+    by_series: list[GroupResult]
     linear_reference: LinearReference | None
     finished: bool
     groups: list[str]

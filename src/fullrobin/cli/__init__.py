@@ -19,6 +19,7 @@ COMMANDS = {
     "demo": "run",
     "run": "run",
     "compare": "compare",
+    "judge": "judge",
     "report": "jobs",
     "committee": "committee",
     "predict": "committee",

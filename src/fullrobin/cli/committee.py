@@ -11,6 +11,7 @@ from fullrobin.cli import options
 from fullrobin.cli.jobs import SOME_FAILED, complain, execute
 from fullrobin.cli.options import PATH
 from fullrobin.common.config import (
+    DEFAULT_CLASS_METRIC,
     DEFAULT_COMMITTEE_METRIC,
     DEFAULT_FOLDS,
     FUSERS,
@@ -47,7 +48,9 @@ from fullrobin.common.text import command_line
     type=options.choice(*FUSERS),
     help=f"How to combine the members' predictions. Default: {CommitteeConfig.fuser}.",
 )
-@options.metric_option(DEFAULT_COMMITTEE_METRIC, "--loss", "--metric", "loss")
+@options.metric_option(
+    f"{DEFAULT_COMMITTEE_METRIC}, or {DEFAULT_CLASS_METRIC} for classes", "--loss", "--metric", "loss"
+)
 @options.learner_options
 @options.backend_options
 @options.output_options
@@ -67,7 +70,7 @@ def committee(data: Path, **given: Any) -> int:
 
     reading, roles = options.reading_of(given), options.roles_of(given)
     config = options.filled(CommitteeConfig, {**given, "learner": options.learner_of(given)})
-    problem, encoding = committee_problem(data, reading, roles, config.learner)
+    problem, encoding = committee_problem(data, reading, roles, config.learner, config.loss)
     job = CommitteeJob(problem, config, encoding, options.as_typed(reading, roles), command_line())
     if not given["dry_run"]:
         remember(config.learner)

@@ -49,6 +49,9 @@ def compare(data: Path, specs: tuple[str, ...], **given: Any) -> int:
     roles = options.roles_of({**given, "lags": most_lags(grids, given["lags"])})
     defaults = options.filled(Defaults, {**given, "params": options.params_of(given)})
     config = options.filled(RoundRobinConfig, given)
-    variants, typed = round_robin_variants(data, reading, roles), options.as_typed(reading, roles)
+    variants, typed = (
+        round_robin_variants(data, reading, roles, metric=config.metric),
+        options.as_typed(reading, roles),
+    )
     job = ComparisonJob(variants, grids, defaults, config, write_outputs, typed, command_line())
     return execute(job, Path(f"{data.stem}-compare.csv"), given)

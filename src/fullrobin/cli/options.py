@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import click
 
-from fullrobin.common.config import DEFAULT_CLASS_METRIC
 from fullrobin.common.learners.registry import INPUTS, REGISTRY, Learner
 from fullrobin.common.limits import MAX_SEED, MAX_THREADS
 from fullrobin.common.metrics import metric_names
@@ -33,11 +32,16 @@ def choice(*names: str) -> click.Choice[str]:
     return click.Choice(names, case_sensitive=False)
 
 
+class _MetricName(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return str(value).strip() if ":" in value else super().convert(value, param, ctx)
+
+
 def metric_option(default: str, *names: str) -> Callable[[Command], Command]:
     known = metric_names()
-    text = f"The measure of error: {', '.join(known)}. "
-    text += f"Default: {default}, or {DEFAULT_CLASS_METRIC} for classes."
-    return click.option(*names, metavar="NAME", type=choice(*known), help=text)
+    text = f"The measure of error: {', '.join(known)}, or your own function as module:callable. "
+    kind = _MetricName(known, case_sensitive=False)
+    return click.option(*names, metavar="NAME", type=kind, help=f"{text}Default: {default}.")
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -71,13 +75,34 @@ reading_options = together(
     click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1252."),
 )
 
-role_options = together(
-    click.option("--target", metavar="COL", help="The column to predict. Required."),
-    click.option("--task", type=choice(*CHOICES["task"]), help="Default: classification for a text target."),
-    list_option("--features", "A,B", "The columns to use as inputs. Default: all the others."),
-    list_option("--drop", "A,B", "Columns to leave out of the inputs."),
+task_option = click.option(
+    "--task", type=choice(*CHOICES["task"]), help="Default: classification for a text target."
+)
+group_options = together(
     list_option("--group", "COL", "The column that gives each row's site, subject or date, or several: A,B."),
     click.option("--period", type=choice(*CHOICES["period"]), help="Group the dates by this period."),
+)
+series_option = click.option(
+    "--series", metavar="COL", help="In panel data, the column that tells the series apart."
+)
+vouch_option = list_option(
+    "--vouch", "NAMES", "Say that what was reported as a leak is none, by the name given there."
+)
+scoring_options = together(
+    list_option("--event", "CLASS", "The class whose risk matters, against all the others. Or several: A,B."),
+    click.option("--weights", metavar="COL", help="The column that says how much each row counts."),
+    click.option(
+        "--baseline", metavar="COL", help="The column of predictions to beat, such as today's score."
+    ),
+)
+
+role_options = together(
+    click.option("--target", metavar="COL", help="The column to predict. Required."),
+    task_option,
+    list_option("--features", "A,B", "The columns to use as inputs. Default: all the others."),
+    list_option("--drop", "A,B", "Columns to leave out of the inputs."),
+    scoring_options,
+    group_options,
     click.option("--blocks", metavar="N", type=POSITIVE, help="Merge the groups, or rows, into N blocks."),
     click.option("--lags", metavar="N", type=POSITIVE, help="Forecast from the N latest known values."),
     click.option(
@@ -88,7 +113,8 @@ role_options = together(
         metavar="COL",
         help="The column that orders the rows, or 'file' to keep their order. Default: the dates.",
     ),
-    click.option("--series", metavar="COL", help="In panel data, the column that tells the series apart."),
+    series_option,
+    list_option("--known", "A,B", "With --lags, inputs that are known in advance, such as holidays."),
     click.option("--every", type=choice(*CHOICES["every"]), help="Keep the last row of each week or month."),
     click.option(
         "--real",
@@ -96,7 +122,7 @@ role_options = together(
         multiple=True,
         help="Treat V as data, though it looks like a missing-value code such as -999.",
     ),
-    list_option("--vouch", "NAMES", "Say that what was reported as a leak is none, by the name given there."),
+    vouch_option,
     click.option("--changes", is_flag=True, help="With --lags, learn relative changes instead of levels."),
 )
 

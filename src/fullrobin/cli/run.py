@@ -11,6 +11,7 @@ from fullrobin.cli.jobs import execute
 from fullrobin.cli.options import PATH, choice, list_option
 from fullrobin.common.config import (
     DEFAULT_AUDIT,
+    DEFAULT_CLASS_METRIC,
     DEFAULT_METRIC,
     MOST_COMPLETE_BY_DEFAULT,
     SEARCHES,
@@ -36,7 +37,7 @@ question_options = options.together(
     list_option("--train", "SEL", "Groups to train on. Default: the rest."),
     click.option("--test-file", metavar="FILE", type=PATH, help="Test on this file's rows."),
     options.reading_options,
-    options.metric_option(DEFAULT_METRIC, "--metric"),
+    options.metric_option(f"{DEFAULT_METRIC}, or {DEFAULT_CLASS_METRIC} for classes", "--metric"),
     tolerance_option,
     click.option(
         "--search",
@@ -84,7 +85,7 @@ def run_table(data: Path, given: dict[str, Any]) -> int:
 
     reading, roles = options.reading_of(given), options.roles_of(given)
     config = options.filled(RoundRobinConfig, {**given, "learner": options.learner_of(given)})
-    problem = round_robin_problem(data, reading, roles, config.learner)
+    problem = round_robin_problem(data, reading, roles, config.learner, config.metric)
     job = RoundRobin(problem, config, options.as_typed(reading, roles), command_line())
     return execute(job, data, given)
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
         problem_from_arrays,
         round_robin_problem,
         round_robin_variants,
+        submission_from_arrays,
+        submission_from_file,
         variants_from_arrays,
     )
 
@@ -33,6 +35,8 @@ __all__ = [
     "problem_from_arrays",
     "round_robin_problem",
     "round_robin_variants",
+    "submission_from_arrays",
+    "submission_from_file",
     "variants_from_arrays",
 ]
 

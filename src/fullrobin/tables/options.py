@@ -23,7 +23,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "every": get_args(Step),
 }
 _RANGES = {"lags": (1, MAX_INPUTS), "horizon": (1, MAX_ROWS), "blocks": (2, MAX_ROWS)}
-_NEEDS = {"period": "group", "horizon": "lags", "changes": "lags", "levels": "lags"}
+_NEEDS = {"period": "group", "horizon": "lags", "changes": "lags", "levels": "lags", "known": "lags"}
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,10 @@ class Roles:
     changes: bool = False
     real: tuple[str, ...] = ()
     vouch: str | Sequence[str] | None = None
+    weights: str | None = None
+    baseline: str | None = None
+    event: str | Sequence[str] | None = None
+    known: str | Sequence[str] | None = None
     levels: bool = False
     independent_rows: bool = False
     """These two keep a committee from differencing a forecast, and from looking for repeated subjects."""
@@ -77,7 +81,17 @@ def check_options(reading: Reading, roles: Roles, *, committee: bool, test_sourc
         raise InputError("--test and --test-file both say what to test on. Give one of them.")
     if not (committee or roles.group or roles.blocks):
         raise InputError("Say what the groups are: a column with --group, or a number of --blocks of rows.")
+    check_choices(reading, roles)
+    given = vars(roles)
+    for option, needed in _NEEDS.items():
+        if given[option] and not given[needed]:
+            raise InputError(f"--{option} works only with --{needed}. Add that, or leave --{option} out.")
+
+
+def check_choices(reading: Reading, roles: Roles) -> None:
     given = vars(reading) | vars(roles)
+    if roles.event is not None and roles.task == "regression":
+        raise InputError("--event names a class, so it does not go with --task regression.")
     for option, choices in CHOICES.items():
         if given[option] is not None:
             one_of(f"--{option.replace('_', '-')}", given[option], choices)
@@ -86,9 +100,6 @@ def check_options(reading: Reading, roles: Roles, *, committee: bool, test_sourc
             whole_number(f"--{option}", given[option], least, most)
     if reading.date_format is not None:
         _check_date_format(reading.date_format)
-    for option, needed in _NEEDS.items():
-        if given[option] and not given[needed]:
-            raise InputError(f"--{option} works only with --{needed}. Add that, or leave --{option} out.")
 
 
 def _check_date_format(date_format: str) -> None:

@@ -5,38 +5,46 @@ from pathlib import Path
 from typing import Any
 
 from fullrobin.common.dataset import Problem
+from fullrobin.common.errors import InputError
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics.choice import is_built_in, needs_classes
+from fullrobin.coordinator.judge.submission import Submission
 from fullrobin.tables.design.encoding import Encoding, NewRows, as_in_training, encode_source
 from fullrobin.tables.design.problem import Variants, build_problem
-from fullrobin.tables.options import Reading, Roles, check_options
+from fullrobin.tables.design.submission import Models, as_in_own_file, build_submission
+from fullrobin.tables.options import Reading, Roles, check_choices, check_options
 from fullrobin.tables.parse.table import Table
 from fullrobin.tables.read.files import read_file
-from fullrobin.tables.read.frames import read_arguments, read_frame, read_test_data
+from fullrobin.tables.read.frames import read_arguments, read_frame, read_predictions, read_test_data
 
 
 def round_robin_problem(
-    path: Path | str, reading: Reading, roles: Roles, learner: Learner | None = None
+    path: Path | str, reading: Reading, roles: Roles, learner: Learner | None = None, metric: Any = None
 ) -> Problem:
     """Training groups, and test rows unless each subset is tested on the groups that it leaves out."""
-    return round_robin_variants(path, reading, roles, learner).whole
+    return round_robin_variants(path, reading, roles, learner, metric).whole
 
 
 def round_robin_variants(
-    path: Path | str, reading: Reading, roles: Roles, learner: Learner | None = None
+    path: Path | str, reading: Reading, roles: Roles, learner: Learner | None = None, metric: Any = None
 ) -> Variants:
     check_options(reading, roles, committee=False, test_source=roles.test_file is not None)
     paths = [path] if roles.test_file is None else [path, roles.test_file]
     table = Table([read_file(one, reading, [roles.target]) for one in paths], reading)
-    return Variants(table, roles, learner)
+    return Variants(table, _suited(roles, metric), learner)
 
 
 def committee_problem(
-    path: Path | str, reading: Reading, roles: Roles, learner: Learner | None = None
+    path: Path | str, reading: Reading, roles: Roles, learner: Learner | None = None, metric: Any = None
 ) -> tuple[Problem, Encoding]:
     """Groups to resample: single rows, the user's groups, or in a forecast blocks of time."""
     check_options(reading, roles, committee=True, test_source=roles.test_file is not None)
     return build_problem(
-        Table([read_file(path, reading, [roles.target])], reading), roles, learner, committee=True
+        Table([read_file(path, reading, [roles.target])], reading),
+        _suited(roles, metric),
+        learner,
+        committee=True,
     )
 
 
@@ -58,26 +66,61 @@ def variants_from_arrays(
     *,
     test_data: Any = None,
     learner: Learner | None = None,
+    metric: Any = None,
     **options: Any,
 ) -> Variants:
     """`y` and `groups` are columns, or the names of columns of X. `test_data` is a pair, (X, y).
 
-    `options` are the fields of Roles and Reading. `time` and `series` may be columns too.
+    `options` are the fields of Roles and Reading. Those that name a column may be one.
     """
     source, reading, roles = read_arguments(X, y, groups, options)
     check_options(reading, roles, committee=False, test_source=test_data is not None)
     tests = [] if test_data is None else [read_test_data(test_data, X, roles.target)]
-    return Variants(Table([source, *tests], reading), roles, learner)
+    return Variants(Table([source, *tests], reading), _suited(roles, metric), learner)
 
 
 def committee_from_arrays(
-    X: Any, y: Any, groups: Any = None, *, learner: Learner | None = None, **options: Any
+    X: Any, y: Any, groups: Any = None, *, learner: Learner | None = None, metric: Any = None, **options: Any
 ) -> tuple[Problem, Encoding]:
     source, reading, roles = read_arguments(X, y, groups, options)
     check_options(reading, roles, committee=True, test_source=False)
-    return build_problem(Table([source], reading), roles, learner, committee=True)
+    return build_problem(Table([source], reading), _suited(roles, metric), learner, committee=True)
 
 
 def new_inputs_from_arrays(X: Any, encoding: Encoding) -> NewRows:
     """Columns are matched by name, so an array's are matched by position."""
     return encode_source(read_frame(X), Reading(), encoding)
+
+
+def submission_from_file(
+    path: Path | str, reading: Reading, roles: Roles, models: Models, metric: Any = None
+) -> Submission:
+    _check_judging(reading, roles)
+    table = Table([read_file(path, reading, [roles.target or "target"])], reading)
+    roles, models = as_in_own_file(table, roles, models)
+    if not roles.target:
+        raise InputError("Say which column holds the true values, with --target.")
+    return build_submission(table, _suited(roles, metric), models)
+
+
+def submission_from_arrays(
+    y: Any, predictions: Any, groups: Any = None, data: Any = None, metric: Any = None, **options: Any
+) -> Submission:
+    columns, models = read_predictions(data, y, predictions)
+    source, reading, roles = read_arguments(columns, y, groups, options)
+    _check_judging(reading, roles)
+    return build_submission(Table([source], reading), _suited(roles, metric), models)
+
+
+def _check_judging(reading: Reading, roles: Roles) -> None:
+    check_choices(reading, replace(roles, horizon=roles.horizon or None))
+    if roles.period and not roles.group:
+        raise InputError("--period works only with --group. Add that, or leave --period out.")
+
+
+def _suited(roles: Roles, metric: Any) -> Roles:
+    """What a metric says of the target: that its numbers are classes, or counts that have no differences."""
+    if roles.task is None and needs_classes(metric):
+        return replace(roles, task="classification")
+    are_counts = is_built_in(metric) and metric_named(metric).is_of_counts
+    return replace(roles, levels=True) if are_counts and roles.lags else roles

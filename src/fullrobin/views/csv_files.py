@@ -101,10 +101,17 @@ def held_out_columns(
         return np.array([escape(name) for name in known], object)[numbers.astype(np.int64)]
 
     columns = {"row": rows.numbers, "group": names(rows.group_names, rows.group)}
-    if not classes:
-        return columns | {"target": rows.y, "prediction": values[:, 0]}
-    columns |= {"target": names(classes, rows.y), "prediction": names(classes, held_out.classes)}
-    return columns | {f"p({name})": column for name, column in zip(classes, values.T, strict=True)}
+    if classes:
+        columns |= {"target": names(classes, rows.y), "prediction": names(classes, held_out.classes)}
+        columns |= {f"p({name})": column for name, column in zip(classes, values.T, strict=True)}
+    else:
+        columns |= {"target": rows.y, "prediction": values[:, 0]}
+    if (beside := held_out.beside) is not None:
+        are_numbers = not classes or (len(classes) == 2 and not np.isin(beside, (0, 1)).all())
+        columns["baseline"] = beside[:, -1] if are_numbers else names(classes, beside.argmax(axis=1))
+    if rows.series is not None:
+        columns["series"] = names(rows.series_names, rows.series)
+    return columns if rows.weights is None else columns | {"weight": rows.weights}
 
 
 def write_held_out(file: TextIO, held_out: Predictions, classes: Sequence[str]) -> None:
@@ -117,28 +124,36 @@ def write_held_out(file: TextIO, held_out: Predictions, classes: Sequence[str]) 
         )
 
 
-def read_held_out(path: Path, groups: Sequence[str], classes: Sequence[str]) -> Predictions:
+def read_held_out(
+    path: Path, groups: Sequence[str], classes: Sequence[str], series: Sequence[str]
+) -> Predictions:
     """What `write_held_out` wrote. Raises ValueError or LookupError if the file was changed since."""
     with path.open(encoding="utf-8", newline="") as file:
-        rows, group, targets, predicted, *probabilities = (
-            column[1:] for column in zip(*csv.reader(file), strict=True)
-        )
+        cells = {column[0]: column[1:] for column in zip(*csv.reader(file), strict=True)}
 
-    def numbers(known: Sequence[str], cells: Sequence[str]) -> Ints:
+    def numbers(known: Sequence[str], column: str) -> Ints:
         places = {spreadsheet_text(name): number for number, name in enumerate(known)}
-        return np.array([places[cell] for cell in cells], np.int64)
+        return np.array([places[cell] for cell in cells[column]], np.int64)
 
-    y = np.array(numbers(classes, targets) if classes else targets, np.float64)
-    predictions = np.array(probabilities or [predicted], np.float64).T
-    chosen = numbers(classes, predicted) if classes else None
+    def baseline() -> Floats:
+        if classes and {*cells["baseline"]} <= {*map(spreadsheet_text, classes)}:
+            return np.eye(len(classes))[numbers(classes, "baseline")]
+        values = np.array(cells["baseline"], np.float64)[:, None]
+        return np.hstack([1 - values, values]) if classes else values
+
     tested = TestedRows(
-        y=y,
+        y=np.array(numbers(classes, "target") if classes else cells["target"], np.float64),
         classes=len(classes),
-        group=numbers(groups, group),
+        group=numbers(groups, "group"),
         group_names=tuple(groups),
-        numbers=np.array(rows, np.int64),
+        numbers=np.array(cells["row"], np.int64),
+        weights=np.array(cells["weight"], np.float64) if "weight" in cells else None,
+        series=numbers(series, "series") if "series" in cells else None,
+        series_names=tuple(series),
     )
-    return Predictions(tested, predictions, chosen)
+    values = np.array([cells[f"p({name})"] for name in classes] or [cells["prediction"]], np.float64).T
+    chosen = numbers(classes, "prediction") if classes else None
+    return Predictions(tested, values, chosen, beside=baseline() if "baseline" in cells else None)
 
 
 def predictions_csv(

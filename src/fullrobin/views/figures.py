@@ -7,39 +7,60 @@ import numpy as np
 
 from fullrobin.common.errors import FullrobinError, InputError, one_of
 from fullrobin.coordinator.compare.summary import ComparisonSummary
-from fullrobin.coordinator.evaluation.measures import CalibrationBin
+from fullrobin.coordinator.evaluation.calibration import CalibrationBin, NetBenefit
+from fullrobin.coordinator.evaluation.verdict import Verdict
+from fullrobin.coordinator.judge.summary import JudgementSummary
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.coordinator.roundrobin.findings.distribution import Transfer, distribution, transfer
 from fullrobin.coordinator.roundrobin.search.status import PASS
 from fullrobin.views import forests
-from fullrobin.views.text.verdict import calibration_axes, error_axis
+from fullrobin.views.text.scale import Scale
+from fullrobin.views.text.verdict import calibration_axes, decision_axis, error_axis
 from fullrobin.views.wording import shortened
 
 Drawn = TypeVar("Drawn")
 
 COLOURS = {"blue": "#1668b0", "orange": "#d9680f", "grey": "#626a75", "ink": "#1a1e24"}
 """Those of the pages."""
+OF_A_VERDICT = ("gain", "series", "calibration", "decision")
 WIDTH = 7
 """Inches, as are the heights."""
 
 
 def run_figure(findings: Findings, kind: str) -> Any:
-    summary, verdict = findings.summary, findings.summary.verdict
-    one_of("kind", kind, ["gain", "matrix", "calibration", "sizes", "values"])
+    summary = findings.summary
+    one_of("kind", kind, [*OF_A_VERDICT, "matrix", "sizes", "values"])
     if kind == "matrix":
         return _figure(kind, transfer(findings), _matrix)
-    if kind == "calibration":
-        labels = calibration_axes(summary)
-        curve = verdict.calibration_curve if verdict else None
-        return _figure(kind, curve, lambda bins: _calibration(bins, labels))
     if kind == "sizes":
         return _figure(kind, findings if summary.statuses["measured"] else None, _sizes)
-    return _figure(kind, (forests.gains if kind == "gain" else forests.group_values)(summary), _forest)
+    if kind == "values":
+        return _figure(kind, forests.group_values(summary), _forest)
+    return _verdict_figure(summary, summary.verdict, kind)
 
 
 def comparison_figure(summary: ComparisonSummary, kind: str) -> Any:
-    one_of("kind", kind, ["models", "inputs"])
+    one_of("kind", kind, ["models", "inputs", *OF_A_VERDICT])
+    if kind in OF_A_VERDICT:
+        return _verdict_figure(summary, summary.selection, kind)
     return _figure(kind, (forests.models if kind == "models" else forests.inputs)(summary), _forest)
+
+
+def judgement_figure(summary: JudgementSummary, kind: str) -> Any:
+    one_of("kind", kind, [*OF_A_VERDICT, "models"])
+    if kind in OF_A_VERDICT:
+        return _verdict_figure(summary, summary.verdict, kind)
+    return _figure(kind, forests.models(summary) if summary.selection else None, _forest)
+
+
+def _verdict_figure(summary: forests.ByGroup, verdict: Verdict | None, kind: str) -> Any:
+    if kind == "calibration":
+        curve = verdict.calibration_curve if verdict else None
+        return _figure(kind, curve, lambda bins: _calibration(bins, calibration_axes(summary)))
+    if kind == "decision":
+        points = verdict.decision_curve if verdict and len(verdict.decision_curve) > 1 else None
+        return _figure(kind, points, lambda points: _decision(points, decision_axis(summary)))
+    return _figure(kind, (forests.gains if kind == "gain" else forests.series)(summary, verdict), _forest)
 
 
 def _figure(kind: str, drawn: Drawn | None, draw: Callable[[Drawn], Any]) -> Any:
@@ -110,6 +131,23 @@ def _calibration(bins: list[CalibrationBin], labels: tuple[str, str]) -> Any:
     return axes
 
 
+def _decision(points: list[NetBenefit], label: str) -> Any:
+    axes, thresholds = _axes(4.8), [point.threshold for point in points]
+    policies = {
+        "model": ("blue", "The model"),
+        "baseline": ("orange", "The baseline"),
+        "treat_all": ("grey", "Act on all"),
+    }
+    highest = 0.01
+    for name, (colour, meaning) in policies.items():
+        if None not in (benefits := [getattr(point, name) for point in points]):
+            axes.plot(thresholds, benefits, color=COLOURS[colour], label=meaning)
+            highest = max(highest, *benefits)
+    axes.axhline(0, color=COLOURS["ink"], ls="--", lw=1, label="Act on none")
+    axes.set(xlabel=label, ylabel="Net benefit", xlim=(0, 1), ylim=(-0.2 * highest, 1.05 * highest))
+    return axes
+
+
 def _sizes(findings: Findings) -> Any:
     axes, found, subsets = _axes(4.8), distribution(findings), findings.subsets
     places = subsets.sizes[found.listed] + np.random.default_rng(0).uniform(-0.3, 0.3, len(found.listed))
@@ -123,5 +161,5 @@ def _sizes(findings: Findings) -> Any:
         axes.vlines(*zip(*ranges, strict=True), color=ink, lw=1, label="Its 95% interval")
     axes.axhline(found.tolerance, color=ink, ls="--", lw=1, label="Tolerance")
     axes.xaxis.get_major_locator().set_params(integer=True)
-    axes.set(xlabel="Groups in the subset", ylabel=error_axis(findings.summary.metric, found.relative))
+    axes.set(xlabel="Groups in the subset", ylabel=error_axis(Scale(findings.summary), found.relative))
     return axes

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from fullrobin.coordinator.compare.summary import ComparisonSummary
+from fullrobin.coordinator.engine.about import Ranking
 from fullrobin.coordinator.evaluation.intervals import Interval
+from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict
 from fullrobin.coordinator.roundrobin.findings.caveats import within_seed_noise
 from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, Summary
-from fullrobin.views.text.comparison import standing
-from fullrobin.views.text.verdict import error_words
+from fullrobin.views.text.ranking import standing
+from fullrobin.views.text.scale import Scale
 from fullrobin.views.wording import shortened
 
 Colour: TypeAlias = Literal["blue", "orange", "grey", "ink"]
+ByGroup: TypeAlias = Summary | Ranking
 
 MOST_ROWS = 60
 VALUES = {
@@ -54,9 +57,18 @@ class Forest:
         return keys + ([("line dashed ink", self.reference_meaning)] if self.reference_meaning else [])
 
 
-def gains(summary: Summary) -> Forest | None:
-    """Over the baseline, in each tested group and in all."""
-    verdict, numbers = summary.verdict, {name: number for number, name in enumerate(summary.groups)}
+def gains(summary: ByGroup, verdict: Verdict | None, groups: Sequence[str] = ()) -> Forest | None:
+    """Over the baseline, in each tested group and in all. `groups` are those that subsets are made of."""
+    return _gains(summary, verdict, summary.by_group, {name: number for number, name in enumerate(groups)})
+
+
+def series(summary: ByGroup, verdict: Verdict | None) -> Forest | None:
+    return _gains(summary, verdict, summary.by_series, {}) if len(summary.by_series) > 1 else None
+
+
+def _gains(
+    summary: ByGroup, verdict: Verdict | None, parts: Sequence[GroupResult], numbers: dict[str, int]
+) -> Forest | None:
     if verdict is None or verdict.gain is None:
         return None
     rows = [
@@ -67,13 +79,13 @@ def gains(summary: Summary) -> Forest | None:
             _by_side(each.gain_interval),
             numbers.get(each.group),
         )
-        for each in summary.by_group
-        if each.gain is not None and len(summary.by_group) > 1
+        for each in parts
+        if each.gain is not None and len(parts) > 1
     ]
-    kept = _extremes(rows)
+    kept, scale = _extremes(rows), Scale(summary)
     return Forest(
         [*kept, Row("All tested rows", verdict.gain, verdict.gain_interval, "ink")],
-        f"Gain over the simple guess, in {error_words(summary.metric)}",
+        f"Gain over the {scale.guess}, in {scale.words}",
         {
             "blue": "Ahead, with a leak" if summary.leaks else "Better",
             "grey": "Unclear",
@@ -106,22 +118,39 @@ def group_values(summary: Summary) -> Forest | None:
     return Forest(kept, VALUES[measure], meanings, bars=True, left_off=len(rows) - len(kept))
 
 
-def models(summary: ComparisonSummary) -> Forest | None:
+def models(summary: Ranking) -> Forest | None:
+    scale = Scale(summary)
     rows = [
-        Row(shortened(model.name), model.error, model.error_interval, "grey" if is_behind else "blue")
+        Row(
+            shortened(model.name),
+            scale.shown(model.error),
+            scale.interval(model.error_interval),
+            "grey" if is_behind else "blue",
+        )
         for model in summary.ranked
         for is_behind in [standing(summary, model).startswith("behind")]
         if model.error is not None
     ]
     if (selection := summary.selection) and selection.error is not None:
-        rows.insert(0, Row("After choosing", selection.error, selection.error_interval, "ink"))
+        rows.insert(
+            0,
+            Row(
+                "After choosing",
+                scale.shown(selection.error),
+                scale.interval(selection.error_interval),
+                "ink",
+            ),
+        )
     meanings: dict[Colour, str] = {
-        "ink": "The error to quote",
+        "ink": f"The {'figure' if summary.score else 'error'} to quote",
         "blue": "The best, or tied with it" if summary.best else "A model",
         "grey": "Behind it, clearly or in every group",
     }
-    axis, guess = error_words(summary.metric).capitalize(), f"Simple guess: {summary.baseline}"
-    return Forest(rows, axis, meanings, summary.baseline_error, guess) if rows else None
+    axis, guess = (
+        scale.words[0].upper() + scale.words[1:],
+        f"{scale.guess.capitalize()}: {shortened(summary.baseline, 100)}",
+    )
+    return Forest(rows, axis, meanings, scale.shown(summary.baseline_error), guess) if rows else None
 
 
 def inputs(summary: ComparisonSummary) -> Forest | None:
@@ -137,7 +166,7 @@ def inputs(summary: ComparisonSummary) -> Forest | None:
         for each in sorted(summary.input_values, key=lambda each: -each.gain)
     ]
     meanings = {colour: answer.capitalize() for answer, colour in colours.items()}
-    return Forest(rows, f"Rise in {error_words(summary.metric)} without it", meanings) if rows else None
+    return Forest(rows, f"Rise in {Scale(summary).error_words} without it", meanings) if rows else None
 
 
 def _by_side(interval: Interval | None) -> Colour:

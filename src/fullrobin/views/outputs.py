@@ -6,9 +6,11 @@ import msgspec
 
 from fullrobin.coordinator.compare.summary import Compared
 from fullrobin.coordinator.engine.folder import replacing
+from fullrobin.coordinator.judge.summary import Judged
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.views.csv_files import write_held_out, write_subsets
 from fullrobin.views.html.comparison import comparison_html
+from fullrobin.views.html.judgement import judgement_html
 from fullrobin.views.html.roundrobin import report_html
 
 
@@ -37,3 +39,7 @@ def write_comparison(compared: Compared, folder: Path) -> None:
         with replacing(folder / "predictions.csv") as file:
             write_held_out(file, compared.held_out, compared.summary.classes)
     write_report(folder, compared.summary, comparison_html(compared.summary))
+
+
+def write_judgement(judged: Judged, folder: Path) -> None:
+    write_report(folder, judged.summary, judgement_html(judged.summary))

@@ -49,7 +49,7 @@ def test_errors_are_the_metrics_of_the_kept_predictions(learner, metric, test):
     assert not fitted.failures
     for counts, errors, predictions in zip(SUBSETS, fitted.errors, fitted.predictions, strict=True):
         parts = drawn_rows(dataset, counts), dataset.is_held_back if test else counts[dataset.group] == 0
-        expected = [metric_named(metric).score(dataset.y[rows], predictions[rows]) for rows in parts]
+        expected = [metric_named(metric).score(dataset.truth.only(rows), predictions[rows]) for rows in parts]
         assert_allclose(errors, expected, rtol=0 if metric.endswith("error") else 1e-12)
 
 
@@ -60,7 +60,7 @@ def test_changes_are_learnt_and_levels_are_scored(learner):
     assert_allclose(fitted.predictions, dataset.latest[:, None] * (1 + changes), rtol=1e-14)
     test = dataset.is_held_back
     assert fitted.errors[0, 1] == pytest.approx(
-        metric_named("nrmse").score(dataset.y[test], fitted.predictions[0, test])
+        metric_named("nrmse").score(dataset.truth.only(test), fitted.predictions[0, test])
     )
 
 

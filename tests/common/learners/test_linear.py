@@ -72,7 +72,9 @@ def test_ridge_equals_scikit_learn(route, alpha):
         assert_allclose(predictions, expected, rtol=0, atol=1e-6)
         parts = rows, dataset.is_held_back
         assert_allclose(
-            errors, [metric_named("rmse").score(dataset.y[some], expected[some]) for some in parts], rtol=1e-6
+            errors,
+            [metric_named("rmse").score(dataset.truth.only(some), expected[some]) for some in parts],
+            rtol=1e-6,
         )
 
 

@@ -12,6 +12,7 @@ from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import metric_named
+from fullrobin.common.metrics.truth import Truth
 from fullrobin.common.splits import Windows
 from fullrobin.coordinator.committee import estimates
 from fullrobin.coordinator.committee.fusers import Resamples
@@ -99,7 +100,7 @@ def test_the_no_information_loss_for_classes_is_the_mean_over_all_pairs(loss):
     y, shares = random.integers(3, size=17), random.dirichlet(np.ones(4), 17)
     pairs = [p.argmax() != k if loss == "error" else -np.log(p[k]) for k in y for p in shares]
     assert estimates.no_information_losses(
-        y.astype(float), shares, metric_named(loss)
+        Truth(y=y.astype(float), group=y), shares, metric_named(loss)
     ).mean() == pytest.approx(np.mean(pairs))
 
 

@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from fullrobin.common.learners.kernels.network.fitter import NetworkFitter
+from fullrobin.common.arrays import Ints
+from fullrobin.common.errors import InputError
+from fullrobin.common.learners.kernels.network.fitter import MAX_DRAWS, NetworkFitter
 from fullrobin.common.learners.kernels.network.layout import NetworkCall
 from fullrobin.common.learners.kernels.runtime.call import (
+    Float64s,
     Int64s,
     Vectors,
     WideVectors,
@@ -22,6 +25,8 @@ class BackpropCall(NetworkCall):
 
     lesson_rows: Int64s
     """The row that each network sees at each step of an epoch."""
+    row_rates: Float64s
+    """With weights: a row is taught as many times as its weight, rounded up, and this makes up for that."""
     lesson_lengths: WideVectors
     lessons: Vectors
     """The standardised columns of those rows, for a window of steps."""
@@ -41,15 +46,27 @@ class BackpropFitter(NetworkFitter[BackpropCall]):
         return [1, 0, 1, 0]
 
     def _equip(self, workspace: Workspace[BackpropCall]) -> None:
+        if (weights := self._dataset.weights) is not None:
+            workspace.set(row_rates=(workspace.call.rate * (weights / np.ceil(weights)))[self._order])
         workspace.allocate("weights", self.layout.size)
         workspace.allocate("earlier_weights", self.layout.size)
         workspace.allocate("resting_weights", 2, self.layout.size)
         workspace.allocate("lesson_lengths", 1, kind=np.float64)
         workspace.allocate("lane_scalings", 2 * (self.layout.inputs + 1), kind=np.float64)
 
+    def _lessons_by_piece(self) -> Ints:
+        data = self._dataset
+        lessons = np.bincount(data.piece, np.ceil(data.truth.row_weights), len(data.splits.rows))
+        if lessons.sum() > MAX_DRAWS:
+            raise InputError(
+                f"backprop teaches a row as often as its weight says, and those add to over {MAX_DRAWS:,}. "
+                "Divide the weights by their mean."
+            )
+        return lessons.astype(np.int64)
+
     def _make_room(self, workspace: Workspace[BackpropCall], longest: int) -> None:
         if longest >= len(workspace.arrays.get("lesson_rows", ())):
-            width = self.layout.inputs + 2
+            width = self.layout.inputs + 3
             workspace.set(window=min(longest + 1, MOST_LESSON_VECTORS // width))
             workspace.allocate("lesson_rows", longest + 1, kind=np.int64)
             workspace.allocate("lessons", workspace.call.window + 1, width)

@@ -4,6 +4,8 @@ A lesson is one row for each network, standardised as that network needs it. A n
 aside until the others have finished the epoch, so its result does not depend on its neighbours.
 """
 
+import math
+
 from fullrobin.common.learners.kernels.backprop.fitter import BackpropCall
 from fullrobin.common.learners.kernels.network.kernel import (
     OWN_ROWS,
@@ -65,25 +67,29 @@ def plan_lessons(call: BackpropCall, task: int, lane: int) -> None:
         numbers(call.lane_scalings + (2 * i + 1))[lane] = inverse(scaling[2 * i + 1])
     rows, length = call.lesson_rows + lane, 0
     for place in range(blocks * LANES):
-        for _ in range(int(numbers(call.draws)[place])):
+        row, times = call.listed[place], int(numbers(call.draws)[place])
+        if call.weighted and numbers(call.draws)[place]:
+            times = call.counts[task * call.pieces + call.piece[row]] * math.ceil(call.row_weights[row])
+        for _ in range(times):
             other = scramble(call.seed, length) % (length + 1)
             rows[length * LANES] = rows[other * LANES]
-            rows[other * LANES] = call.listed[place]
+            rows[other * LANES] = row
             length += 1
     numbers(call.lesson_lengths)[lane] = length
 
 
 @kernel
 def pack_lessons(call: BackpropCall, first: int, steps: int) -> None:
-    """Each lesson is its inputs, a 1 for the bias, and its target."""
+    """Each lesson is its inputs, a 1 for the bias, its target and its rate."""
     inputs = call.inputs
     for step in range(steps):
-        rows, lesson = call.lesson_rows + (first + step) * LANES, call.lessons + step * (inputs + 2)
+        rows, lesson = call.lesson_rows + (first + step) * LANES, call.lessons + step * (inputs + 3)
         for i in range(inputs + 1):
             values = gather(call.columns + i * call.rows, rows)
             lesson[i] = standardise(values, call.lane_scalings[2 * i], call.lane_scalings[2 * i + 1])
         lesson[inputs + 1] = lesson[inputs]
         lesson[inputs] = vector(1.0)
+        lesson[inputs + 2] = vector(gather(call.row_rates, rows)) if call.weighted else vector(call.rate)
 
 
 # The delta rule. A vector holds one weight of each network.
@@ -99,7 +105,7 @@ def adjust(now: Vectors, earlier: Vectors, k: int, push: Vector, value: Vector, 
 
 
 @inlined
-def teach_outputs(call: BackpropCall, now: Vectors, earlier: Vectors, target: Vector) -> None:
+def teach_outputs(call: BackpropCall, now: Vectors, earlier: Vectors, target: Vector, rate: Vector) -> None:
     """From the hidden units' sums, adjust the output layer and leave their pushes in `call.slopes`."""
     hidden, units, outputs, activations, pushes = (
         call.hidden,
@@ -108,7 +114,7 @@ def teach_outputs(call: BackpropCall, now: Vectors, earlier: Vectors, target: Ve
         call.activations,
         call.slopes,
     )
-    momentum, rate = vector(call.momentum), vector(call.rate)
+    momentum = vector(call.momentum)
     for j in range(hidden):
         activations[j], pushes[j] = logistic(activations[j]), vector(0.0)
     for k in range(call.outputs):
@@ -134,8 +140,10 @@ def learn(call: BackpropCall, lessons: Vectors, steps: int) -> None:
         for i in range(inputs + 1):
             sums[j] = fma(now[i * units + j], lessons[i], sums[j])
     for step in range(steps):
-        lesson, following = lessons + step * (inputs + 2), lessons + (step + 1) * (inputs + 2)
-        teach_outputs(call, now + call.output_layer, earlier + call.output_layer, lesson[inputs + 1])
+        lesson, following = lessons + step * (inputs + 3), lessons + (step + 1) * (inputs + 3)
+        teach_outputs(
+            call, now + call.output_layer, earlier + call.output_layer, lesson[inputs + 1], lesson[inputs + 2]
+        )
         # Each new weight is used on the following lesson while it is still in a register.
         for j in range(0, call.hidden, 2):
             a = b = vector(0.0)
@@ -174,7 +182,7 @@ def run_epoch(call: BackpropCall, lanes: int, packed: bool) -> None:
             steps = min(end - step, call.window - place, 1 + WORK_BETWEEN_ASKING // (16 * call.size))
             if interrupted(call, 2 * steps):
                 return
-            learn(call, call.lessons + place * (call.inputs + 2), steps)
+            learn(call, call.lessons + place * (call.inputs + 3), steps)
             step += steps
         if lane == 0 or lengths[lane - 1] < end:
             set_aside(call, end)

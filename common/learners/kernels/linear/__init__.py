@@ -1,4 +1,4 @@
-"""`linear`: ridge regression for numbers, and logistic regression for classes."""
+"""`linear`: ridge regression for numbers, logistic regression for classes, and Poisson's for counts."""
 
 from fullrobin.common.learners.registry import Setting, Traits
 
@@ -9,5 +9,6 @@ TRAITS = Traits(
     runs_in_thread=True,
     same_bits=True,
     has_weights=True,
+    has_log_link=True,
     grain=16,  # Ridge has a subset in each lane of a vector.
 )

@@ -38,7 +38,11 @@ def list_runs(call: LinearCall, task: int) -> None:
                 count += 1
             end = runs[2 * count - 1] = call.piece_starts[piece + 1]
             for row in range(0, end - start, LANES):
-                store(draws + (length + row), wide(counts[piece]))
+                times = wide(counts[piece])
+                store(
+                    draws + (length + row),
+                    times * load(call.row_weights + (start + row)) if call.has_weights else times,
+                )
             length += end - start
     store(draws + length, wide(0.0))
     call.run_count, call.blocks = count, (length + LANES - 1) // LANES
@@ -97,7 +101,7 @@ def pack_training(call: LinearCall, task: int) -> bool:
     for block in range(call.blocks):
         drawn += call.draws[block]
     rows = call.drawn[task] = total(drawn)
-    pack_columns(call, call.inputs + (call.classes == 0))
+    pack_columns(call, call.inputs + (call.classes == 0 and not call.log_link))
     for i in range(call.inputs):
         centre, variance = call.moments[MOMENTS * i] + call.moments[MOMENTS * i + 1], call.variances[i] / rows
         if not math.isfinite(variance):

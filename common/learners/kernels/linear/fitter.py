@@ -34,7 +34,7 @@ LEAST_ROWS_PER_PIECE = 3
 
 MOST_CLASS_MATRIX_NUMBERS = 2_000_000
 """Past this, the classes of a logistic regression share one matrix."""
-UNSETTLED = "the logistic regression did not converge: raise alpha"
+UNSETTLED = "the regression did not converge: raise alpha"
 
 
 class LinearFitter(KernelFitter[LinearCall]):
@@ -59,6 +59,8 @@ class LinearFitter(KernelFitter[LinearCall]):
             [*data.x.T, data.taught, *known], data.latest if data.changes else None, order
         ) | {
             "y": _sorted([data.y], order),
+            "has_weights": data.weights is not None,
+            "row_weights": _sorted([data.truth.row_weights], order),
             "pieces": pieces,
             "piece_starts": starts[::strata].copy(),
             "stratum_starts": starts,
@@ -109,6 +111,7 @@ class LinearFitter(KernelFitter[LinearCall]):
         data, pieces = self._dataset, len(self._dataset.splits.rows)
         return (
             not data.classes
+            and not self._learner.log_link
             and self._inputs <= MOST_SUMMARISED_INPUTS
             and pieces <= min(MOST_SUMMARISED_PIECES, len(data.y) / LEAST_ROWS_PER_PIECE)
             and pieces * self._summary_width <= MOST_SUMMARY_NUMBERS
@@ -118,18 +121,18 @@ class LinearFitter(KernelFitter[LinearCall]):
         """The first thread to ask makes them for all."""
         with self._summarising:
             if not self._summaries:
-                plain = self._summarise(np.ones(self._table["column_stride"]), stop)
+                plain = self._summarise(weights := self._table["row_weights"], stop)
                 # A miss in a change is a miss in the level, divided by the latest value.
                 weighted = self._scores_by_pieces and self._dataset.changes
-                scored = self._summarise(self._table["latest"], stop) if weighted else plain
+                scored = self._summarise(weights * self._table["latest"] ** 2, stop) if weighted else plain
                 self._summaries = {"summaries": plain, "scored_summaries": scored}
             return self._summaries
 
-    def _summarise(self, root_weights: Floats, stop: Event) -> Floats:
+    def _summarise(self, weights: Floats, stop: Event) -> Floats:
         workspace, rows = self._new_workspace(), self._dataset.splits.rows
         self._equip_for_rows(workspace, int(rows.max()), self._inputs + 1 + len(self._gappy), 1)
         summaries = np.empty((len(rows), self._summary_width))
-        workspace.set(action=SUMMARISE, latest=root_weights, summaries=summaries)
+        workspace.set(action=SUMMARISE, row_weights=weights, summaries=summaries)
         workspace.run(stop)
         return summaries
 
@@ -143,8 +146,8 @@ class LinearFitter(KernelFitter[LinearCall]):
         workspace.allocate("predicted", data.outputs, kind=np.float64)
         if self._by_pieces:
             self._equip_for_pieces(workspace)
-        elif data.classes:
-            self._equip_for_classes(workspace)
+        elif data.classes or self._learner.log_link:
+            self._equip_for_likelihood(workspace)
         else:
             self._equip_for_rows(workspace, len(data.y), self._inputs + 1, 1)
         return workspace
@@ -177,8 +180,8 @@ class LinearFitter(KernelFitter[LinearCall]):
         _allocate(workspace, matrices=matrices * columns * span, inverses=matrices * columns * span)
         _allocate(workspace, weights=self._dataset.outputs * span, gradient=self._dataset.outputs * span)
 
-    def _equip_for_classes(self, workspace: Workspace[LinearCall]) -> None:
-        classes, columns = self._dataset.classes, self._inputs + 1
+    def _equip_for_likelihood(self, workspace: Workspace[LinearCall]) -> None:
+        classes, columns = self._dataset.outputs, self._inputs + 1
         matrices = classes if classes * columns**2 <= MOST_CLASS_MATRIX_NUMBERS else 1
         self._equip_for_rows(workspace, len(self._dataset.y), columns, matrices)
         workspace.arrays["design"][self._inputs] = 1
@@ -193,6 +196,7 @@ class LinearFitter(KernelFitter[LinearCall]):
 def _predicting_workspace(learner: Learner, inputs: int, classes: int) -> Workspace[LinearCall]:
     assert learner.traits.kernel
     workspace = Workspace(learner.traits.kernel, LinearCall(step_work=1, inputs=inputs, classes=classes))
+    workspace.set(log_link=learner.log_link and not classes)
     workspace.set(model_width=LinearFitter.model_width(learner, inputs, classes))
     _allocate_design(workspace, CHUNK, inputs)
     _allocate(workspace, signals=(classes or 1) * CHUNK)

@@ -3,6 +3,7 @@
 from fullrobin.common.learners.kernels.linear.design import pack_training, weigh
 from fullrobin.common.learners.kernels.linear.layout import CHUNK, PREDICT, SUMMARISE, LinearCall
 from fullrobin.common.learners.kernels.linear.logistic import fit_logistic, softmax
+from fullrobin.common.learners.kernels.linear.poisson import fit_poisson, mean_count
 from fullrobin.common.learners.kernels.linear.ridge import fit_lanes, fit_ridge, score_lanes, summarise
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s
 from fullrobin.common.learners.kernels.runtime.functions import row_losses
@@ -39,6 +40,8 @@ def predict_chunk(call: LinearCall, task: int, start: int) -> int:
         weigh(call, model + (inputs + k * (inputs + 1)), 0, blocks, call.signals + k * CHUNK)
     if call.classes:
         softmax(call, outputs, blocks)
+    for block in range(blocks if call.log_link else 0):
+        call.signals[block] = mean_count(call.signals[block])
     for block in range(blocks if call.changes else 0):
         latest = load(call.latest + (start + block * LANES))
         call.signals[block] = fma(call.signals[block], latest, latest)
@@ -73,8 +76,9 @@ def score_rows(call: LinearCall, task: int) -> None:
             row = start + block * LANES
             for k in range(max(call.classes, 1)):
                 call.predicted[k] = call.signals[k * CHUNK + block]
+            losses = row_losses(call.loss, call.predicted, call.classes, load(call.y + row))
             store(
-                call.row_losses + row, row_losses(call.loss, call.predicted, call.classes, load(call.y + row))
+                call.row_losses + row, losses * load(call.row_weights + row) if call.has_weights else losses
             )
     for piece in range(call.pieces):
         times, cell = call.counts[task * call.pieces + piece], task * call.groups + call.piece_group[piece]
@@ -98,6 +102,8 @@ def train(call: LinearCall, first: int, lanes: int) -> None:
         if not call.by_pieces and not call.stopped and pack_training(call, task):
             if call.classes:
                 fit_logistic(call, task)
+            elif call.log_link:
+                fit_poisson(call, task)
             else:
                 fit_ridge(call, task)
         if call.strata:

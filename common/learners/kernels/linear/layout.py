@@ -25,6 +25,8 @@ MEMORY = 10
 """Past steps that L-BFGS remembers."""
 MOST_PASSES = 20_000
 """Over its rows, before a logistic regression gives up."""
+WIDEST_LOG = 200.0
+"""Of a predicted count."""
 MOMENTS = 3
 """A column is described by a pivot, which is one of its values, its mean less that, and its known rows.
 
@@ -46,6 +48,10 @@ class LinearCall(Call):
     y: Float64s
     changes: int
     latest: Float64s
+    has_weights: int
+    row_weights: Float64s
+    log_link: int
+    """Whether a model gives the logarithm of its prediction."""
     order: Int64s
     """Each row's place before sorting."""
     pieces: int
@@ -71,7 +77,7 @@ class LinearCall(Call):
     model_width: int
     models: Float64s
     drawn: Float64s
-    """How many rows it draws."""
+    """The weight of the rows that it draws."""
     passes: Int64s
     losses: Float64s
     train_losses: Float64s
@@ -130,7 +136,7 @@ class LinearCall(Call):
     lane_losses: WideVectors
     """On each group, and then on the training's own rows."""
 
-    # For logistic regression. Weights have a row for each class that is present.
+    # For logistic and Poisson regression. Weights have a row for each class that is present.
     labels: WideVectors
     present: Int64s
     present_count: int

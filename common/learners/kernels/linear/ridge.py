@@ -55,14 +55,14 @@ def triangle(row: int) -> int:
 
 @kernel
 def summarise(call: LinearCall, piece: int) -> None:
-    """Fill its row of `call.summaries`, from rows weighted by the squares of `call.latest`."""
+    """Fill its row of `call.summaries`, from rows weighted by `call.row_weights`."""
     columns, summary = call.inputs + 1 + call.gaps, call.summaries + piece * call.summary_width
     call.runs[0], call.runs[1], call.run_count = call.piece_starts[piece], call.piece_starts[piece + 1], 1
     call.blocks = (call.runs[1] - call.runs[0] + LANES - 1) // LANES
-    copy_runs(call, call.latest, call.draws)
+    copy_runs(call, call.row_weights, call.draws)
     for block in range(call.blocks):
-        root = call.draws[block]
-        call.draws[block] = if_equal(root, root, root * root, 0.0)
+        weight = call.draws[block]
+        call.draws[block] = if_equal(weight, weight, weight, 0.0)
     pack_columns(call, columns)
     gram(call, columns)
     # An overflow shows on the diagonal alone. Elsewhere it would reach trainings that multiply it by 0.

@@ -10,5 +10,6 @@ TRAITS = Traits(
     runs_in_thread=True,
     same_bits=True,
     has_weights=True,
+    has_log_link=True,
     seed_matters=True,
 )

@@ -65,7 +65,7 @@ def tally(call: MlpCall, network: Float32s, blocks: int, bent: bool) -> tuple[fl
     Returns the whole deviance, and the number of groups.
     """
     group, listed, sums = call.group, call.listed, call.group_sums
-    whole, loss, rows, distinct, groups, length = 0.0, 0.0, 0.0, 0, 0, blocks * LANES
+    whole, loss, rows, distinct, groups, length = 0.0, 0.0, 0.0, 0.0, 0, blocks * LANES
     while length and not numbers(call.draws)[length - 1]:
         length -= 1
     # A stretch is the part of a group that lies in one block.
@@ -85,13 +85,16 @@ def tally(call: MlpCall, network: Float32s, blocks: int, bent: bool) -> tuple[fl
         for k in range(call.outputs):
             sums[2 * k] += total(call.signals[k] * times)
             sums[2 * k + 1] += total(call.firmness[k] * times)
-        start, distinct = end, distinct + end - start
+        distinct += 0 if call.weighted else end - start
+        for place in range(start, end if call.weighted else start):
+            distinct += call.row_weights[listed[place]]
+        start = end
         if end == length or group[listed[end]] != own:
             # A group's level counts as much as one of its rows.
-            within = loss - (1 - 1 / distinct) * loss_of_level(call)
+            within = loss - (1 - 1 / max(distinct, 1.0)) * loss_of_level(call)
             call.group_gains[groups] = call.group_gains[groups] - within if bent else within
             call.group_rows[groups] = rows
-            whole, loss, rows, distinct, groups = whole + loss, 0.0, 0.0, 0, groups + 1
+            whole, loss, rows, distinct, groups = whole + loss, 0.0, 0.0, 0.0, groups + 1
     return whole, groups
 
 

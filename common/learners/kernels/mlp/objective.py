@@ -9,12 +9,13 @@ from numba import float32
 from fullrobin.common.learners.kernels.mlp.fitter import MlpCall
 from fullrobin.common.learners.kernels.network.kernel import (
     SQUASH_SLOPE,
+    mean_count,
     softmax,
     squash,
 )
 from fullrobin.common.learners.kernels.network.layout import CHUNK, UNITS_AT_ONCE, VALUES_AT_ONCE
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s, Vectors
-from fullrobin.common.learners.kernels.runtime.functions import log
+from fullrobin.common.learners.kernels.runtime.functions import deviance, log
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     Vector,
     collect,
@@ -154,8 +155,23 @@ def classify(call: MlpCall, weights: Float32s, sums: Vectors, first: int, blocks
 
 
 @kernel
+def miss_counts(call: MlpCall, first: int, blocks: int) -> Vector:
+    """Turn the chunk's signals from logarithms into errors, and return its deviance."""
+    deviances = wide(0.0)
+    for block in range(blocks):
+        mean, y, draws = (
+            mean_count(call.signals[block]),
+            call.targets[first + block],
+            call.draws[first + block],
+        )
+        call.signals[block] = (mean - y) * draws
+        deviances += deviance(wide(y), wide(mean)) * draws
+    return vector(deviances)
+
+
+@kernel
 def pass_linear(call: MlpCall, weights: Float32s, first: int, blocks: int) -> float:
-    """Add the linear model's gradient, and return half its squared error or its cross-entropy."""
+    """Add the linear model's gradient, and return half its squared error or deviance."""
     span, inputs, sums, signals = call.input_span, call.inputs, call.lane_gradient, call.signals
     packed, squares = call.blocks + first * span, vector(0.0)
     if call.classes:
@@ -166,10 +182,13 @@ def pass_linear(call: MlpCall, weights: Float32s, first: int, blocks: int) -> fl
     for block in range(0, blocks, 2):
         values = packed + block * span, span, 1
         two_by_one((signals + block, 1, 0), (weights + inputs, 0, 0), values, (weights, 1, 0), inputs)
-    for block in range(blocks):
-        miss = signals[block] - call.targets[first + block]
-        signals[block] = miss * call.draws[first + block]
-        squares = fma(miss, signals[block], squares)
+    if call.log_link:
+        squares = miss_counts(call, first, blocks)
+    else:
+        for block in range(blocks):
+            miss = signals[block] - call.targets[first + block]
+            signals[block] = miss * call.draws[first + block]
+            squares = fma(miss, signals[block], squares)
     for i in range(0, span, VALUES_AT_ONCE):
         three_by_one((sums + i, 1, 0), (sums + i, 1, 0), (packed + i, 1, span), (signals, 1, 0), blocks)
     return 0.5 * total(squares)

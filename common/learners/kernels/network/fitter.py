@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fullrobin.common.arrays import Floats
+from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.fitted import Fitted
 from fullrobin.common.learners.kernels.network.layout import CHUNK, Layout, NetworkCall
@@ -47,12 +47,13 @@ class NetworkFitter(KernelFitter[SomeCall]):
                 f"Each model would have {self.layout.size * learner.repeats:,} weights, and the limit is "
                 f"{MAX_WEIGHTS:,}. Use fewer hidden units, inputs or repeats."
             )
+        self._lessons = self._lessons_by_piece()
         self._columns = np.empty((self.layout.inputs + 1, len(dataset.y)))
         self._order = order = content_order(dataset)
         self._columns[:-1], self._columns[-1] = dataset.x[order].T, dataset.taught[order]
 
     def _fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
-        sizes = trainings.draws @ self._dataset.splits.rows
+        sizes = trainings.draws @ self._lessons
         # Networks that share a vector wait for the one with most rows, so like goes with like.
         order = np.argsort(sizes, kind="stable")
         trained = self._train(trainings[order], int(sizes.max(initial=0)), stop)
@@ -107,6 +108,8 @@ class NetworkFitter(KernelFitter[SomeCall]):
             classes=dataset.classes,
             changes=dataset.changes,
             latest=None if dataset.latest is None else dataset.latest[self._order],
+            weighted=dataset.weights is not None,
+            row_weights=None if dataset.weights is None else dataset.weights[self._order],
             loss=self._loss,
             strata=self._strata,
             seed=learner.seed,
@@ -123,6 +126,10 @@ class NetworkFitter(KernelFitter[SomeCall]):
     def _equip(self, workspace: Workspace[SomeCall]) -> None:
         """Fill in the fields that this learner adds."""
 
+    def _lessons_by_piece(self) -> Ints:
+        """How many rows a piece adds to a training."""
+        return self._dataset.splits.rows
+
     def _make_room(self, workspace: Workspace[SomeCall], longest: int) -> None:
         """For trainings that draw up to so many rows."""
 
@@ -135,6 +142,7 @@ class NetworkFitter(KernelFitter[SomeCall]):
         assert learner.traits.kernel
         workspace = Workspace(learner.traits.kernel, cls.call_type())
         workspace.set(rows=rows, logistic=cls.logistic, step_work=layout.size + WORK_PER_BLOCK)
+        workspace.set(log_link=learner.log_link and layout.outputs == 1)
         shape = [name for name in get_annotations(NetworkCall) if hasattr(layout, name)]
         workspace.set(**{name: getattr(layout, name) for name in shape})
         blocks = rows // LANES + 2  # Blocks go forwards in pairs.

@@ -28,6 +28,7 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     vector,
     wide,
 )
+from fullrobin.common.limits import LEAST_WEIGHT
 
 OWN_ROWS, LEFT_OUT_ROWS, ALL_ROWS = range(3)
 FARTHEST = 1e6
@@ -35,6 +36,8 @@ FARTHEST = 1e6
 CERTAIN = 100.0
 """An output bias that leaves no doubt."""
 SQUASH_SLOPE = 2.25
+WIDEST_LOG = 15.0
+"""Of a predicted count over the mean count."""
 
 
 # Preparing rows.
@@ -53,6 +56,8 @@ def list_rows(call: NetworkCall, task: int, which: int) -> int:
             times = counts[part[row]]
         listed[length], draws[length] = row, times
         length += times > 0
+    for place in range(length if call.weighted else 0):
+        draws[place] *= call.row_weights[listed[place]]
     while length % LANES:
         listed[length], draws[length] = listed[0], 0
         length += 1
@@ -102,7 +107,7 @@ def measure_columns(call: NetworkCall, scaling: Float64s, blocks: int) -> None:
             known += times
             sums += times * distance
             squares = fma(times * distance, distance, squares)
-        shift = total(sums) / max(total(known), 1.0)
+        shift = total(sums) / max(total(known), LEAST_WEIGHT / 2)
         spread = math.sqrt(abs(total(squares) - shift * total(sums)) / count)
         scaling[2 * i] = pivot + shift
         scaling[2 * i + 1] = 0.0 if spread <= ROUNDING * abs(pivot) else spread
@@ -145,6 +150,11 @@ def squash(z: Vector) -> tuple[Vector, Vector]:
     z = clamp(z, 3.0)
     bump = (8 / 3) / fma(z, z, 3.0)
     return z * (bump + 1 / 9), bump - 2 / 9
+
+
+@inlined
+def mean_count(logarithm: Vector) -> Vector:
+    return exp_plus(clamp(logarithm, WIDEST_LOG), 0.0)
 
 
 @inlined
@@ -260,6 +270,11 @@ def predict_block(call: NetworkCall, task: int, block: int) -> None:
         predicted[k] = wide(0.0)
     for repeat in range(call.repeats):
         run_network(call, network_of(call, task, repeat), block)
+        if call.log_link:
+            # The network learnt a share of the mean. Below 0 that must never reach -1.
+            share = call.signals[0] - call.direct_signals[0]
+            factor = if_less(share, 0.0, mean_count(share), share + 1.0)
+            call.signals[0] = factor * mean_count(call.direct_signals[0])
         for k in range(call.outputs):
             predicted[k] += call.signals[k]
             whole += call.signals[k]

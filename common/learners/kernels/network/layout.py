@@ -98,6 +98,8 @@ class NetworkCall(Call):
     classes: int
     changes: int
     latest: Float64s
+    weighted: int
+    row_weights: Float64s
 
     # The network, as in `Layout`.
     inputs: int
@@ -112,6 +114,8 @@ class NetworkCall(Call):
     size: int
     logistic: int
     """Whether all units are logistic, as in `backprop`. Otherwise there is a direct layer."""
+    log_link: int
+    """Whether the direct layer gives the logarithm of a mean, which the network then multiplies."""
 
     # The job.
     loss: int
@@ -149,7 +153,7 @@ class NetworkCall(Call):
     listed: Int64s
     """The numbers of the rows in hand."""
     draws: Vectors
-    """How often each of them counts."""
+    """How much each of them counts: its weight, as often as it is drawn."""
     blocks: Vectors
     """Their standardised inputs, and a 1 for the bias."""
     activations: Vectors

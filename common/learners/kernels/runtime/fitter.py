@@ -7,15 +7,17 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
-from fullrobin.common.errors import InputError
-from fullrobin.common.learners.fitted import Fitted, losses_of
+from fullrobin.common.errors import LONGEST_REASON, InputError
+from fullrobin.common.learners.fitted import Abandoned, Fitted, losses_of
 from fullrobin.common.learners.kernels.runtime.call import Call, Workspace
-from fullrobin.common.metrics import metric_named
 from fullrobin.common.metrics.losses import kernel_code
+from fullrobin.common.metrics.metric import MetricFailed
 from fullrobin.common.workload import Trainings, Workload
 
 NO_ROWS = "it has no rows to train on"
 OVERFLOW = "its numbers overflowed: divide the columns that hold values beyond 1e150 by a power of ten"
+
+PREDICTIONS_AT_ONCE = 500_000
 
 SomeCall = TypeVar("SomeCall", bound=Call)
 
@@ -23,7 +25,7 @@ SomeCall = TypeVar("SomeCall", bound=Call)
 class KernelFitter(ABC, Generic[SomeCall]):
     def __init__(self, workload: Workload) -> None:
         self._dataset, self._learner = workload.dataset, workload.learner
-        self._metric = metric = metric_named(workload.metric)
+        self._metric = metric = workload.measure
         code = kernel_code(metric.loss)
         self._scores_predictions = code is None and not workload.keep_models
         self._loss = code or 0
@@ -34,18 +36,24 @@ class KernelFitter(ABC, Generic[SomeCall]):
         trainings.check(self._dataset.splits)
         if not self._scores_predictions:
             return self._fit(trainings, keep, stop)
-        # One at a time, since each has a prediction for every row.
-        data, sums, kept, failures = self._dataset, [], [], {}
-        for place in range(len(trainings)):
-            one = self._fit(trainings[place : place + 1], True, stop)
-            assert one.predictions is not None
-            sums.append(losses_of(self._metric, data, trainings, place, one.predictions[0]))
-            kept += [one.predictions[0]] * keep
-            if one.failures:
-                failures[place] = one.failures[0]
-        return Fitted(
-            np.array(sums)[:, :-1], np.array(sums)[:, -1], np.array(kept) if keep else None, None, failures
-        )
+        data, kept = self._dataset, []
+        failures: dict[int, str] = {}
+        sums = np.full((len(trainings), data.groups + 1, self._metric.strata(data.classes)), np.nan)
+        step = max(PREDICTIONS_AT_ONCE // (len(data.y) * data.outputs), 1)
+        for first in range(0, len(trainings), step):
+            some = self._fit(trainings[first : first + step], True, stop)
+            assert some.predictions is not None
+            failures |= {first + place: why for place, why in some.failures.items()}
+            kept += [some.predictions] * keep
+            for place, predicted in enumerate(some.predictions, first):
+                if stop.is_set():
+                    raise Abandoned
+                try:
+                    if place not in failures:
+                        sums[place] = losses_of(self._metric, data, trainings, place, predicted)
+                except MetricFailed as error:
+                    failures[place] = str(error)[:LONGEST_REASON]
+        return Fitted(sums[:, :-1], sums[:, -1], np.concatenate(kept) if keep else None, None, failures)
 
     @abstractmethod
     def _fit(self, trainings: Trainings, keep: bool, stop: threading.Event) -> Fitted:

@@ -18,7 +18,7 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     mantissa,
     wide,
 )
-from fullrobin.common.metrics.losses import BRIER, LEAST_PROBABILITY, LOG_LOSS, MAE
+from fullrobin.common.metrics.losses import BRIER, LEAST_MEAN, LEAST_PROBABILITY, LOG_LOSS, MAE, POISSON
 
 LN2, ROOT2 = 0.6931471805599453, math.sqrt(2)
 ROUNDING = 1e-15
@@ -50,7 +50,7 @@ def logistic(z: Vector) -> Vector:
 
 @kernel
 def exp(x: WideVector) -> WideVector:
-    """Of numbers up to 0, to 15 digits. It is 0 below -300, which keeps later products from underflowing."""
+    """Of numbers up to 300, to 15 digits. It is 0 below -300, so that later products do not underflow."""
     # Adding 1.5 * 2**52 rounds to a whole number, and leaves it in the lowest bits.
     shifted = fma(x, 1 / LN2, 1.5 * 2**52 + 1023)
     r = fma(shifted - (1.5 * 2**52 + 1023), -LN2, x)
@@ -75,6 +75,13 @@ def log(x: WideVector) -> WideVector:
 
 
 @kernel
+def deviance(y: WideVector, mean: WideVector) -> WideVector:
+    """Poisson's, from a positive mean."""
+    half = fma(y, log(if_less(0.0, y, y / mean, 1.0)), mean - y)
+    return if_less(half, 0.0, 0.0, half + half)
+
+
+@kernel
 def scramble(key: int, number: int) -> int:
     """53 random bits that depend on nothing but a key and a number (SplitMix64)."""
     z = uint64(key) + uint64(number + 1) * uint64(0x9E3779B97F4A7C15)
@@ -87,6 +94,8 @@ def scramble(key: int, number: int) -> int:
 @kernel
 def row_losses(loss: int, predicted: WideVectors, classes: int, y: WideVector) -> WideVector:
     """As in `common.metrics.losses`, from a vector for each output. `loss` is a `kernel_code`."""
+    if loss == POISSON:
+        return deviance(y, if_less(predicted[0], LEAST_MEAN, LEAST_MEAN, predicted[0]))
     if not classes:
         miss = predicted[0] - y
         return abs(miss) if loss == MAE else miss * miss

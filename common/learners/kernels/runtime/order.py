@@ -13,8 +13,8 @@ from fullrobin.common.dataset import Dataset
 def content_order(data: Dataset) -> Ints:
     """Group after group. Rows are sorted by their values, and groups by their sorted rows."""
     # Rows that a forecast may purge come last, and have no say in where their group goes.
-    latest = [] if data.latest is None else [data.latest]
-    ranks = _ranks(np.column_stack([data.piece >= data.groups, data.taught, data.x, *latest]))
+    rest = [column for column in (data.latest, data.weights) if column is not None]
+    ranks = _ranks(np.column_stack([data.piece >= data.groups, data.taught, data.x, *rest]))
     by_group = np.lexsort((ranks, data.group))
     spelt, ends = ranks[by_group].astype(">u4").tobytes(), (4 * np.cumsum(data.splits.group_rows)).tolist()
     # A group of nothing else goes by its place in time.

@@ -8,7 +8,8 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
 from fullrobin.tables.cells import Source, as_text, numbered_names
-from fullrobin.tables.design.inputs import Input, category_numbers, check_inputs, encode, input_matrix
+from fullrobin.tables.design.inputs import Input, check_inputs, encode, input_matrix
+from fullrobin.tables.design.outcome import class_numbers
 from fullrobin.tables.design.raw import RawInputs
 from fullrobin.tables.design.timeline import Rows, Timing, build_timeline
 from fullrobin.tables.options import Reading
@@ -32,6 +33,8 @@ class Encoding:
     """How many columns the table had, if it had no header."""
     raw: RawInputs | None = field(default=None, kw_only=True)
     date_format: str | None = None
+    event: tuple[str, ...] = ()
+    """As in `Target`."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,11 @@ def encode_source(source: Source, reading: Reading, encoding: Encoding, keep: st
 def _forecasts(table: Table, encoding: Encoding, kept: list[str]) -> NewRows:
     """One forecast from every row with enough history, up to the last known target of its series."""
     timing, name = encoding.timing, encoding.target
-    y = category_numbers(table, name, encoding.classes) if encoding.classes else table.numbers(name)
+    y = (
+        class_numbers(table, name, encoding.classes, encoding.event)
+        if encoding.classes
+        else table.numbers(name)
+    )
     y = np.where(y < 0, np.nan, y) if encoding.classes else y
     timeline = build_timeline(table, timing, y)
     positions = np.arange(len(timeline.rows))
@@ -96,11 +103,15 @@ def _forecasts(table: Table, encoding: Encoding, kept: list[str]) -> NewRows:
     nearest = np.minimum(rows.positions, ends[ready])
     labels = _labels(table, encoding, timeline.rows[nearest], rows.positions - nearest)
     labels = _cells(table, kept, timeline.rows[nearest]) | labels
-    return NewRows(x, latest, labels, _frame(table, encoding, list(rows.reads()), x))
+    return NewRows(x, latest, labels, _frame(table, encoding, list(rows.reads()), x, rows.now))
 
 
-def _frame(table: Table, encoding: Encoding, reads: list[Ints], x: Floats) -> Frame | None:
-    return encoding.raw.frame(table, reads, encoding.timing, encoding.inputs, x) if encoding.raw else None
+def _frame(
+    table: Table, encoding: Encoding, reads: list[Ints], x: Floats, now: Ints | None = None
+) -> Frame | None:
+    return (
+        encoding.raw.frame(table, reads, encoding.timing, encoding.inputs, x, now) if encoding.raw else None
+    )
 
 
 def _cells(table: Table, names: list[str], rows: Ints) -> dict[str, list[str]]:

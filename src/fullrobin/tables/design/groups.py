@@ -45,7 +45,7 @@ class Grouping:
     """If the groups are times, and so numbered in that order: each row's rank in time."""
 
 
-def _column_groups(table: Table, columns: Columns, period: str | None) -> Grouping:
+def column_groups(table: Table, columns: Columns, period: str | None) -> Grouping:
     parts = [
         _one_column(table, name, period if name == columns.period_column else None, columns)
         for name in columns.groups
@@ -93,7 +93,7 @@ def _test_file_groups(table: Table, columns: Columns, period: str | None, rows: 
     if not columns.groups or not all(map(table.sources[1].has, columns.groups)):
         return one
     try:
-        found = _column_groups(table, columns, period).groups.seen_in(rows)
+        found = column_groups(table, columns, period).groups.seen_in(rows)
     except InputError:  # The rows can be tested on all the same.
         return one
     if not 0 < len(found.names) <= MAX_SAMPLED_GROUPS:
@@ -124,7 +124,7 @@ def _start_again(table: Table, columns: Columns, group: Ints, rows: Ints) -> boo
     return False
 
 
-def _row_blocks(rows: Ints, moment: Ints, count: int, size: int) -> Categories:
+def row_blocks(rows: Ints, moment: Ints, count: int, size: int) -> Categories:
     """`rows`, which are in order, in `count` blocks. Rows of one moment stay together."""
     moments, positions = np.unique(moment[rows], return_inverse=True)
     codes = np.full(size, -1)
@@ -251,6 +251,9 @@ class Partition:
 def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee: bool) -> Partition:
     timeline = build_timeline(table, columns.timing, y, training=True)
     rows, dropped = usable_rows(timeline, columns.timing, y)
+    if columns.weights:
+        is_void = table.numbers(columns.weights)[rows.own] == 0
+        rows, dropped["a weight of 0"] = rows.where(~is_void), rows.own[is_void]
     if not table.in_main[rows.own].any():
         counts = {reason: len(lost) for reason, lost in dropped.items()}
         raise InputError(f"No row of {table.main.title} can be used{_reasons(counts)}.")
@@ -335,16 +338,16 @@ def _split(
 def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints) -> Grouping:
     size, moment = len(table.main.row_numbers), rows.timeline.moment
     if columns.groups:
-        return _column_groups(table, columns, roles.period)
+        return column_groups(table, columns, roles.period)
     if columns.subjects:
         return Grouping(columns.subjects)
     if roles.blocks:
-        return Grouping(_row_blocks(own, moment, roles.blocks, size), moment)
+        return Grouping(row_blocks(own, moment, roles.blocks, size), moment)
     if roles.lags:
         # Long enough that few rows have lags in another block, and at least five if there is room.
         moments = len(np.unique(moment[own]))
         length = max(math.isqrt(moments), columns.timing.steps_back.stop)
-        return Grouping(_row_blocks(own, moment, min(moments, max(5, moments // length)), size), moment)
+        return Grouping(row_blocks(own, moment, min(moments, max(5, moments // length)), size), moment)
     codes = np.full(size, -1)
     codes[own] = np.arange(len(own))
     return Grouping(Categories([f"row {number}" for number in table.main.row_numbers[own].tolist()], codes))

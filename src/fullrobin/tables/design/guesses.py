@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.guess import Guess
 from fullrobin.tables.design.inputs import Input, encode, input_names
 from fullrobin.tables.design.time_columns import HOUR, MONTH, WEEK, YEAR
@@ -51,6 +51,19 @@ def forecast_guesses(rows: Rows, y: Floats) -> Iterator[Guess]:
         yield Guess("by cell", name=f"{whose} for that {unit} of the {season}", cell=cell)
 
 
+def naive_steps(rows: Rows, y: Floats, is_history: Bools) -> Floats:
+    """Each row's series' mean absolute step: over its history, or if that is flat, over all of it."""
+    timeline = rows.timeline
+    series = np.unique(timeline.series, return_inverse=True)[1]
+    steps = np.where(timeline.depth > 0, np.abs(np.diff(y[timeline.rows], prepend=np.nan)), np.nan)
+
+    def means(counted: Bools) -> Floats:
+        return np.bincount(series, np.where(counted, steps, 0)) / np.maximum(np.bincount(series, counted), 1)
+
+    earlier, whole = means(~np.isnan(steps) & is_history[timeline.rows]), means(~np.isnan(steps))
+    return np.where(earlier > 0, earlier, whole)[series[rows.positions]]
+
+
 def _seasons_back(rows: Rows, series: Ints, y: Floats, length: float, step: float) -> tuple[Ints, bool]:
     """For each row, the place of the latest target that was known and lies whole seasons before it.
 
@@ -72,12 +85,13 @@ def copied_inputs(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) 
     """The input that is nearest to the target, by squared and by absolute misses. A gap gets its mean."""
     numbers = [one for one in inputs if one.kind in ("number", "flag", "duration")]
     reads, some = list(rows.reads()), spread(np.arange(len(y)), ROWS_SCREENED)
+    plan = [(one, read) for one in numbers for read in ([rows.own] if one.known else reads)]
     # A forecast's first input is its last value, which is a guess already.
     is_forecast = int(bool(rows.timing.lags) and numbers[:1] == list(inputs[:1]))
-    if len(numbers) * len(reads) <= is_forecast:
+    if len(plan) <= is_forecast:
         return
     with np.errstate(all="ignore"):
-        x = encode(table, numbers, [read[some] for read in reads])[:, is_forecast:]
+        x = encode(table, numbers, [read[some] for read in reads], rows.own[some])[:, is_forecast:]
         means = np.nansum(x, axis=0) / np.count_nonzero(~np.isnan(x), axis=0)
         x = np.where(np.isnan(x), means, x)
         slopes = ((x - means) * y[some, None]).mean(axis=0) / x.var(axis=0)
@@ -90,9 +104,11 @@ def copied_inputs(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) 
             if (is_plausible := errors < most).any():
                 best.append(int(np.where(is_plausible, errors, np.inf).argmin()))
     for column in dict.fromkeys(best):
-        which, lag = divmod(column + is_forecast, len(reads))
-        values = np.nan_to_num(encode(table, [numbers[which]], [reads[lag]])[:, 0], nan=means[column])
-        name = input_names([numbers[which]], rows.timing)[lag]
+        (one, read), name = (
+            plan[column + is_forecast],
+            input_names(numbers, rows.timing)[column + is_forecast],
+        )
+        values = np.nan_to_num(encode(table, [one], [read])[:, 0], nan=means[column])
         yield Guess("given", name=f"a copy of {name}", values=values)
 
 

@@ -41,6 +41,8 @@ class Input:
     kind: Kind | Literal["flag"] = "number"
     """A flag is text that says only yes or no, and becomes 1 or 0."""
     categories: tuple[str, ...] = ()
+    known: bool = False
+    """Whether a forecast reads it at the target's own time, and not at its lags."""
 
     @property
     def names(self) -> list[str]:
@@ -134,14 +136,16 @@ def _counts_rows(name: str, column: Floats, rows: Ints) -> bool:
 
 
 def input_names(inputs: Sequence[Input], timing: Timing) -> list[str]:
-    names = [name for one in inputs for name in one.names]
-    if not timing.lags:
-        return names
-    return [f"{name}[t-{back}]" for name in names for back in timing.steps_back]
+    lags = [f"[t-{back}]" for back in timing.steps_back] if timing.lags else [""]
+    return [name + lag for one in inputs for name in one.names for lag in ([""] if one.known else lags)]
+
+
+def input_widths(inputs: Sequence[Input], lags: int) -> list[int]:
+    return [len(one.names) * (1 if one.known else max(lags, 1)) for one in inputs]
 
 
 def check_inputs(inputs: Sequence[Input], timing: Timing, rows: int) -> None:
-    count = sum(len(one.names) for one in inputs) * len(timing.steps_back)
+    count = sum(input_widths(inputs, timing.lags))
     advice = "Choose fewer with --features" + (" or --lags" if timing.lags else "")
     if count > MAX_INPUTS:
         raise InputError(f"That makes {count:,} inputs, and the limit is {MAX_INPUTS:,}. {advice}.")
@@ -151,13 +155,19 @@ def check_inputs(inputs: Sequence[Input], timing: Timing, rows: int) -> None:
         )
 
 
-def encode(table: Table, inputs: Sequence[Input], reads: Sequence[Ints]) -> Floats:
-    """The matrix of inputs. `reads` has, for each lag, the row of the table that each of its rows reads."""
+def encode(table: Table, inputs: Sequence[Input], reads: Sequence[Ints], now: Ints | None = None) -> Floats:
+    """The matrix of inputs. `reads` has, for each lag, the row of the table that each of its rows reads.
+
+    Known inputs read the rows `now`, where -1 stands for one beyond the table's end.
+    """
     plan: list[tuple[Floats, int | None, Ints]] = []
     for one in inputs:
         column = _values(table, one)
         codes: Sequence[int | None] = range(len(one.categories)) or [None]
-        plan += [(column, code, rows) for code in codes for rows in reads]
+        if one.known and now is not None:
+            column = np.append(column, np.nan)
+        its_reads = [now] if one.known and now is not None else reads
+        plan += [(column, code, rows) for code in codes for rows in its_reads]
     x = np.empty((len(reads[0]), len(plan)))
     # Whole columns at a time would miss the cache on every write.
     for start in range(0, len(x), _BLOCK_ROWS):
@@ -200,7 +210,7 @@ def input_matrix(
     """The inputs of these rows and, in a forecast, their latest known targets."""
     timing = rows.timing
     check_inputs(inputs, timing, len(rows.positions))
-    x = encode(table, inputs, list(rows.reads()))
+    x = encode(table, inputs, list(rows.reads()), rows.now)
     if not timing.lags:
         return x, None
     latest = y[rows.latest]
@@ -213,7 +223,7 @@ def input_matrix(
         x[:, : timing.lags] = x[:, : timing.lags] / latest[:, None] - 1
     first = 0
     for one in inputs:
-        if one.column in timing.differenced:
+        if one.column in timing.differenced and not one.known:
             x[:, first : first + timing.lags] -= x[:, [first]] if first else latest[:, None]
         first += len(one.names) * timing.lags
     return x, latest

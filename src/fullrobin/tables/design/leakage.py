@@ -15,7 +15,7 @@ from fullrobin.common.dataset import Dataset, Leak
 from fullrobin.common.limits import MAX_CATEGORIES
 from fullrobin.tables.design.groups import Partition
 from fullrobin.tables.design.identifiers import shared_subjects
-from fullrobin.tables.design.inputs import Input
+from fullrobin.tables.design.inputs import Input, input_widths
 from fullrobin.tables.design.roles import Columns
 from fullrobin.tables.names import fold, split_list
 from fullrobin.tables.options import Roles
@@ -79,12 +79,14 @@ def leaking_inputs(dataset: Dataset, inputs: Sequence[Input]) -> tuple[str, ...]
     """Judged on a sample of the training rows."""
     rows = spread(np.flatnonzero(~dataset.is_held_back), _ROWS)
     x, y = dataset.x[rows], dataset.y[rows]
-    lags = x.shape[1] // sum(len(one.names) for one in inputs)
-    widths = [len(one.names) * lags for one in inputs]
+    known = sum(len(one.names) for one in inputs if one.known)
+    widths = input_widths(inputs, (x.shape[1] - known) // (sum(len(one.names) for one in inputs) - known))
     owners = np.repeat(np.arange(len(inputs)), widths)
     if dataset.latest is not None:
         found = set(owners[_copies(x, y, dataset.latest[rows])])
         found = set() if 0 in found else found  # If the target's own lag holds it, it merely repeats.
+        if known and not dataset.classes:
+            found |= set(owners[-known:][_parts_of(x[:, -known:], y)])
     else:
         columns = map(_as_one, np.split(x, np.cumsum(widths)[:-1], axis=1))
         found = {

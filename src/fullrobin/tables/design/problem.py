@@ -14,19 +14,19 @@ from fullrobin.common.learners.python.fitter import column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.tables.design.encoding import Encoding
 from fullrobin.tables.design.groups import partition
-from fullrobin.tables.design.guesses import category_means, copied_inputs, forecast_guesses
+from fullrobin.tables.design.guesses import category_means, copied_inputs, forecast_guesses, naive_steps
 from fullrobin.tables.design.identifiers import LEADING_COLUMNS, with_subjects
 from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
 from fullrobin.tables.design.leakage import find_leaks, unvouched
+from fullrobin.tables.design.outcome import checked_weights, read_target, users_guess
 from fullrobin.tables.design.raw import RawInputs, choose_raw_inputs, readable
-from fullrobin.tables.design.roles import Columns, check_classes, find_columns, read_target, target_values
+from fullrobin.tables.design.roles import Columns, find_columns
 from fullrobin.tables.design.screening import check_numbers, without_subtotals
 from fullrobin.tables.design.stationarity import with_differences
 from fullrobin.tables.design.time_columns import unit_of
 from fullrobin.tables.design.timeline import smoothest_order
-from fullrobin.tables.names import listing, shown
+from fullrobin.tables.names import fold, listing, shown
 from fullrobin.tables.options import Roles
-from fullrobin.tables.parse.categories import Categories
 from fullrobin.tables.parse.table import Table
 
 
@@ -36,7 +36,9 @@ class Variants:
     def __init__(self, table: Table, roles: Roles, learner: Learner | None = None) -> None:
         self._table, self._roles = table, roles
         self.whole, encoding = build_problem(table, roles, learner, committee=False)
-        self.columns = [one.column for one in encoding.inputs if one.column != encoding.target]
+        self.columns = list(
+            dict.fromkeys(one.column for one in encoding.inputs if one.column != encoding.target)
+        )
         """The inputs that it could do without."""
 
     def narrowed(self, lags: int | None, without: Sequence[str], learner: Learner | None = None) -> Problem:
@@ -69,18 +71,16 @@ def build_problem(
     columns = find_columns(table, roles)
     target = read_target(table, columns.target, roles)
     if committee and not (roles.group or roles.blocks or roles.lags or roles.independent_rows):
-        columns = with_subjects(table, columns, target_values(target))
-    parts = partition(table, roles, columns, target_values(target), committee)
+        columns = with_subjects(table, columns, target.values)
+    parts = partition(table, roles, columns, target.values, committee)
     rows = parts.rows
     used = np.flatnonzero(np.bincount(np.append(rows.own, rows.all_read())))
-    classes: tuple[str, ...] = ()
-    if isinstance(target, Categories):
-        target = target.seen_in(used)
-        check_classes(columns.target, target.names, len(rows.own))
-        classes = tuple(target.names)
-    y = target_values(target)
+    target = target.seen_in(used, len(rows.own))
+    y, classes = target.values, target.classes
     needs, training = column_needs(learner) if learner else None, rows.where(parts.trains).all_read()
     inputs, raw, left_out = _inputs(table, roles, columns, training, bool(classes), needs)
+    known, unfit = choose_inputs(table, columns.known, rows.where(parts.trains).own, asked_for=True)
+    inputs, left_out = inputs + [replace(one, known=True) for one in known], left_out | unfit
     check_numbers(table, _numeric(table, columns.target, classes, inputs), used, roles.real)
     timing = replace(columns.timing, lags=lags or columns.timing.lags)
     if committee and roles.lags and not (roles.levels or raw):
@@ -90,11 +90,26 @@ def build_problem(
     lagged = replace(rows, timing=timing)
     x, latest = input_matrix(table, inputs, lagged, y)
     frame = (
-        replace(raw.frame(table, list(lagged.reads()), timing, inputs, x), classes=classes) if raw else None
+        replace(raw.frame(table, list(lagged.reads()), timing, inputs, x, lagged.now), classes=classes)
+        if raw
+        else None
     )
     dataset = Dataset(
-        x, y[rows.own], parts.piece, parts.splits, len(classes), latest, timing.changes, frame=frame
+        x,
+        y[rows.own],
+        parts.piece,
+        parts.splits,
+        len(classes),
+        latest,
+        timing.changes,
+        frame=frame,
+        weights=None if columns.weights is None else checked_weights(table, columns.weights, rows.own),
+        naive=naive_steps(rows, y, parts.split.owner < len(parts.split.groups))
+        if roles.lags and not classes
+        else None,
+        is_ungrouped=committee and parts.splits.groups == len(rows.own),
     )
+    series = table.categories(timing.series, fold).seen_in(rows.own) if timing.series else None
     from_file = len(table.sources) > 1
     leaks, vouched = unvouched(find_leaks(table, roles, columns, parts, dataset, inputs, y), table, roles)
     giveaways = tuple(leak.name for leak in leaks if leak.kind == "copy")
@@ -103,6 +118,9 @@ def build_problem(
     for copy in () if classes else copied_inputs(table, honest, lagged, dataset.y):
         if not any(np.all(copy.values == other.values) for other in guesses):
             guesses.append(copy)
+    if columns.baseline:
+        own = users_guess(table, target, columns.baseline, rows.own)
+        guesses = [own, *(guess for guess in guesses if not np.all(guess.values == own.values))]
     labels = Labels(
         target=columns.target,
         inputs=tuple(input_names(raw.columns if raw else inputs, timing)),
@@ -119,6 +137,10 @@ def build_problem(
         differenced=timing.differenced,
         table=table.main.title if table.main.is_file else None,
         grouped_by=tuple(columns.groups) if table.main.is_file else (),
+        weights=columns.weights,
+        baseline=columns.baseline,
+        known=tuple(one.column for one in inputs if one.known),
+        series=tuple(series.names) if series else (),
     )
     encoding = Encoding(
         target=columns.target,
@@ -130,6 +152,7 @@ def build_problem(
         decimal=table.decimal,
         date_order=table.date_order,
         date_format=table.reading.date_format,
+        event=target.event,
         headerless_columns=len(table.main.names) if table.reading.no_header else None,
     )
     means = category_means(table, inputs, lagged, dataset.y)
@@ -144,6 +167,7 @@ def build_problem(
         tuple(guesses),
         tuple(means),
         None if timing.time or roles.lags else _sequence(table, columns, rows.own, dataset),
+        None if series is None else series.codes[rows.own],
     ), encoding
 
 

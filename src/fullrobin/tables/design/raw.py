@@ -5,7 +5,7 @@ give them, except that text is a category. Spellings are not merged.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,9 +32,15 @@ class RawInputs:
     """True and false with gaps are objects to pandas, which no model takes."""
 
     def frame(
-        self, table: Table, reads: Sequence[Ints], timing: Timing, inputs: Sequence[Input], x: Floats
+        self,
+        table: Table,
+        reads: Sequence[Ints],
+        timing: Timing,
+        inputs: Sequence[Input],
+        x: Floats,
+        now: Ints | None = None,
     ) -> Frame:
-        """`reads` are as for `encode`, and `x` is the matrix of `inputs` for the same rows."""
+        """`reads` and `now` are as for `encode`, and `x` is the matrix of `inputs` for the same rows."""
         import pandas as pd
 
         given = [_as_pandas(source.given) for source in table.sources]
@@ -51,6 +57,10 @@ class RawInputs:
                 whole = whole.astype(float)
             position = table.main.position(one.column)
             is_given = position < given[0].shape[1] and not timing.lags
+            if one.known:
+                columns.append(whole.reset_index(drop=True).reindex(now))
+                names.append(one.column)
+                continue
             for name, rows in zip(input_names([Input(one.column)], timing), reads, strict=True):
                 # The lags of numbers may have been made relative.
                 from_x = timing.lags and whole.dtype.kind in "fiu" and name in places
@@ -79,6 +89,7 @@ def choose_raw_inputs(
         chosen = sorted({*chosen, *named}, key=main.position)
     as_classes = columns.target if roles.task == "classification" else None
     inputs = [Input(name, "text") if name == as_classes else _typed(table, name) for name in chosen]
+    inputs += [replace(_typed(table, name), known=True) for name in columns.known]
     # Where it works in scikit-learn, it must work alike. No model can use text, and some can use categories.
     as_categories = not (needs.has_steps if width else needs.selects_text)
     return RawInputs(tuple(inputs), as_categories, not needs.has_steps)

@@ -2,19 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from fullrobin.common.arrays import Floats
 from fullrobin.common.errors import InputError
-from fullrobin.common.limits import MAX_CLASSES
 from fullrobin.tables.design.time_columns import has_date_format, holds_dates, unit_of
 from fullrobin.tables.design.timeline import Timing, guess_time
 from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import Categories
 from fullrobin.tables.parse.table import Table
-
-_AS_QUANTITY = "If it is a quantity, write it as plain numbers and use --task regression."
 
 
 @dataclass(frozen=True)
@@ -30,6 +24,9 @@ class Columns:
     identifier: str | None = None
     subjects: Categories | None = None
     """A column that a committee found to repeat with its subjects, and the groups that it makes."""
+    weights: str | None = None
+    baseline: str | None = None
+    known: tuple[str, ...] = ()
 
 
 def find_columns(table: Table, roles: Roles) -> Columns:
@@ -44,6 +41,13 @@ def find_columns(table: Table, roles: Roles) -> Columns:
     timing = _timing(table, roles, target, groups, period_column, dropped)
     if target in (*groups, timing.series, *timing.time):
         raise InputError(f"{shown(target)} is the target, so it cannot also group or order the rows.")
+    weights, baseline = (
+        None if name is None else table.find(name) for name in (roles.weights, roles.baseline)
+    )
+    known = tuple(name for name in table.find_all(roles.known or ()) if name not in dropped)
+    for option, names in {"--weights": [weights], "--baseline": [baseline], "--known": known}.items():
+        if target in names:
+            raise InputError(f"{shown(target)} is the target, so it cannot be given as {option}.")
     if roles.features is not None:
         candidates = table.find_all(roles.features)
         if target in candidates and not roles.lags:
@@ -51,12 +55,10 @@ def find_columns(table: Table, roles: Roles) -> Columns:
                 f"{shown(target)} is the target, so it cannot be an input. Take it out of --features."
             )
     else:
-        taken = (*groups, timing.series, *timing.time)
+        taken = (*groups, timing.series, *timing.time, weights, baseline)
         candidates = [] if roles.lags else [name for name in table.main.names if name not in taken]
-    excluded = {target, *dropped}
-    return Columns(
-        target, groups, period_column, timing, [name for name in candidates if name not in excluded]
-    )
+    candidates = [name for name in candidates if name not in (target, *dropped)]
+    return Columns(target, groups, period_column, timing, candidates, None, None, weights, baseline, known)
 
 
 def _timing(
@@ -95,43 +97,3 @@ def _date_column(table: Table, excluded: list[str | None], dropped: list[str]) -
             f"The columns {listing(dates)} all hold dates. Say which orders the rows with --time."
         )
     return dates
-
-
-def read_target(table: Table, name: str, roles: Roles) -> Floats | Categories:
-    kind = table.kind(name)
-    if kind == "empty":
-        raise InputError(f"The target {shown(name)} has no values in {table.main.title}.")
-    if kind == "duration" and roles.task != "classification":
-        return table.clocks(name) / 3600
-    if roles.task == "regression" or (roles.task is None and kind == "number"):
-        return table.numbers(name)
-    if roles.task is None and kind in ("date", "clock"):
-        raise InputError(
-            f"The target {shown(name)} holds dates or times. Choose a column of numbers or classes."
-        )
-    if roles.changes:
-        raise InputError(f"--changes needs a target of numbers, and {shown(name)} holds classes.")
-    if table.has_countless_labels(name):
-        raise InputError(
-            f"The target {shown(name)} has thousands of classes, and the limit is {MAX_CLASSES}. "
-            + _AS_QUANTITY
-        )
-    return table.categories(name)
-
-
-def target_values(target: Floats | Categories) -> Floats:
-    """Numbers as they are, or the numbers of classes. NaN where missing."""
-    return np.where(target.codes < 0, np.nan, target.codes) if isinstance(target, Categories) else target
-
-
-def check_classes(name: str, classes: list[str], rows: int) -> None:
-    if len(classes) < 2:
-        raise InputError(
-            f"The target {shown(name)} has only one class, {listing(classes)}, so there is nothing to learn."
-        )
-    if len(classes) > MAX_CLASSES or (rows >= 10 and len(classes) > 0.8 * rows):
-        limit = f"the limit is {MAX_CLASSES}" if len(classes) > MAX_CLASSES else f"there are only {rows} rows"
-        raise InputError(
-            f"The target {shown(name)} has {len(classes):,} classes ({listing(classes, 3)}), and {limit}. "
-            + _AS_QUANTITY
-        )

@@ -34,7 +34,7 @@ def with_differences(table: Table, inputs: Sequence[Input], rows: Rows, classes:
     cuts = np.flatnonzero(np.diff(series)) + 1
     wandering = []
     for position, one in enumerate(inputs):
-        if one.kind == "number":
+        if one.kind == "number" and not one.known:
             values = table.numbers(one.column)[order]
             if (not position or len(np.unique(values)) > MOST_CALENDAR_VALUES) and _any_wander(values, cuts):
                 wandering.append(one.column)

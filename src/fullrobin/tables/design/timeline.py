@@ -268,6 +268,13 @@ class Rows:
         return self.timeline.rows[self.positions]
 
     @property
+    def now(self) -> Ints:
+        """As `own`, but -1 for a forecast that lies beyond the end of its series."""
+        places = np.minimum(self.positions, len(self.timeline.rows) - 1)
+        exists = (places == self.positions) & (self.timeline.depth[places] >= self.timing.horizon)
+        return np.where(exists | (not self.timing.lags), self.timeline.rows[places], -1)
+
+    @property
     def latest(self) -> Ints:
         """The rows that hold the latest known targets."""
         return self.timeline.rows[self.timeline.last_known[self.positions - self.timing.horizon]]

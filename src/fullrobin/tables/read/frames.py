@@ -20,6 +20,8 @@ from fullrobin.tables.cells import (
 from fullrobin.tables.names import Names, tidy
 from fullrobin.tables.options import Reading, Roles
 
+_COLUMNS = ("time", "series", "weights", "baseline")
+"""Options that name a column, or are one."""
 _READING = ("missing", "date_order", "date_format", "decimal")
 
 
@@ -73,22 +75,27 @@ def _like(frame: _Frame, names: list[str]) -> _Frame:
 
 
 def read_arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tuple[Source, Reading, Roles]:
-    known = {*_READING, *(field.name for field in fields(Roles))} - {"target", "group", "test_file"}
-    if unknown := sorted(options.keys() - known):
+    allowed = {*_READING, *(field.name for field in fields(Roles))} - {"target", "group", "test_file"}
+    if unknown := sorted(options.keys() - allowed):
         raise TypeError(f"Unexpected option {unknown[0]!r}.")
     if y is None:
         raise InputError("y is needed: the values to predict.")
     frame = _frame(X)
     options = {name: value for name, value in options.items() if value is not None}
-    given = {"target": y, "group": groups, "time": options.get("time"), "series": options.get("series")}
+    given = {"target": y, "group": groups} | {role: options.get(role) for role in _COLUMNS}
     extra: dict[str, Any] = {}
+    if isinstance(known := options.get("known"), dict) or hasattr(known, "__array__"):
+        ahead = _frame({name: known} if (name := getattr(known, "name", None)) else known)
+        names = ahead.names if ahead.named else [f"known {name}" for name in ahead.names]
+        extra, options["known"] = dict(zip(names, ahead.columns, strict=True)), names
+        extra = {name: column for name, column in extra.items() if name not in frame.names}
     for role, column in given.items():
         if column is None or _is_by_name(role, column, frame):
             options[role] = column
         else:  # A column that is passed by itself joins the table.
             options[role] = _unused_name(role, column, [*frame.names, *extra])
             extra[options[role]] = column
-    for name in ("train", "test", "features", "drop", "vouch", "missing", "real"):
+    for name in ("train", "test", "features", "drop", "vouch", "event", "known", "missing", "real"):
         if name in options and not isinstance(options[name], str):
             options[name] = _labels(options[name])
         elif name in options and name in ("missing", "real"):
@@ -97,6 +104,37 @@ def read_arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tupl
         options.setdefault("features", frame.names)
     reading = {name: options.pop(name) for name in _READING if name in options}
     return _source("the data", frame, extra), Reading(**reading), Roles(**options)
+
+
+def read_predictions(data: Any, y: Any, predictions: Any) -> tuple[dict[str, Any], list[list[str]]]:
+    """The columns of `data` with the predictions among them, and each model's names there."""
+    frame = _frame(data)
+    columns, models = dict(zip(frame.names, frame.columns, strict=True)), []
+    if isinstance(predictions, str) or (data is not None and _is_by_name("group", predictions, frame)):
+        return columns, [[name] for name in ([predictions] if isinstance(predictions, str) else predictions)]
+    if hasattr(predictions, "columns"):
+        given = _frame(predictions)
+        return columns | dict(zip(given.names, given.columns, strict=True)), [given.names]
+    if not isinstance(predictions, dict):
+        predictions = {spelled(getattr(predictions, "name", None)) or "the model": predictions}
+    for model, values in predictions.items():
+        name = tidy(str(model))
+        if np.ndim(values) == 2 and np.shape(values)[1] > 1:
+            classes = _labels(np.unique(np.asarray(columns.get(y, ()) if isinstance(y, str) else y)).tolist())
+            if len(classes) != np.shape(values)[1]:
+                raise InputError(
+                    f"{name!r} has {np.shape(values)[1]} columns, but y has {len(classes):,} values. "
+                    "Probabilities need a column for each class, in sorted order. "
+                    "Give several models as a dictionary."
+                )
+            parts = {
+                f"{name}: p({label})": part for label, part in zip(classes, np.asarray(values).T, strict=True)
+            }
+        else:
+            parts = {name: values}
+        columns |= parts
+        models.append(list(parts))
+    return columns, models
 
 
 def _is_by_name(role: str, column: Any, frame: _Frame) -> bool:

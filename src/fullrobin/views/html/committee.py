@@ -3,18 +3,20 @@
 from fullrobin.common.metrics import metric_named
 from fullrobin.coordinator.committee.summary import Committee
 from fullrobin.views.html.page import render
+from fullrobin.views.html.verdict import risk_charts, verdict_context
 from fullrobin.views.text import committee as text
+from fullrobin.views.text.scale import Scale
 from fullrobin.views.wording import shortened
 
 
 def committee_html(committee: Committee) -> str:
     summary, found = committee.summary, committee.diagnostics
+    verdict, scale = summary.verdict, Scale(summary)
     loss = metric_named(summary.loss).title
     return render(
         "committee.html",
-        summary=summary,
+        **verdict_context(summary, verdict),
         loss=loss,
-        verdict=summary.verdict,
         verdict_parts=text.verdict_parts(summary),
         findings=text.findings(summary),
         estimate_table=text.estimate_table(summary),
@@ -23,7 +25,14 @@ def committee_html(committee: Committee) -> str:
         data={
             "loss": loss,
             "target": shortened(summary.target),
-            "verdict": summary.verdict,
+            "guess": scale.guess,
+            "shown": verdict
+            and {
+                "error": scale.of(verdict.error),
+                "error_interval": scale.interval(verdict.error_interval),
+                "baseline_error": scale.of(verdict.baseline_error),
+            },
+            "risks": risk_charts(summary, verdict),
             "calibration": found.calibration,
         },
     )

@@ -1,45 +1,66 @@
 """A comparison's report.html."""
 
+from typing import Any
+
 from fullrobin.coordinator.compare.summary import ComparisonSummary
+from fullrobin.coordinator.engine.about import Ranking
+from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.views import forests
 from fullrobin.views.html.page import render
+from fullrobin.views.html.verdict import gain_forests, risk_charts, verdict_context
 from fullrobin.views.sharing import shared_comparison
 from fullrobin.views.text import comparison as text
-from fullrobin.views.text import verdict as verdict_text
 from fullrobin.views.text.paragraph import comparison_paragraph
+from fullrobin.views.text.ranking import chosen_words, standing
+from fullrobin.views.text.scale import Scale
 from fullrobin.views.wording import shortened
 
+MOST_GROUPS_DRAWN = 512
 MOST_PAIRS = 28
 """All those of eight models. With more, only the best model's are listed."""
 
 
 def comparison_html(summary: ComparisonSummary) -> str:
     summary = shared_comparison(summary)
-    ranked = summary.ranked
-    pairs = summary.pairs
-    if len(pairs) > MOST_PAIRS:
-        pairs = [pair for pair in pairs if summary.best in (pair.a, pair.b)]
-    data = {
-        "metric": summary.metric,
-        "chosen": summary.selection.chosen if summary.selection else [],
-        "groups": [shortened(group, 30) for group in summary.tested_groups],
-        "models": [
-            {"name": model.name, "label": shortened(model.name), "errors": model.errors_by_group}
-            for model in ranked
-            if model.error is not None
-        ],
-        "forests": {"models": forests.models(summary), "inputs": forests.inputs(summary)},
-    }
+    data = ranking_data(summary, summary.selection)
+    data["forests"]["inputs"] = forests.inputs(summary)
     return render(
         "comparison.html",
-        summary=summary,
-        verdict=summary.selection,
+        **verdict_context(summary, summary.selection),
+        **ranking_context(summary),
         verdict_parts=text.verdict_parts(summary),
         findings=text.findings(summary),
-        models=[(model, text.standing(summary, model)) for model in ranked],
-        pairs=pairs,
+        model_words=chosen_words(summary),
         text=text,
-        verdict_text=verdict_text,
         paragraph=comparison_paragraph(summary),
         data=data,
     )
+
+
+def ranking_context(summary: Ranking) -> dict[str, Any]:
+    """For templates/ranking/."""
+    pairs = summary.pairs
+    if len(pairs) > MOST_PAIRS:
+        pairs = [pair for pair in pairs if summary.best in (pair.a, pair.b)]
+    return {"models": [(model, standing(summary, model)) for model in summary.ranked], "pairs": pairs}
+
+
+def ranking_data(summary: Ranking, verdict: Verdict | None) -> dict[str, Any]:
+    """What assets/comparison.js finds in DATA."""
+    is_drawn = len(summary.tested_groups) <= MOST_GROUPS_DRAWN
+    return {
+        "metric": Scale(summary).error_name,
+        "chosen": summary.selection.chosen if summary.selection and is_drawn else [],
+        "groups": [shortened(group, 30) for group in summary.tested_groups if is_drawn],
+        "models": [
+            {
+                "name": model.name,
+                "label": shortened(model.name),
+                "errors": model.errors_by_group if is_drawn else [],
+            }
+            for model in summary.ranked
+            if model.error is not None
+        ],
+        "forests": gain_forests(summary, verdict) | {"models": forests.models(summary)},
+        "risks": risk_charts(summary, verdict),
+    }

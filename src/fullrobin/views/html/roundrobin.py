@@ -7,7 +7,6 @@ import numpy as np
 
 from fullrobin.common.arrays import evenly
 from fullrobin.common.text import spreadsheet_text
-from fullrobin.coordinator.evaluation.measures import MEASURES
 from fullrobin.coordinator.roundrobin.findings import caveats
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.coordinator.roundrobin.findings.distribution import (
@@ -23,11 +22,13 @@ from fullrobin.coordinator.roundrobin.search.lattice import chains_by_length
 from fullrobin.views import forests
 from fullrobin.views.csv_files import listable
 from fullrobin.views.html.page import render
+from fullrobin.views.html.verdict import gain_forests, risk_charts, verdict_context
 from fullrobin.views.sharing import reproducing
 from fullrobin.views.states import State, states_of
 from fullrobin.views.text import roundrobin as text
 from fullrobin.views.text import verdict as verdict_text
 from fullrobin.views.text.paragraph import run_paragraph
+from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import table_changes
 from fullrobin.views.wording import distinct_numbers, number, percent, percent_range, shortened, signed_alike
 
@@ -50,14 +51,14 @@ class Chains:
 def report_html(findings: Findings) -> str:
     summary, subsets, errors = findings.summary, findings.subsets, distribution(findings)
     has_subsets = bool(len(errors.listed)) and not text.only_the_verdict(summary)
-    shown = verdict_text.shown_measures(summary, summary.verdict) if summary.verdict else []
     # What the charts draw: a bounded amount, however many subsets there are.
     data = {
         "groups": [shortened(name) for name in summary.groups],
-        "error": verdict_text.error_words(summary.metric),
-        "forests": {"gains": forests.gains(summary), "values": forests.group_values(summary)},
-        "calibration": summary.verdict.calibration_curve if summary.verdict else [],
-        "calibrationAxes": verdict_text.calibration_axes(summary),
+        "error": Scale(summary).error_words,
+        "guess": Scale(summary).guess,
+        "forests": gain_forests(summary, summary.verdict, summary.groups)
+        | {"values": forests.group_values(summary)},
+        "risks": risk_charts(summary, summary.verdict),
         "transfer": _transfer(findings),
         "subsets": _subsets(summary, subsets, errors) if has_subsets else None,
         "outlook": _outlook(summary) if has_subsets else None,
@@ -65,14 +66,13 @@ def report_html(findings: Findings) -> str:
     }
     return render(
         "roundrobin.html",
-        **_answer(summary),
+        **_answer(summary) | verdict_context(summary, summary.verdict),
         data=data,
-        verdict=summary.verdict,
+        model_words=verdict_text.model_words(summary.learner),
+        linear=summary.linear_reference if text.linear_sentence(summary) else None,
         verdict_parts=text.verdict_parts(summary),
-        measures={name: MEASURES[name] for name in shown},
         caveats=caveats,
         text=text,
-        verdict_text=verdict_text,
         paragraph=run_paragraph(summary),
         commands=reproducing(summary, findings.asked_again),
         value_writers=_value_writers(summary),
@@ -101,7 +101,7 @@ def _rounded(errors: list[float]) -> list[float]:
 def _subsets(summary: Summary, subsets: Subsets, errors: Distribution) -> dict[str, object]:
     rows = errors.listed
     return {
-        "axis": verdict_text.error_axis(summary.metric, errors.relative),
+        "axis": verdict_text.error_axis(Scale(summary), errors.relative),
         "relative": errors.relative,
         "tolerance": errors.tolerance,
         "baseline": errors.baseline,

@@ -20,7 +20,8 @@ from fullrobin.coordinator.roundrobin.board import Board
 from fullrobin.coordinator.roundrobin.search.status import Statuses
 from fullrobin.views.live.progress import done_words, phase_words
 from fullrobin.views.states import State, states_of
-from fullrobin.views.text.comparison import aligned, model_cells, model_head, short_answer
+from fullrobin.views.text.comparison import short_answer
+from fullrobin.views.text.ranking import aligned, model_cells, model_head
 from fullrobin.views.text.verdict import short_verdict
 from fullrobin.views.wording import count, counted, duration, number, percent, shortened
 

@@ -10,6 +10,7 @@ from fullrobin.common.text import command_line
 from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.summary import CommitteeSummary
 from fullrobin.coordinator.evaluation.verdict import Verdict
+from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import (
     GAP,
     MOST_COLUMNS,
@@ -30,6 +31,8 @@ FUSED_BY = {
     "olc": "their optimal linear combination",
     "vote": "a vote",
 }
+WHOLE_ESTIMATES = ("resubstitution", "train_test", "cv", "group_cv")
+"""The others mix the losses of single rows, which some metrics do not have."""
 LEARNER_WORDS = {
     "mlp": "small neural networks",
     "backprop": "small neural networks",
@@ -44,7 +47,7 @@ def verdict_parts(summary: CommitteeSummary) -> tuple[str, str]:
 
 
 def _is_relative(summary: CommitteeSummary) -> bool:
-    return summary.changes and summary.forward_stages > 0
+    return summary.changes and summary.forward_stages > 0 and metric_named(summary.loss).loss is not None
 
 
 def headline(summary: CommitteeSummary) -> str:
@@ -74,11 +77,22 @@ def estimate_table(summary: CommitteeSummary) -> tuple[list[str], list[list[str]
             name: (methods[name][0], "hopeful, since it trains on later rows")
             for name in methods.keys() - {"resubstitution", "train_test"}
         }
+    if Scale(summary).better == "higher":
+        other_way = {
+            "too low": "too high",
+            "noisy, and high": "noisy, and low",
+            "a little high": "a little low",
+        }
+        methods = {name: (method, other_way.get(bias, bias)) for name, (method, bias) in methods.items()}
     rows = [
-        [*words, "n/a" if (error := summary.estimates[name]) is None else number(error, 4)]
+        [
+            *words,
+            "n/a" if (error := summary.estimates[name]) is None else number(Scale(summary).shown(error), 4),
+        ]
         for name, words in methods.items()
+        if metric_named(summary.loss).loss or name in WHOLE_ESTIMATES
     ]
-    return ["estimated from", "tends to be", summary.loss], rows
+    return ["estimated from", "tends to be", Scale(summary).name], rows
 
 
 def findings(summary: CommitteeSummary) -> list[Remark]:
@@ -137,7 +151,7 @@ def print_dry_run(job: CommitteeJob, seconds: float, threads: int) -> None:
         _members(summary, summary.models[summary.method.replace("-", "_")]),
         Remark(
             "Baseline",
-            f"{summary.baseline}, with {summary.loss} {number(summary.baseline_error)}"
+            f"{summary.baseline}, with {Scale(summary).error_name} {number(summary.baseline_error)}"
             + " in shares of the level" * _is_relative(summary),
         ),
         *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.leaks, seconds, threads),
@@ -165,14 +179,16 @@ def _error(summary: CommitteeSummary, verdict: Verdict) -> Remark | None:
     metric = metric_named(verdict.metric)
     if verdict.error is None:
         return None
+    scale = Scale(summary)
 
     def written(error: float) -> str:
         return percent(error) if metric.needs == "classes" else number(error, 4)
 
     is_relative = _is_relative(summary)
-    text = f"Expect {'an' if metric.title[0] in 'aeiou' else 'a'} {metric.title} of {written(verdict.error)}"
-    if verdict.error_interval:
-        text += " (95% interval {} to {}).".format(*map(written, verdict.error_interval))
+    text = f"Expect {'an' if metric.title[0].lower() in 'aeiou' else 'a'} {metric.title} of "
+    text += written(scale.shown(verdict.error))
+    if interval := scale.interval(verdict.error_interval):
+        text += " (95% interval {} to {}).".format(*map(written, interval))
     else:
         text += ". There is too little independent data to say how sure that is."
     if metric.power == 2 and metric.pool is mean:

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fullrobin.common.config import GUESSING_SEARCHES
-from fullrobin.coordinator.compare.summary import ComparisonSummary, InputValue, ModelResult
+from fullrobin.coordinator.compare.summary import ComparisonSummary, InputValue
+from fullrobin.views.text.ranking import MOST_EXPLAINED, best, choosing, chosen_words, in_every_group, table
+from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import (
     DRY_RUN_NAMES,
     Remark,
@@ -18,7 +20,6 @@ from fullrobin.views.text.summary import (
 )
 from fullrobin.views.text.verdict import (
     Subject,
-    between,
     evidence,
     periods_words,
     short_verdict,
@@ -29,110 +30,54 @@ from fullrobin.views.text.verdict import (
 from fullrobin.views.wording import (
     count,
     counted,
-    distinct_numbers,
     listed,
     named,
     number,
     percent,
     percent_range,
     shortened,
-    span,
 )
 
 if TYPE_CHECKING:
     from fullrobin.coordinator.compare.job import ComparisonJob
 
-MOST_ROWS = 12
-MOST_EXPLAINED = 2
-NAME_WIDTH = 48
-
 
 def comparison_text(summary: ComparisonSummary) -> str:
-    return remarks_text(headline(summary), _remarks(summary), _table(summary))
+    return remarks_text(headline(summary), _remarks(summary), table(summary))
 
 
 def print_comparison(summary: ComparisonSummary, folder: Path | None) -> None:
     report = f"{folder / 'report.html'}, beside a folder for each model's own run" if folder else ""
     print_remarks(
-        headline(summary), _remarks(summary) + [Remark("Report", report)] * bool(folder), _table(summary)
+        headline(summary), _remarks(summary) + [Remark("Report", report)] * bool(folder), table(summary)
     )
 
 
 def short_answer(summary: ComparisonSummary) -> str | None:
     """With no full stop."""
-    return short_verdict(summary.selection, _chosen(summary)) if summary.selection else None
+    return short_verdict(summary.selection, chosen_words(summary)) if summary.selection else None
 
 
 def verdict_parts(summary: ComparisonSummary) -> tuple[str, str]:
     verdict, groups = summary.selection, len(summary.groups)
     test = test_words(summary, verdict, groups, summary.tested_groups, summary.test_groups) if verdict else ""
-    return verdict_sentence(verdict, Subject(summary, _chosen(summary), test))
+    return verdict_sentence(verdict, Subject(summary, chosen_words(summary), test))
 
 
 def headline(summary: ComparisonSummary) -> str:
     return " ".join(verdict_parts(summary))
 
 
-def _chosen(summary: ComparisonSummary) -> str:
-    return f"the model chosen from {len(summary.models)}"
-
-
 def findings(summary: ComparisonSummary) -> list[Remark]:
     remarks = [
         *warnings(summary, summary.selection),
         _unfinished(summary),
-        _best(summary),
+        best(summary),
         _choosing(summary),
     ]
-    remarks += evidence(summary, summary.selection)
+    remarks += evidence(summary, summary.selection, summary.by_series)
     remarks += [write(summary) for write in (_overfitting, _inputs, _earlier, _failures)]
     return list(filter(None, remarks))
-
-
-def standing(summary: ComparisonSummary, model: ModelResult) -> str:
-    """Against the best."""
-    if model.error is None:
-        return "failed" if model.answer else ""
-    if summary.best is None or (_ties_withheld(summary) and model.name != summary.best):
-        return ""
-    if model.name not in summary.tied_with_best:
-        return "best" if model.name == summary.best else "behind"
-    return (
-        f"behind in all {len(summary.tested_groups)}"
-        if model.name in summary.behind_in_every_group
-        else "tied"
-    )
-
-
-def _ties_withheld(summary: ComparisonSummary) -> bool:
-    return bool(summary.withheld) and summary.scope == "new groups"
-
-
-def model_head(summary: ComparisonSummary) -> list[str]:
-    return ["model", summary.metric, "95% interval", "vs the best", "vs baseline"]
-
-
-def model_cells(summary: ComparisonSummary, model: ModelResult) -> list[str]:
-    error = "" if model.error is None else number(model.error, 4)
-    figures = [
-        error,
-        span(model.error_interval),
-        standing(summary, model),
-        (model.answer or "") if error else "",
-    ]
-    return [shortened(model.name, NAME_WIDTH), *figures]
-
-
-def aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
-def _table(summary: ComparisonSummary) -> list[str]:
-    ranked = summary.ranked
-    shown = ranked if len(ranked) <= MOST_ROWS + 1 else ranked[:MOST_ROWS]
-    lines = aligned([model_head(summary), *(model_cells(summary, model) for model in shown)])
-    return lines + [f"and {len(ranked) - len(shown)} more"] * (len(shown) < len(ranked))
 
 
 def _remarks(summary: ComparisonSummary) -> list[Remark]:
@@ -150,41 +95,6 @@ def _unfinished(summary: ComparisonSummary) -> Remark | None:
     return Remark("Unfinished", f"Not every subset is trained. {advice}", True)
 
 
-def _best(summary: ComparisonSummary) -> Remark | None:
-    if summary.best is None:
-        return None
-    text, tied = f"{shortened(summary.best)} has the lowest error", summary.tied_with_best
-    others = sum(model.error is not None for model in summary.models) - 1
-    if not others:
-        return Remark("Best", f"Only {shortened(summary.best)} has an error.")
-    if _ties_withheld(summary):
-        return Remark("Best", f"{text}.")
-    if not tied:
-        return Remark(
-            "Best", f"{text}, and clearly beats {'every other model' if others > 1 else 'the other'}."
-        )
-    errors = {model.name: model.error or 0.0 for model in summary.models}
-    trailing = [name for name in tied if name in summary.behind_in_every_group]
-    if close := [name for name in tied if name not in trailing]:
-        which = f"any of the other {others}" if len(close) == others > 3 else named(close, 3)
-        text += f", but this test cannot tell it from {which}"
-    sentences = [
-        f"The error of {shortened(name)} is {_in_every_group(summary, errors[name], errors[summary.best])}."
-        for name in trailing[:MOST_EXPLAINED]
-    ]
-    if more := trailing[MOST_EXPLAINED:]:
-        sentences.append(f"Also behind in every group: {named(more, 3)}.")
-    return Remark("Best", " ".join([f"{text}.", *sentences]))
-
-
-def _in_every_group(summary: ComparisonSummary, error: float, lower: float) -> str:
-    """The size, the count, and what is not yet shown."""
-    size = f"{percent(error / lower - 1, 0)} higher" if lower else "higher"
-    figures = "{} against {}".format(*distinct_numbers(error, lower, 3))
-    groups = counted(len(summary.tested_groups), "period" if summary.scope == "later periods" else "group")
-    return f"{size} ({figures}), and higher in all {groups}, which are too few to promise the same in another"
-
-
 def input_answer(summary: ComparisonSummary, value: InputValue) -> str:
     """For a table."""
     groups = len(summary.tested_groups)
@@ -194,22 +104,12 @@ def input_answer(summary: ComparisonSummary, value: InputValue) -> str:
 
 
 def _choosing(summary: ComparisonSummary) -> Remark | None:
-    selection, best = summary.selection, summary.ranked[0]
-    if selection is None or selection.error is None or best.error is None:
-        return None
-    error = f"{summary.metric} {number(selection.error, 4)}"
-    error += f" ({between(selection.error_interval, 3)})" if selection.error_interval else ""
     how = {
         "new groups": "For each group, a model was chosen by cross-validation over the others",
         "later periods": "For each period, a model was chosen by cross-validation over the earlier ones",
         "these test rows": "A model was chosen by cross-validation over the training groups",
-    }[summary.scope]
-    picks = list(dict.fromkeys(selection.chosen))
-    always = "" if summary.scope == "these test rows" else "always "
-    text = f"{error}. {how}: {always}{shortened(picks[0])}." if len(picks) == 1 else f"{error}. {how}."
-    if selection.error > best.error and picks != [best.name]:
-        text += f" The best model's own {number(best.error, 4)} was picked with hindsight."
-    return Remark("Error to quote", text)
+    }
+    return choosing(summary, how[summary.scope])
 
 
 def _overfitting(summary: ComparisonSummary) -> Remark | None:
@@ -249,7 +149,7 @@ def _inputs(summary: ComparisonSummary) -> Remark | None:
             lower, higher = sorted([errors[model], errors[model] + each.gain])
             opening = f"{'Without' if each.gain > 0 else 'With'} {shortened(' + '.join(each.inputs))}"
             sentences.append(
-                f"{opening}, the error of {shortened(model)} is {_in_every_group(summary, higher, lower)}."
+                f"{opening}, the error of {shortened(model)} is {in_every_group(summary, higher, lower)}."
             )
     if len(models) > 3:
         sentences.append("The report has the other models.")
@@ -297,7 +197,10 @@ def print_dry_run(job: "ComparisonJob", seconds: float, threads: int) -> None:
         *dry_run_opening(summary.target, summary.classes, summary.inputs),
         Remark("Groups", f"{count(len(summary.groups))}: {named(summary.groups, DRY_RUN_NAMES)}"),
         Remark("Testing", _tested(summary)),
-        Remark("Baseline", f"{summary.baseline}, with {summary.metric} {number(summary.baseline_error)}"),
+        Remark(
+            "Baseline",
+            f"{summary.baseline}, with {Scale(summary).error_name} {number(summary.baseline_error)}",
+        ),
         *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.leaks, seconds, threads),
     ]
     at_most = "at most " if summary.search in GUESSING_SEARCHES else ""

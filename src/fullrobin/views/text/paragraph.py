@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 
 from fullrobin.coordinator.compare.summary import ComparisonSummary
+from fullrobin.coordinator.engine.about import Ranking
 from fullrobin.coordinator.evaluation.verdict import Verdict
+from fullrobin.coordinator.judge.summary import JudgementSummary
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.views.sharing import without_folders
 from fullrobin.views.text import verdict as words
+from fullrobin.views.text.judgement import tested_words
 from fullrobin.views.text.roundrobin import linear_sentence, only_the_verdict, pass_rule, share_sentence
+from fullrobin.views.text.scale import Scale
 from fullrobin.views.wording import counted, listed, named, shortened, span
 
 
@@ -23,14 +27,14 @@ def run_paragraph(summary: Summary) -> str | None:
         model += f", averaged over {summary.repeats} fits"
     sentences = [
         f"We predicted {words.task(summary)} from {counted(len(summary.inputs), 'input')}, using {model}.",
+        f"We took {named(summary.known)} as known in advance." if summary.known else None,
         _testing(summary, verdict),
-        _scoring(summary.metric, summary.baseline),
+        _scoring(summary),
         f"Intervals are from a delete-one jackknife over {_units(summary, verdict)}."
         if verdict.gain_interval
         else None,
-        _result("The model", verdict),
-        f"It had {listed(fit)}." if (fit := words.measures(summary, verdict)) else None,
-        second.text if (second := words.second_answer(summary, verdict)) else None,
+        _result("The model", summary, verdict),
+        *_details(summary, verdict),
         linear_sentence(summary),
     ]
     if summary.passed_share is not None and not only_the_verdict(summary):
@@ -38,7 +42,7 @@ def run_paragraph(summary: Summary) -> str | None:
         sentences.append(share_sentence(summary))
     if summary.harmful_groups:
         sentences.append(f"Training on {named(summary.harmful_groups)} raised the error on other groups.")
-    return _finished(sentences, summary)
+    return _finished(sentences, summary, summary.finished)
 
 
 def comparison_paragraph(summary: ComparisonSummary) -> str | None:
@@ -54,17 +58,35 @@ def comparison_paragraph(summary: ComparisonSummary) -> str | None:
         "these test rows": "The model that did best in cross-validation over the training groups was tested "
         f"on the {rows} of {named(summary.test_groups, 12) or 'a separate file'}.",
     }
-    ties = summary.tied_with_best
     sentences = [
         f"We compared {len(summary.models)} models for predicting {words.task(summary)}: "
         f"{named([model.name for model in summary.models], 12)}.",
         testing[summary.scope],
-        _scoring(summary.metric, summary.baseline),
-        _result("The chosen model", selection),
-        f"With hindsight, {shortened(summary.best)} had the lowest error"
-        + (f", but it could not be told from {named(ties)}." if ties else "."),
+        _scoring(summary),
+        _result("The chosen model", summary, selection),
+        *_details(summary, selection),
+        _with_hindsight(summary),
     ]
-    return _finished(sentences, summary)
+    return _finished(sentences, summary, summary.finished)
+
+
+def judgement_paragraph(summary: JudgementSummary) -> str | None:
+    verdict, names = summary.verdict, [model.name for model in summary.models]
+    if verdict.error is None:
+        return None
+    whose = f" by {len(names)} models ({named(names, 12)})" if summary.selection else ""
+    sentences = [
+        f"We judged held-out predictions of {words.task(summary)}{whose}, on {tested_words(summary)}.",
+        "Each part of the rows was given the model that did best on the rest." if summary.selection else None,
+        _scoring(summary),
+        f"Intervals are from a delete-one jackknife over {_units(summary, verdict)}, without refitting."
+        if verdict.gain_interval
+        else None,
+        _result("The chosen model" if summary.selection else "The model", summary, verdict),
+        *_details(summary, verdict),
+        _with_hindsight(summary) if summary.selection else None,
+    ]
+    return _finished(sentences, summary, True)
 
 
 def _testing(summary: Summary, verdict: Verdict) -> str:
@@ -80,14 +102,34 @@ def _testing(summary: Summary, verdict: Verdict) -> str:
     )
 
 
-def _scoring(metric: str, baseline: str) -> str:
-    return (
-        f"The error is {words.error_meaning(metric)}, and the baseline is {baseline}, "
-        "which did best of the simple guesses on the tested rows."
+def _scoring(summary: Summary | Ranking) -> str:
+    opening = f"The error is {Scale(summary).meaning}, and the baseline is"
+    if summary.baseline_column:
+        return (
+            f"{opening} {shortened(summary.baseline_column)}. The model also had to beat the simple guesses."
+        )
+    return f"{opening} {summary.baseline}, which did best of the simple guesses on the tested rows."
+
+
+def _details(summary: Summary | Ranking, verdict: Verdict) -> list[str | None]:
+    remarks = [
+        words.second_answer(summary, verdict),
+        words.series_wins(summary, verdict, summary.by_series),
+        words.across_groups(summary, verdict),
+        words.new_group(summary, verdict),
+    ]
+    fit = words.measures(summary, verdict)
+    return [f"It had {listed(fit)}." if fit else None, *(remark.text for remark in remarks if remark)]
+
+
+def _with_hindsight(summary: Ranking) -> str:
+    ties = summary.tied_with_best
+    return f"With hindsight, {shortened(str(summary.best))} had the lowest error" + (
+        f", but it could not be told from {named(ties)}." if ties else "."
     )
 
 
-def _units(summary: Summary, verdict: Verdict) -> str:
+def _units(summary: Summary | Ranking, verdict: Verdict) -> str:
     unit, units = str(verdict.unit), verdict.units or 0
     if unit == "stretch":
         return f"{units} stretches of time"
@@ -98,20 +140,21 @@ def _units(summary: Summary, verdict: Verdict) -> str:
     )
 
 
-def _result(who: str, verdict: Verdict) -> str:
+def _result(who: str, summary: Summary | Ranking, verdict: Verdict) -> str:
     why = f" ({verdict.reason})" if verdict.reason else ""
-    sentence = f"{words.claim(verdict, who, '', 'the baseline')}{why}: its {words.figures(verdict)}."
-    if verdict.error_interval:
-        sentence += f" The error's own 95% interval is {span(verdict.error_interval)}."
+    sentence = f"{words.claim(verdict, who, '', 'the baseline')}{why}: its {words.figures(summary, verdict)}."
+    scale = Scale(summary)
+    if interval := scale.interval(verdict.error_interval):
+        sentence += f" The {scale.name if summary.score else 'error'}'s own 95% interval is {span(interval)}."
     return sentence
 
 
-def _finished(sentences: Sequence[str | None], summary: Summary | ComparisonSummary) -> str:
+def _finished(sentences: Sequence[str | None], summary: Summary | Ranking, is_finished: bool) -> str:
     leaks = listed([shortened(str(leak), 200) for leak in summary.leaks])
     last = [
         f"These errors are too low, as {leaks}." if leaks else None,
         f"We judged that {named(summary.vouched)} did not leak the target." if summary.vouched else None,
-        None if summary.finished else "The run was not finished.",
+        None if is_finished else "The run was not finished.",
         f"The analysis used fullrobin {summary.version}.",
     ]
     return " ".join(filter(None, [*sentences, *last]))

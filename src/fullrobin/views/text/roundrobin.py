@@ -9,6 +9,7 @@ from fullrobin.coordinator.evaluation.intervals import TIE
 from fullrobin.coordinator.roundrobin.findings import caveats
 from fullrobin.coordinator.roundrobin.findings.summary import Summary, UnusualGroup
 from fullrobin.coordinator.roundrobin.job import RoundRobin
+from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import (
     DRY_RUN_NAMES,
     Remark,
@@ -22,12 +23,12 @@ from fullrobin.views.text.summary import (
 from fullrobin.views.text.verdict import (
     TEST_NAMES,
     Subject,
-    error_words,
     evidence,
     model_words,
     test_words,
     verdict_sentence,
     warnings,
+    wins,
 )
 from fullrobin.views.wording import (
     count,
@@ -75,20 +76,13 @@ def headline(summary: Summary) -> str:
     return " ".join(verdict_parts(summary))
 
 
-def _wins(summary: Summary) -> Remark | None:
-    if (verdict := summary.verdict) is None or len(summary.by_group) < 2:
-        return None
-    tested = counted(len(summary.by_group), "period" if verdict.scope == "later periods" else "group")
-    text = f"Its error was below the simple guess's in {verdict.groups_won} of the {tested} tested."
-    return Remark("By group", text)
-
-
 def linear_sentence(summary: Summary) -> str | None:
     linear = summary.linear_reference
     if linear is None or linear.gain is None or summary.learner == "linear":
         return None
-    its, own = distinct_numbers(linear.error, linear.error - linear.gain, 3)
-    error, model = f"{summary.metric} {its} against {own}", shortened(summary.learner)
+    scale = Scale(summary)
+    its, own = distinct_numbers(scale.shown(linear.error), scale.shown(linear.error - linear.gain), 3)
+    error, model = f"{scale.name} {its} against {own}", shortened(summary.learner)
     if linear.gain_interval is None:
         why = linear.reason or "too little data"
         return f"A linear model has {error}, and the test cannot decide between them ({why})."
@@ -145,16 +139,25 @@ def pass_rule(summary: Summary) -> str:
         summary.testing, named(summary.test_groups, TEST_NAMES)
     )
     if not summary.tolerance_is_baseline:
-        error = error_words(summary.metric)
+        error = Scale(summary).error_words
         return f"{opening} keeps its {error} to at most {number(summary.tolerance)} on {rows}."
-    figure = "" if summary.testing == "complement" else f" ({summary.metric} {number(summary.tolerance)})"
+    figure = (
+        ""
+        if summary.testing == "complement"
+        else f" ({Scale(summary).error_name} {number(summary.tolerance)})"
+    )
     return f"{opening} has a lower error than {summary.baseline}{figure} on {rows}."
 
 
 def findings(summary: Summary) -> list[Remark]:
     """What a reader should know besides the verdict, the weightiest first."""
-    remarks = [*warnings(summary, summary.verdict), _share(summary), _unfinished(summary), _wins(summary)]
-    remarks += [*evidence(summary, summary.verdict), _linear(summary)]
+    remarks = [
+        *warnings(summary, summary.verdict),
+        _share(summary),
+        _unfinished(summary),
+        wins(summary, summary.verdict, summary.by_group),
+    ]
+    remarks += [*evidence(summary, summary.verdict, summary.by_series), _linear(summary)]
     if summary.search != "quick":
         remarks += [write(summary) for write in (_basis, _reliability, _more_groups)]
     remarks += [write(summary) for write in (_harm, _noise, _failures)]
@@ -212,7 +215,8 @@ def _reliability(summary: Summary) -> Remark:
     text, warns = _enough_groups(summary)
     if sizes := caveats.unknown_sizes(summary):
         groups = counted(sizes[0], "group") if len(sizes) == 1 else f"{listed(list(map(str, sizes)))} groups"
-        text += f" With {groups} it is unknown: every training failed."
+        why = "every training failed" if summary.failures else "no subset has a test"
+        text += f" With {groups} it is unknown: {why}."
     return Remark("Enough data", text, warns)
 
 
@@ -272,8 +276,9 @@ def outlook_sentence(summary: Summary) -> str | None:
         "little": f"would help little: with {outlook.groups}, the error should fall by {high} at most.",
         "cannot tell": f"may or may not help: with {outlook.groups}, the error may fall by {low} to {high}.",
     }
-    short = " It would still gain little or nothing on the simple guess." * caveats.more_groups_fall_short(
-        summary
+    short = (
+        f" It would still gain little or nothing on the {Scale(summary).guess}."
+        * caveats.more_groups_fall_short(summary)
     )
     return f"More groups like these {text[outlook.answer]}{short}"
 
@@ -294,7 +299,7 @@ def unusual_sentence(found: UnusualGroup, summary: Summary, rows_named: int = RO
     text = f"{_group(found.group)} is unlike the others, though it is not shown to hurt."
     if found.harmful:
         rows = "on other groups" if summary.testing == "complement" else "on the test rows"
-        adds = f"it adds about {number(found.harm, 2)} to the {summary.metric} {rows}"
+        adds = f"it adds about {number(found.harm, 2)} to the {Scale(summary).error_name} {rows}"
         text = f"{_group(found.group)} hurts: {adds}."
     if found.causes:
         target = shortened(summary.target)
@@ -351,7 +356,8 @@ def _noise(summary: Summary) -> Remark | None:
 
 def _failures(summary: Summary) -> Remark | None:
     if not summary.failures:
-        return None
+        text = f"{counted(summary.failed, 'subset')} left out no group that {Scale(summary).name} can score, "
+        return Remark("No test", f"{text}and count as neither a pass nor a fail.") if summary.failed else None
     failed = summary.failed or sum(each.subsets for each in summary.failures)
     text = f"{counted(failed, 'training')} failed, and count as neither a pass nor a fail."
     commonest = max(summary.failures, key=lambda failure: failure.subsets)
@@ -381,6 +387,7 @@ def dry_run_facts(job: RoundRobin, seconds: float) -> dict[str, Any]:
 
 def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
     record, labels, mark = job.record, job.record.labels, job.record.pass_mark()
+    metric = Scale(record).error_name
     groups = [
         f"{shortened(name)} ({rows:,})" for name, rows in zip(labels.groups, record.group_rows, strict=True)
     ]
@@ -398,12 +405,10 @@ def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
         ),
         Remark("Testing", tested[record.testing]),
         Remark("Verdict", f"on {job.validation.scope}, from {counted(len(job.verdict_tasks), 'training')}"),
-        Remark("Baseline", f"{record.baseline}, with {record.metric} {number(record.baseline_error)}"),
+        Remark("Baseline", f"{record.baseline}, with {metric} {number(record.baseline_error)}"),
         Remark(
             "Passing",
-            "below the baseline"
-            if mark.is_baseline
-            else f"{record.metric} of at most {number(mark.tolerance)}",
+            "below the baseline" if mark.is_baseline else f"{metric} of at most {number(mark.tolerance)}",
         ),
         *dry_run_closing(labels.left_out, labels.dropped_rows, labels.all_leaks, seconds, threads),
     ]

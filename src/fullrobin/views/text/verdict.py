@@ -1,14 +1,23 @@
 """The only place that words a verdict: for every job, in the terminal, the live view and the pages."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
 
 from fullrobin.common.metrics import metric_named
-from fullrobin.coordinator.engine.about import About
+from fullrobin.coordinator.engine.about import About, Ranking
 from fullrobin.coordinator.evaluation.intervals import Interval
 from fullrobin.coordinator.evaluation.measures import MEASURES
-from fullrobin.coordinator.evaluation.verdict import Verdict
+from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict
+from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import Remark, leak, withheld
 from fullrobin.views.wording import counted, distinct_numbers, listed, named, number, shortened, span
+
+if TYPE_CHECKING:
+    from fullrobin.coordinator.committee.summary import CommitteeSummary
+    from fullrobin.coordinator.roundrobin.findings.summary import Summary
+
+AnySummary: TypeAlias = "Summary | CommitteeSummary | Ranking"
 
 MODELS = {
     "mlp": "a small neural network (mlp)",
@@ -27,7 +36,7 @@ _REACH = {
 class Subject:
     """What a verdict is about, in words."""
 
-    about: About
+    about: AnySummary
     model: str
     test: str
     """To follow "on"."""
@@ -44,7 +53,7 @@ def verdict_sentence(verdict: Verdict | None, subject: Subject) -> tuple[str, st
             "it needs trainings that are not done, or that failed.",
         )
     opening = claim(verdict, subject.model, f"{task(about)} ", guessing(verdict.baseline))
-    errors = figures(verdict)
+    errors = figures(about, verdict)
     return f"{verdict.answer.capitalize()}: {opening},", (
         f"on {subject.test}{f': its {errors}' if errors else ''}; {_limit(about, verdict)}."
     )
@@ -70,17 +79,15 @@ def model_words(learner: str) -> str:
 
 
 def guessing(baseline: str) -> str:
-    return baseline if baseline.startswith(("always", "a copy")) else f"simply guessing {baseline}"
+    is_no_guess = baseline.startswith(("always", "a ", "the baseline"))
+    return shortened(baseline, 200) if is_no_guess else f"simply guessing {baseline}"
 
 
-def error_words(name: str) -> str:
-    """A share of mistakes has a plain name. Any other is "error", with what to type for it."""
-    metric = metric_named(name)
-    return metric.title if metric.needs == "classes" else f"error ({name})"
-
-
-def error_meaning(name: str) -> str:
-    return metric_named(name).meaning
+def baseline_meaning(summary: AnySummary) -> str:
+    if summary.baseline_column:
+        column = shortened(summary.baseline_column)
+        return f"The baseline is the column {column}, and the simple guesses must be beaten too."
+    return f"The simple guess, {shortened(summary.baseline, 100)}, is the best of those that need no model."
 
 
 def groups_words(about: About, groups: int) -> str:
@@ -133,7 +140,7 @@ def _found(verdict: Verdict) -> str:
     return f"its predictions {follow} the target within {where}"
 
 
-def warnings(about: About, verdict: Verdict | None) -> list[Remark | None]:
+def warnings(about: AnySummary, verdict: Verdict | None) -> list[Remark | None]:
     """What changes how the verdict is to be read, and so comes first."""
     remarks = [withheld(about) if verdict else None, leak(about.leaks)]  # Or else the headline says it.
     if verdict and verdict.unseen_classes:
@@ -144,22 +151,76 @@ def warnings(about: About, verdict: Verdict | None) -> list[Remark | None]:
         text += f"{named(list(unseen))}. Each class must be in several groups. Is the table sorted by class?"
         remarks.append(Remark("Classes", text, warns=True))
     if verdict and verdict.one_input and verdict.error is not None:
-        its, own = distinct_numbers(verdict.one_input.error, verdict.error, 3)
+        scale = Scale(about)
+        its, own = distinct_numbers(scale.shown(verdict.one_input.error), scale.shown(verdict.error), 3)
         text = f"The mean for each {shortened(verdict.one_input.input)} alone does as well "
-        text += f"({verdict.metric} {its} against {own}), so the other inputs are not shown to add anything."
+        text += f"({scale.name} {its} against {own}), so the other inputs are not shown to add anything."
         remarks.append(Remark("One input", text, warns=True))
     return remarks
 
 
-def evidence(about: About, verdict: Verdict | None) -> list[Remark | None]:
+def wins(about: AnySummary, verdict: Verdict | None, by_group: Sequence[GroupResult]) -> Remark | None:
+    if verdict is None or (scored := sum(each.error is not None for each in by_group)) < 2:
+        return None
+    tested, guess = (
+        counted(scored, "period" if verdict.scope == "later periods" else "group"),
+        Scale(about).guess,
+    )
+    text = f"Its error was below the {guess}'s in {verdict.groups_won} of the {tested} tested."
+    unscored = f" {Scale(about).name} cannot score the other {len(by_group) - scored:,}."
+    return Remark("By group", text + unscored * (scored < len(by_group)))
+
+
+def series_wins(about: AnySummary, verdict: Verdict, by_series: Sequence[GroupResult]) -> Remark | None:
+    if not verdict.series or verdict.series < 2 or verdict.series_won is None:
+        return None
+    count = f"{verdict.series_won:,} of the {verdict.series:,} series"
+    text = f"Its error was below the {Scale(about).guess}'s in {count}."
+    lost = [each for each in by_series if each.gain is not None and each.gain < 0 and each.error]
+    if lost := sorted(lost, key=lambda each: (each.baseline_error or 0) / (each.error or 1)):
+        text += f" It was higher in {named([each.group for each in lost], 3)}."
+    return Remark(
+        "By series", text, warns=verdict.answer == "better" and 2 * verdict.series_won <= verdict.series
+    )
+
+
+def new_group(about: AnySummary, verdict: Verdict) -> Remark | None:
+    scale = Scale(about)
+    if about.leaks or (interval := scale.interval(verdict.new_group_interval)) is None:
+        return None
+    return Remark(
+        "One new group", f"Nine in ten groups like these would have {scale.name} {span(interval, 2)}."
+    )
+
+
+def across_groups(about: AnySummary, verdict: Verdict) -> Remark | None:
+    figures = [
+        f"{MEASURES[name].title} {number(each.estimate, 2)} ({between(each.interval)}; "
+        f"tau {number(each.tau, 2)}, I2 {each.i2:.0%})"
+        for name, each in verdict.across_groups.items()
+    ]
+    if about.leaks or not figures:
+        return None
+    return Remark("Across groups", f"For {event_words(about)}, pooled by random effects: {listed(figures)}.")
+
+
+def evidence(
+    about: AnySummary, verdict: Verdict | None, by_series: Sequence[GroupResult] = ()
+) -> list[Remark | None]:
     if verdict is None:
         return []
     names = named(["the repeated rows" if name == "rows" else name for name in about.vouched])
     vouched = Remark("Vouched for", f"The user says that there is no leak in {names}.")
     return [
+        series_wins(about, verdict, by_series),
+        new_group(about, verdict),
         second_answer(about, verdict),
-        _rivals(verdict),
+        _rivals(Scale(about), verdict),
         _fit(about, verdict),
+        across_groups(about, verdict),
+        Remark("Weights", f"Each row counts as much as its {shortened(about.weights)}.")
+        if about.weights
+        else None,
         vouched if about.vouched else None,
     ]
 
@@ -176,17 +237,20 @@ def second_answer(about: About, verdict: Verdict) -> Remark | None:
     return Remark("Within groups", text + " That says nothing of other groups." * (second.answer == "tracks"))
 
 
-def _rivals(verdict: Verdict) -> Remark | None:
-    others = [f"{shortened(each.name, 100)} ({number(each.error, 3)})" for each in verdict.rivals[1:]]
+def _rivals(scale: Scale, verdict: Verdict) -> Remark | None:
+    others = [
+        f"{shortened(each.name, 100)} ({number(scale.shown(each.error), 3)})" for each in verdict.rivals[1:]
+    ]
     return Remark("Other guesses", f"It also has to beat {listed(others)}.") if others else None
 
 
-def figures(verdict: Verdict) -> str:
+def figures(about: AnySummary, verdict: Verdict) -> str:
     """To follow "its". Empty if it has no error."""
     if verdict.error is None or verdict.gain is None:
         return ""
-    own, guess = distinct_numbers(verdict.error, verdict.baseline_error, 3)
-    errors = f"{error_words(verdict.metric)} is {own} against {guess}"
+    scale = Scale(about)
+    own, guess = distinct_numbers(scale.shown(verdict.error), scale.shown(verdict.baseline_error), 3)
+    errors = f"{scale.words} is {own} against {guess}"
     if verdict.gain_interval is None:
         return errors
     return f"{errors}, a gain of {number(verdict.gain, 2)} ({between(verdict.gain_interval)})"
@@ -204,7 +268,7 @@ def shown_measures(about: About, verdict: Verdict) -> list[str]:
 
 def measures(about: About, verdict: Verdict) -> list[str]:
     """The second answer has the AUC within groups, which is the fairer one."""
-    said = ("bias", "auc") if verdict.within_groups.auc is not None else ("bias",)
+    said = {"bias", *verdict.across_groups, *["auc"] * (verdict.within_groups.auc is not None)}
     return [
         f"{MEASURES[name].title} {number(getattr(verdict, name), 2)}"
         + (f" ({between(interval)})" if interval else "")
@@ -226,12 +290,20 @@ def _fit(about: About, verdict: Verdict) -> Remark | None:
     return Remark("Fit", text)
 
 
-def error_axis(metric: str, relative: bool) -> str:
-    return "Test error, as a multiple of the simple guess's" if relative else f"Test {error_words(metric)}"
+def error_axis(scale: Scale, relative: bool) -> str:
+    return f"Test error, as a multiple of the {scale.guess}'s" if relative else f"Test {scale.error_words}"
+
+
+def event_words(about: About) -> str:
+    return f"{shortened(about.target, 24)} = {shortened(about.classes[1], 24) if about.classes else 1}"
+
+
+def decision_axis(about: About) -> str:
+    return f"Threshold: the risk of {event_words(about)} at which to act"
 
 
 def calibration_axes(summary: About) -> tuple[str, str]:
     if len(summary.classes) > 2:
         return "Probability given to the predicted class", "Share of rows in that class"
-    event = f"{shortened(summary.target, 24)} = {shortened(summary.classes[1], 24) if summary.classes else 1}"
+    event = event_words(summary)
     return f"Predicted probability of {event}", f"Share of rows with {event}"

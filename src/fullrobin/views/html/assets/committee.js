@@ -2,18 +2,18 @@
 "use strict";
 
 drawChart("error-chart", (width) => {
-  const { error, error_interval, baseline_error } = DATA.verdict;
+  const { error, error_interval, baseline_error } = DATA.shown;
   const [low, high] = error_interval ?? [error, error];
   const errors = [
     { name: "committee", error, colour: COLOUR.blue },
-    { name: "simple guess", error: baseline_error, colour: COLOUR.orange },
+    { name: DATA.guess, error: baseline_error, colour: COLOUR.orange },
   ];
   return {
     height: 150,
     marginTop: 16,
     marginLeft: 96,
     marginRight: 32,
-    x: numberAxis([0, 1.05 * Math.max(high, baseline_error)], { length: width - 128, label: DATA.loss }),
+    x: numberAxis([0, 1.05 * low, 1.05 * high, 1.05 * baseline_error], { length: width - 128, label: DATA.loss }),
     y: { label: null, domain: errors.map(({ name }) => name), tickSize: 0 },
     marks: [
       Plot.ruleY(["committee"], { x1: low, x2: high, stroke: COLOUR.blue, strokeWidth: 2 }),

@@ -24,4 +24,5 @@ function drawGroups({ models, groups, chosen, metric }) {
 
 drawForest("models-chart", DATA.forests.models);
 drawGroups(DATA);
+drawForest("gain-chart", DATA.forests.gains);
 drawForest("inputs-chart", DATA.forests.inputs);

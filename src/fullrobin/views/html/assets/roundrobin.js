@@ -2,7 +2,6 @@
 "use strict";
 
 const GROUPS = DATA.groups.length;
-const PERCENT_AXIS = { domain: [0, 1], tickFormat: ".0%", grid: true, tickSize: 0, labelArrow: "none" };
 
 let chosen = null; // A group's number.
 const onChoice = [];
@@ -19,27 +18,6 @@ function followChoice(id, redraw, looks, meaning) {
     words.text(`${meaning} ${DATA.groups[chosen].replace(/^\d+$/, "group $&")}`);
     document.querySelector(`figure:has(#${id}) .legend`)?.append(key.node());
   });
-}
-
-function drawCalibration(bins, [across, up]) {
-  const title = ({ rows, predicted, observed }) =>
-    `${formatCount(rows)} rows\npredicted ${formatPercent(predicted)}\ncame about in ${formatPercent(observed)}`;
-  const most = Math.min(1.1 * d3.max(bins, (bin) => Math.max(bin.predicted, bin.observed_interval[1])), 1);
-  const axis = { ...PERCENT_AXIS, domain: [0, most], tickFormat: "~%", ticks: 5 };
-  drawChart("calibration-chart", (width) => ({
-    width: Math.min(width, 480),
-    height: Math.min(width, 440),
-    x: { ...axis, label: across, labelAnchor: "center" },
-    y: { ...axis, label: up },
-    marks: [
-      Plot.line([[0, 0], [most, most]], { stroke: COLOUR.ink, strokeWidth: 1, strokeDasharray: "5,4" }),
-      Plot.ruleX(bins, {
-        x: "predicted", y1: (bin) => bin.observed_interval[0], y2: (bin) => bin.observed_interval[1],
-        stroke: COLOUR.blue, strokeWidth: 1.5,
-      }),
-      Plot.dot(bins, { x: "predicted", y: "observed", r: 4.5, fill: COLOUR.blue, title, tip: true }),
-    ],
-  }));
 }
 
 function drawTransfer({ trained, tested, errors, ratios, reach, numbers }) {
@@ -78,7 +56,6 @@ function drawTransfer({ trained, tested, errors, ratios, reach, numbers }) {
 for (const [id, forest] of [["gain-chart", DATA.forests.gains], ["values-chart", DATA.forests.values]]) {
   onChoice.push(drawForest(id, forest, (row) => chosen !== null && row.group === chosen));
 }
-if (DATA.calibration.length) drawCalibration(DATA.calibration, DATA.calibrationAxes);
 if (DATA.transfer) onChoice.push(drawTransfer(DATA.transfer));
 
 document.getElementById("chosen")?.addEventListener("change", ({ target }) => {

@@ -145,14 +145,14 @@ function drawTolerances({ stops, start, logarithmic }, subsets) {
   const slider = document.getElementById("slider");
   const domain = [stops[0].tolerance, stops.at(-1).tolerance];
   const baseline = stops.find((stop) => stop.tolerance === SUBSETS.baseline);
-  const whose = (stop) => [stop === stops[start] && "this run's", stop === baseline && "the simple guess's"].filter(Boolean);
+  const whose = (stop) => [stop === stops[start] && "this run's", stop === baseline && `the ${DATA.guess}'s`].filter(Boolean);
 
   // A labelled upright line. Its label keeps clear of the curve and of the edges.
   const landmark = (stop, strokeDasharray, inset) => {
     const place = stops.indexOf(stop) / stops.length;
     const along = place > (stop.share < 0.5 ? 0.3 : 0.7) ? { textAnchor: "end", dx: -6 } : { textAnchor: "start", dx: 6 };
     const up = stop.share < 0.5 ? { frameAnchor: "top", dy: inset } : { frameAnchor: "bottom", dy: -inset - 8 };
-    const text = () => (stop === baseline ? "the simple guess" : "this run");
+    const text = () => (stop === baseline ? `the ${DATA.guess}` : "this run");
     const label = Plot.text([stop], { x: "tolerance", text, ...along, ...up, stroke: COLOUR.paper, fill: COLOUR.grey });
     return [Plot.ruleX([stop.tolerance], { strokeDasharray }), label];
   };

@@ -1,0 +1,1 @@
+"""The verdict on held-out predictions that were made elsewhere."""

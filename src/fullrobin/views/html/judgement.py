@@ -1,0 +1,21 @@
+"""A judgement's report.html."""
+
+from fullrobin.coordinator.judge.summary import JudgementSummary
+from fullrobin.views.html.comparison import ranking_context, ranking_data
+from fullrobin.views.html.page import render
+from fullrobin.views.html.verdict import verdict_context
+from fullrobin.views.text import judgement as text
+from fullrobin.views.text.paragraph import judgement_paragraph
+
+
+def judgement_html(summary: JudgementSummary) -> str:
+    return render(
+        "judgement.html",
+        **verdict_context(summary, summary.verdict),
+        **ranking_context(summary),
+        verdict_parts=text.verdict_parts(summary),
+        findings=text.findings(summary),
+        model_words=text.model_words(summary),
+        paragraph=judgement_paragraph(summary),
+        data=ranking_data(summary, summary.verdict),
+    )

@@ -1,0 +1,38 @@
+"""What the sections in templates/verdict/ are given. Every page with a verdict on some groups has them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fullrobin.coordinator.evaluation.measures import MEASURES
+from fullrobin.coordinator.evaluation.verdict import Verdict
+from fullrobin.views import forests
+from fullrobin.views.text import verdict as words
+from fullrobin.views.text.scale import Scale
+
+
+def verdict_context(summary: words.AnySummary, verdict: Verdict | None) -> dict[str, Any]:
+    shown = words.shown_measures(summary, verdict) if verdict else []
+    return {
+        "summary": summary,
+        "verdict": verdict,
+        "scale": Scale(summary),
+        "measures": {name: MEASURES[name] for name in shown},
+        "titles": {name: each.title for name, each in MEASURES.items()},
+        "verdict_text": words,
+    }
+
+
+def risk_charts(summary: words.AnySummary, verdict: Verdict | None) -> dict[str, Any]:
+    """What assets/verdict.js finds in DATA."""
+    return {
+        "calibration": verdict.calibration_curve if verdict else [],
+        "calibrationAxes": words.calibration_axes(summary),
+        "decision": verdict.decision_curve if verdict else [],
+        "decisionAxis": words.decision_axis(summary),
+    }
+
+
+def gain_forests(
+    summary: forests.ByGroup, verdict: Verdict | None, groups: Sequence[str] = ()
+) -> dict[str, Any]:
+    return {"gains": forests.gains(summary, verdict, groups), "series": forests.series(summary, verdict)}

@@ -1,0 +1,64 @@
+"""The verdict on predictions that were made elsewhere, in sentences."""
+
+from pathlib import Path
+
+from fullrobin.coordinator.judge.summary import JudgementSummary
+from fullrobin.views.text import ranking
+from fullrobin.views.text.summary import Remark, print_remarks, remarks_text, table_changes
+from fullrobin.views.text.verdict import Subject, evidence, groups_words, verdict_sentence, warnings, wins
+from fullrobin.views.wording import counted, shortened
+
+
+def judgement_text(summary: JudgementSummary) -> str:
+    return remarks_text(" ".join(verdict_parts(summary)), findings(summary), _table(summary))
+
+
+def print_judgement(summary: JudgementSummary, folder: Path | None) -> None:
+    files = [Remark("Report", f"{folder / 'report.html'}, beside summary.json")] if folder else []
+    print_remarks(" ".join(verdict_parts(summary)), findings(summary) + files, _table(summary))
+
+
+def verdict_parts(summary: JudgementSummary) -> tuple[str, str]:
+    return verdict_sentence(summary.verdict, Subject(summary, model_words(summary), tested_words(summary)))
+
+
+def model_words(summary: JudgementSummary) -> str:
+    name = summary.models[0].name
+    if summary.selection:
+        return ranking.chosen_words(summary)
+    return "the model" if name in ("prediction", "the model") or ", " in name else shortened(name)
+
+
+def tested_words(summary: JudgementSummary) -> str:
+    rows, groups = counted(summary.rows, "row"), summary.tested_groups
+    if summary.scope == "new groups":
+        return f"new groups ({rows} in {groups_words(summary, len(groups))})"
+    return f"later periods ({rows})" if summary.scope == "later periods" else f"the {rows} given"
+
+
+def held_out_words(summary: JudgementSummary) -> str:
+    """What each prediction must have been made without."""
+    unseen = {"new groups": "any row of its group", "later periods": "its row, or any later one"}
+    return unseen.get(summary.scope, "its row, or any other row of the same subject")
+
+
+def findings(summary: JudgementSummary) -> list[Remark]:
+    trust = (
+        "fullrobin cannot see how these predictions were made. The verdict holds only if each came from a "
+    )
+    trust += f"model that was neither trained nor tuned on {held_out_words(summary)}."
+    how = "Each group got the model that did best on the others" if len(summary.tested_groups) > 1 else ""
+    remarks = [
+        *warnings(summary, summary.verdict),
+        Remark("Held out?", trust),
+        ranking.best(summary) if summary.selection else None,
+        ranking.choosing(summary, how or "Each part of the rows got the model that did best on the rest"),
+        wins(summary, summary.verdict, summary.by_group),
+        *evidence(summary, summary.verdict, summary.by_series),
+        *table_changes({}, summary.dropped_rows),
+    ]
+    return list(filter(None, remarks))
+
+
+def _table(summary: JudgementSummary) -> list[str]:
+    return ranking.table(summary) if summary.selection else []
