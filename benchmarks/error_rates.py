@@ -2,7 +2,8 @@
 
 python benchmarks/error_rates.py [TABLES [LEARNER [PART ...]]]
 
-PART is nothing, something, borderline, committees, one_input or leaks. LEARNER may be mlp,linear.
+PART is nothing, something, borderline, committees, judge, metrics, one_input or leaks.
+LEARNER may be mlp,linear.
 """
 
 import sys
@@ -16,7 +17,16 @@ import fullrobin
 
 from support.leaky import HONEST, LEAKY, leaks_of
 from support.populations import committee_verdict
-from support.worlds import Table, drugs, error_on_new_groups, grouped, series, verdict_of, walks_side_by_side
+from support.worlds import (
+    Table,
+    drugs,
+    error_on_new_groups,
+    grouped,
+    judged,
+    series,
+    verdict_of,
+    walks_side_by_side,
+)
 
 MOST_FALSE = 0.03
 MOST_TRACKING = {"slopes": 0.10}
@@ -154,6 +164,61 @@ def committees(tables, learner):
     return worst <= MOST_FALSE
 
 
+def judge(tables, learner):
+    """A run's predictions, handed to `fullrobin.judge`."""
+    print("| Judged | Better | Tracks |")
+
+    def answers(table, **options):
+        verdict = judged(table, learner, **options)
+        return verdict.answer == "better", verdict.within_groups.answer == "tracks"
+
+    false = [
+        _row(f"{world} {of.keywords | options}", [answers(of(seed), **options) for seed in range(tables)])[0]
+        for world, of, options in NO_SIGNAL
+    ]
+    for world, signal, _ in SIGNAL:
+        some = (grouped(world, seed, signal) for seed in range(tables))
+        _row(f"{world} with signal {signal}", [answers(table) for table in some])
+    _row("reverting", [answers(series("reverting", seed)) for seed in range(tables)])
+    return max(false) <= MOST_FALSE
+
+
+def pinball(y, prediction):
+    return np.mean(np.maximum(0.9 * (y - prediction), 0.1 * (prediction - y)))
+
+
+def metrics(tables, learner):
+    """Other questions than the default one, with nothing to find and with something."""
+
+    def weighted(table, seed):
+        weights = np.random.default_rng(seed).lognormal(0, 1, len(table.y))
+        return replace(table, options=table.options | {"weights": weights})
+
+    cases = {
+        "auc, 4 groups": ("auc", lambda seed, signal: grouped("classes", seed, 1.5 * signal, 4)),
+        "auc, 10 groups": ("auc", lambda seed, signal: grouped("classes", seed, 1.5 * signal)),
+        "auc, 14 groups of 5": ("auc", lambda seed, signal: grouped("classes", seed, 1.5 * signal, 14, 5)),
+        "poisson": ("poisson", lambda seed, signal: grouped("counts", seed, 1.5 * signal)),
+        "mase": ("mase", lambda seed, signal: series("reverting" if signal else "drift", seed)),
+        "own, plain": (pinball, lambda seed, signal: grouped("plain", seed, 3 * signal, 6)),
+        "own, sites": (pinball, lambda seed, signal: grouped("sites", seed, 6 * signal)),
+        "weights, plain": ("rmse", lambda seed, signal: weighted(grouped("plain", seed, 0.5 * signal), seed)),
+        "weights, sites": ("rmse", lambda seed, signal: weighted(grouped("sites", seed, 1.5 * signal), seed)),
+        "weights, auc": ("auc", lambda seed, signal: weighted(grouped("classes", seed, 1.5 * signal), seed)),
+    }
+    print("| Question | Falsely better | Falsely tracks | Better, with signal |")
+    worst = 0
+    for name, (metric, table_of) in cases.items():
+        found = []
+        for seed in range(tables):
+            none, some = (verdict_of(table_of(seed, signal), learner, metric) for signal in (0, 1))
+            found.append(
+                (none.answer == "better", none.within_groups.answer == "tracks", some.answer == "better")
+            )
+        worst = max(worst, *_row(name, found)[:2])
+    return worst <= MOST_FALSE
+
+
 def one_input(tables, learner):
     print("| The other input's signal | One input is said to do as well |")
     for signal in (0, 0.25, 0.5):
@@ -175,7 +240,10 @@ def leaks(tables, _learner):
     return np.max(alarms) <= MOST_FALSE
 
 
-PARTS = {part.__name__: part for part in (nothing, something, borderline, committees, one_input, leaks)}
+PARTS = {
+    part.__name__: part
+    for part in (nothing, something, borderline, committees, judge, metrics, one_input, leaks)
+}
 
 
 def main(tables=400, learners="mlp,linear", *parts):

@@ -3,7 +3,7 @@
 python benchmarks/real_groups.py [DRAWS [PART ...]]
 
 It draws 4, 6 and 10 groups of a population, so many times each, and checks their verdict on all the others.
-PART is populations, aside, committees or corpus.
+PART is populations, aside, committees, judge, metrics, new_group or corpus.
 """
 
 import sys
@@ -13,11 +13,12 @@ import numpy as np
 from jobs import data_folder
 
 from support.corpus import corpus
-from support.populations import committee_verdict, draws, kept_aside, rates
-from support.worlds import verdict_of
+from support.populations import committee_verdict, draws, halved, kept_aside, new_groups_held, rates
+from support.worlds import judged, verdict_of
 
 MOST_FALSE, LEAST_FOUND, LEAST_COVERED = 0.025, 0.48, 0.90
 LEAST_EFFECTS = 15
+LEAST_HELD = 0.85
 LEARNERS = ("mlp", "linear")
 
 
@@ -52,6 +53,50 @@ def committees(count):
     )
 
 
+def judge(count):
+    """A run's predictions, handed to `fullrobin.judge`."""
+    both = corpus(data_folder(), "population"), kept_aside(data_folder())
+    return max([_checked(tables, count, judge=judged)[0].max() for tables in both]) <= MOST_FALSE
+
+
+def own_rmse(y, prediction):
+    return np.mean((y - prediction) ** 2) ** 0.5
+
+
+def _by_metric():
+    """The metrics, each with the populations that it suits."""
+    tables = corpus(data_folder(), "population")
+    counts = {name: tables[name] for name in ("grouseticks", "Fatalities", "EmplUK", "ChickWeight")}
+    return {
+        "poisson": counts,
+        "auc": {name: halved(table) for name, table in tables.items()},
+        own_rmse: tables,
+    }
+
+
+def metrics(count):
+    worst = 0
+    for metric, tables in _by_metric().items():
+        print(f"\n{getattr(metric, '__name__', metric)}")
+        worst = max(worst, _checked(tables, count, metric=metric)[0].max())
+    return worst <= MOST_FALSE
+
+
+def new_group(count):
+    """How many of the other groups lie in the range for one new group."""
+    counts, classes, numbers = _by_metric().values()
+    cases = {"poisson": counts} | dict.fromkeys(("rmse", "nrmse", "mae"), numbers)
+    cases |= dict.fromkeys(("auc", "error", "balanced-error", "brier", "log-loss"), classes)
+    least = 1
+    for metric, tables in cases.items():
+        held = new_groups_held(
+            draw for table in tables.values() for draw in draws(table, "mlp", count, metric=metric)
+        )
+        print(f"{metric}: {', '.join(f'{name} {share:.1%}' for name, share in held.items())}", flush=True)
+        least = min(least, *held.values())
+    return least >= LEAST_HELD
+
+
 def corpus_tables(_count):
     """The textbook effects, and the seasonal series with their own lags and with three."""
     kept = True
@@ -69,7 +114,8 @@ def corpus_tables(_count):
     return kept
 
 
-PARTS = {"populations": populations, "aside": aside, "committees": committees, "corpus": corpus_tables}
+PARTS = {part.__name__: part for part in (populations, aside, committees, judge, metrics, new_group)}
+PARTS["corpus"] = corpus_tables
 
 
 def main(count=100, *parts):

@@ -73,7 +73,7 @@ def test_an_object_trains_on_an_executor_which_clones_share_and_pickles_drop():
     [
         (40, {"method": "boostrap"}, "Did you mean 'bootstrap'"),
         (40, {"fuser": "vote"}, "no regression fuser"),
-        (40, {"loss": "error"}, "Choose from mae, mse"),
+        (40, {"loss": "error"}, "Choose from mae, mase"),
         (40, {"members": 2.5}, "whole number"),
         (40, {"members": 501, "fuser": "olc"}, "to 500 with the fuser olc"),
         (40, {"seed": None}, "seed must be a whole number"),

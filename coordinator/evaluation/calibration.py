@@ -110,6 +110,7 @@ class Recalibration:
     Without a slope, the log odds are taken as they are, and only their level is fitted.
     """
 
+    @np.errstate(all="ignore")
     def __init__(self, truth: Truth, odds: Floats, part: Ints, with_slope: bool) -> None:
         self._y, self._weights, self._part = truth.y, truth.row_weights, part
         self._with_slope = with_slope

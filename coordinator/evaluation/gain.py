@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fullrobin.common.arrays import Floats
+from fullrobin.common.baselines import CHANCE
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.coordinator.evaluation.intervals import TIE, Interval, t_p_value, t_quantile
 from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows, units_for
@@ -24,6 +25,8 @@ PRIOR_GROUPS = 3
 """A jackknife with refits overstates the variance (Efron and Stein, 1981), and most with few groups. So it is
 moderated (Smyth, 2004), as if so many more groups had differed only as their rows make them.
 The number was tuned on benchmarks/real_groups.py."""
+WITHOUT_REFITS = 1.1
+"""A further allowance for predictions that were made elsewhere. It was tuned on the same benchmark."""
 FAILED = "some of its trainings failed"
 
 
@@ -56,6 +59,7 @@ def gain_over(
     if as_fitted:
         model, rival = replace(model, refits=None), replace(rival, refits=None)
     rows, own, other = model.rows, model.losses(metric), rival.losses(metric)
+    is_unseen = rows.are_from_elsewhere and rows.folds is not None
     units = units or units_for(model, rival, metric, as_peers=True)
     # A unit that the metric cannot score is no evidence.
     evidence = int(np.count_nonzero(metric.sums(None, rows, units.of_row, units.count).any(axis=1)))
@@ -75,13 +79,14 @@ def gain_over(
         if (shortage := _shortage(rows, metric, units, evidence)) or math.isnan(spread):
             return replace(found, reason=shortage or f"it hangs on a single {units.kind}")
         unmoderated = t_quantile(freedom) * spread
-        if has_refits and units.kind == "group" and (side > 0 or are_peers) and not metric.own:
+        if rows.folds is not None and not has_refits:
+            # What the models owe to each fold is unseen. On real groups the difference makes up for it.
+            spread = float(np.fmax(spread, units.spread((1 - ratios) * (higher / higher[0]) ** metric.root)))
+        if (has_refits or is_unseen) and units.kind == "group" and (side > 0 or are_peers) and not metric.own:
             squares = freedom * spread**2 + PRIOR_GROUPS * _variance_by_rows(rows, metric, *losses)
             freedom += PRIOR_GROUPS
             spread = math.sqrt(squares / freedom)
-        elif rows.folds is not None and not has_refits:
-            # What the models owe to each fold is unseen. On real groups the difference makes up for it.
-            spread = float(np.fmax(spread, units.spread((1 - ratios) * (higher / higher[0]) ** metric.root)))
+        spread *= WITHOUT_REFITS if is_unseen else 1
         if metric.needs == "classes" and gain:
             # Counts of mistakes can agree in every unit by chance. The rows that differ are still noisy.
             worth = effective_rows(rows.row_weights, np.zeros(len(rows), np.int64))[0]
@@ -92,6 +97,9 @@ def gain_over(
         shares = 1 - np.maximum(ratios[0] + steps, 0) ** (1 / metric.root)
         ends = side * _in_units_of(higher, shares, units)
     low, high = np.sort(ends).clip(most - metric.highest(rows.classes), most).tolist()
+    if rival.name == CHANCE and 0 < low < gain < most:
+        # As far beyond the AUC in logits as its lower end is short of it. A perfect one is not in reach.
+        high = min(high, math.tanh(2 * math.atanh(2 * gain) - math.atanh(2 * low)) / 2)
     return replace(
         found,
         answer="better" if low > 0 else "worse" if high < 0 else "unclear",

@@ -6,7 +6,7 @@ Higgins and Thompson (2002), and the mean's interval by Hartung and Knapp (2001)
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,8 +46,9 @@ def across_groups(model: Predictions) -> dict[str, Pooled]:
     group, weights, events = rows.by_group.of_row, rows.row_weights, rows.y == 1
     with np.errstate(all="ignore"):
         auc = ranking(probabilities[:, 1], events, group, weights).auc
-        sides = (effective_rows(weights * side, group) for side in (events, ~events))
-        found = {"auc": random_effects(*_logit_auc(auc, *sides), lambda odds: 1 / (1 + math.exp(-odds)))}
+        found = {
+            "auc": _pooled_auc(auc, *(effective_rows(weights * side, group) for side in (events, ~events)))
+        }
         if (odds := log_odds(probabilities)) is not None:
             for name, with_slope in {"calibration_slope": True, "calibration_intercept": False}.items():
                 fit = Recalibration(rows, odds, group, with_slope)
@@ -107,9 +108,18 @@ def random_effects(
     )
 
 
-def _logit_auc(auc: Floats, ones: Floats, rest: Floats) -> tuple[Floats, Floats]:
-    """With its variance, by Hanley and McNeil (1982). A perfect ranking is given half a wrong pair."""
+def _pooled_auc(auc: Floats, ones: Floats, rest: Floats) -> Pooled | None:
+    """As logits, with the variances of Hanley and McNeil (1982). A perfect ranking gets half a wrong pair."""
     pairs = ones * rest
-    auc = auc.clip(0.5 / (pairs + 1), 1 - 0.5 / (pairs + 1))
-    variance = (1 + (ones - 1) * (1 - auc) / (2 - auc) + (rest - 1) * auc / (1 + auc)) / pairs
-    return np.log(auc / (1 - auc)), variance / (auc * (1 - auc))
+    auc = auc.clip(least := 0.5 / (pairs + 1), 1 - least)
+    variances = (1 + (ones - 1) * (1 - auc) / (2 - auc) + (rest - 1) * auc / (1 + auc)) / pairs
+    found = random_effects(np.log(auc / (1 - auc)), variances / (auc * (1 - auc)), _from_logit)
+    if found is None:
+        return None
+    # No logit reaches a perfect ranking, which is common in a small group.
+    (low, high), edge = found.new_group_interval, float(np.nanmax(least))
+    return replace(found, new_group_interval=(0.0 if low < edge else low, 1.0 if high > 1 - edge else high))
+
+
+def _from_logit(logit: float) -> float:
+    return (1 + math.tanh(logit / 2)) / 2

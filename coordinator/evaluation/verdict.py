@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fullrobin.common.baselines import DRIFT_GUESS, QUANTILES
+from fullrobin.common.baselines import CHANCE, DRIFT_GUESS, QUANTILES
 from fullrobin.common.dataset import Leak, Scope
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.coordinator.evaluation.calibration import (
@@ -321,11 +321,17 @@ def _figures(model: Predictions, metric: Metric, units: Units, with_interval: bo
     errors = model.errors(metric, units)
     if model.rows.folds is not None and model.refits is None:
         # A fold also sways the models that predict the others, which among few folds doubles the variance.
-        errors = errors[0] + (1 + min(FEW_FOLDS / units.count, 1)) ** 0.5 * (errors - errors[0])
+        # On real groups, predictions from elsewhere need that allowance twice over.
+        unseen = (1 + model.rows.are_from_elsewhere) * min(FEW_FOLDS / units.count, 1)
+        errors = errors[0] + (1 + unseen) ** 0.5 * (errors - errors[0])
     error = float(errors[0]) if np.isfinite(errors[0]) else None
     interval = (
         within(units.error_interval(errors), 0, metric.highest(model.rows.classes)) if with_interval else None
     )
+    if metric.constant == "chance" and error:  # One figure has one interval.
+        chance = Predictions(model.rows, np.ones_like(model.values), name=CHANCE)
+        gains = gain_over(model, chance, metric, units).gain_interval
+        interval = gains and (0.5 - gains[1], 0.5 - gains[0])
     found = measure(model, units) | {"error": error, "error_interval": interval}
     if (
         metric.name in found and not metric.is_of_groups

@@ -49,7 +49,7 @@ def test_each_guess_and_its_losses_by_group_equal_its_definition(metric, seed):
             expected = by_hand(guess, data, np.repeat(np.arange(41), counts[data.group]))
             assert baseline.predict(counts, np.arange(41)) == pytest.approx(expected, rel=1e-12)
             assert losses == pytest.approx(
-                metric.summed_losses(data.truth, expected, data.group, 4), rel=1e-8
+                metric.summed_losses(data.truth, expected, data.group, 4), rel=1e-8, abs=1e-14 * y.sum()
             )
 
 

@@ -7,17 +7,19 @@ import pandas as pd
 
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.metrics import metric_named
 from fullrobin.coordinator.committee.job import CommitteeJob
+from fullrobin.coordinator.evaluation.calibration import Recalibration, log_odds
 from fullrobin.tables import committee_from_arrays
 
 from support.committees import concluded
 from support.corpus import corpus
-from support.worlds import Table, verdict_of
+from support.worlds import Table, held_out_of, verdict_of
 
 SIZES = (4, 6, 10)
 REAL_GAIN = 0.1
 """Of the baseline's error."""
-MOST_OTHER_ROWS = 3_000
+MOST_OTHER_GROUPS = 250
 
 
 def kept_aside(real_data):
@@ -43,30 +45,59 @@ class Draw:
     error: float
     """Of the model that is trained on the drawn groups, on the others."""
     gain: float
+    others: object
+    """Its predictions of them."""
 
     @property
     def share(self):
         return self.gain / (self.error + self.gain)
 
 
-def draws(table, learner, count, seed=0, judge=verdict_of):
-    """So many of each size, under rmse."""
+def draws(table, learner, count, seed=0, judge=verdict_of, metric="rmse"):
+    """So many of each size."""
     frame, names = table.X, table.X[table.groups].unique()
-    table = replace(
-        table, options={"real": "all"}
-    )  # In a few rows, the year 97 can look like a missing value.
+    # In a few rows, the year 97 can look like a missing value.
+    table = replace(table, options={"real": "all"} | table.options)
     for size in SIZES:
         for number in range(count):
             random = np.random.default_rng([seed, len(frame), size, number])
             drawn = frame[table.groups].isin(random.choice(names, size, replace=False))
-            few, others = replace(table, X=frame[drawn]), frame[~drawn].drop(columns=table.groups)
-            others = (
-                others.sample(MOST_OTHER_ROWS, random_state=random)
-                if len(others) > 10 * MOST_OTHER_ROWS
-                else others
-            )
-            truth = verdict_of(few, learner, "rmse", test_data=(others, table.y))
-            yield Draw(size, judge(few, learner, "rmse"), truth.error, truth.gain)
+            few, others = replace(table, X=frame[drawn]), frame[~drawn]
+            if len(names) > MOST_OTHER_GROUPS:
+                others = others[
+                    others[table.groups].isin(random.choice(names, MOST_OTHER_GROUPS, replace=False))
+                ]
+            if metric == "auc" and few.X.groupby(table.groups)[table.y].nunique().max() < 2:
+                continue  # It is refused.
+            validation, model = held_out_of(few, learner, metric, test_data=(others, table.y))
+            error, guessed = (each.error(validation.metric) for each in (model, validation.cv.rivals[0]))
+            yield Draw(size, judge(few, learner, metric), error, guessed - error, model)
+
+
+def halved(table):
+    """With two classes: the target's upper half, and the rest."""
+    target = table.X[table.y]
+    options = {"task": "classification", "vouch": list(table.X)}  # A small draw can be parted exactly.
+    return replace(table, X=table.X.assign(**{table.y: 1 * (target > target.median())}), options=options)
+
+
+def new_groups_held(found):
+    """By figure: the mean share of the other groups that lie in the range for one new group."""
+    shares = {}
+    for draw in found:
+        verdict, model, rows = draw.verdict, draw.others, draw.others.rows
+        figures = {"error": (verdict.new_group_interval, model.errors_by_group(metric_named(verdict.metric)))}
+        for name, pooled in verdict.across_groups.items():
+            values = 1 - model.errors_by_group(metric_named("auc"))
+            if name != "auc" and (odds := log_odds(model.probabilities)) is not None:
+                values = Recalibration(rows, odds, rows.by_group.of_row, name.endswith("slope")).estimates
+            figures[name] = pooled.new_group_interval, values
+        for name, (ends, values) in figures.items():
+            if ends and len(values := values[np.isfinite(values)]):
+                shares.setdefault(name, []).append(
+                    np.mean((ends[0] - 1e-12 <= values) & (values <= ends[1] + 1e-12))
+                )
+    return {name: np.mean(some) for name, some in shares.items()}
 
 
 def committee_verdict(table, learner, metric):

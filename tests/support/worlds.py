@@ -138,7 +138,7 @@ def verdict_of(table, learner="mlp", metric=None, params=None, **options):
 def judged(table, learner="mlp", metric=None, **options):
     """That of `fullrobin.judge`, which is given a run's predictions and knows nothing else of it."""
     validation, model = held_out_of(table, learner, metric, **options)
-    rows, told = model.rows, {"metric": validation.metric.name, "weights": model.rows.weights}
+    rows, told = model.rows, {"metric": metric or validation.metric.name, "weights": model.rows.weights}
     if rows.horizon:
         told |= {"time": rows.time, "horizon": rows.horizon}
     groups = None if rows.horizon else np.array(rows.group_names)[rows.group]

@@ -35,11 +35,12 @@ def group_values(
             sample = _Sample(subsets, cube)
             shapley, shapley_margin = sample.shapley()
             banzhaf, banzhaf_margin = sample.banzhaf(np.flatnonzero(uniform & subsets.measured))
-        elif subsets.measured.all():
-            counts = np.array([math.comb(len(names) - 1, size) for size in range(subsets.largest)])
-            gains = steps.gains[: len(counts)]
-            shapley = (gains / counts[:, None]).mean(axis=0)
-            banzhaf, hurts = gains.sum(axis=0) / counts.sum(), steps.rises / counts.sum()
+        # Besides failures, only a subset whose test the metric cannot score is not measured.
+        elif subsets.measured.all() or (subsets.all_trained and cube and not cube.results.failures):
+            gains, counts = steps.gains, steps.counts
+            with np.errstate(invalid="ignore", divide="ignore"):
+                shapley = np.nansum(gains / counts, axis=0) / np.count_nonzero(counts, axis=0)
+                banzhaf, hurts = gains.sum(axis=0) / counts.sum(axis=0), steps.rises / counts.sum(axis=0)
     return [
         GroupValue(
             group=name,

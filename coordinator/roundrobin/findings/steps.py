@@ -20,6 +20,8 @@ WORST_NAMED = 5
 class Steps:
     gains: Floats
     """By the size before the step, and by the group that joins: the summed falls in error."""
+    counts: Ints
+    """Likewise, how many steps those are."""
     rises: Ints
     """By group: how many of its steps raise the error."""
     monotonicity: Monotonicity
@@ -28,11 +30,13 @@ class Steps:
 def take_steps(subsets: Subsets, cube: Cube | None, names: tuple[str, ...]) -> Steps:
     """Steps from the empty set count as gains, with the baseline's error as that set's."""
     gains, rises = np.zeros((len(names), len(names))), np.zeros(len(names), np.int64)
+    counts = np.zeros(gains.shape, np.int64)
     if not subsets.splits.held_back and (cube is None or not cube.is_whole):
-        return Steps(gains * np.nan, rises, Monotonicity(0, 0, None, []))
+        return Steps(gains * np.nan, counts, rises, Monotonicity(0, 0, None, []))
     singles = subsets.of_size(1)
     alone = subsets.members(singles).argmax(axis=1)
     gains[0, alone] = subsets.baseline_error[singles] - subsets.test_error[singles]
+    counts[0, alone] = 1
     rises[alone] = -gains[0, alone] > TIE * subsets.test_error[singles]
     test_error, limit = np.append(subsets.test_error, np.nan), np.append(subsets.limit, np.nan)
     steps = violations = 0
@@ -44,6 +48,7 @@ def take_steps(subsets: Subsets, cube: Cube | None, names: tuple[str, ...]) -> S
             falls = before - after
             known = ~np.isnan(falls)
             gains[size] += falls.sum(axis=0, where=known)
+            counts[size] += known.sum(axis=0)
             rises += np.count_nonzero(-falls > TIE * after, axis=0)
             places, groups = np.nonzero((before <= limits) & (after > limits))
             steps, violations = steps + int(np.count_nonzero(known)), violations + len(places)
@@ -53,7 +58,7 @@ def take_steps(subsets: Subsets, cube: Cube | None, names: tuple[str, ...]) -> S
                 worst.append(Violation(smaller, names[step[1]], float(before[step]), float(after[step])))
     worst.sort(key=lambda violation: violation.error_before - violation.error_after)
     share = violations / steps if steps and subsets.all_trained else None
-    return Steps(gains, rises, Monotonicity(steps, violations, share, worst[:WORST_NAMED]))
+    return Steps(gains, counts, rises, Monotonicity(steps, violations, share, worst[:WORST_NAMED]))
 
 
 def errors_before(subsets: Subsets, cube: Cube | None, rows: Ints) -> Floats:

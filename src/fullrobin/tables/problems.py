@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.registry import Learner
@@ -32,7 +34,7 @@ def round_robin_variants(
     check_options(reading, roles, committee=False, test_source=roles.test_file is not None)
     paths = [path] if roles.test_file is None else [path, roles.test_file]
     table = Table([read_file(one, reading, [roles.target]) for one in paths], reading)
-    return Variants(table, _suited(roles, metric), learner)
+    return Variants(table, _suited(table, roles, metric), learner)
 
 
 def committee_problem(
@@ -40,9 +42,10 @@ def committee_problem(
 ) -> tuple[Problem, Encoding]:
     """Groups to resample: single rows, the user's groups, or in a forecast blocks of time."""
     check_options(reading, roles, committee=True, test_source=roles.test_file is not None)
+    table = Table([read_file(path, reading, [roles.target])], reading)
     return build_problem(
-        Table([read_file(path, reading, [roles.target])], reading),
-        _suited(roles, metric),
+        table,
+        _suited(table, roles, metric),
         learner,
         committee=True,
     )
@@ -76,7 +79,8 @@ def variants_from_arrays(
     source, reading, roles = read_arguments(X, y, groups, options)
     check_options(reading, roles, committee=False, test_source=test_data is not None)
     tests = [] if test_data is None else [read_test_data(test_data, X, roles.target)]
-    return Variants(Table([source, *tests], reading), _suited(roles, metric), learner)
+    table = Table([source, *tests], reading)
+    return Variants(table, _suited(table, roles, metric), learner)
 
 
 def committee_from_arrays(
@@ -84,7 +88,8 @@ def committee_from_arrays(
 ) -> tuple[Problem, Encoding]:
     source, reading, roles = read_arguments(X, y, groups, options)
     check_options(reading, roles, committee=True, test_source=False)
-    return build_problem(Table([source], reading), _suited(roles, metric), learner, committee=True)
+    table = Table([source], reading)
+    return build_problem(table, _suited(table, roles, metric), learner, committee=True)
 
 
 def new_inputs_from_arrays(X: Any, encoding: Encoding) -> NewRows:
@@ -100,7 +105,7 @@ def submission_from_file(
     roles, models = as_in_own_file(table, roles, models)
     if not roles.target:
         raise InputError("Say which column holds the true values, with --target.")
-    return build_submission(table, _suited(roles, metric), models)
+    return build_submission(table, _suited(table, roles, metric), models)
 
 
 def submission_from_arrays(
@@ -109,7 +114,8 @@ def submission_from_arrays(
     columns, models = read_predictions(data, y, predictions)
     source, reading, roles = read_arguments(columns, y, groups, options)
     _check_judging(reading, roles)
-    return build_submission(Table([source], reading), _suited(roles, metric), models)
+    table = Table([source], reading)
+    return build_submission(table, _suited(table, roles, metric), models)
 
 
 def _check_judging(reading: Reading, roles: Roles) -> None:
@@ -118,9 +124,11 @@ def _check_judging(reading: Reading, roles: Roles) -> None:
         raise InputError("--period works only with --group. Add that, or leave --period out.")
 
 
-def _suited(roles: Roles, metric: Any) -> Roles:
-    """What a metric says of the target: that its numbers are classes, or counts that have no differences."""
-    if roles.task is None and needs_classes(metric):
-        return replace(roles, task="classification")
+def _suited(table: Table, roles: Roles, metric: Any) -> Roles:
+    """What a metric says of the target: that its two values are classes, or that it has no differences."""
+    if roles.task is None and needs_classes(metric) and table.kind(roles.target) == "number":
+        values = table.numbers(table.find(roles.target))
+        if len(np.unique(values[~np.isnan(values)])) <= 2:
+            return replace(roles, task="classification")
     are_counts = is_built_in(metric) and metric_named(metric).is_of_counts
     return replace(roles, levels=True) if are_counts and roles.lags else roles

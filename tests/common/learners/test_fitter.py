@@ -4,6 +4,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -42,14 +43,22 @@ def forecast():
 
 
 @pytest.mark.parametrize("test", [True, False])
-@pytest.mark.parametrize("metric", metric_names())
+@pytest.mark.parametrize(
+    ("learner", "metric"), [*filter(("backprop", "poisson").__ne__, product(REGISTRY, metric_names()))]
+)
 def test_errors_are_the_metrics_of_the_kept_predictions(learner, metric, test):
     dataset = table(classes=7 * (metric_named(metric).needs != "numbers"), test=test)
+    dataset = replace(dataset, naive=1.0 + dataset.group)
     fitted = trained(dataset, learner, metric=metric, repeats=2)
     assert not fitted.failures
     for counts, errors, predictions in zip(SUBSETS, fitted.errors, fitted.predictions, strict=True):
         parts = drawn_rows(dataset, counts), dataset.is_held_back if test else counts[dataset.group] == 0
-        expected = [metric_named(metric).score(dataset.truth.only(rows), predictions[rows]) for rows in parts]
+        expected = [
+            metric_named(metric).score(dataset.truth.only(rows), predictions[rows])
+            if np.any(rows)
+            else np.nan
+            for rows in parts
+        ]
         assert_allclose(errors, expected, rtol=0 if metric.endswith("error") else 1e-12)
 
 

@@ -91,7 +91,9 @@ def test_no_interval_leaves_its_range(name):
     for seed in range(8):
         classes = 0 if metric.needs == "numbers" else 2 + seed % 2
         verdict, worst = (
-            verdict_of(awkward(seed, "new groups", classes), "linear", name),
+            verdict_of(
+                awkward(seed, "forecast" if name == "mase" else "new groups", classes), "linear", name
+            ),
             metric.highest(classes),
         )
         for rival in verdict.rivals:
