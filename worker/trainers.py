@@ -103,7 +103,8 @@ class Trainers:
 
 def _explained(error: Exception) -> str:
     if isinstance(error, CodeDiffers):
-        return f"its learner is not the same: {error}. Give it the same files and versions, and restart it."
+        advice = "Give it the same files and versions, and restart it."
+        return f"its learner or metric is not the same: {error}. {advice}"
     return (
         f"it cannot load the run. {error if isinstance(error, FullrobinError) else describe_failure(error)}"
     )

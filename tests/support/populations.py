@@ -44,13 +44,17 @@ class Draw:
     verdict: object
     error: float
     """Of the model that is trained on the drawn groups, on the others."""
-    gain: float
+    baseline_error: float
     others: object
     """Its predictions of them."""
 
     @property
+    def gain(self):
+        return self.baseline_error - self.error
+
+    @property
     def share(self):
-        return self.gain / (self.error + self.gain)
+        return self.gain / self.baseline_error
 
 
 def draws(table, learner, count, seed=0, judge=verdict_of, metric="rmse"):
@@ -71,7 +75,7 @@ def draws(table, learner, count, seed=0, judge=verdict_of, metric="rmse"):
                 continue  # It is refused.
             validation, model = held_out_of(few, learner, metric, test_data=(others, table.y))
             error, guessed = (each.error(validation.metric) for each in (model, validation.cv.rivals[0]))
-            yield Draw(size, judge(few, learner, metric), error, guessed - error, model)
+            yield Draw(size, judge(few, learner, metric), error, guessed, model)
 
 
 def halved(table):

@@ -91,7 +91,7 @@ class LinearFitter(KernelFitter[LinearCall]):
 
     @classmethod
     def model_width(cls, learner: Learner, inputs: int, classes: int) -> int:
-        return inputs + (classes or 1) * (inputs + 1)
+        return inputs + (classes or 1) * (inputs + 1) + learner.log_link
 
     @classmethod
     def predict(

@@ -6,7 +6,7 @@ from fullrobin.common.learners.kernels.linear.logistic import fit_logistic, soft
 from fullrobin.common.learners.kernels.linear.poisson import fit_poisson, mean_count
 from fullrobin.common.learners.kernels.linear.ridge import fit_lanes, fit_ridge, score_lanes, summarise
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s
-from fullrobin.common.learners.kernels.runtime.functions import row_losses
+from fullrobin.common.learners.kernels.runtime.functions import damped, row_losses
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     fma,
     if_equal,
@@ -41,7 +41,7 @@ def predict_chunk(call: LinearCall, task: int, start: int) -> int:
     if call.classes:
         softmax(call, outputs, blocks)
     for block in range(blocks if call.log_link else 0):
-        call.signals[block] = mean_count(call.signals[block])
+        call.signals[block] = damped(mean_count(call.signals[block]), model[call.model_width - 1])
     for block in range(blocks if call.changes else 0):
         latest = load(call.latest + (start + block * LANES))
         call.signals[block] = fma(call.signals[block], latest, latest)

@@ -2,7 +2,8 @@
 
 A model is a row of numbers: each input's centre, and then for each output a coefficient per input and an
 intercept. Inputs are centred but never scaled. Each coefficient's penalty is multiplied by its input's
-variance instead, which gives the same model as standardising does.
+variance instead, which gives the same model as standardising does. With a log link, the largest count
+comes last.
 
 A block is 16 rows, held as one vector per column.
 """

@@ -104,3 +104,6 @@ def fit_poisson(call: LinearCall, task: int) -> None:
     weights = call.models + (task * call.model_width + call.inputs)
     for i in range(call.inputs + 1):
         weights[i] = numbers(call.weights)[i]
+    weights[call.inputs + 1] = LEAST_MEAN
+    for row in range(call.blocks * LANES):
+        weights[call.inputs + 1] = max(weights[call.inputs + 1], numbers(call.labels)[row])

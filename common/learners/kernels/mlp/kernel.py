@@ -43,9 +43,12 @@ RESIDUAL_SPREADS = 2.5
 @kernel
 def pack_targets(call: MlpCall, task: int, blocks: int) -> None:
     column, target = call.columns + call.inputs * call.rows, scaling_of(call, task) + 2 * call.inputs
-    if call.log_link:  # Counts are learnt as multiples of their mean.
-        target[0], target[1] = 0.0, max(target[0], LEAST_MEAN)
     centre, factor = (0.0, 1.0) if call.classes else (target[0], inverse(target[1]))
+    if call.log_link:  # Counts are learnt as multiples of their mean. The largest takes the centre's place.
+        target[0] = target[1] = max(target[0], LEAST_MEAN)
+        for place in range(blocks * LANES):
+            target[0] = max(target[0], column[call.listed[place]])
+        centre, factor = 0.0, 1 / target[1]
     for block in range(blocks):
         call.targets[block] = standardise(take(column, call.listed, block), centre, factor)
 

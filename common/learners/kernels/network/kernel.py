@@ -7,6 +7,7 @@ from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s, Floa
 from fullrobin.common.learners.kernels.runtime.functions import (
     ROUNDING,
     clamp,
+    damped,
     exp_plus,
     logistic,
     row_losses,
@@ -283,7 +284,9 @@ def predict_block(call: NetworkCall, task: int, block: int) -> None:
             predicted[k] /= whole
         return
     target = scaling_of(call, task) + 2 * call.inputs
-    predicted[0] = fma(predicted[0], target[1] / call.repeats, target[0])
+    predicted[0] = fma(predicted[0], target[1] / call.repeats, 0.0 if call.log_link else target[0])
+    if call.log_link:
+        predicted[0] = damped(predicted[0], target[0])
     if call.changes:
         latest = take(call.latest, call.listed, block)
         predicted[0] = fma(predicted[0], latest, latest)

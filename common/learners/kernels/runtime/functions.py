@@ -82,6 +82,16 @@ def deviance(y: WideVector, mean: WideVector) -> WideVector:
 
 
 @kernel
+def damped(mean: WideVector, largest: float) -> WideVector:
+    """A predicted count, which past the largest that was trained on grows only by its logarithm.
+
+    On a group unlike the others, an exponential can overshoot a millionfold.
+    """
+    edge = wide(largest)
+    return if_less(edge, mean, fma(edge, log(mean / edge), edge), mean)
+
+
+@kernel
 def scramble(key: int, number: int) -> int:
     """53 random bits that depend on nothing but a key and a number (SplitMix64)."""
     z = uint64(key) + uint64(number + 1) * uint64(0x9E3779B97F4A7C15)

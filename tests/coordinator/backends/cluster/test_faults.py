@@ -136,7 +136,7 @@ def test_a_worker_with_last_weeks_learner_is_refused_by_the_file(lab, table, exp
     (fresh,), (stale,) = (lab.start(allow=["mine"], **week) for week in (this, last))
     with Run(tmp_path / "out", *table, "--learner=mine:Mine", *lab.options(), **this) as run:
         assert run.finish().subsets == expected
-    assert f"Worker {stale.address}: its learner is not the same: shift.py differs." in run.stderr
+    assert f"Worker {stale.address}: its learner or metric is not the same: shift.py differs." in run.stderr
     assert run.tally(fresh)["trained"] == SUBSETS
 
 

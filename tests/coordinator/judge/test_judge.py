@@ -1,0 +1,236 @@
+"""The verdict on predictions that were made elsewhere."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import special
+from sklearn import metrics
+from sklearn.dummy import DummyRegressor
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+
+import fullrobin
+from fullrobin import InputError
+
+from support.awkward import awkward
+from support.commands import fullrobin as command
+from support.corpus import corpus
+from support.populations import draws, rates
+from support.worlds import grouped, judged, series
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random = np.random.default_rng(0)
+    signal, site = random.normal(size=300), np.repeat(list("ABCDEF"), 50)
+    ill = random.random(300) < special.expit(2 * signal)
+    columns = {"site": site, "y": 10 + signal + random.normal(0, 0.5, 300), "good": 10 + signal}
+    columns |= {
+        "poor": 10 + signal / 4,
+        "state": np.where(ill, "ill", "well"),
+        "risk": special.expit(2 * signal),
+    }
+    return pd.DataFrame(columns)
+
+
+def months(years=8, seed=0):
+    dates = pd.date_range("2010-01-01", periods=12 * years, freq="MS")
+    y = (
+        100
+        + 30 * np.sin(np.arange(len(dates)) * np.pi / 6)
+        + np.random.default_rng(seed).normal(size=len(dates))
+    )
+    return pd.DataFrame({"date": dates, "y": y})
+
+
+def test_its_figures_are_scikit_learns(frame):
+    result = fullrobin.judge(frame.y, frame.good, frame.site, metric="rmse")
+    mean = cross_val_predict(
+        DummyRegressor(), frame[["y"]], frame.y, groups=frame.site, cv=LeaveOneGroupOut()
+    )
+    errors = [metrics.root_mean_squared_error(frame.y, each) for each in (frame.good, mean)]
+    verdict = result.verdict
+    assert [verdict.error, verdict.baseline_error, verdict.r2] == approx(
+        [*errors, metrics.r2_score(frame.y, frame.good)]
+    )
+    assert (verdict.answer, verdict.scope, verdict.within_groups.answer) == ("better", "new groups", "tracks")
+    assert result.by_group[1].error == approx(
+        metrics.root_mean_squared_error(frame.y[50:100], frame.good[50:100])
+    )
+    assert str(result).count("cannot see how") == 1
+
+
+def test_probabilities_can_be_given_in_every_usual_way(frame):
+    is_ill, both = frame.state == "ill", np.column_stack([frame.risk, 1 - frame.risk])
+    ways = [
+        (frame.state, frame.risk, {"event": "ILL"}),
+        (frame.state, both, {}),
+        (frame.state, pd.DataFrame(both[:, ::-1], columns=[".pred_well", ".pred_ill"]), {}),
+        (frame.state, frame.risk.rename("p(ill)"), {}),
+        (is_ill, frame.risk, {}),
+        (1 * is_ill, both[:, ::-1].astype(np.float32), {}),
+        (list(1 * is_ill), frame[["risk"]].to_numpy(), {}),
+        ("state", "risk", {"data": frame, "event": "ill"}),
+    ]
+    for y, predictions, options in ways:
+        verdict = fullrobin.judge(y, predictions, frame.site, **options).verdict
+        assert (verdict.metric, verdict.error) == (
+            "brier",
+            approx(metrics.brier_score_loss(is_ill, frame.risk)),
+        )
+
+
+def test_classes_scores_and_many_classes_each_get_their_metric(frame):
+    called = np.where(frame.risk > 0.5, "ill", "well")
+    verdict = fullrobin.judge(frame.state, called, frame.site).verdict
+    assert (verdict.metric, verdict.error) == ("error", approx(np.mean(called != frame.state)))
+    assert verdict.calibration_slope is None and not verdict.decision_curve
+    verdict = fullrobin.judge(frame.state, frame.good, event="ill").verdict
+    assert (verdict.metric, verdict.score) == (
+        "auc",
+        approx(metrics.roc_auc_score(frame.state == "ill", frame.good)),
+    )
+    assert verdict.brier is None and not verdict.calibration_curve
+    y, shares = np.array([10, 2, 7] * 100), np.random.default_rng(0).dirichlet(np.ones(3), 300)
+    verdict = fullrobin.judge(y, shares, frame.site, metric="log-loss").verdict
+    assert verdict.error == approx(metrics.log_loss(y, shares))
+
+
+def test_several_models_are_a_comparison(frame):
+    result = fullrobin.judge("y", ["poor", "good"], "site", data=frame)
+    assert (result.best, result.tied_with_best, result.verdict.chosen) == ("good", [], ["good"] * 6)
+    assert result.verdict == result.selection and result.pairs[0].answer == "worse"
+    assert [model.error for model in result.models] == approx(
+        [fullrobin.judge(frame.y, frame[name], frame.site).verdict.error for name in ("poor", "good")]
+    )
+
+
+def test_the_best_of_many_useless_models_is_not_better():
+    random, site = np.random.default_rng(0), np.repeat(list("ABCDE"), 12)
+    for _ in range(8):
+        models = dict(enumerate(random.random((15, 60))))
+        assert (
+            fullrobin.judge(random.integers(2, size=60), models, site, metric="auc").verdict.answer
+            != "better"
+        )
+
+
+@pytest.mark.parametrize("told", ["time", "dates", "years"])
+def test_a_forecast_has_to_beat_the_last_value(told):
+    walk = 100 + np.random.default_rng(0).normal(size=1001).cumsum()
+    days = pd.date_range("2015-01-01", periods=1000, freq="3D")
+    options = {
+        "time": {"time": days},
+        "dates": {"groups": days, "period": "year"},
+        "years": {"groups": days.year},
+    }
+    verdict = fullrobin.judge(walk[1:], walk[:-1] + 0.01, **options[told]).verdict
+    assert verdict.answer != "better" and "last value" in verdict.baseline and verdict.rows == 1000
+    assert (
+        fullrobin.judge(walk[1:], walk[:-1] + 0.01, horizon=0, **options[told]).verdict.baseline
+        == "the training mean"
+    )
+
+
+def test_rows_without_a_prediction_are_history_for_the_seasons_and_for_mase():
+    frame = months().assign(model=lambda frame: (frame.y + 5).where(frame.index >= 48))
+    result = fullrobin.judge(
+        "y", "model", data=frame.sample(frac=1, random_state=0), time="date", metric="mase"
+    )
+    scale, errors = (
+        frame.y[:48].diff().abs().mean(),
+        {each.name: each.error for each in result.verdict.rivals},
+    )
+    assert result.verdict.error == approx(5 / scale) and result.verdict.answer == "worse"
+    assert errors["the same month last year"] == approx(frame.y.diff(12)[48:].abs().mean() / scale)
+    assert errors["the last value"] == approx(frame.y.diff()[48:].abs().mean() / scale)
+    assert result.summary["dropped_rows"] == {"no prediction": 48}
+
+
+def test_a_panel_has_each_series_result():
+    panel = pd.concat([months(seed=seed).assign(shop=name) for seed, name in enumerate("abc")])
+    model = panel.y + np.where(panel.shop == "b", 9, 0.1)
+    result = fullrobin.judge(panel.y, model, time=panel.date, series=panel.shop, metric="mae")
+    assert [(each.group, round(each.error, 6)) for each in result.by_series] == [
+        ("a", 0.1),
+        ("b", 9),
+        ("c", 0.1),
+    ]
+    assert "in 2 of the 3 series. It was higher in b." in str(result)
+
+
+@pytest.mark.parametrize(
+    ("way", "classes", "metric", "options"),
+    [
+        ("new groups", 0, "nrmse", {}),
+        ("new groups", 3, "log-loss", {}),
+        ("new groups", 3, "auc", {"event": 0}),
+        ("forecast", 0, "mae", {}),
+        ("forecast", 2, "error", {}),
+        ("periods", 0, "rmse", {"baseline": "a"}),
+    ],
+)
+def test_it_reads_a_runs_own_predictions(way, classes, metric, options, tmp_path):
+    table, out = awkward(4, way, classes, weighted=True), tmp_path / "run"
+    options = table.options | options | {"learner": "linear", "metric": metric, "out": out}
+    run = fullrobin.round_robin(table.X, table.y, table.groups, **options)
+    done = command("judge", out / "predictions.csv", "--metric", metric, "--json", cwd=tmp_path)
+    verdict, rivals = json.loads(done.stdout)["verdict"], json.loads(done.stdout)["verdict"]["rivals"]
+    assert [verdict["error"], rivals[0]["error"]] == approx([run.verdict.error, run.verdict.baseline_error])
+    assert fullrobin.Result.load(out).predictions().equals(run.predictions())
+
+
+def test_a_folder_is_reported_again_and_keeps_no_other_job(frame, tmp_path):
+    frame.to_csv(tmp_path / "predictions.csv", index=False, sep=";", decimal=",")
+    job = ["judge", "predictions.csv", "--target", "Y", "--group", "site", "--out", "."]
+    done = command(*job, "--prediction", "good,poor", cwd=tmp_path)
+    assert done.stdout.startswith("Better: the model chosen from 2 predicts y in predictions.csv")
+    assert command("report", ".", cwd=tmp_path).stdout == done.stdout
+    assert "holds another job" in command(*job, "--prediction", "good", cwd=tmp_path).stderr
+    copy = fullrobin.Judgement.load(tmp_path).save(tmp_path / "copy")
+    assert (copy / "report.html").read_bytes() == (tmp_path / "report.html").read_bytes()
+    assert not any(f"{y:.6f}".encode() in (copy / "report.html").read_bytes() for y in frame.y)
+
+
+@pytest.mark.parametrize(
+    ("y", "predictions", "options", "words"),
+    [
+        ("state", "risk", {}, "may be the risk of 'ill' or of 'well'. Say which with --event"),
+        ("state", "good", {"event": "ill", "metric": "brier"}, "so it is no probability"),
+        ("state", "site", {}, "must hold classes of 'state'"),
+        ("state", "risk", {"event": "sick"}, "no class of 'state'"),
+        ("state", np.ones((300, 2)), {}, "add to 1"),
+        ("y", np.ones((300, 2)), {}, "has 2 columns, but y has 300 values"),
+        ("y", np.ones(5), {}, "has 5"),
+        ("y", "y", {}, "is the target"),
+        ("y", np.full(300, np.nan), {}, "300 have no prediction"),
+        ("y", {"a": np.ones(300), "b": np.append(np.ones(299), np.nan)}, {}, "'b' is blank in row 299"),
+        ("y", -np.ones(300), {"metric": "poisson"}, "takes no negative prediction"),
+        ("y", "good", {"metric": "mase"}, "mase is for forecasts"),
+        ("y", "good", {"time": np.arange(300) // 2}, "is the same in row 0"),
+        ("y", "good", {"time": np.arange(300), "horizon": 400}, "Lower --horizon"),
+    ],
+)
+def test_what_cannot_be_judged_is_refused(frame, y, predictions, options, words):
+    with pytest.raises(InputError, match=words):
+        fullrobin.judge(y, predictions, data=frame, **options)
+
+
+def test_a_copy_of_the_target_is_a_leak(frame):
+    result = fullrobin.judge(frame.y, frame.y.rename("model"), frame.site)
+    assert result.verdict.answer == "unclear" and "model gives the target away" in str(result)
+
+
+@pytest.mark.slow
+def test_its_false_verdicts_thinned(real_data):
+    """benchmarks/real_groups.py and error_rates.py have more. These bounds allow two standard errors."""
+    tables = corpus(real_data, "population").values()
+    false, found, covered, _ = rates(
+        [draw for table in tables for draw in draws(table, "linear", 10, judge=judged)]
+    )
+    assert false <= 0.043 and found >= 0.3 and covered >= 0.865
+    worlds = [grouped(world, seed, groups=5) for world in ("sites", "slopes", "serial") for seed in range(50)]
+    worlds += [series("drift", seed, steps=50) for seed in range(50)]
+    assert np.mean([judged(table, "linear").answer == "better" for table in worlds]) <= 0.03
