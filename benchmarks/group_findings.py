@@ -66,7 +66,9 @@ def worlds(tables=40, learner="linear"):
         row("heavy", world("heavy"), ["three rows plus 40"]),
         row("classes", world("classes"), ["labels flipped"]),
         row("classes, brier", world("classes"), ["labels flipped"], metric="brier"),
+        row("classes, auc", world("classes"), ["labels flipped"], metric="auc"),
         row("rare", world("rare"), []),
+        row("counts, poisson", world("counts"), ["y times 10"], metric="poisson"),
         *(
             row(f"{name}, {groups} groups", world(name, groups=groups), ["y times 10"])
             for name in ("counts", "amounts")

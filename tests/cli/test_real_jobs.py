@@ -3,10 +3,13 @@
 import json
 import shlex
 
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import mean_poisson_deviance, roc_auc_score
 
 from support.commands import fullrobin
-from support.sites import contents, read_subsets
+from support.sites import contents, read_subsets, read_summary
 
 PRICES = "prices/sp500_daily.csv --target Close --group Date --period year --lags 10 --changes"
 WEEKLY = f"{PRICES} --every week --train 1980..1989 --test 1990..1992"
@@ -54,3 +57,46 @@ def test_the_weekly_job_is_no_better_than_a_simple_guess_on_one_thread_or_two(re
         assert shown.startswith(("Unclear", "Worse")) and "the mean change" in shown
     assert contents(tmp_path / "1")["subsets.csv"] == contents(tmp_path / "2")["subsets.csv"]
     assert [row["status"] for row in read_subsets(tmp_path / "1")] == ["measured"] * 1023
+
+
+def test_the_heart_table_chosen_by_auc(real_data, tmp_path):
+    job = "grouped/heart_disease_uci.csv --target HeartDisease --event 1,2,3,4 --group dataset --metric auc"
+    done = fullrobin(
+        "compare", *job.split(), "--model=linear", "--model=mlp", "--out", tmp_path, cwd=real_data
+    )
+    verdict, held_out = read_summary(tmp_path)["selection"], pd.read_csv(tmp_path / "predictions.csv")
+    event = "1 or 2 or 3 or 4"
+    sites = [rows for _, rows in held_out.groupby("group")]
+    areas = [roc_auc_score(rows.target == event, rows[f"p({event})"]) for rows in sites]
+    assert verdict["score"] == pytest.approx(np.average(areas, weights=list(map(len, sites))))
+    assert (
+        done.stdout.startswith("Better") and f"its AUC is {verdict['score']:.3f} against 0.5" in done.stdout
+    )
+    # Switzerland has almost no healthy patients, so the other hospitals' risks are far too low for it.
+    assert verdict["across_groups"]["calibration_intercept"]["i2"] > 0.9 and verdict["decision_curve"]
+    assert (
+        "Calibration slope"
+        in (tmp_path / "report.html").read_text(encoding="utf-8").split('id="paragraph"')[1]
+    )
+
+
+def test_the_tick_counts_under_poisson(real_data, tmp_path):
+    shown = run(
+        real_data,
+        "corpus/grouseticks.csv --target TICKS --group LOCATION --metric poisson",
+        "--out",
+        tmp_path,
+    )
+    held_out = pd.read_csv(tmp_path / "predictions.csv")
+    error = mean_poisson_deviance(held_out.target, held_out.prediction)
+    assert shown.startswith("Better") and read_summary(tmp_path)["verdict"]["error"] == pytest.approx(error)
+
+
+def test_a_real_seasonal_panel_with_known_inputs_under_mase(real_data, tmp_path):
+    """Each hour of the day is a series of bike hires, whose working days are known in advance."""
+    job = "grouped/bike_hour.csv --target cnt --group dteday --period quarter --series hr --lags 7 --metric mase"
+    run(real_data, job, "--search=quick", "--known=workingday,holiday", "--out", tmp_path / "known")
+    run(real_data, job, "--search=quick", "--out", tmp_path / "lags")
+    known, lags = read_summary(tmp_path / "known"), read_summary(tmp_path / "lags")
+    assert known["verdict"]["error"] < lags["verdict"]["error"] and len(known["by_series"]) == 24
+    assert any("last week" in rival["name"] for rival in known["verdict"]["rivals"])

@@ -195,7 +195,7 @@ def new_group(about: AnySummary, verdict: Verdict) -> Remark | None:
 
 def across_groups(about: AnySummary, verdict: Verdict) -> Remark | None:
     figures = [
-        f"{MEASURES[name].title} {number(each.estimate, 2)} ({between(each.interval)}; "
+        f"{_in_a_sentence(MEASURES[name].title)} {number(each.estimate, 2)} ({between(each.interval)}; "
         f"tau {number(each.tau, 2)}, I2 {each.i2:.0%})"
         for name, each in verdict.across_groups.items()
     ]
@@ -270,7 +270,7 @@ def measures(about: About, verdict: Verdict) -> list[str]:
     """The second answer has the AUC within groups, which is the fairer one."""
     said = {"bias", *verdict.across_groups, *["auc"] * (verdict.within_groups.auc is not None)}
     return [
-        f"{MEASURES[name].title} {number(getattr(verdict, name), 2)}"
+        f"{_in_a_sentence(MEASURES[name].title)} {number(getattr(verdict, name), 2)}"
         + (f" ({between(interval)})" if interval else "")
         for name in shown_measures(about, verdict)
         for interval in [getattr(verdict, f"{name}_interval")]
@@ -278,10 +278,15 @@ def measures(about: About, verdict: Verdict) -> list[str]:
     ]
 
 
+def _in_a_sentence(title: str) -> str:
+    return title.lower() if title.startswith("Calibration") else title
+
+
 def _fit(about: About, verdict: Verdict) -> Remark | None:
     if not (known := measures(about, verdict)):
         return None
     text = f"{', '.join(known)}."
+    text = text[0].upper() + text[1:]
     if verdict.ranks_only:
         text += " The model ranks the rows better than chance would, "
         text += f"yet it is not shown to outguess {verdict.baseline}."
