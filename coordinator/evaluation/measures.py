@@ -13,7 +13,7 @@ from fullrobin.common.metrics.losses import squared_probability_miss
 from fullrobin.common.metrics.ranking import ranked_classes, ranking
 from fullrobin.common.metrics.truth import Truth
 from fullrobin.coordinator.evaluation.calibration import Recalibration, log_odds, risks_and_events
-from fullrobin.coordinator.evaluation.intervals import Interval, within
+from fullrobin.coordinator.evaluation.intervals import Interval, Z, within
 from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.evaluation.units import Units
 
@@ -53,6 +53,8 @@ class Measure:
     """From the targets and the predictions."""
     interval: Callable[[Units, Floats], Interval | None] = Units.interval
     range: Interval = (-math.inf, math.inf)
+    variance: Callable[[Truth, Floats], float] | None = None
+    """Its usual one, for the rows of a single group that have no order in time."""
 
 
 def measure(model: Predictions, units: Units) -> dict[str, Any]:
@@ -66,7 +68,11 @@ def measure(model: Predictions, units: Units) -> dict[str, Any]:
                 replicates = each.replicates(model.rows, predicted, units)
             if np.isfinite(replicates[0]):
                 found[name] = float(replicates[0])
-                found[f"{name}_interval"] = within(each.interval(units, replicates), *each.range)
+                interval = each.interval(units, replicates)
+                if each.variance and model.rows.by_group.count == 1 and model.rows.time is None:
+                    reach = Z * math.sqrt(each.variance(model.rows, predicted))
+                    interval = found[name] - reach, found[name] + reach
+                found[f"{name}_interval"] = within(interval, *each.range)
     return found
 
 
@@ -91,9 +97,18 @@ def _auc(truth: Truth, probabilities: Floats, units: Units) -> Floats:
 
 
 def _recalibrated(truth: Truth, probabilities: Floats, units: Units, with_slope: bool) -> Floats:
-    if (odds := log_odds(probabilities)) is None:
-        return np.full(1, np.nan)
-    return Recalibration(truth, odds, np.zeros(len(truth), np.int64), with_slope).replicates(units)
+    fit = _recalibration(truth, probabilities, with_slope)
+    return np.full(1, np.nan) if fit is None else fit.replicates(units)
+
+
+def _walds_variance(truth: Truth, probabilities: Floats, with_slope: bool) -> float:
+    fit = _recalibration(truth, probabilities, with_slope)
+    return math.nan if fit is None else float(fit.variances[0])
+
+
+def _recalibration(truth: Truth, probabilities: Floats, with_slope: bool) -> Recalibration | None:
+    odds = log_odds(probabilities)
+    return None if odds is None else Recalibration(truth, odds, np.zeros(len(truth), np.int64), with_slope)
 
 
 def _mean_of(value: Callable[[Floats, Floats], Floats]) -> Callable[[Truth, Floats, Units], Floats]:
@@ -147,12 +162,14 @@ MEASURES = {
         "1 if the risks are as extreme as they should be, and below 1 if they are too extreme",
         True,
         partial(_recalibrated, with_slope=True),
+        variance=partial(_walds_variance, with_slope=True),
     ),
     "calibration_intercept": Measure(
         "Calibration intercept",
         "0 if the risks are right on average, and above 0 if they are too low",
         True,
         partial(_recalibrated, with_slope=False),
+        variance=partial(_walds_variance, with_slope=False),
     ),
 }
 """By their fields in `Measures`."""

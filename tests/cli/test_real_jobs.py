@@ -75,7 +75,7 @@ def test_the_heart_table_chosen_by_auc(real_data, tmp_path):
     # Switzerland has almost no healthy patients, so the other hospitals' risks are far too low for it.
     assert verdict["across_groups"]["calibration_intercept"]["i2"] > 0.9 and verdict["decision_curve"]
     assert (
-        "Calibration slope"
+        "calibration slope"
         in (tmp_path / "report.html").read_text(encoding="utf-8").split('id="paragraph"')[1]
     )
 
@@ -94,7 +94,8 @@ def test_the_tick_counts_under_poisson(real_data, tmp_path):
 
 def test_a_real_seasonal_panel_with_known_inputs_under_mase(real_data, tmp_path):
     """Each hour of the day is a series of bike hires, whose working days are known in advance."""
-    job = "grouped/bike_hour.csv --target cnt --group dteday --period quarter --series hr --lags 7 --metric mase"
+    job = "grouped/bike_hour.csv --target cnt --group dteday --period quarter --series hr --lags 7"
+    job += " --metric mase"
     run(real_data, job, "--search=quick", "--known=workingday,holiday", "--out", tmp_path / "known")
     run(real_data, job, "--search=quick", "--out", tmp_path / "lags")
     known, lags = read_summary(tmp_path / "known"), read_summary(tmp_path / "lags")

@@ -44,11 +44,11 @@ def test_slopes_and_intercepts_are_those_of_logistic_regressions(sites, weighted
         assert [found.calibration_slope, found.calibration_intercept] == approx(expected, abs=1e-6)
 
 
-def test_a_sites_interval_is_near_walds(sites):
+def test_a_sites_interval_is_walds(sites):
     y, odds, site = sites
     found = fullrobin.judge(y, special.expit(odds), site).by_group[-1]
     slope = recalibrated(y[site == 5], odds[site == 5])[0]
-    assert found.calibration_slope_interval == approx(slope.conf_int()[1], abs=0.02)
+    assert found.calibration_slope_interval == approx(slope.conf_int()[1], abs=1e-5)
 
 
 def test_they_are_pooled_as_statsmodels_pools_them(sites):

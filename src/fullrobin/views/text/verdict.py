@@ -229,6 +229,8 @@ def second_answer(about: About, verdict: Verdict) -> Remark | None:
     second = verdict.within_groups
     if second.answer is None or about.leaks:
         return None
+    if verdict.metric in MEASURES and about.score and (verdict.answer, second.answer) == ("better", "tracks"):
+        return None  # The verdict has said more, of the same figure.
     title, figure, interval = ("AUC", second.auc, second.auc_interval)
     if figure is None:
         title, figure, interval = "correlation", second.correlation, second.correlation_interval
@@ -262,7 +264,7 @@ def between(interval: Interval, digits: int = 2) -> str:
 
 def shown_measures(about: About, verdict: Verdict) -> list[str]:
     """Those worth a column. In a forecast, merely repeating the last value has a high R squared."""
-    hidden = ("calibration", "r2") if about.horizon else ("calibration",)
+    hidden = {"calibration", *["r2"] * bool(about.horizon), *[verdict.metric] * bool(about.score)}
     return [name for name in MEASURES if getattr(verdict, name) is not None and name not in hidden]
 
 
