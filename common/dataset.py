@@ -134,7 +134,7 @@ class Dataset:
 class Leak:
     """A way for the model to see the answers. `name` is what vouches for it."""
 
-    kind: Literal["copy", "blank", "subjects", "rows", "interpolated"]
+    kind: Literal["copy", "blank", "subjects", "rows", "repeats", "interpolated"]
     name: str
 
     def __str__(self) -> str:
@@ -143,6 +143,7 @@ class Leak:
             "blank": f"the blanks in {self.name} give the target away",
             "subjects": f"the same {self.name}, with the same target, is both trained and tested on",
             "rows": "copies of the tested rows are trained on",
+            "repeats": "each row seems to be judged several times over",
             "interpolated": f"{self.name} was interpolated from later values",
         }[self.kind]
 

@@ -45,16 +45,15 @@ class OwnMetric:
         """Raises InputError for a function that cannot score such rows."""
         scorer, is_named = Scorer.of(given), isinstance(given, str)
         word = getattr(getattr(scorer.function, "func", scorer.function), "__name__", "")
-        name = given if is_named else f"{IN_MEMORY}:{word if word.isidentifier() else 'metric'}"
+        name = given if is_named else f"{IN_MEMORY}:{word if word.isidentifier() else 'lambda'}"
         if scorer.probabilities and not truth.classes:
             raise InputError(f"The metric {title_of(name)} needs probabilities. Use --task classification.")
         if truth.weights is not None and not _takes_weights(scorer.function):
             raise InputError(f"The metric {title_of(name)} takes no sample_weight, which --weights needs.")
         sign, function = -1 if scorer.higher_is_better else 1, None if is_named else scorer.function
         own = OwnMetric(name, scorer.probabilities, Score(0.0, sign), tuple(classes), tuple(groups), function)
-        return replace(
-            own, score=Score(own._best(truth) if scorer.best is None else float(scorer.best), sign)
-        )
+        best = own._best(truth, is_given=scorer.best is not None)
+        return replace(own, score=Score(best if scorer.best is None else float(scorer.best), sign))
 
     @property
     def named(self) -> "OwnMetric":
@@ -75,13 +74,23 @@ class OwnMetric:
         """What was imported here must be imported afresh there."""
         return {name: value for name, value in vars(self).items() if name in self.__dataclass_fields__}
 
-    def _best(self, truth: Truth) -> float:
+    def _best(self, truth: Truth, is_given: bool) -> float:
+        """Raises MetricFailed if it runs the wrong way."""
         perfect = np.eye(truth.classes)[truth.y.astype(np.int64)] if truth.classes else truth.y[:, None]
-        found = []
+        # Every class is wrong, or every number is the mean.
+        useless = np.roll(perfect, 1, axis=1) if truth.classes else np.full_like(perfect, truth.y.mean())
+        found, gaps, sign = [], [], self.score.sign
         for rows in _members(truth):
             with suppress(MetricFailed):  # A deviance may refuse a prediction of 0.
                 found.append(self._value(truth, perfect, rows))
-        if self.score.sign > 0:
+                gaps.append(sign * (self._value(truth, useless, rows) - found[-1]))
+        if sum(gaps) < 0:
+            way = "higher" if sign > 0 else "lower"
+            raise MetricFailed(
+                f"The metric {title_of(self.name)} is {way} for perfect predictions than for useless ones. "
+                f"Give it as fullrobin.Metric(function, higher_is_better={sign > 0})."
+            )
+        if sign > 0 or is_given:
             return min(round(min(found, default=0.0), 12), 0.0) + 0.0
         if not found:
             self._value(truth, perfect, _members(truth)[0], " Give fullrobin.Metric its best value as best=.")
@@ -112,12 +121,12 @@ class OwnMetric:
                 predicted = predicted[:, 1]
         weights = {} if truth.weights is None else {"sample_weight": truth.weights[rows]}
         function, opening = self._function, f"The metric {title_of(self.name)}"
-        if not self.classes and not advice and np.isin(truth.y, (0, 1)).all():
-            advice = " If it takes classes, add --task classification."
         try:
             with warnings.catch_warnings(action="ignore"):  # They would come by the thousand.
                 value = float(function(y, predicted, **weights))
         except (Exception, SystemExit) as error:
+            may_be_classes = not self.classes and np.isin(truth.y, (0, 1)).all()
+            advice = " If it takes classes, add --task classification." * int(may_be_classes)
             raise MetricFailed(
                 f"{opening} failed{self._where(truth, rows)}: {describe_failure(error).rstrip('.')}.{advice}"
             ) from error

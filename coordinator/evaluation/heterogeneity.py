@@ -56,8 +56,13 @@ def across_groups(model: Predictions) -> dict[str, Pooled]:
     return {name: pooled for name, pooled in found.items() if pooled}
 
 
-def new_group_interval(model: Predictions, metric: Metric, pooled: dict[str, Pooled]) -> Interval | None:
-    """The range of the error that would be measured in 90% of new groups, of the size of these."""
+def new_group_interval(
+    model: Predictions, metric: Metric, pooled: dict[str, Pooled], mean: Interval | None
+) -> Interval | None:
+    """The range of the error that would be measured in 90% of new groups, of the size of these.
+
+    It takes in `mean`, the interval of the error over all groups, since one group is no surer than that.
+    """
     rows, errors = model.rows, model.errors_by_group(metric)
     if metric.shown_as and metric.name in pooled:  # One figure has one range.
         low, high = pooled[metric.name].new_group_interval
@@ -71,6 +76,7 @@ def new_group_interval(model: Predictions, metric: Metric, pooled: dict[str, Poo
     if metric.needs == "classes" and not metric.own:  # Counts of mistakes can agree by chance.
         step = rows.by_group.count / len(rows)
         low, high = min(low, float(errors.mean()) - step), max(high, float(errors.mean()) + step)
+    low, high = min(low, *mean or [low]), max(high, *mean or [high])
     return within((low, high), 0.0, metric.highest(rows.classes)) if math.isfinite(high) else None
 
 

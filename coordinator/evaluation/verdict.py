@@ -160,7 +160,10 @@ def judge(
         **_of_risks(model, baseline),
         **_by_series(model, baseline, metric),
     )
-    verdict = replace(verdict, new_group_interval=new_group_interval(model, metric, verdict.across_groups))
+    verdict = replace(
+        verdict,
+        new_group_interval=new_group_interval(model, metric, verdict.across_groups, verdict.error_interval),
+    )
     if (shown := metric.shown_as) and verdict.error is not None:
         verdict = replace(
             verdict,

@@ -44,19 +44,25 @@ class JudgeJob(BaseJob[Judged]):
     def __init__(
         self,
         submission: Submission,
-        metric: Any = None,
         options: dict[str, Any] | None = None,
         command: str | None = None,
     ) -> None:
         """It is all over once this is made. The rest only stores the findings."""
         problem, data = submission.problem, submission.problem.dataset
-        cv = cross_validation(submission, metric)
+        cv = cross_validation(submission)
         models = {
             name: Predictions(cv.tested, one.values, one.chosen) for name, one in submission.models.items()
         }
         for name, model in models.items():
             check_scorable(f"The prediction {name[:60]!r}", model.values[:, -1], data.classes == 2, cv.metric)
-        self.summary = _summarise(cv, models, command)
+        self.summary = summary = _summarise(cv, models, command)
+        # Such as a copy of an input, which the file does not hold.
+        tried = {rival.name for rival in summary.verdict.rivals}
+        if (
+            missed := [name for name in submission.unbeaten if name not in tried]
+        ) and summary.verdict.answer == "better":
+            reason = f"its own run was not shown to beat {missed[0]}"
+            self.summary = replace(summary, verdict=replace(summary.verdict, answer="unclear", reason=reason))
         facts = {
             "target": problem.labels.target,
             "groups": ", ".join(problem.labels.groups),
@@ -83,7 +89,7 @@ class JudgeJob(BaseJob[Judged]):
         return Judged(self.summary, store)
 
 
-def cross_validation(submission: Submission, metric: Any) -> CrossValidation:
+def cross_validation(submission: Submission) -> CrossValidation:
     problem, data = submission.problem, submission.problem.dataset
     rows, folds = np.arange(len(data.y)), Units.groups(data.group)
     tested = replace(
@@ -97,7 +103,9 @@ def cross_validation(submission: Submission, metric: Any) -> CrossValidation:
         fold = np.argsort(content_order(data)) % MOST_FOLDS
     # With one group there are no other rows. Its own mean is the hardest constant to beat.
     draws = ((fold != np.unique(fold)[:, None]) | (data.groups == 1)).astype(np.uint16)
-    measure: Metric = metric_for(_default_metric(submission) if metric is None else metric, problem)
+    measure: Metric = metric_for(
+        _default_metric(submission) if submission.metric is None else submission.metric, problem
+    )
     return CrossValidation(problem, measure, rows, tested, draws, Units.groups(fold[data.group]).members())
 
 

@@ -1,6 +1,7 @@
 """What a user hands in to be judged."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.dataset import Problem
@@ -24,3 +25,7 @@ class Submission:
     problem: Problem
     """It has no inputs, and all its rows are tested."""
     models: dict[str, Submitted]
+    metric: Any = None
+    """As the user gave it."""
+    unbeaten: tuple[str, ...] = ()
+    """Rivals that the run which made these predictions did not beat."""

@@ -211,7 +211,7 @@ def judge(
     groups: each row's site, subject or period.
     data: a frame. Any argument that is a column may then be the name of one.
     time, series: what orders forecasts in time, and in a panel what tells the series apart.
-    horizon: how many steps ahead they look, or 0 if no earlier target was known. Default: 1 with times.
+    horizon: how many steps ahead they look, or 0 if no earlier target was known. Default: 1.
     metric: as in `round_robin`. Default: "nrmse", or "error" for classes, "brier" for probabilities and "auc"
         for other scores.
     task, period, weights, baseline, event, vouch: as in `round_robin`.
@@ -220,7 +220,7 @@ def judge(
     Returns a `Judgement`. Raises InputError, a ValueError, for anything that cannot be used as given.
     """
     options = {name: value for name, value in locals().items() if name != "out"}
-    job, folder = JudgeJob(submission_from_arrays(**options), metric), None if out is None else Path(out)
+    job, folder = JudgeJob(submission_from_arrays(**options)), None if out is None else Path(out)
     return Judgement(carry_out(job, BackendConfig(), None, folder, write_judgement))
 
 

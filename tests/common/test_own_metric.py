@@ -75,7 +75,7 @@ def test_a_score_is_shown_as_itself_and_gets_the_users_classes():
         [f1(labels[table.groups == name], predicted[table.groups == name]) for name in set(table.groups)]
     )
     assert result.verdict.score == pytest.approx(expected) == 1 - result.verdict.error
-    assert f"its metric is {expected:.3f} against" in str(result)
+    assert f"its lambda is {expected:.3f} against" in str(result)
 
 
 def test_probabilities_and_a_metric_that_can_be_negative(here):
@@ -98,7 +98,9 @@ def test_probabilities_and_a_metric_that_can_be_negative(here):
         (lambda y, p: 1 / 0, {}, "failed on the group 'site 0': ZeroDivisionError"),
         (lambda y, p: np.nan, {}, "gave nan on the group 'site 0'"),
         (lambda y, p: y - p, {}, "failed on the group 'site 0': TypeError"),
-        (metrics.r2_score, {}, "If higher is better"),
+        (metrics.r2_score, {}, "higher for perfect predictions than for useless ones"),
+        (fullrobin.Metric(scores.pinball, higher_is_better=True), {}, "higher_is_better=False"),
+        (fullrobin.Metric(scores.pinball, best=5), {}, "which beats its best, 5"),
         (scores.pinball, {"weights": np.ones(240)}, "pinball takes no sample_weight"),
         (scores.precision, {"task": "regression"}, "needs probabilities"),
         ("support.scores:pinbal", {}, "Did you mean 'pinball'"),

@@ -71,7 +71,11 @@ def draws(table, learner, count, seed=0, judge=verdict_of, metric="rmse"):
                 others = others[
                     others[table.groups].isin(random.choice(names, MOST_OTHER_GROUPS, replace=False))
                 ]
-            if metric == "auc" and few.X.groupby(table.groups)[table.y].nunique().max() < 2:
+            if (
+                few.X.groupby(table.groups)[table.y].nunique().max()
+                if metric == "auc"
+                else few.X[table.y].nunique()
+            ) < 2:
                 continue  # It is refused.
             validation, model = held_out_of(few, learner, metric, test_data=(others, table.y))
             error, guessed = (each.error(validation.metric) for each in (model, validation.cv.rivals[0]))

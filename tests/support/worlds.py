@@ -143,7 +143,7 @@ def judged(table, learner="mlp", metric=None, **options):
         told |= {"time": rows.time, "horizon": rows.horizon}
     groups = None if rows.horizon else np.array(rows.group_names)[rows.group]
     submission = submission_from_arrays(rows.y, model.values, groups, **told)
-    cv = cross_validation(submission, told["metric"])
+    cv = cross_validation(submission)
     (only,) = submission.models.values()
     return cv.judge(Predictions(cv.tested, only.values), None)
 

@@ -18,7 +18,7 @@ def result():
     y = np.where(random.logistic(size=600) < 2 * odds, ODD, "well")
     models = {"sharp": special.expit(2 * odds), ODD: special.expit(odds + random.normal(size=600))}
     today, ward = special.expit(odds + random.normal(0, 2, 600)), np.arange(600) % 3
-    return fullrobin.judge(y, models, site, event=ODD, baseline=today, series=ward, metric="auc")
+    return fullrobin.judge(y, models, site, event=ODD, baseline=today, series=ward, horizon=0, metric="auc")
 
 
 @pytest.mark.slow

@@ -30,7 +30,7 @@ from fullrobin.tables.options import Roles
     "--horizon",
     metavar="H",
     type=click.IntRange(min=0),
-    help="How many steps ahead they look, or 0 if no earlier target was known. Default: 1 with times.",
+    help="How many steps ahead they look, or 0 if no earlier target was known. Default: 1.",
 )
 @options.metric_option("nrmse, or error for classes, brier for probabilities and auc for scores", "--metric")
 @options.scoring_options
@@ -41,7 +41,8 @@ def judge(data: Path, models: tuple[str, ...], **given: Any) -> int:
     """Give the verdict on held-out predictions made anywhere.
 
     DATA has a row for each prediction. Each must come from a model that never saw that row's group, or any
-    later time. A predictions.csv of fullrobin's needs no options.
+    later time. For a forecast, leave the earlier rows in, with blank predictions: the seasonal guess needs
+    them. A predictions.csv of fullrobin's needs no options.
 
     \b
     fullrobin judge held_out.csv --target died --prediction risk --group hospital
@@ -55,5 +56,5 @@ def judge(data: Path, models: tuple[str, ...], **given: Any) -> int:
         options.filled(Roles, {**given, "target": given["target"] or ""}),
     )
     submission = submission_from_file(data, reading, roles, models, given["metric"])
-    job = JudgeJob(submission, given["metric"], options.as_typed(reading, roles), command_line())
+    job = JudgeJob(submission, options.as_typed(reading, roles), command_line())
     return execute(job, Path(f"{data.stem}-judge.csv"), given)

@@ -13,12 +13,19 @@ from fullrobin.common.metrics import metric_named
 from fullrobin.common.metrics.choice import is_built_in, needs_classes
 from fullrobin.coordinator.judge.submission import Submission
 from fullrobin.tables.design.encoding import Encoding, NewRows, as_in_training, encode_source
+from fullrobin.tables.design.own_predictions import is_own, origin_of, unescaped, with_own_roles
 from fullrobin.tables.design.problem import Variants, build_problem
-from fullrobin.tables.design.submission import Models, as_in_own_file, build_submission
+from fullrobin.tables.design.submission import Models, build_submission
 from fullrobin.tables.options import Reading, Roles, check_choices, check_options
 from fullrobin.tables.parse.table import Table
 from fullrobin.tables.read.files import read_file
-from fullrobin.tables.read.frames import read_arguments, read_frame, read_predictions, read_test_data
+from fullrobin.tables.read.frames import (
+    check_indexes,
+    read_arguments,
+    read_frame,
+    read_predictions,
+    read_test_data,
+)
 
 
 def round_robin_problem(
@@ -102,20 +109,25 @@ def submission_from_file(
 ) -> Submission:
     _check_judging(reading, roles)
     table = Table([read_file(path, reading, [roles.target or "target"])], reading)
-    roles, models = as_in_own_file(table, roles, models)
+    origin = None
+    if is_own(table):
+        table = Table([unescaped(table.main)], reading)
+        roles, origin = with_own_roles(table, roles), None if models else origin_of(Path(path), len(table))
+        models, metric = models or ["prediction"], metric or (origin and origin.metric)
     if not roles.target:
         raise InputError("Say which column holds the true values, with --target.")
-    return build_submission(table, _suited(table, roles, metric), models)
+    return build_submission(table, _suited(table, roles, metric), models, metric, origin)
 
 
 def submission_from_arrays(
     y: Any, predictions: Any, groups: Any = None, data: Any = None, metric: Any = None, **options: Any
 ) -> Submission:
+    check_indexes(data if isinstance(y, str) else y, predictions=predictions, groups=groups, **options)
     columns, models = read_predictions(data, y, predictions)
     source, reading, roles = read_arguments(columns, y, groups, options)
     _check_judging(reading, roles)
     table = Table([source], reading)
-    return build_submission(table, _suited(table, roles, metric), models)
+    return build_submission(table, _suited(table, roles, metric), models, metric)
 
 
 def _check_judging(reading: Reading, roles: Roles) -> None:
@@ -126,9 +138,11 @@ def _check_judging(reading: Reading, roles: Roles) -> None:
 
 def _suited(table: Table, roles: Roles, metric: Any) -> Roles:
     """What a metric says of the target: that its two values are classes, or that it has no differences."""
-    if roles.task is None and needs_classes(metric) and table.kind(roles.target) == "number":
+    if roles.task is None and not roles.event and metric is not None and table.kind(roles.target) == "number":
         values = table.numbers(table.find(roles.target))
-        if len(np.unique(values[~np.isnan(values)])) <= 2:
+        if needs_classes(metric) and len(np.unique(values[~np.isnan(values)])) <= 2:
             return replace(roles, task="classification")
+        if is_built_in(metric) and not needs_classes(metric):
+            roles = replace(roles, task="regression")
     are_counts = is_built_in(metric) and metric_named(metric).is_of_counts
     return replace(roles, levels=True) if are_counts and roles.lags else roles

@@ -10,6 +10,7 @@ from fullrobin.coordinator.evaluation.intervals import Interval
 from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict
 from fullrobin.coordinator.roundrobin.findings.caveats import within_seed_noise
 from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, Summary
+from fullrobin.views.sharing import may_show
 from fullrobin.views.text.ranking import standing
 from fullrobin.views.text.scale import Scale
 from fullrobin.views.wording import shortened
@@ -80,7 +81,7 @@ def _gains(
             numbers.get(each.group),
         )
         for each in parts
-        if each.gain is not None and len(parts) > 1
+        if each.gain is not None and len(parts) > 1 and may_show(each)
     ]
     kept, scale = _extremes(rows), Scale(summary)
     return Forest(

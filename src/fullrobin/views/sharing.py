@@ -10,6 +10,7 @@ from pathlib import PureWindowsPath
 from fullrobin.common.config import GUESSING_SEARCHES
 from fullrobin.common.text import command_line
 from fullrobin.coordinator.compare.summary import ComparisonSummary
+from fullrobin.coordinator.evaluation.verdict import GroupResult
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 
 FLAGS = {"--changes", "--dry-run", "--independent-rows", "--json", "--levels", "--no-header"}
@@ -19,6 +20,12 @@ LOCAL = {"--dask", "--json", "--key", "--out", "--threads", "--workers"}
 _FOLDERS = re.compile(
     r"""(?<=['"])(?:~?/|[A-Za-z]:\\)[^'"]*[/\\]|(?<![^\s=(,\[])(?:~?/|[A-Za-z]:\\)[^\s'",]*[/\\]"""
 )
+LEAST_ROWS_SHOWN = 5
+
+
+def may_show(result: GroupResult) -> bool:
+    """The figures of a smaller group would give its targets away."""
+    return result.rows >= LEAST_ROWS_SHOWN
 
 
 def without_folders(text: str) -> str:

@@ -119,9 +119,10 @@ def test_a_single_sites_auc_has_about_delongs_interval(sites):
 def test_the_range_for_a_new_group_is_a_prediction_interval_of_cube_roots(sites):
     _, odds, site = sites
     result = fullrobin.judge(odds, odds * np.linspace(0.3, 0.7, 6)[site], site, metric="mae")
+    mean = result.verdict.error_interval
     roots = np.cbrt([each.error for each in result.by_group])
     expected = np.power(stats.t.interval(0.9, 5, roots.mean(), roots.std(ddof=1) * (7 / 6) ** 0.5), 3)
-    assert result.verdict.new_group_interval == approx(expected)
+    assert result.verdict.new_group_interval == approx([min(expected[0], mean[0]), max(expected[1], mean[1])])
     assert fullrobin.judge(odds, odds / 2, 2000 + site).verdict.new_group_interval is None  # They are years.
 
 

@@ -202,20 +202,125 @@ def test_a_folder_is_reported_again_and_keeps_no_other_job(frame, tmp_path):
         ("state", "site", {}, "must hold classes of 'state'"),
         ("state", "risk", {"event": "sick"}, "no class of 'state'"),
         ("state", np.ones((300, 2)), {}, "add to 1"),
-        ("y", np.ones((300, 2)), {}, "has 2 columns, but y has 300 values"),
+        ("y", np.ones((300, 2)), {}, "but y has 300 rows and 300 values"),
         ("y", np.ones(5), {}, "has 5"),
         ("y", "y", {}, "is the target"),
         ("y", np.full(300, np.nan), {}, "300 have no prediction"),
         ("y", {"a": np.ones(300), "b": np.append(np.ones(299), np.nan)}, {}, "'b' is blank in row 299"),
         ("y", -np.ones(300), {"metric": "poisson"}, "takes no negative prediction"),
+        ("y", pd.Series(np.arange(300))[::-1], {}, "has y's labels in another order"),
+        ("y", [np.ones(300)] * 2, {}, "Give several models as a dictionary"),
         ("y", "good", {"metric": "mase"}, "mase is for forecasts"),
         ("y", "good", {"time": np.arange(300) // 2}, "is the same in row 0"),
-        ("y", "good", {"time": np.arange(300), "horizon": 400}, "Lower --horizon"),
+        ("y", "good", {"time": np.arange(300), "horizon": 400}, "Add the earlier rows"),
     ],
 )
 def test_what_cannot_be_judged_is_refused(frame, y, predictions, options, words):
     with pytest.raises(InputError, match=words):
         fullrobin.judge(y, predictions, data=frame, **options)
+
+
+def test_a_bare_score_is_refused_and_not_read_backwards(frame):
+    with pytest.raises(InputError, match="higher_is_better=True"):
+        fullrobin.judge(frame.state, np.where(frame.risk > 0.5, "well", "ill"), metric=metrics.accuracy_score)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"groups": "shop", "time": "date"},
+        {"series": "shop"},
+        {"groups": "year", "series": "shop"},
+        {"groups": "slice", "series": "shop", "time": "date"},
+    ],
+)
+def test_however_a_shuffled_panel_is_described_it_has_to_beat_the_last_value(options):
+    random, dates = np.random.default_rng(0), pd.date_range("2015-01-01", periods=60, freq="MS")
+    walks = random.normal(size=(8, 61)).cumsum(axis=1) + 50 * np.c_[:8]
+    panel = pd.DataFrame(
+        {"date": np.tile(dates, 8), "shop": np.repeat(list("abcdefgh"), 60), "y": walks[:, 1:].ravel()}
+    )
+    panel["model"], panel["year"] = walks[:, :-1].ravel() + random.normal(size=480), panel.date.dt.year
+    panel["slice"] = "Slice" + (panel.year - 2014).astype(str)
+    verdict = fullrobin.judge("y", "model", data=panel.sample(frac=1, random_state=0), **options).verdict
+    assert verdict.gain < 0 and verdict.baseline == "the last value"
+
+
+def test_columns_are_matched_to_classes_by_name_and_an_events_are_added_up(frame):
+    shares = np.random.default_rng(0).dirichlet(np.ones(4), 300)
+    y = np.array(list("abcd"))[shares[:, :3].argmax(axis=1)]  # No row is of class d.
+    named = pd.DataFrame(shares[:, ::-1], columns=["prob_d", "c_prob", ".pred_b", "a"])
+    for given in (named, {"model": named}):
+        found = fullrobin.judge(y, given, frame.site, metric="log-loss").verdict.error
+        assert found == approx(metrics.log_loss(y, shares, labels=list("abcd")))
+    merged = fullrobin.judge(y, named, frame.site, event=["a", "c"])
+    assert merged.verdict.error == approx(metrics.brier_score_loss(y != "b", shares[:, 0] + shares[:, 2]))
+    with pytest.raises(InputError, match="not the event's"):
+        fullrobin.judge(y, named[".pred_b"], event="a")
+
+
+def test_a_column_is_turned_round_only_if_it_names_the_other_class(frame):
+    y = 1 * (frame.state == "ill")
+    expected = approx(metrics.brier_score_loss(y, frame.risk))
+    assert fullrobin.judge(y, pd.DataFrame(frame.risk.to_numpy())).verdict.error == expected
+    turned = fullrobin.judge(y, (1 - frame.risk).rename("p0"))
+    assert turned.verdict.error == expected and str(turned).startswith("Better: 1 - p0 predicts")
+
+
+def test_numbers_that_stand_for_classes_are_judged_as_classes(frame):
+    y, three = 1 * (frame.state == "ill"), np.arange(300) % 3
+    cases = [(y, frame.good, "auc"), (y + 1, frame.risk, "brier"), (y, frame.risk > 0.5, "error")]
+    for truth, predictions, metric in [
+        *cases,
+        (three, np.roll(three, 3), "error"),
+        (three, three / 2, "nrmse"),
+    ]:
+        assert fullrobin.judge(truth, predictions).verdict.metric == metric
+    assert fullrobin.judge(y, frame.risk, metric="mse").verdict.error == approx(
+        np.mean((y - frame.risk) ** 2)
+    )
+
+
+def test_a_prediction_takes_no_column_of_the_data_by_its_name(frame):
+    assert (
+        fullrobin.judge("y", frame.good.rename("poor"), "site", data=frame, baseline="poor").verdict.gain > 0
+    )
+
+
+@pytest.mark.parametrize(("y", "column"), [("y", "good"), ("state", "risk")])
+def test_repeated_cross_validation_is_a_leak_unless_the_rows_are_the_groups(frame, y, column):
+    thrice = pd.concat([frame[:50].reset_index(names=".row")] * 3, ignore_index=True)
+    options = {"data": thrice, "event": "ill" if y == "state" else None}
+    assert "several times over" in fullrobin.judge(y, column, **options).verdict.reason
+    assert fullrobin.judge(y, column, ".row", **options).verdict.answer == "better"
+
+
+def test_a_runs_leak_and_its_unbeaten_rival_follow_its_predictions(frame, tmp_path):
+    for name, inputs in {"leak": {"copy": 2 * frame.y}, "rival": {"good": frame.good}}.items():
+        run = fullrobin.round_robin(
+            inputs, frame.y, frame.site, learner="linear", metric="mae", out=tmp_path / name
+        )
+        verdict = json.loads(command("judge", f"{name}/predictions.csv", "--json", cwd=tmp_path).stdout)[
+            "verdict"
+        ]
+        assert (verdict["metric"], verdict["answer"]) == ("mae", "unclear") and run.verdict.answer != "better"
+        assert {"leak": "copy gives the target away", "rival": "a copy of good"}[name] in verdict["reason"]
+
+
+def test_classes_that_look_like_formulas_are_read_back(frame, tmp_path):
+    y = np.where(frame.state == "ill", "=ill", "-well")
+    run = fullrobin.round_robin(
+        frame[["good"]], y, frame.site, learner="linear", metric="brier", out=tmp_path
+    )
+    summary = json.loads(command("judge", "predictions.csv", "--json", cwd=tmp_path).stdout)
+    assert (summary["classes"], summary["verdict"]["error"]) == (["-well", "=ill"], approx(run.verdict.error))
+
+
+def test_the_page_shows_no_figure_of_a_tiny_group(frame, tmp_path):
+    site = np.where(np.arange(300) < 2, "the pair", frame.site)
+    result = fullrobin.judge("y", ["good", "poor"], site, data=frame, out=tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert result.by_group[-1].group == "the pair" and "the pair" not in page and "Not shown alone: 1" in page
 
 
 def test_a_copy_of_the_target_is_a_leak(frame):

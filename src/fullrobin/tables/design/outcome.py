@@ -9,14 +9,19 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.common.guess import Guess
 from fullrobin.common.limits import LEAST_WEIGHT, MAX_CLASSES, MAX_WEIGHT
-from fullrobin.tables.design.inputs import category_numbers
+from fullrobin.tables.design.inputs import Input, category_numbers, encode
 from fullrobin.tables.names import fold, listing, shown, split_list
 from fullrobin.tables.options import Roles
-from fullrobin.tables.parse.categories import Categories, label_key
+from fullrobin.tables.parse.categories import FLAGS, Categories, label_key
 from fullrobin.tables.parse.table import Table
 
 _AS_QUANTITY = "If it is a quantity, write it as plain numbers and use --task regression."
 _NO_AND_YES = {("no", "yes"), ("n", "y"), ("false", "true"), ("neg", "pos"), ("negative", "positive")}
+_OF_A_CLASS = re.compile(
+    r"(?i)p\((.*)\)|(?:p|prob[a-z]*|\.pred|class)[ _.](.*)|pred[ _.](\D.*)"
+    r"|(?:p|prob)(\d+)|(.*)[ _.]prob[a-z]*|(.*)"
+)
+"""As in `p(ill)`, `prob_ill`, tidymodels' `.pred_ill`, H2O's `p1`, `ill_prob` or plain `ill`."""
 _NUMBER = re.compile(r"-?[\d.]+")
 
 
@@ -28,6 +33,8 @@ class Target:
     classes: tuple[str, ...] = ()
     event: tuple[str, ...] = ()
     """The labels that --event names. They are the second class, and all others the first."""
+    labels: tuple[str, ...] = ()
+    """All that the column holds, before any are merged."""
 
     def seen_in(self, used: Ints, rows: int) -> "Target":
         """With only the classes that are used. Raises InputError unless so many rows can teach those."""
@@ -42,17 +49,28 @@ class Target:
         """What a column predicts, NaN where blank, and whether that is a score for the second class."""
         if not self.classes:
             return table.numbers(column), False
-        labels = table.categories(self.name).names
+        labels = self.labels
         if not table.has_countless_labels(column) and not (category_numbers(table, column, labels) < 0).any():
             numbers = class_numbers(table, column, self.classes, self.event)
             if not (numbers < 0).any():
                 return numbers, False
-        if table.kind(column) != "number" or len(self.classes) != 2:
+        are_flags = table.kind(column) == "text" and set(map(fold, table.categories(column).names)) <= set(
+            FLAGS
+        )
+        if not (are_flags or table.kind(column) == "number") or len(self.classes) != 2:
             raise InputError(
                 f"Column {shown(column)} must hold classes of {shown(self.name)}: {listing(self.classes)}. "
                 "Or, with two classes or --event, it may hold a probability."
             )
-        scores, own = table.numbers(column), self.class_named_in(column)
+        scores = encode(table, [Input(column, "flag" if are_flags else "number")], [np.arange(len(table))])[
+            :, 0
+        ]
+        own = self.class_named_in(column)
+        if own is not None and len(self.labels) > 2 and (own == 0 or len(self.event) > 1):
+            raise InputError(
+                f"Column {shown(column)} is the risk of one class, which is not the event's. "
+                "Give a column for every class, in one --prediction."
+            )
         are_ordered = (
             all(map(_NUMBER.fullmatch, self.classes)) or tuple(map(fold, self.classes)) in _NO_AND_YES
         )
@@ -61,16 +79,27 @@ class Target:
                 f"Column {shown(column)} may be the risk of {' or of '.join(map(shown, self.classes))}. "
                 "Say which with --event."
             )
-        return 1 - scores if own == 0 else scores, True
+        return 1 - scores if own == 0 else scores, not are_flags
+
+    def class_of(self, label: str) -> int:
+        key = label_key(label)
+        return (
+            int(key in map(label_key, self.event))
+            if self.event
+            else [*map(label_key, self.classes)].index(key)
+        )
 
     def class_named_in(self, column: str) -> int | None:
-        """As in `p(ill)`, `prob_ill`, tidymodels' `.pred_ill` or plain `ill`."""
-        found = re.fullmatch(r"(?i)(?:.*: )?p\((.*)\)|(?:p|prob[a-z]*|\.pred)[ _.](.*)|(.*)", column)
-        key, keys = (
-            label_key(found[found.lastindex or 0]) if found else "",
-            list(map(label_key, self.classes)),
-        )
-        return keys.index(key) if key in keys else None
+        """Of a column that stands alone. A bare number there is a mere name, as pandas gives one."""
+        label = label_in(column)
+        is_named = label_key(label) in map(label_key, self.labels) and not _NUMBER.fullmatch(column)
+        return self.class_of(label) if is_named else None
+
+
+def label_in(column: str) -> str:
+    """The class whose probability a column of that name would hold."""
+    found = _OF_A_CLASS.fullmatch(re.sub(r"^[^(]*?: ", "", column).rstrip("*"))
+    return found[found.lastindex or 0] if found else column
 
 
 def read_target(table: Table, name: str, roles: Roles) -> Target:
@@ -94,13 +123,13 @@ def read_target(table: Table, name: str, roles: Roles) -> Target:
         )
     found = table.categories(name)
     if not roles.event:
-        return Target(name, _as_floats(found.codes), tuple(found.names))
+        return Target(name, _as_floats(found.codes), tuple(found.names), (), tuple(found.names))
     event = _event(name, found.names, roles)
     rest = [label for label in found.names if label not in event]
     if not rest:
         raise InputError(f"--event names every class of {shown(name)}, which leaves none to tell it from.")
     classes = rest[0] if len(rest) == 1 else f"not {' or '.join(event)}", " or ".join(event)
-    return Target(name, class_numbers(table, name, classes, event), classes, event)
+    return Target(name, class_numbers(table, name, classes, event), classes, event, tuple(found.names))
 
 
 def class_numbers(table: Table, column: str, classes: tuple[str, ...], event: tuple[str, ...]) -> Floats:

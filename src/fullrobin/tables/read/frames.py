@@ -83,6 +83,7 @@ def read_arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tupl
     frame = _frame(X)
     options = {name: value for name, value in options.items() if value is not None}
     given = {"target": y, "group": groups} | {role: options.get(role) for role in _COLUMNS}
+    check_indexes(X if isinstance(y, str) else y, weights=given["weights"], baseline=given["baseline"])
     extra: dict[str, Any] = {}
     if isinstance(known := options.get("known"), dict) or hasattr(known, "__array__"):
         ahead = _frame({name: known} if (name := getattr(known, "name", None)) else known)
@@ -106,35 +107,61 @@ def read_arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tupl
     return _source("the data", frame, extra), Reading(**reading), Roles(**options)
 
 
+def check_indexes(y: Any, **columns: Any) -> None:
+    """Rows go by position. Whoever joined their folds' predictions by index would expect otherwise."""
+    index: Any = getattr(y, "index", None)
+    for role, given in columns.items() if hasattr(index, "is_unique") else ():
+        for column in given.values() if isinstance(given, dict) else [given]:
+            other: Any = getattr(column, "index", None)
+            if hasattr(other, "is_unique") and not other.equals(index) and set(other) == set(index):
+                raise InputError(
+                    f"The index of {role} has y's labels in another order. To match the rows by label, add "
+                    ".loc[y.index], or to match them by position, .to_numpy()."
+                )
+
+
 def read_predictions(data: Any, y: Any, predictions: Any) -> tuple[dict[str, Any], list[list[str]]]:
     """The columns of `data` with the predictions among them, and each model's names there."""
     frame = _frame(data)
     columns, models = dict(zip(frame.names, frame.columns, strict=True)), []
     if isinstance(predictions, str) or (data is not None and _is_by_name("group", predictions, frame)):
-        return columns, [[name] for name in ([predictions] if isinstance(predictions, str) else predictions)]
-    if hasattr(predictions, "columns"):
-        given = _frame(predictions)
-        return columns | dict(zip(given.names, given.columns, strict=True)), [given.names]
+        return columns, [[predictions] if isinstance(predictions, str) else list(predictions)]
     if not isinstance(predictions, dict):
-        predictions = {spelled(getattr(predictions, "name", None)) or "the model": predictions}
+        name = "" if _has_names(predictions) else spelled(getattr(predictions, "name", None)) or "the model"
+        predictions = {name: predictions}
     for model, values in predictions.items():
         name = tidy(str(model))
-        if np.ndim(values) == 2 and np.shape(values)[1] > 1:
-            classes = _labels(np.unique(np.asarray(columns.get(y, ()) if isinstance(y, str) else y)).tolist())
-            if len(classes) != np.shape(values)[1]:
-                raise InputError(
-                    f"{name!r} has {np.shape(values)[1]} columns, but y has {len(classes):,} values. "
-                    "Probabilities need a column for each class, in sorted order. "
-                    "Give several models as a dictionary."
-                )
+        if _has_names(values):
+            given = _frame(values)
             parts = {
-                f"{name}: p({label})": part for label, part in zip(classes, np.asarray(values).T, strict=True)
+                f"{name}: {part}".removeprefix(": "): cells
+                for part, cells in zip(given.names, given.columns, strict=True)
             }
+        elif np.ndim(values) == 2 and np.shape(values)[1] > 1:
+            parts = _by_class(name, np.asarray(values), columns.get(y, ()) if isinstance(y, str) else y)
         else:
             parts = {name: values}
-        columns |= parts
-        models.append(list(parts))
+        models.append([_unused(part, [*columns]) for part in parts])
+        columns |= dict(zip(models[-1], parts.values(), strict=True))
     return columns, models
+
+
+def _has_names(frame: Any) -> bool:
+    """pandas numbers the columns that were given none."""
+    return hasattr(frame, "columns") and list(frame.columns) != list(range(len(frame.columns)))
+
+
+def _by_class(name: str, probabilities: Any, y: Any) -> dict[str, Any]:
+    import pandas
+
+    classes = _labels(sorted(pandas.Series(np.ravel(np.asarray(y, object))).dropna().unique()))
+    if probabilities.shape != (len(y), len(classes)):
+        raise InputError(
+            f"{name!r} has the shape {probabilities.shape}, but y has {len(y):,} rows and {len(classes):,} "
+            "values. Probabilities need a column for each class, in sorted order, or a frame with the "
+            "classes' names. Give several models as a dictionary."
+        )
+    return {f"{name}: p({label})": part for label, part in zip(classes, probabilities.T, strict=True)}
 
 
 def _is_by_name(role: str, column: Any, frame: _Frame) -> bool:
@@ -145,6 +172,10 @@ def _is_by_name(role: str, column: Any, frame: _Frame) -> bool:
 
 def _unused_name(role: str, column: Any, taken: list[str]) -> str:
     name = tidy(spelled(getattr(column, "name", None))) or {"target": "y", "group": "groups"}.get(role, role)
+    return _unused(name, taken)
+
+
+def _unused(name: str, taken: list[str]) -> str:
     while name in taken:
         name += "*"
     return name

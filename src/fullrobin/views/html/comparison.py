@@ -8,7 +8,7 @@ from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.views import forests
 from fullrobin.views.html.page import render
 from fullrobin.views.html.verdict import gain_forests, risk_charts, verdict_context
-from fullrobin.views.sharing import shared_comparison
+from fullrobin.views.sharing import may_show, shared_comparison
 from fullrobin.views.text import comparison as text
 from fullrobin.views.text.paragraph import comparison_paragraph
 from fullrobin.views.text.ranking import chosen_words, standing
@@ -47,16 +47,17 @@ def ranking_context(summary: Ranking) -> dict[str, Any]:
 
 def ranking_data(summary: Ranking, verdict: Verdict | None) -> dict[str, Any]:
     """What assets/comparison.js finds in DATA."""
-    is_drawn = len(summary.tested_groups) <= MOST_GROUPS_DRAWN
+    drawn = [place for place, each in enumerate(summary.by_group) if may_show(each)][:MOST_GROUPS_DRAWN]
+    chosen = summary.selection.chosen if summary.selection else []
     return {
         "metric": Scale(summary).error_name,
-        "chosen": summary.selection.chosen if summary.selection and is_drawn else [],
-        "groups": [shortened(group, 30) for group in summary.tested_groups if is_drawn],
+        "chosen": [chosen[place] for place in drawn] if len(chosen) == len(summary.tested_groups) else [],
+        "groups": [shortened(summary.tested_groups[place], 30) for place in drawn],
         "models": [
             {
                 "name": model.name,
                 "label": shortened(model.name),
-                "errors": model.errors_by_group if is_drawn else [],
+                "errors": [model.errors_by_group[at] for at in drawn],
             }
             for model in summary.ranked
             if model.error is not None

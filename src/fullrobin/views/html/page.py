@@ -13,7 +13,7 @@ from fullrobin.common import VERSION
 from fullrobin.common.cache_folder import cache_folder
 from fullrobin.common.text import printable
 from fullrobin.views import wording
-from fullrobin.views.sharing import shared_command, without_folders
+from fullrobin.views.sharing import may_show, shared_command, without_folders
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -60,6 +60,7 @@ def _environment() -> "Environment":
     environment.filters |= {name: getattr(wording, name) for name in WORDING}
     environment.filters |= {"asset": _asset, "digest": _digest, "json": _json}
     environment.filters |= {"shared_command": shared_command, "without_folders": without_folders}
+    environment.tests["showable"] = may_show
     return environment
 
 

@@ -47,6 +47,12 @@ def findings(summary: JudgementSummary) -> list[Remark]:
         "fullrobin cannot see how these predictions were made. The verdict holds only if each came from a "
     )
     trust += f"model that was neither trained nor tuned on {held_out_words(summary)}."
+    if summary.scope == "later periods" and summary.horizon is None and not summary.baseline_column:
+        trust += " No earlier value was tried as a guess: if these are forecasts of a series, give --time."
+    elif summary.horizon and "no prediction" not in summary.dropped_rows:
+        trust += (
+            " If the series has seasons, add its earlier rows with blank predictions, so that they are tried."
+        )
     how = "Each group got the model that did best on the others" if len(summary.tested_groups) > 1 else ""
     remarks = [
         *warnings(summary, summary.verdict),

@@ -22,6 +22,7 @@ _REMEDIES = {
     "blank": "leave out such inputs with --drop",
     "subjects": "make those subjects the groups with --group",
     "rows": "remove the repeated rows",
+    "repeats": "keep one prediction for each row, or give the column that numbers the rows as --group",
     "interpolated": "keep only the values that were measured",
 }
 

@@ -52,8 +52,15 @@ def verdict_sentence(verdict: Verdict | None, subject: Subject) -> tuple[str, st
             f"No verdict yet on predicting {task(about)}:",
             "it needs trainings that are not done, or that failed.",
         )
-    opening = claim(verdict, subject.model, f"{task(about)} ", guessing(verdict.baseline))
-    errors = figures(about, verdict)
+    rival, errors = guessing(verdict.baseline), figures(about, verdict)
+    if (
+        about.baseline_column
+        and verdict.answer == "unclear"
+        and verdict.rivals[:1]
+        and verdict.rivals[0].answer == "better"
+    ):
+        rival = f"both {rival} and the simple guesses"
+    opening = claim(verdict, subject.model, f"{task(about)} ", rival)
     return f"{verdict.answer.capitalize()}: {opening},", (
         f"on {subject.test}{f': its {errors}' if errors else ''}; {_limit(about, verdict)}."
     )
