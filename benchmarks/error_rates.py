@@ -17,6 +17,7 @@ import fullrobin
 
 from support.leaky import HONEST, LEAKY, leaks_of
 from support.populations import committee_verdict
+from support.scores import pinball, precision
 from support.worlds import (
     Table,
     drugs,
@@ -183,8 +184,13 @@ def judge(tables, learner):
     return max(false) <= MOST_FALSE
 
 
-def pinball(y, prediction):
-    return np.mean(np.maximum(0.9 * (y - prediction), 0.1 * (prediction - y)))
+def rare_events(seed, signal, groups, rows, odds):
+    """Some group has two classes."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(groups * rows, 1))
+    y = random.logistic(size=len(x)) < np.log(odds) + 1.5 * signal * x[:, 0]
+    y[:2] = [True, False]
+    return Table(x, 1 * y, np.repeat([f"site {number}" for number in range(groups)], rows))
 
 
 def metrics(tables, learner):
@@ -198,6 +204,9 @@ def metrics(tables, learner):
         "auc, 4 groups": ("auc", lambda seed, signal: grouped("classes", seed, 1.5 * signal, 4)),
         "auc, 10 groups": ("auc", lambda seed, signal: grouped("classes", seed, 1.5 * signal)),
         "auc, 14 groups of 5": ("auc", lambda seed, signal: grouped("classes", seed, 1.5 * signal, 14, 5)),
+        "auc, rare, one input": ("auc", partial(rare_events, groups=6, rows=60, odds=0.02)),
+        "auc, one input": ("auc", partial(rare_events, groups=6, rows=60, odds=1)),
+        "average precision": (precision, partial(rare_events, groups=20, rows=30, odds=0.5)),
         "poisson": ("poisson", lambda seed, signal: grouped("counts", seed, 1.5 * signal)),
         "mase": ("mase", lambda seed, signal: series("reverting" if signal else "drift", seed)),
         "own, plain": (pinball, lambda seed, signal: grouped("plain", seed, 3 * signal, 6)),

@@ -180,6 +180,8 @@ class Labels:
     weights: str | None = None
     baseline: str | None = None
     """The columns that hold these."""
+    mean_weight: float | None = None
+    """As given, if the weights are trained with."""
     known: tuple[str, ...] = ()
     """A forecast's columns that are read at the target's own time."""
     series: tuple[str, ...] = ()

@@ -12,6 +12,8 @@ MAX_CATEGORIES = 200
 MAX_CLASSES = 100
 LEAST_WEIGHT, MAX_WEIGHT = 1e-12, 1e12
 """Of a row. The networks add them up in single precision."""
+LEAST_MEAN_WEIGHT = 0.1
+"""Smaller ones are shares, not numbers of rows. A learner would take them for next to no data."""
 MAX_LATTICE_GROUPS = 24
 """For the searches that keep a verdict for every subset."""
 MAX_SAMPLED_GROUPS = 256

@@ -90,6 +90,8 @@ class Evaluator:
     def __init__(self, workload: Workload) -> None:
         self._workload, self._metric = workload, workload.measure
         load_kernel(workload.learner, lambda _: None)
+        if workload.scorer:
+            workload.scorer.load()
         self._fitter: Fitter = workload.learner.traits.fitter_class()(workload)
         guess = workload.baseline
         self._baseline = None if guess is None else Baseline(workload.dataset, self._metric, guess)

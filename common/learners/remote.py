@@ -88,6 +88,8 @@ def _trainer_for(parcel: Parcel) -> Trains:
         )
     try:
         check_learner(parcel.workload.learner)
+        if parcel.workload.scorer:
+            parcel.workload.scorer.load()
     except InputError as error:
         raise InputError(f"In {process_name()}: {error}") from error
     # Only a child can be killed, and only a child is sure to run what is in the files now.

@@ -70,6 +70,10 @@ class OwnMetric:
             own=self,
         )
 
+    def load(self) -> Callable[..., Any]:
+        """Raises InputError if it cannot be had here."""
+        return self._function
+
     def __getstate__(self) -> dict[str, Any]:
         """What was imported here must be imported afresh there."""
         return {name: value for name, value in vars(self).items() if name in self.__dataclass_fields__}

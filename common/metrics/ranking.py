@@ -18,6 +18,8 @@ class Ranking:
 def ranking(scores: Floats, is_one: Bools, group: Ints, weights: Floats) -> Ranking:
     """Groups are numbered from 0 without gaps. Equal scores count half."""
     order = np.lexsort((scores, group))
+    # One running sum serves all groups, so a light one would lose its digits after a heavy one.
+    weights = weights / (np.bincount(group, weights) / np.bincount(group))[group]
     ordered, its_group = scores[order], group[order]
     begins = np.append(True, (ordered[1:] != ordered[:-1]) | (its_group[1:] != its_group[:-1]))
     tie, tie_group = np.empty(len(order), np.int64), its_group[begins]

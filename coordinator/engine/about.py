@@ -31,6 +31,7 @@ class About:
     leaks: list[Leak] = field(default_factory=list)
     vouched: list[str] = field(default_factory=list)
     weights: str | None = None
+    mean_weight: float | None = None
     baseline_column: str | None = None
     known: list[str] = field(default_factory=list)
     score: Score | None = None
@@ -61,6 +62,7 @@ class About:
             leaks=labels.all_leaks,
             vouched=list(labels.vouched),
             weights=labels.weights,
+            mean_weight=labels.mean_weight,
             baseline_column=labels.baseline,
             known=list(labels.known),
             score=score,

@@ -10,10 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats
+from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.common.metrics.ranking import ranking
+from fullrobin.common.metrics.truth import Truth
 from fullrobin.coordinator.evaluation.calibration import Recalibration, log_odds
+from fullrobin.coordinator.evaluation.gain import LEAST_EVENTS
 from fullrobin.coordinator.evaluation.intervals import Interval, t_quantile, within
 from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.evaluation.units import LEAST_UNITS, effective_rows
@@ -50,9 +52,9 @@ def across_groups(model: Predictions) -> dict[str, Pooled]:
             "auc": _pooled_auc(auc, *(effective_rows(weights * side, group) for side in (events, ~events)))
         }
         if (odds := log_odds(probabilities)) is not None:
-            for name, with_slope in {"calibration_slope": True, "calibration_intercept": False}.items():
-                fit = Recalibration(rows, odds, group, with_slope)
-                found[name] = random_effects(fit.estimates, fit.variances)
+            slopes = Recalibration(rows, odds, group, with_slope=True)
+            found["calibration_slope"] = random_effects(slopes.estimates, slopes.variances)
+            found["calibration_intercept"] = random_effects(*_intercepts(rows, odds, group))
     return {name: pooled for name, pooled in found.items() if pooled}
 
 
@@ -112,6 +114,23 @@ def random_effects(
         new_group_interval=(shown(mean - range_), shown(mean + range_)),
         groups=len(values),
     )
+
+
+def _intercepts(rows: Truth, odds: Floats, group: Ints) -> tuple[Floats, Floats]:
+    """With their variances. Each group's own, unless some group has too few events or others.
+
+    A group with no event has no intercept, and leaving it out would make the risks look too low. Then each
+    is one step from the intercept of all rows, as in Peto's method (Yusuf and others, 1985).
+    """
+    if np.bincount(2 * group + rows.y.astype(np.int64), minlength=2 * group.max() + 2).min() >= LEAST_EVENTS:
+        own = Recalibration(rows, odds, group, with_slope=False)
+        return own.estimates, own.variances
+    common, weights = Recalibration(rows, odds, 0 * group, with_slope=False).estimates[0], rows.row_weights
+    risks = 1 / (1 + np.exp(-odds - common))
+    firmness = weights * risks * (1 - risks)
+    firm = np.bincount(group, firmness)
+    steps = np.bincount(group, weights * (rows.y - risks)) / firm
+    return common + steps, np.bincount(group, weights * firmness) / firm**2
 
 
 def _pooled_auc(auc: Floats, ones: Floats, rest: Floats) -> Pooled | None:

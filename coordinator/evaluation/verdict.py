@@ -23,7 +23,7 @@ from fullrobin.coordinator.evaluation.calibration import (
 )
 from fullrobin.coordinator.evaluation.gain import FAILED, LEAST_ROWS, Answer, Gain, gain_over
 from fullrobin.coordinator.evaluation.heterogeneity import Pooled, across_groups, new_group_interval
-from fullrobin.coordinator.evaluation.intervals import TIE, Interval, within
+from fullrobin.coordinator.evaluation.intervals import RISK, TIE, Interval, within
 from fullrobin.coordinator.evaluation.measures import Measures, measure
 from fullrobin.coordinator.evaluation.predictions import Predictions, units_for
 from fullrobin.coordinator.evaluation.units import Units
@@ -32,6 +32,9 @@ from fullrobin.coordinator.evaluation.within_groups import WithinGroups, within_
 DRIFT = "the series' drift explains the gain"
 CONSTANT = "it is not shown to beat a constant"
 SPURIOUS = "it follows the series' slow drift but not its steps, as an unrelated series might"
+FEW_PAIRS = "so few rows could be ranked as well by chance"
+SHUFFLED = "it is not shown to beat its own predictions, shuffled"
+LEANING = "each row was predicted by other models, which lean away from it and so rank it badly"
 FEW_FOLDS = 20
 PLAINLY = 0.1
 """An R² that a model has no need to prove: its gain then owes little to the training mean's lean."""
@@ -228,14 +231,33 @@ def _objection(
         return "the tested classes were never trained on"
     if leaks and verdict.answer != "worse":
         return f"there is a leak: {leaks[0]}"
+    if verdict.answer == "worse" and metric.is_of_groups and model.rows.is_ungrouped and model.rows.folds:
+        return LEANING
     if verdict.answer != "better":
         return None
     for rival in verdict.rivals:
         if rival.answer != "better":
             return DRIFT if rival.name == DRIFT_GUESS else f"it is not shown to beat {rival.name}"
+    if metric.constant == "chance" and not _ranks_beyond_chance(model):
+        return FEW_PAIRS
+    if metric.own and gain_over(model, _shuffled(model), metric, units, as_fitted=True).answer != "better":
+        return SHUFFLED
     if not _owes_it_to_inputs(model, metric, units):
         return CONSTANT
     return SPURIOUS if model.is_spurious else None
+
+
+def _ranks_beyond_chance(model: Predictions) -> bool:
+    """A group with one event shows none of that event's variance, which shuffling does."""
+    rows = replace(model.rows, group=model.rows.scored_with, horizon=None)
+    found = within_groups(replace(model, rows=rows))
+    return found.p_value is not None and found.p_value < RISK
+
+
+def _shuffled(model: Predictions) -> Predictions:
+    """Under some metrics, such as average precision, a random guess beats every constant."""
+    order = np.random.RandomState(0).permutation(len(model.rows))
+    return Predictions(model.rows, model.values[order], None if model.chosen is None else model.chosen[order])
 
 
 def _owes_it_to_inputs(model: Predictions, metric: Metric, units: Units) -> bool:

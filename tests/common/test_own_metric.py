@@ -1,6 +1,7 @@
 """A user's function as the metric."""
 
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -63,6 +64,17 @@ def test_the_baseline_is_the_quantile_that_suits_it():
         table.y, np.full(600, np.quantile(table.y, 0.9)), table.groups, metric=scores.pinball
     )
     assert lucky.verdict.answer != "better"
+
+
+def test_noise_is_not_better_where_a_random_guess_beats_every_constant():
+    random = np.random.default_rng(1)
+    y, noise = 1 * (random.random(900) < 0.3), random.random(900)
+    verdict = fullrobin.judge(
+        y, noise, [f"site {row // 30}" for row in range(900)], metric=scores.precision
+    ).verdict
+    assert (
+        verdict.gain_interval[0] > 0 and verdict.answer == "unclear" and verdict.reason.endswith("shuffled")
+    )
 
 
 def test_a_score_is_shown_as_itself_and_gets_the_users_classes():
@@ -134,7 +146,8 @@ def test_a_worker_runs_one_only_if_it_is_allowed_and_the_same(lab, tmp_path):
     refused = command("run", *job, *lab.options(), "--out", tmp_path / "refused", **paths["this"])
     assert f"{wary.address}: it does not allow the metric mine:miss" in refused.stderr
     assert f"{stale.address}: its learner or metric is not the same: mine.py differs" in refused.stderr
-    (fresh,) = lab.start(allow=["mine"], **paths["this"])
+    shutil.copy(tmp_path / "this/mine.py", tmp_path)  # A worker looks in its own folder too.
+    (fresh,) = lab.start(allow=["mine"])
     command(
         "run", *job, "--workers", fresh.address, "--key", lab.key, "--out", tmp_path / "out", **paths["this"]
     )

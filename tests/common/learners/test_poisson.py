@@ -69,6 +69,13 @@ def test_a_committee_predicts_from_its_stored_weights_with_the_link(learner):
     assert model.predict_interval(x).min() == 0
 
 
+@pytest.mark.parametrize("learner", ["mlp", "linear"])
+def test_small_rates_are_learnt_as_their_counts_are(learner):
+    x, y, site = counts(0, 300)
+    whole, small = (on_test_rows(x, unit * y, site, x[:20], learner) / unit for unit in (1, 1e-5))
+    assert small == pytest.approx(whole, rel=0.08)
+
+
 def test_what_can_be_negative_is_refused():
     x, y, site = counts(0, 200, level=0.3)
     with pytest.raises(InputError, match="backprop can predict a negative count"):

@@ -50,7 +50,7 @@ def test_a_whole_weight_gives_the_fit_of_a_repeated_row(learner, metric, closene
 
 
 @pytest.mark.parametrize("rows", [2, 20], ids=["from rows", "from summaries"])
-@pytest.mark.parametrize("scale", [0.01, 7.5])
+@pytest.mark.parametrize("scale", [0.3, 7.5])
 def test_any_weights_give_scikit_learns_linear_fit(rows, scale):
     for metric, model in {"rmse": Ridge(), "brier": LogisticRegression(tol=1e-10)}.items():
         frame = table(metric, rows).fillna(0)
@@ -99,6 +99,26 @@ def test_a_weight_is_no_more_evidence():
     assert heavy.by_group[0].gain_interval == pytest.approx(plain.by_group[0].gain_interval)
     for name, pooled in plain.verdict.across_groups.items():
         assert heavy.verdict.across_groups[name]["interval"] == pytest.approx(pooled["interval"])
+
+
+def test_shares_are_divided_by_their_mean_and_large_weights_are_pointed_out():
+    frame = table("rmse")
+    plain, shares, large = (
+        fullrobin.round_robin(frame, "y", "site", drop="w", learner="linear", weights=weights)
+        for weights in (None, np.full(80, 1 / 80), np.full(80, 5000))
+    )
+    assert shares.verdict.error == pytest.approx(plain.verdict.error)
+    assert "divided by their mean of 0.0125" in str(shares) and "their mean is 5,000" in str(large)
+
+
+def test_the_input_that_is_copied_is_chosen_by_the_rows_that_count():
+    frame = table("rmse").fillna(0)
+    is_light = np.arange(80) % 4 == 0
+    frame["a"], frame["w"] = (
+        np.where(is_light, 50 * frame.a, frame.y + frame.a / 50),
+        np.where(is_light, 1e-7, 1),
+    )
+    assert fullrobin.round_robin(frame, "y", "site", weights="w").verdict.baseline == "a copy of a"
 
 
 def test_a_weight_of_zero_leaves_its_row_out():

@@ -106,6 +106,19 @@ def test_a_committee_without_groups_ranks_all_its_rows_together(sites):
     assert (verdict["baseline_score"], verdict["answer"], model.estimates_["b632"]) == (0.5, "better", None)
 
 
+def test_chance_rankings_of_a_few_events_or_of_single_rows_decide_nothing():
+    random = np.random.default_rng(1038)
+    x, y = random.normal(size=(360, 1)), 1 * (random.random(360) < 0.02)
+    verdict = fullrobin.round_robin(
+        x, y, np.repeat(list("ABCDEF"), 60), learner="linear", metric="auc"
+    ).verdict
+    assert verdict.gain_interval[0] > 0 and verdict.answer == "unclear"
+    random = np.random.default_rng(1)
+    y, x = 1 * (random.random(100) < 0.3), random.normal(size=(100, 1))
+    verdict = CommitteeClassifier(loss="auc", learner="linear").fit(x, y).verdict_
+    assert verdict["gain_interval"][1] < 0 and verdict["answer"] == "unclear"
+
+
 def test_a_known_input_is_read_at_the_targets_own_time(shops):
     shop = shops[shops.shop == "s0"]
     lagged, known = (

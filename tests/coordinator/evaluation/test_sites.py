@@ -83,8 +83,18 @@ def test_a_site_that_is_parted_exactly_or_has_one_class_has_no_slope(sites):
     assert {name: each["groups"] for name, each in result.verdict.across_groups.items()} == {
         "auc": 5,
         "calibration_slope": 4,
-        "calibration_intercept": 5,
+        "calibration_intercept": 6,
     }
+    assert "in the 4 groups that have one" in str(result)
+
+
+def test_sites_with_no_event_do_not_make_right_risks_look_too_low():
+    random, found = np.random.default_rng(0), []
+    for _ in range(12):
+        risks = special.expit(random.normal(-4.2, 1, 2000))
+        verdict = fullrobin.judge(1 * (random.random(2000) < risks), risks, np.arange(2000) % 40).verdict
+        found.append(verdict.across_groups["calibration_intercept"]["estimate"])
+    assert abs(np.mean(found)) < 0.12
 
 
 def test_net_benefit_is_the_true_positives_less_the_weighted_false_ones(sites):

@@ -68,7 +68,7 @@ def plan_lessons(call: BackpropCall, task: int, lane: int) -> None:
     rows, length = call.lesson_rows + lane, 0
     for place in range(blocks * LANES):
         row, times = call.listed[place], int(numbers(call.draws)[place])
-        if call.weighted and numbers(call.draws)[place]:
+        if call.weighted_rows and numbers(call.draws)[place]:
             times = call.counts[task * call.pieces + call.piece[row]] * math.ceil(call.row_weights[row])
         for _ in range(times):
             other = scramble(call.seed, length) % (length + 1)
@@ -89,7 +89,7 @@ def pack_lessons(call: BackpropCall, first: int, steps: int) -> None:
             lesson[i] = standardise(values, call.lane_scalings[2 * i], call.lane_scalings[2 * i + 1])
         lesson[inputs + 1] = lesson[inputs]
         lesson[inputs] = vector(1.0)
-        lesson[inputs + 2] = vector(gather(call.row_rates, rows)) if call.weighted else vector(call.rate)
+        lesson[inputs + 2] = vector(gather(call.row_rates, rows)) if call.weighted_rows else vector(call.rate)
 
 
 # The delta rule. A vector holds one weight of each network.

@@ -41,7 +41,7 @@ def list_runs(call: LinearCall, task: int) -> None:
                 times = wide(counts[piece])
                 store(
                     draws + (length + row),
-                    times * load(call.row_weights + (start + row)) if call.has_weights else times,
+                    times * load(call.row_weights + (start + row)) if call.weighted_rows else times,
                 )
             length += end - start
     store(draws + length, wide(0.0))

@@ -59,7 +59,7 @@ class LinearFitter(KernelFitter[LinearCall]):
             [*data.x.T, data.taught, *known], data.latest if data.changes else None, order
         ) | {
             "y": _sorted([data.y], order),
-            "has_weights": data.weights is not None,
+            "weighted_rows": data.weights is not None,
             "row_weights": _sorted([data.truth.row_weights], order),
             "pieces": pieces,
             "piece_starts": starts[::strata].copy(),

@@ -78,7 +78,7 @@ def score_rows(call: LinearCall, task: int) -> None:
                 call.predicted[k] = call.signals[k * CHUNK + block]
             losses = row_losses(call.loss, call.predicted, call.classes, load(call.y + row))
             store(
-                call.row_losses + row, losses * load(call.row_weights + row) if call.has_weights else losses
+                call.row_losses + row, losses * load(call.row_weights + row) if call.weighted_rows else losses
             )
     for piece in range(call.pieces):
         times, cell = call.counts[task * call.pieces + piece], task * call.groups + call.piece_group[piece]

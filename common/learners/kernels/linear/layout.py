@@ -49,7 +49,7 @@ class LinearCall(Call):
     y: Float64s
     changes: int
     latest: Float64s
-    has_weights: int
+    weighted_rows: int
     row_weights: Float64s
     log_link: int
     """Whether a model gives the logarithm of its prediction."""

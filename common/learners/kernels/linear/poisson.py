@@ -96,6 +96,10 @@ def fit_poisson(call: LinearCall, task: int) -> None:
         y = call.labels[block]
         y = call.labels[block] = if_equal(y, y, y, 0.0)
         counts = fma(y, call.draws[block], counts)
+    largest = LEAST_MEAN
+    for row in range(call.blocks * LANES):
+        largest = max(largest, numbers(call.labels)[row])
+    call.penalty *= min(largest, 1.0)  # Or it would swamp the deviance of rates that are all small.
     clear(call.weights, call.span)
     mean = total(counts) / call.drawn[task]
     numbers(call.weights)[call.inputs] = total(log(wide(mean if mean > LEAST_MEAN else LEAST_MEAN))) / LANES
@@ -104,6 +108,4 @@ def fit_poisson(call: LinearCall, task: int) -> None:
     weights = call.models + (task * call.model_width + call.inputs)
     for i in range(call.inputs + 1):
         weights[i] = numbers(call.weights)[i]
-    weights[call.inputs + 1] = LEAST_MEAN
-    for row in range(call.blocks * LANES):
-        weights[call.inputs + 1] = max(weights[call.inputs + 1], numbers(call.labels)[row])
+    weights[call.inputs + 1] = largest

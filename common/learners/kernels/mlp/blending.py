@@ -85,8 +85,8 @@ def tally(call: MlpCall, network: Float32s, blocks: int, bent: bool) -> tuple[fl
         for k in range(call.outputs):
             sums[2 * k] += total(call.signals[k] * times)
             sums[2 * k + 1] += total(call.firmness[k] * times)
-        distinct += 0 if call.weighted else end - start
-        for place in range(start, end if call.weighted else start):
+        distinct += 0 if call.weighted_rows else end - start
+        for place in range(start, end if call.weighted_rows else start):
             distinct += call.row_weights[listed[place]]
         start = end
         if end == length or group[listed[end]] != own:

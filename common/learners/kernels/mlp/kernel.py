@@ -11,10 +11,10 @@ from fullrobin.common.learners.kernels.network.kernel import (
     count_draws,
     inverse,
     list_rows,
-    mean_count,
     measure_columns,
     pack_inputs,
     predict_all,
+    relative_mean,
     scaling_of,
     score,
     standardise,
@@ -84,7 +84,7 @@ def aim_at_residuals(call: MlpCall, blocks: int, count: float, variance: float) 
         weigh_layer(linear, 1, call.blocks + block * call.input_span, call.inputs, call.signals)
         residual = call.targets[block] - call.signals[0]
         if call.log_link:  # As in a step of Fisher's scoring: shares of the mean, weighted by it.
-            mean = mean_count(call.signals[0])
+            mean = relative_mean(call.signals[0])
             residual, call.draws[block] = call.targets[block] / mean - 1.0, call.draws[block] * mean
         call.targets[block], squares = residual, squares + residual * residual * call.draws[block]
     unit = min(RESIDUAL_SPREADS * math.sqrt(total(squares) / count), math.sqrt(variance))

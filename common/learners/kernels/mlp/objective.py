@@ -9,7 +9,7 @@ from numba import float32
 from fullrobin.common.learners.kernels.mlp.fitter import MlpCall
 from fullrobin.common.learners.kernels.network.kernel import (
     SQUASH_SLOPE,
-    mean_count,
+    relative_mean,
     softmax,
     squash,
 )
@@ -160,7 +160,7 @@ def miss_counts(call: MlpCall, first: int, blocks: int) -> Vector:
     deviances = wide(0.0)
     for block in range(blocks):
         mean, y, draws = (
-            mean_count(call.signals[block]),
+            relative_mean(call.signals[block]),
             call.targets[first + block],
             call.draws[first + block],
         )

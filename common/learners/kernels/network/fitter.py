@@ -108,7 +108,7 @@ class NetworkFitter(KernelFitter[SomeCall]):
             classes=dataset.classes,
             changes=dataset.changes,
             latest=None if dataset.latest is None else dataset.latest[self._order],
-            weighted=dataset.weights is not None,
+            weighted_rows=dataset.weights is not None,
             row_weights=None if dataset.weights is None else dataset.weights[self._order],
             loss=self._loss,
             strata=self._strata,

@@ -37,7 +37,7 @@ FARTHEST = 1e6
 CERTAIN = 100.0
 """An output bias that leaves no doubt."""
 SQUASH_SLOPE = 2.25
-WIDEST_LOG = 15.0
+WIDEST_RELATIVE_LOG = 15.0
 """Of a predicted count over the mean count."""
 
 
@@ -57,7 +57,7 @@ def list_rows(call: NetworkCall, task: int, which: int) -> int:
             times = counts[part[row]]
         listed[length], draws[length] = row, times
         length += times > 0
-    for place in range(length if call.weighted else 0):
+    for place in range(length if call.weighted_rows else 0):
         draws[place] *= call.row_weights[listed[place]]
     while length % LANES:
         listed[length], draws[length] = listed[0], 0
@@ -154,8 +154,8 @@ def squash(z: Vector) -> tuple[Vector, Vector]:
 
 
 @inlined
-def mean_count(logarithm: Vector) -> Vector:
-    return exp_plus(clamp(logarithm, WIDEST_LOG), 0.0)
+def relative_mean(logarithm: Vector) -> Vector:
+    return exp_plus(clamp(logarithm, WIDEST_RELATIVE_LOG), 0.0)
 
 
 @inlined
@@ -274,8 +274,8 @@ def predict_block(call: NetworkCall, task: int, block: int) -> None:
         if call.log_link:
             # The network learnt a share of the mean. Below 0 that must never reach -1.
             share = call.signals[0] - call.direct_signals[0]
-            factor = if_less(share, 0.0, mean_count(share), share + 1.0)
-            call.signals[0] = factor * mean_count(call.direct_signals[0])
+            factor = if_less(share, 0.0, relative_mean(share), share + 1.0)
+            call.signals[0] = factor * relative_mean(call.direct_signals[0])
         for k in range(call.outputs):
             predicted[k] += call.signals[k]
             whole += call.signals[k]

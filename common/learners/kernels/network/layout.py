@@ -98,7 +98,7 @@ class NetworkCall(Call):
     classes: int
     changes: int
     latest: Float64s
-    weighted: int
+    weighted_rows: int
     row_weights: Float64s
 
     # The network, as in `Layout`.

@@ -6,6 +6,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.guess import Guess
+from fullrobin.common.metrics.truth import Truth
 from fullrobin.tables.design.inputs import Input, encode, input_names
 from fullrobin.tables.design.time_columns import HOUR, MONTH, WEEK, YEAR
 from fullrobin.tables.design.timeline import Rows
@@ -81,10 +82,10 @@ def _seasons_back(rows: Rows, series: Ints, y: Floats, length: float, step: floa
     return np.where((before >= 0) & (series[found] == series[places]), found, latest), np.median(seasons) == 1
 
 
-def copied_inputs(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) -> Iterator[Guess]:
+def copied_inputs(table: Table, inputs: Sequence[Input], rows: Rows, truth: Truth) -> Iterator[Guess]:
     """The input that is nearest to the target, by squared and by absolute misses. A gap gets its mean."""
     numbers = [one for one in inputs if one.kind in ("number", "flag", "duration")]
-    reads, some = list(rows.reads()), spread(np.arange(len(y)), ROWS_SCREENED)
+    reads, some = list(rows.reads()), spread(np.arange(len(truth)), ROWS_SCREENED)
     plan = [(one, read) for one in numbers for read in ([rows.own] if one.known else reads)]
     # A forecast's first input is its last value, which is a guess already.
     is_forecast = int(bool(rows.timing.lags) and numbers[:1] == list(inputs[:1]))
@@ -92,15 +93,20 @@ def copied_inputs(table: Table, inputs: Sequence[Input], rows: Rows, y: Floats) 
         return
     with np.errstate(all="ignore"):
         x = encode(table, numbers, [read[some] for read in reads], rows.own[some])[:, is_forecast:]
-        means = np.nansum(x, axis=0) / np.count_nonzero(~np.isnan(x), axis=0)
+        y, weights = truth.y[some, None], truth.row_weights[some, None]
+
+        def mean(values: Floats) -> Floats:
+            return np.asarray(np.nansum(weights * values, axis=0) / (weights * ~np.isnan(values)).sum(axis=0))
+
+        means = mean(x)
         x = np.where(np.isnan(x), means, x)
-        slopes = ((x - means) * y[some, None]).mean(axis=0) / x.var(axis=0)
-        is_related = slopes * x.std(axis=0) > LEAST_CORRELATION * y[some].std()
+        variances = mean((x - means) ** 2)
+        slopes = mean((x - means) * y) / variances
+        is_related = slopes * variances**0.5 > LEAST_CORRELATION * mean((y - mean(y)) ** 2) ** 0.5
         most = np.where(is_related, PLAUSIBLE, NEAR) * (slopes < STEEPEST)
         best = []
         for power in (2, 1):
-            errors = np.linalg.norm(x - y[some, None], power, axis=0)
-            errors /= np.linalg.norm(y[some] - y[some].mean(), power)
+            errors = (mean(np.abs(x - y) ** power) / mean(np.abs(y - mean(y)) ** power)) ** (1 / power)
             if (is_plausible := errors < most).any():
                 best.append(int(np.where(is_plausible, errors, np.inf).argmin()))
     for column in dict.fromkeys(best):

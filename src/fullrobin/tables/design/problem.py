@@ -1,5 +1,6 @@
 """A typed table and the user's roles, put together as a Problem. Files and arrays both come through here."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.conventions import ColumnNeeds
 from fullrobin.common.learners.python.fitter import column_needs
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.limits import LEAST_MEAN_WEIGHT
 from fullrobin.tables.design.encoding import Encoding
 from fullrobin.tables.design.groups import partition
 from fullrobin.tables.design.guesses import category_means, copied_inputs, forecast_guesses, naive_steps
@@ -94,6 +96,11 @@ def build_problem(
         if raw
         else None
     )
+    weights = mean_weight = None
+    if columns.weights is not None:
+        weights = checked_weights(table, columns.weights, rows.own)
+        if (mean_weight := math.fsum(weights) / len(weights)) < LEAST_MEAN_WEIGHT:
+            weights = weights / mean_weight
     dataset = Dataset(
         x,
         y[rows.own],
@@ -103,7 +110,7 @@ def build_problem(
         latest,
         timing.changes,
         frame=frame,
-        weights=None if columns.weights is None else checked_weights(table, columns.weights, rows.own),
+        weights=weights,
         naive=naive_steps(rows, y, parts.split.owner < len(parts.split.groups))
         if roles.lags and not classes
         else None,
@@ -115,7 +122,7 @@ def build_problem(
     giveaways = tuple(leak.name for leak in leaks if leak.kind == "copy")
     honest = [one for one in inputs if one.column not in {leak.name for leak in leaks} - {columns.target}]
     guesses = list(forecast_guesses(rows, y)) if roles.lags else []
-    for copy in () if classes else copied_inputs(table, honest, lagged, dataset.y):
+    for copy in () if classes else copied_inputs(table, honest, lagged, dataset.truth):
         if not any(np.all(copy.values == other.values) for other in guesses):
             guesses.append(copy)
     if columns.baseline:
@@ -138,6 +145,7 @@ def build_problem(
         table=table.main.title if table.main.is_file else None,
         grouped_by=tuple(columns.groups) if table.main.is_file else (),
         weights=columns.weights,
+        mean_weight=mean_weight,
         baseline=columns.baseline,
         known=tuple(one.column for one in inputs if one.known),
         series=tuple(series.names) if series else (),

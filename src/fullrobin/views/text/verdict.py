@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
+from fullrobin.common.limits import LEAST_MEAN_WEIGHT
 from fullrobin.common.metrics import metric_named
 from fullrobin.coordinator.engine.about import About, Ranking
 from fullrobin.coordinator.evaluation.intervals import Interval
@@ -201,9 +202,12 @@ def new_group(about: AnySummary, verdict: Verdict) -> Remark | None:
 
 
 def across_groups(about: AnySummary, verdict: Verdict) -> Remark | None:
+    most = max((each.groups for each in verdict.across_groups.values()), default=0)
     figures = [
         f"{_in_a_sentence(MEASURES[name].title)} {number(each.estimate, 2)} ({between(each.interval)}; "
         f"tau {number(each.tau, 2)}, I2 {each.i2:.0%})"
+        + f" in the {each.groups:,} groups that have one"
+        * (each.groups < most)
         for name, each in verdict.across_groups.items()
     ]
     if about.leaks or not figures:
@@ -225,11 +229,21 @@ def evidence(
         _rivals(Scale(about), verdict),
         _fit(about, verdict),
         across_groups(about, verdict),
-        Remark("Weights", f"Each row counts as much as its {shortened(about.weights)}.")
-        if about.weights
-        else None,
+        _weights(about),
         vouched if about.vouched else None,
     ]
+
+
+def _weights(about: About) -> Remark | None:
+    if about.weights is None:
+        return None
+    text, mean = f"Each row counts as much as its {shortened(about.weights)}", about.mean_weight or 1.0
+    if mean < LEAST_MEAN_WEIGHT:
+        return Remark("Weights", f"{text}, divided by their mean of {number(mean, 3)}.")
+    if mean > 1 / LEAST_MEAN_WEIGHT:
+        advice = "Unless they count repeated rows, divide them by that, or the learner may overfit."
+        return Remark("Weights", f"{text}, and their mean is {number(mean, 3)}. {advice}", warns=True)
+    return Remark("Weights", f"{text}.")
 
 
 def second_answer(about: About, verdict: Verdict) -> Remark | None:
