@@ -188,7 +188,7 @@ class ComparisonJob(BaseJob[Compared]):
 
     def _compare(self, store: Store, by_model: dict[int, Trial | None]) -> None:
         trials = [trial for trial in by_model.values() if trial]
-        selection, self._held_out = select(self.plan, trials)
+        earlier, (selection, self._held_out) = self._held_out, select(self.plan, trials)
         if not trials:
             self._save(store, selection=selection)
             return
@@ -196,11 +196,14 @@ class ComparisonJob(BaseJob[Compared]):
             {trial.model.name: trial.predictions for trial in trials}, self.plan.validation.metric
         )
         chosen, cv = self._held_out, self.plan.validation.cv
+        if chosen and not (earlier and (earlier.values == chosen.values).all()):
+            by_group, by_series = (
+                of(chosen, cv.rivals[0], cv.metric) for of in (judge_each_group, judge_each_series)
+            )
+            self.summary = replace(self.summary, by_group=by_group, by_series=by_series)
         self._save(
             store,
             selection=selection,
-            by_group=judge_each_group(chosen, cv.rivals[0], cv.metric) if chosen else [],
-            by_series=judge_each_series(chosen, cv.rivals[0], cv.metric) if chosen else [],
             best=contest.best,
             tied_with_best=contest.tied_with_best(),
             behind_in_every_group=contest.behind_in_every_group(),

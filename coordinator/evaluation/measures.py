@@ -53,8 +53,8 @@ class Measure:
     """From the targets and the predictions."""
     interval: Callable[[Units, Floats], Interval | None] = Units.interval
     range: Interval = (-math.inf, math.inf)
-    variance: Callable[[Truth, Floats], float] | None = None
-    """Its usual one, for the rows of a single group that have no order in time."""
+    alone: Callable[[Truth, Floats], tuple[float, float]] | None = None
+    """The figure and its usual variance, for the rows of a single group that have no order in time."""
 
 
 def measure(model: Predictions, units: Units) -> dict[str, Any]:
@@ -63,16 +63,18 @@ def measure(model: Predictions, units: Units) -> dict[str, Any]:
     numbers = None if model.rows.classes else model.values[:, 0]
     for name, each in MEASURES.items():
         predicted = model.probabilities if each.of_probabilities else numbers
-        if predicted is not None and (name == "auc" or not model.are_scores):
-            with np.errstate(all="ignore"):
+        if predicted is None or (model.are_scores and name != "auc"):
+            continue
+        with np.errstate(all="ignore"):
+            if each.alone and model.rows.by_group.count == 1 and model.rows.time is None:
+                figure, variance = each.alone(model.rows, predicted)
+                interval: Interval | None = figure - Z * variance**0.5, figure + Z * variance**0.5
+            else:
                 replicates = each.replicates(model.rows, predicted, units)
-            if np.isfinite(replicates[0]):
-                found[name] = float(replicates[0])
-                interval = each.interval(units, replicates)
-                if each.variance and model.rows.by_group.count == 1 and model.rows.time is None:
-                    reach = Z * math.sqrt(each.variance(model.rows, predicted))
-                    interval = found[name] - reach, found[name] + reach
-                found[f"{name}_interval"] = within(interval, *each.range)
+                figure = float(replicates[0])
+                interval = each.interval(units, replicates) if math.isfinite(figure) else None
+        if math.isfinite(figure):
+            found |= {name: figure, f"{name}_interval": within(interval, *each.range)}
     return found
 
 
@@ -101,9 +103,9 @@ def _recalibrated(truth: Truth, probabilities: Floats, units: Units, with_slope:
     return np.full(1, np.nan) if fit is None else fit.replicates(units)
 
 
-def _walds_variance(truth: Truth, probabilities: Floats, with_slope: bool) -> float:
+def _walds(truth: Truth, probabilities: Floats, with_slope: bool) -> tuple[float, float]:
     fit = _recalibration(truth, probabilities, with_slope)
-    return math.nan if fit is None else float(fit.variances[0])
+    return (math.nan, math.nan) if fit is None else (float(fit.estimates[0]), float(fit.variances[0]))
 
 
 def _recalibration(truth: Truth, probabilities: Floats, with_slope: bool) -> Recalibration | None:
@@ -162,14 +164,14 @@ MEASURES = {
         "1 if the risks are as extreme as they should be, and below 1 if they are too extreme",
         True,
         partial(_recalibrated, with_slope=True),
-        variance=partial(_walds_variance, with_slope=True),
+        alone=partial(_walds, with_slope=True),
     ),
     "calibration_intercept": Measure(
         "Calibration intercept",
         "0 if the risks are right on average, and above 0 if they are too low",
         True,
         partial(_recalibrated, with_slope=False),
-        variance=partial(_walds_variance, with_slope=False),
+        alone=partial(_walds, with_slope=False),
     ),
 }
 """By their fields in `Measures`."""

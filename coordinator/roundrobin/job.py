@@ -119,6 +119,8 @@ class RoundRobin(Job[Findings]):
             **users_baseline(problem),
         )
         self._held_out: Predictions | None = None
+        self._is_settled = False
+        """Whether all the verdict's trainings have worked, and been assessed."""
 
     @property
     def most_trainings(self) -> int:
@@ -153,8 +155,11 @@ class RoundRobin(Job[Findings]):
     def assess(self, store: Store, notify: Notify) -> None:
         """Store all that the verdict's trainings and the table tell between them."""
         validation, metric = self.validation, self.validation.metric
+        if self._is_settled and store.has("verdict"):
+            return  # A comparison has asked for this before its search.
         model, baseline = validation.predictions(store.results, self.verdict_tasks), validation.cv.rivals[0]
         self._held_out = model and validation.cv.with_baseline(model)
+        self._is_settled = not store.results.failures
         store.put("verdict", validation.judge(model))
         store.put("by_group", judge_each_group(model, baseline, metric) if model else [])
         store.put("by_series", judge_each_series(model, baseline, metric) if model else [])

@@ -16,7 +16,10 @@ from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.text import printable
 
 allow_option = click.option(
-    "--allow", metavar="MODULE", multiple=True, help="Let runs use this module's learners and metrics. Repeatable."
+    "--allow",
+    metavar="MODULE",
+    multiple=True,
+    help="Let runs use this module's learners and metrics. Repeatable.",
 )
 announce_option = click.option(
     "--announce", is_flag=True, help="Let --workers auto find the worker on the local network."
