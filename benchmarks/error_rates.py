@@ -17,7 +17,7 @@ import fullrobin
 
 from support.leaky import HONEST, LEAKY, leaks_of
 from support.populations import committee_verdict
-from support.scores import pinball, precision
+from support.scores import pinball
 from support.worlds import (
     Table,
     drugs,
@@ -193,6 +193,13 @@ def rare_events(seed, signal, groups, rows, odds):
     return Table(x, 1 * y, np.repeat([f"site {number}" for number in range(groups)], rows))
 
 
+def average_precision(y, risk):
+    """scikit-learn's figure, without the checks that would take most of the time."""
+    level = np.unique(-risk, return_inverse=True)[1]
+    events = np.bincount(level, y)
+    return events @ (events.cumsum() / np.bincount(level).cumsum()) / max(events.sum(), 1)
+
+
 def metrics(tables, learner):
     """Other questions than the default one, with nothing to find and with something."""
 
@@ -200,6 +207,7 @@ def metrics(tables, learner):
         weights = np.random.default_rng(seed).lognormal(0, 1, len(table.y))
         return replace(table, options=table.options | {"weights": weights})
 
+    precision = fullrobin.Metric(average_precision, probabilities=True, higher_is_better=True)
     cases = {
         "auc, 4 groups": ("auc", lambda seed, signal: grouped("classes", seed, 1.5 * signal, 4)),
         "auc, 10 groups": ("auc", lambda seed, signal: grouped("classes", seed, 1.5 * signal)),

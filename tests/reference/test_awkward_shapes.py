@@ -35,9 +35,10 @@ QUICK = [
 def check(learner, metric, way, seed, weighted):
     classes = (2 + seed % 2) * (metric in FOR_CLASSES)
     own = OWN_FOR_COUNTS if metric == "poisson" else OWN[classes > 0]
+    table = awkward(seed, way, classes, weighted, mixed=metric == "auc")
     with ThreadPoolExecutor(1) as pool:  # A child process would take most of the time.
         options = {"executor": pool} if learner == "own" else {}
-        agreeing_run(awkward(seed, way, classes, weighted), own if options else learner, metric, **options)
+        agreeing_run(table, own if options else learner, metric, **options)
 
 
 @pytest.mark.parametrize(("learner", "metric", "way"), QUICK)

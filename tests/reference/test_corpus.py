@@ -1,5 +1,7 @@
 """The real tables of the corpus against the plain reference."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -17,5 +19,5 @@ def test_the_corpus_agrees_with_the_reference(kind, learner, real_data):
         has_classes = not pd.api.types.is_numeric_dtype(table.X[table.y])
         metric = (FOR_CLASSES if has_classes else ("nrmse", "mae", "mse", "rmse"))[number % 4]
         groups = table.X[table.groups].unique()[: None if kind == "seasonal" else 24]
-        table.X.drop(table.X.index[~table.X[table.groups].isin(groups)], inplace=True)
-        agreeing_run(table, learner, metric, most_subsets=30, search="quick")
+        some = replace(table, X=table.X[table.X[table.groups].isin(groups)])
+        agreeing_run(some, learner, metric, most_subsets=30, search="quick")

@@ -238,7 +238,10 @@ def _check_intervals(verdict, study):
         <= verdict.gain_interval[1]
         <= verdict.baseline_error
     )
-    if errors.all() and verdict.error:
+    if study.metric == "auc" and verdict.error:
+        if verdict.baseline_error == 0.5:
+            assert verdict.error_interval == approx([0.5 - gain for gain in verdict.gain_interval[::-1]])
+    elif errors.all() and verdict.error:
         below = stats.t.ppf(0.975, verdict.units - 1) * _standard_error(verdict, np.log(errors))
         low, high = verdict.error_interval
         assert low == approx(verdict.error * np.exp(-below), **LOOSE) and high >= verdict.error

@@ -8,8 +8,11 @@ SIZES = (1, 2, 3, 5, 7, 15, 16, 17, 31, 32, 33, 40)
 WAYS = ("new groups", "test groups", "periods", "forecast", "forecast of changes", "forecast, any order")
 
 
-def awkward(seed, way, classes=0, weighted=False):
-    """Four to six groups of 1 to 40 rows, tested in that way. One group lacks all classes but the first."""
+def awkward(seed, way, classes=0, weighted=False, mixed=False):
+    """Four to six groups of 1 to 40 rows, tested in that way. One group lacks all classes but the first.
+
+    If `mixed`, a tested group is sure to have two classes.
+    """
     random = np.random.default_rng([seed, WAYS.index(way), classes])
     groups, lags, horizon = int(random.integers(4, 7)), int(random.integers(1, 3)), int(random.integers(1, 3))
     sizes = np.where(
@@ -31,6 +34,9 @@ def awkward(seed, way, classes=0, weighted=False):
         y = y.argsort().argsort() * classes // len(y)
         y[group == sizes.argmin()] = 0
         y[np.flatnonzero(group == sizes.argmax())[-2 * classes :]] = np.arange(2 * classes) % classes
+    if mixed:
+        sizes[-1] += 2
+        group, x, y = np.append(group, [groups - 1] * 2), np.vstack([x, x[-2:] + 0.1]), np.append(y, [0, 1])
     x[:, 1:][random.random((len(x), 2)) < 0.1] = np.nan
     options = {"task": "classification" if classes else "regression"}
     columns = {"a": x[:, 0], "b": x[:, 1], "c": x[:, 2], "y": y, "year": 2000 + group}
@@ -49,4 +55,5 @@ def awkward(seed, way, classes=0, weighted=False):
     if way == "test groups":
         others = random.permutation(np.delete(np.arange(groups), sizes.argmax()))
         options["test"] = ["QWERTY"[number] for number in others[: random.integers(1, 3)]]
+        options["test"] = list(dict.fromkeys(options["test"] + ["QWERTY"[groups - 1]] * mixed))
     return Table(columns, "y", "site", options)
