@@ -86,7 +86,7 @@ def frame(board: object, progress: Progress, width: int, height: int) -> list[Li
 def _clock_line(progress: Progress, width: int) -> Line:
     phase, clock = phase_words(progress), f"{duration(progress.seconds)} so far"
     if progress.seconds_left is not None:
-        clock += f", about {duration(progress.seconds_left)} left"
+        clock += f", about {duration(max(progress.seconds_left, 0.1))} left"
     return [(phase, "bold"), (f"  {clock}".rjust(width - len(phase)), "")]
 
 

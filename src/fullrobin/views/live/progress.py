@@ -40,7 +40,7 @@ class LineWatcher:
         line = f"{phase_words(progress)}: {done_words(progress)}"
         if progress.done < progress.planned:
             if progress.seconds_left is not None:
-                line += f", about {duration(progress.seconds_left)} left"
+                line += f", about {duration(max(progress.seconds_left, 0.1))} left"
             if isinstance(board, Board) and (share := board.provisional_share(board.statuses())) is not None:
                 line += f". Provisionally, {percent(share, 0)} pass"
         write_line(f"{line}.")
