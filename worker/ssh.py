@@ -93,7 +93,9 @@ def _on_each(addresses: list[Address], script: Callable[[Address], str]) -> Iter
 def _run(address: Address, script: str) -> Report:
     # In braces, none of it runs unless all of it arrived, and nothing in it can read the rest.
     whole = f"{{ unset key; port={address.port}{_PRELUDE}{script}}} < /dev/null\n"
-    command = ["ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", address.login, "sh"]
+    # These overrule a user's config, which is written for logging in by hand.
+    options = ["-T", "-oBatchMode=yes", "-oConnectTimeout=10", "-oRemoteCommand=none"]
+    command = ["ssh", *options, address.login, "sh"]
     try:
         done = subprocess.run(command, input=whole.encode(), capture_output=True, timeout=PATIENCE_SECONDS)
     except OSError as error:

@@ -49,7 +49,9 @@ class Site:
         for key in (ssh / "id_ed25519", folder / "host"):
             subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
         (ssh / "known_hosts").write_text(f"{host.address} {(folder / 'host.pub').read_text()}")
-        (ssh / "config").write_text(f"Host Lab-B\nHostName {host.address}\nUser robin\n")
+        (ssh / "config").write_text(
+            f"Host Lab-B\nHostName {host.address}\nUser robin\nRemoteCommand tmux new -A\nRequestTTY force\n"
+        )
         (folder / "sshd_config").write_text(
             f"ListenAddress {host.address}\nHostKey {folder}/host\nAuthorizedKeysFile {ssh}/id_ed25519.pub\n"
             "StrictModes no\nPasswordAuthentication no\nPidFile none\n"
