@@ -24,6 +24,7 @@ from support.worlds import (
     error_on_new_groups,
     grouped,
     judged,
+    rare_events,
     series,
     verdict_of,
     walks_side_by_side,
@@ -182,15 +183,6 @@ def judge(tables, learner):
         _row(f"{world} with signal {signal}", [answers(table) for table in some])
     _row("reverting", [answers(series("reverting", seed)) for seed in range(tables)])
     return max(false) <= MOST_FALSE
-
-
-def rare_events(seed, signal, groups, rows, odds):
-    """Some group has two classes."""
-    random = np.random.default_rng(seed)
-    x = random.normal(size=(groups * rows, 1))
-    y = random.logistic(size=len(x)) < np.log(odds) + 1.5 * signal * x[:, 0]
-    y[:2] = [True, False]
-    return Table(x, 1 * y, np.repeat([f"site {number}" for number in range(groups)], rows))
 
 
 def average_precision(y, risk):

@@ -23,7 +23,7 @@ from fullrobin.coordinator.evaluation.calibration import (
 )
 from fullrobin.coordinator.evaluation.gain import FAILED, LEAST_ROWS, Answer, Gain, gain_over
 from fullrobin.coordinator.evaluation.heterogeneity import Pooled, across_groups, new_group_interval
-from fullrobin.coordinator.evaluation.intervals import RISK, TIE, Interval, within
+from fullrobin.coordinator.evaluation.intervals import RISK, TIE, Interval, t_p_value, t_quantile, within
 from fullrobin.coordinator.evaluation.measures import Measures, measure
 from fullrobin.coordinator.evaluation.predictions import Predictions, units_for
 from fullrobin.coordinator.evaluation.units import Units
@@ -240,7 +240,7 @@ def _objection(
             return DRIFT if rival.name == DRIFT_GUESS else f"it is not shown to beat {rival.name}"
     if metric.constant == "chance" and not _ranks_beyond_chance(model):
         return FEW_PAIRS
-    if metric.own and gain_over(model, _shuffled(model), metric, units, as_fitted=True).answer != "better":
+    if metric.own and not _beats_its_shuffle(model, metric, units):
         return SHUFFLED
     if not _owes_it_to_inputs(model, metric, units):
         return CONSTANT
@@ -254,10 +254,18 @@ def _ranks_beyond_chance(model: Predictions) -> bool:
     return found.p_value is not None and found.p_value < RISK
 
 
-def _shuffled(model: Predictions) -> Predictions:
-    """Under some metrics, such as average precision, a random guess beats every constant."""
+def _beats_its_shuffle(model: Predictions, metric: Metric, units: Units) -> bool:
+    """Under some metrics, such as average precision, a random guess beats every constant.
+
+    Each group trains the others' models, which doubles the model's half of the gain's variance.
+    """
     order = np.random.RandomState(0).permutation(len(model.rows))
-    return Predictions(model.rows, model.values[order], None if model.chosen is None else model.chosen[order])
+    chosen = None if model.chosen is None else model.chosen[order]
+    found = gain_over(
+        model, Predictions(model.rows, model.values[order], chosen), metric, units, as_fitted=True
+    )
+    level = t_p_value(1.5**0.5 * t_quantile(units.count - 1), units.count - 1)
+    return found.answer == "better" and (found.p_value or 0) < level
 
 
 def _owes_it_to_inputs(model: Predictions, metric: Metric, units: Units) -> bool:

@@ -17,7 +17,7 @@ from support.awkward import awkward
 from support.commands import environment
 from support.commands import fullrobin as command
 from support.sites import read_summary, write_sites
-from support.worlds import grouped, verdict_of
+from support.worlds import grouped, rare_events, verdict_of
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +75,11 @@ def test_noise_is_not_better_where_a_random_guess_beats_every_constant():
     assert (
         verdict.gain_interval[0] > 0 and verdict.answer == "unclear" and verdict.reason.endswith("shuffled")
     )
+
+
+def test_a_ranking_gets_no_credit_for_finding_the_sign_of_a_chance_slope():
+    verdict = verdict_of(rare_events(234, 0, groups=8, rows=30, odds=0.5), "linear", scores.precision)
+    assert verdict.gain_interval[0] > 0 and verdict.reason.endswith("shuffled")
 
 
 def test_a_score_is_shown_as_itself_and_gets_the_users_classes():

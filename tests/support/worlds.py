@@ -120,6 +120,15 @@ def walks_side_by_side(seed, years=10, steps=100):
     return Table(columns, "y", "year")
 
 
+def rare_events(seed, signal, groups, rows, odds):
+    """Some group has two classes."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(groups * rows, 1))
+    y = random.logistic(size=len(x)) < np.log(odds) + 1.5 * signal * x[:, 0]
+    y[:2] = [True, False]
+    return Table(x, 1 * y, np.repeat([f"site {number}" for number in range(groups)], rows))
+
+
 def held_out_of(table, learner="mlp", metric=None, params=None, **options):
     """A run's validation and its predictions, without the rest of the run."""
     problem = problem_from_arrays(table.X, table.y, table.groups, metric=metric, **table.options | options)
