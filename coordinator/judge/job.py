@@ -8,6 +8,7 @@ import numpy as np
 
 from fullrobin.common import VERSION
 from fullrobin.common.config import DEFAULT_CLASS_METRIC, DEFAULT_METRIC, BackendConfig
+from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_SAMPLED_GROUPS
 from fullrobin.common.metrics.choice import metric_for
 from fullrobin.common.metrics.metric import Metric
@@ -55,6 +56,11 @@ class JudgeJob(BaseJob[Judged]):
         }
         for name, model in models.items():
             check_scorable(f"The prediction {name[:60]!r}", model.values[:, -1], data.classes == 2, cv.metric)
+            if cv.metric.own and cv.metric.needs == "classes" and model.chosen is None:
+                raise InputError(
+                    f"The prediction {name[:60]!r} holds probabilities, and your metric gets classes. "
+                    "Wrap it in fullrobin.Metric with probabilities=True, or judge the predicted classes."
+                )
         self.summary = summary = _summarise(cv, models, command)
         # Such as a copy of an input, which the file does not hold.
         tried = {rival.name for rival in summary.verdict.rivals}

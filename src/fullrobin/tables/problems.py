@@ -13,7 +13,14 @@ from fullrobin.common.metrics import metric_named
 from fullrobin.common.metrics.choice import is_built_in, needs_classes
 from fullrobin.coordinator.judge.submission import Submission
 from fullrobin.tables.design.encoding import Encoding, NewRows, as_in_training, encode_source
-from fullrobin.tables.design.own_predictions import is_own, origin_of, unescaped, with_own_roles
+from fullrobin.tables.design.own_predictions import (
+    is_own,
+    origin_of,
+    probability_columns,
+    unescaped,
+    with_own_roles,
+)
+from fullrobin.tables.design.predicted import FEW_VALUES
 from fullrobin.tables.design.problem import Variants, build_problem
 from fullrobin.tables.design.submission import Models, build_submission
 from fullrobin.tables.options import Reading, Roles, check_choices, check_options
@@ -112,11 +119,14 @@ def submission_from_file(
     origin = None
     if is_own(table):
         table = Table([unescaped(table.main)], reading)
-        roles, origin = with_own_roles(table, roles), None if models else origin_of(Path(path), len(table))
-        models, metric = models or ["prediction"], metric or (origin and origin.metric)
+        roles, models = with_own_roles(table, roles), models or ["prediction"]
+        named = {name for model in models for name in table.find_all(model)}
+        if named & {"prediction", *probability_columns(table)}:
+            origin = origin_of(Path(path), len(table))
+            metric = metric or origin.metric
     if not roles.target:
         raise InputError("Say which column holds the true values, with --target.")
-    return build_submission(table, _suited(table, roles, metric), models, metric, origin)
+    return build_submission(table, _suited(table, roles, metric, FEW_VALUES), models, metric, origin)
 
 
 def submission_from_arrays(
@@ -127,7 +137,7 @@ def submission_from_arrays(
     source, reading, roles = read_arguments(columns, y, groups, options)
     _check_judging(reading, roles)
     table = Table([source], reading)
-    return build_submission(table, _suited(table, roles, metric), models, metric)
+    return build_submission(table, _suited(table, roles, metric, FEW_VALUES), models, metric)
 
 
 def _check_judging(reading: Reading, roles: Roles) -> None:
@@ -136,11 +146,11 @@ def _check_judging(reading: Reading, roles: Roles) -> None:
         raise InputError("--period works only with --group. Add that, or leave --period out.")
 
 
-def _suited(table: Table, roles: Roles, metric: Any) -> Roles:
-    """What a metric says of the target: that its two values are classes, or that it has no differences."""
+def _suited(table: Table, roles: Roles, metric: Any, most_classes: int = 2) -> Roles:
+    """What a metric says of the target: that its few values are classes, or that it has no differences."""
     if roles.task is None and not roles.event and metric is not None and table.kind(roles.target) == "number":
         values = table.numbers(table.find(roles.target))
-        if needs_classes(metric) and len(np.unique(values[~np.isnan(values)])) <= 2:
+        if needs_classes(metric) and len(np.unique(values[~np.isnan(values)])) <= most_classes:
             return replace(roles, task="classification")
         if is_built_in(metric) and not needs_classes(metric):
             roles = replace(roles, task="regression")

@@ -272,13 +272,47 @@ def test_numbers_that_stand_for_classes_are_judged_as_classes(frame):
     cases = [(y, frame.good, "auc"), (y + 1, frame.risk, "brier"), (y, frame.risk > 0.5, "error")]
     for truth, predictions, metric in [
         *cases,
-        (three, np.roll(three, 3), "error"),
         (three, three / 2, "nrmse"),
     ]:
         assert fullrobin.judge(truth, predictions).verdict.metric == metric
     assert fullrobin.judge(y, frame.risk, metric="mse").verdict.error == approx(
         np.mean((y - frame.risk) ** 2)
     )
+
+
+def test_whole_numbers_are_classes_or_counts_as_the_user_says():
+    y = np.random.default_rng(0).integers(0, 8, 400)
+    near = np.clip(y + np.tile([-1, 1], 200), 0, 7)
+    with pytest.raises(InputError, match="--task regression"):
+        fullrobin.judge(y, near)
+    assert fullrobin.judge(y, near, task="regression").verdict.answer == "better"
+    for told in ({"task": "classification"}, {"metric": "error"}):
+        assert fullrobin.judge(y, near, **told).verdict.error == approx(np.mean(y != near))
+
+
+def test_predictions_that_can_be_read_in_two_ways_are_refused(frame):
+    grade, ill = np.arange(300) % 5, 1 * (frame.state == "ill")
+    shares = np.random.default_rng(0).dirichlet(np.ones(3), 300)
+    cases = {
+        "or no and yes": (grade, 1 * (grade > 2), {"event": "3,4"}),
+        "probabilities=True": (ill, frame.risk, {"metric": metrics.log_loss}),
+        "do not tell the classes": (grade % 3 + 1, pd.DataFrame(shares, columns=["p0", "p1", "p2"]), {}),
+        "mixes text and numbers": (np.array(["a", 1, 2] * 100, object), shares, {}),
+    }
+    for words, (y, predictions, options) in cases.items():
+        with pytest.raises(InputError, match=words):
+            fullrobin.judge(y, predictions, **options)
+    assert fullrobin.judge(grade, grade > 2, event="3,4").verdict.error == 0
+    assert fullrobin.judge(grade, 1 * (grade > 0), event="1,2,3,4").verdict.error == 0
+    assert fullrobin.judge("GRADE", shares, data={"grade": grade % 3}).verdict.metric == "brier"
+
+
+def test_a_balanced_design_is_no_repeated_cross_validation():
+    dose, site = np.tile(np.arange(12.0), 8), np.repeat(list("ABCD"), 24)
+    data = {"y": dose, "guess": dose + np.random.default_rng(0).normal(size=96), "site": site}
+    assert fullrobin.judge("y", "guess", "site", data=data).verdict.answer == "better"
+    data |= {"y": dose + np.random.default_rng(1).normal(size=96), "row_number": np.arange(96) % 24}
+    assert fullrobin.judge("y", "guess", "site", data=data).verdict.answer == "better"
 
 
 def test_a_prediction_takes_no_column_of_the_data_by_its_name(frame):
@@ -289,7 +323,7 @@ def test_a_prediction_takes_no_column_of_the_data_by_its_name(frame):
 
 @pytest.mark.parametrize(("y", "column"), [("y", "good"), ("state", "risk")])
 def test_repeated_cross_validation_is_a_leak_unless_the_rows_are_the_groups(frame, y, column):
-    thrice = pd.concat([frame[:50].reset_index(names=".row")] * 3, ignore_index=True)
+    thrice = pd.concat([frame[:50].reset_index(names=".row")] * 3, ignore_index=True)[1:]
     options = {"data": thrice, "event": "ill" if y == "state" else None}
     assert "several times over" in fullrobin.judge(y, column, **options).verdict.reason
     assert fullrobin.judge(y, column, ".row", **options).verdict.answer == "better"
@@ -300,9 +334,9 @@ def test_a_runs_leak_and_its_unbeaten_rival_follow_its_predictions(frame, tmp_pa
         run = fullrobin.round_robin(
             inputs, frame.y, frame.site, learner="linear", metric="mae", out=tmp_path / name
         )
-        verdict = json.loads(command("judge", f"{name}/predictions.csv", "--json", cwd=tmp_path).stdout)[
-            "verdict"
-        ]
+        named = ["--prediction", "Prediction"] * (name == "leak")
+        done = command("judge", f"{name}/predictions.csv", *named, "--json", cwd=tmp_path)
+        verdict = json.loads(done.stdout)["verdict"]
         assert (verdict["metric"], verdict["answer"]) == ("mae", "unclear") and run.verdict.answer != "better"
         assert {"leak": "copy gives the target away", "rival": "a copy of good"}[name] in verdict["reason"]
 

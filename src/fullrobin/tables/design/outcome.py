@@ -52,6 +52,13 @@ class Target:
         labels = self.labels
         if not table.has_countless_labels(column) and not (category_numbers(table, column, labels) < 0).any():
             numbers = class_numbers(table, column, self.classes, self.event)
+            if len(labels) > 2 and self.event and table.kind(column) == "number":
+                given = table.numbers(column)[~np.isnan(numbers)]
+                if np.isin(given, (0, 1)).all() and (given != numbers[~np.isnan(numbers)]).any():
+                    raise InputError(
+                        f"The 0 and 1 of column {shown(column)} may be classes of {shown(self.name)}, or no "
+                        "and yes. Write true where it predicts the event, and false elsewhere."
+                    )
             if not (numbers < 0).any():
                 return numbers, False
         are_flags = table.kind(column) == "text" and set(map(fold, table.categories(column).names)) <= set(

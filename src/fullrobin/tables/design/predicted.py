@@ -34,6 +34,11 @@ def read_predicted(
         if _are_by_class(target, names):
             found[names[0].rpartition(": ")[0] or ", ".join(names)] = Submitted(_risks(table, target, names))
             continue
+        if _add_to_one(table, names):
+            raise InputError(
+                f"{listing(names)} add up to 1, but their names do not tell the classes of "
+                f"{shown(target.name)}. Name each as p(CLASS)."
+            )
         for name in names:
             values, are_risks = target.predicted_by(table, name)
             if are_risks:
@@ -63,16 +68,25 @@ def _target(table: Table, roles: Roles, named: list[list[str]]) -> Target:
     values = np.unique(target.values[~np.isnan(target.values)])
     if roles.task is None and not target.classes and 2 <= len(values) <= FEW_VALUES:
         classes = read_target(table, name, replace(roles, task="classification"))
-        if len(values) == 2 or all(
-            _are_by_class(classes, some) or _among(table, some, values) for some in named
-        ):
+        if len(values) == 2 or any(_are_by_class(classes, some) for some in named):
             target = classes
+        elif all(_among(table, some, values) for some in named):
+            raise InputError(
+                f"{shown(name)} and its predictions hold the same {len(values)} numbers. If they stand for "
+                "classes, add --task classification. If they are counts or ratings, add --task regression."
+            )
     return _with_unseen(table, target, named) if target.classes else target
 
 
 def _among(table: Table, names: list[str], values: Floats) -> bool:
     given = np.concatenate([table.numbers(name) for name in names])
     return bool(np.isin(given[~np.isnan(given)], values).all())
+
+
+def _add_to_one(table: Table, names: list[str]) -> bool:
+    if len(names) < 2 or any(table.kind(name) != "number" for name in names):
+        return False
+    return not (np.abs(np.sum([table.numbers(name) for name in names], axis=0) - 1) > ROUNDED).any()
 
 
 def _with_unseen(table: Table, target: Target, named: list[list[str]]) -> Target:

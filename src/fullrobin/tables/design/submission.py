@@ -16,7 +16,7 @@ from fullrobin.tables.design.groups import Grouping, column_groups, row_blocks
 from fullrobin.tables.design.judged_order import Order
 from fullrobin.tables.design.leakage import unvouched
 from fullrobin.tables.design.outcome import Target, checked_weights, users_guess
-from fullrobin.tables.design.own_predictions import Origin, probability_columns
+from fullrobin.tables.design.own_predictions import Origin, is_own, probability_columns
 from fullrobin.tables.design.predicted import FEW_VALUES, read_predicted
 from fullrobin.tables.design.roles import find_columns
 from fullrobin.tables.design.timeline import ranks
@@ -32,7 +32,7 @@ BLOCKS = 10
 """Of time, where no periods are named."""
 ROW_NAMES = re.compile(r"(?i)\.row|row[ _]?(index|id|number)")
 """As caret and tidymodels number the rows that they predict."""
-LEAST_REPEATED = 10
+NEARLY_ALL = 0.9
 
 
 def build_submission(
@@ -132,10 +132,16 @@ def _copies(target: Target, y: Floats, submitted: dict[str, Submitted]) -> list[
 
 def _repeats(table: Table, rows: Ints, data: Dataset) -> list[Leak]:
     """Repeated cross-validation predicts each row several times, which is no more evidence."""
-    numbered = (table.categories(name).codes[rows] for name in table.main.names if ROW_NAMES.fullmatch(name))
-    for marks in (data.y, *numbered):
+    numbered = [table.categories(name).codes[rows] for name in table.main.names if ROW_NAMES.fullmatch(name)]
+    for marks in () if is_own(table) else (data.y, *numbered):
         _, first, kind, counts = np.unique(marks, return_index=True, return_inverse=True, return_counts=True)
-        lie_apart = data.groups == 1 or (data.group != data.group[first][kind]).any()
-        if len(counts) > max(LEAST_REPEATED, data.classes) and np.gcd.reduce(counts) > 1 and lie_apart:
+        times = np.bincount(counts).argmax()
+        if (
+            len(counts) > max(FEW_VALUES, data.classes)
+            and times > 1
+            and np.mean(counts % times == 0) >= NEARLY_ALL
+            and (data.y == data.y[first][kind]).all()
+            and (data.groups == 1 or (data.group != data.group[first][kind]).any())
+        ):
             return [Leak("repeats", "rows")]
     return []

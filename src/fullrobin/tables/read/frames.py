@@ -17,7 +17,7 @@ from fullrobin.tables.cells import (
     numbered_names,
     spelled,
 )
-from fullrobin.tables.names import Names, tidy
+from fullrobin.tables.names import Names, shown, tidy
 from fullrobin.tables.options import Reading, Roles
 
 _COLUMNS = ("time", "series", "weights", "baseline")
@@ -138,12 +138,18 @@ def read_predictions(data: Any, y: Any, predictions: Any) -> tuple[dict[str, Any
                 for part, cells in zip(given.names, given.columns, strict=True)
             }
         elif np.ndim(values) == 2 and np.shape(values)[1] > 1:
-            parts = _by_class(name, np.asarray(values), columns.get(y, ()) if isinstance(y, str) else y)
+            parts = _by_class(name, np.asarray(values), _column(frame, y) if isinstance(y, str) else y)
         else:
             parts = {name: values}
         models.append([_unused(part, [*columns]) for part in parts])
         columns |= dict(zip(models[-1], parts.values(), strict=True))
     return columns, models
+
+
+def _column(frame: _Frame, name: str) -> Any:
+    if not (found := Names(frame.names).matching(name)):
+        raise InputError(f"The data has no column {shown(name)}.")
+    return frame.columns[found[0]]
 
 
 def _has_names(frame: Any) -> bool:
@@ -154,7 +160,12 @@ def _has_names(frame: Any) -> bool:
 def _by_class(name: str, probabilities: Any, y: Any) -> dict[str, Any]:
     import pandas
 
-    classes = _labels(sorted(pandas.Series(np.ravel(np.asarray(y, object))).dropna().unique()))
+    try:
+        classes = _labels(sorted(pandas.Series(np.ravel(np.asarray(y, object))).dropna().unique()))
+    except TypeError as error:
+        raise InputError(
+            "y mixes text and numbers, so name each column of probabilities by its class."
+        ) from error
     if probabilities.shape != (len(y), len(classes)):
         raise InputError(
             f"{name!r} has the shape {probabilities.shape}, but y has {len(y):,} rows and {len(classes):,} "
