@@ -26,6 +26,7 @@ def subsets(path, *options):
     return out / "subsets.csv"
 
 
+@pytest.mark.slow
 def test_a_weekly_panel_tested_in_its_middle_matches_pandas(tmp_path):
     panel().to_csv(tmp_path / "panel.csv", index=False)
     options = ["--every", "week", "--lags", 2, "--horizon", 3, "--changes", "--test", "2020Q3"]

@@ -180,6 +180,7 @@ def test_a_large_data_set_and_large_outcomes_cross_intact_by_name(lab):
     assert expected.shape == (3, 250_000, 1) and np.allclose(got.arrays["predictions"], expected, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_run_after_run_leaves_nothing_behind(lab):
     process = psutil.Process(lab.workers[0].process.pid)
 

@@ -96,6 +96,7 @@ def test_a_stalled_workers_vectors_are_stolen_and_duplicated(lab, table, expecte
     wait_until(lambda: " idle " in fullrobin("status", *lab.options([stuck])).stdout)
 
 
+@pytest.mark.slow
 def test_a_vector_that_kills_is_confirmed_and_alone_is_blamed(lab, table, expected, log, tmp_path):
     (worker,) = lab.start()
     with Run(tmp_path / "out", *table, *line(crash_on=5, log=log), *lab.options()) as run:
@@ -109,6 +110,7 @@ def test_a_vector_that_kills_is_confirmed_and_alone_is_blamed(lab, table, expect
 
 
 @pytest.mark.parametrize("healthy", [1, pytest.param(0, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_worker_whose_file_share_vanishes_spoils_nothing(lab, table, expected, log, tmp_path, healthy):
     (share := tmp_path / "share").mkdir()
     (bad,), _ = lab.start(LEARNER_NEEDS=str(share)), lab.start(healthy)

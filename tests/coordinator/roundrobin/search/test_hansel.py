@@ -66,6 +66,7 @@ def test_ten_groups_give_252_chains_and_too_many_are_refused():
         fullrobin.hansel_chains(40)
 
 
+@pytest.mark.slow
 def test_exact_on_every_monotone_function_of_five_variables():
     functions = monotone_functions(5)
     assert len(functions) == 7581
