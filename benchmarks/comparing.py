@@ -46,9 +46,8 @@ def power(seed, world, signal):
 
 
 def seeds(seed, world, signal):
-    return {
-        "Told apart": Outcome(table_of(world, seed, signal), TWO_SEEDS).contest.pairs()[0].answer != "unclear"
-    }
+    (pair,) = Outcome(table_of(world, seed, signal), TWO_SEEDS).contest.pairs().values()
+    return {"Told apart": pair.answer != "unclear"}
 
 
 def inputs(seed, world, signal):
@@ -59,11 +58,11 @@ def inputs(seed, world, signal):
         target = table.X["v"] + signal * np.roll(leads[0] + leads[1] / 2, 1) / 1.5
         table = replace(table, X=table.X | {"v": target, "c1": leads[0], "c3": leads[1], "c4": leads[2]})
         table = replace(table, options=table.options | {"features": ["c1", "c3", "c4"], "lags": 1})
-    contest = Outcome(table, ["linear drop=*"]).contest
-    answers = {value.inputs[0]: value.answer for value in contest.input_values()}
+    found = Outcome(table, ["linear drop=*"])
+    answers = {value.inputs[0]: value.answer for value in found.input_values}
     if not signal:
         return {"Useless matters": "matters" in answers.values()}
-    kept = [contest.best, *contest.tied_with_best()]
+    kept = [found.contest.best, *found.contest.tied_with_best()]
     return {
         "Useless matters": answers["c4"] == "matters",
         "Useful harms": "harms" in (answers["c1"], answers["c3"]),

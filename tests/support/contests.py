@@ -8,10 +8,11 @@ import numpy as np
 
 from fullrobin.common.config import RoundRobinConfig
 from fullrobin.common.learners.evaluate import Evaluator
-from fullrobin.coordinator.compare.findings import Contest, Trial, select
+from fullrobin.coordinator.compare.findings import Trial, input_values, select
 from fullrobin.coordinator.compare.models import Defaults, expand, grids_of, most_lags
 from fullrobin.coordinator.compare.plan import Plan
 from fullrobin.coordinator.engine.results import Results
+from fullrobin.coordinator.evaluation.contest import Contest
 from fullrobin.coordinator.roundrobin.job import RoundRobin
 from fullrobin.tables import variants_from_arrays
 
@@ -53,7 +54,12 @@ class Outcome:
 
     @cached_property
     def contest(self):
-        return Contest(self.plan, self.trials)
+        models = {trial.model.name: trial.predictions for trial in self.trials}
+        return Contest(models, self.plan.validation.metric)
+
+    @property
+    def input_values(self):
+        return input_values(self.contest, self.trials)
 
 
 def _without(variants, lags, columns):

@@ -237,6 +237,6 @@ def test_two_seeds_are_seldom_told_apart(world, signal):
 @pytest.mark.slow
 def test_signal_is_found_and_useless_inputs_are_not():
     outcomes = [Outcome(table_of("plain", seed, 1.0), ["linear drop=*"]) for seed in range(60)]
-    matters = np.array([[v.answer == "matters" for v in each.contest.input_values()] for each in outcomes])
+    matters = np.array([[v.answer == "matters" for v in each.input_values] for each in outcomes])
     assert sum(each.selection.answer == "better" for each in outcomes) >= 57
     assert matters[:, 0].sum() >= 54 and matters[:, 3].sum() <= 1
