@@ -16,7 +16,7 @@ import numpy as np
 from fullrobin.coordinator.backends.base import BackendStatus, WorkerStatus
 from fullrobin.coordinator.engine.progress import Progress
 from fullrobin.coordinator.roundrobin.board import Board
-from fullrobin.coordinator.roundrobin.search.status import PASS, Status, statuses_of
+from fullrobin.coordinator.roundrobin.search.status import PASS, PassMark, Status, statuses_of
 from fullrobin.views.html.roundrobin import report_html
 from fullrobin.views.live.screen import LiveWatcher
 
@@ -41,10 +41,11 @@ def live_share(groups, workers):
     board = Board(
         tuple(map(str, range(groups))),
         "nrmse",
-        0.5,
-        0.5,
+        PassMark(0.5, False),
+        "the training mean",
         False,
-        lambda: statuses_of(errors, done, 0.5, guesses, Status.INFERRED),
+        lambda: None,
+        lambda: statuses_of(errors - 0.5, done, guesses, Status.INFERRED),
         lambda verdicts: np.count_nonzero(verdicts.passed == PASS) / len(done),
     )
     statuses = tuple(WorkerStatus(f"lab-{worker}:7420", "working") for worker in range(workers))
