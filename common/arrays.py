@@ -1,4 +1,4 @@
-"""Short names for the array types that cross module borders, and an even choice from an array."""
+"""Short names for the array types that cross module borders, and two ways to pick places in an array."""
 
 from typing import TypeAlias
 
@@ -22,3 +22,8 @@ def evenly(total: int, most: int) -> Ints:
     """Evenly spaced places in `range(total)`: all of them, if `most` allows."""
     shown = min(total, most)
     return (2 * np.arange(shown, dtype=np.int64) + 1) * total // max(2 * shown, 1)
+
+
+def members(part: Ints) -> list[Ints]:
+    """The places of each part's rows. Parts are numbered from 0."""
+    return np.split(np.argsort(part, kind="stable"), np.cumsum(np.bincount(part))[:-1])

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.arrays import Floats, Ints, members
 from fullrobin.common.errors import InputError, describe_failure
 from fullrobin.common.metrics.metric import Metric, MetricFailed, Score
 from fullrobin.common.metrics.truth import Truth
@@ -84,7 +84,7 @@ class OwnMetric:
         # Every class is wrong, or every number is the mean.
         useless = np.roll(perfect, 1, axis=1) if truth.classes else np.full_like(perfect, truth.y.mean())
         found, gaps, sign = [], [], self.score.sign
-        for rows in _members(truth):
+        for rows in members(truth.scored_with):
             with suppress(MetricFailed):  # A deviance may refuse a prediction of 0.
                 found.append(self._value(truth, perfect, rows))
                 gaps.append(sign * (self._value(truth, useless, rows) - found[-1]))
@@ -97,12 +97,17 @@ class OwnMetric:
         if sign > 0 or is_given:
             return min(round(min(found, default=0.0), 12), 0.0) + 0.0
         if not found:
-            self._value(truth, perfect, _members(truth)[0], " Give fullrobin.Metric its best value as best=.")
+            self._value(
+                truth,
+                perfect,
+                members(truth.scored_with)[0],
+                " Give fullrobin.Metric its best value as best=.",
+            )
         return round(max(found), 12)
 
     def _losses(self, truth: Truth, predictions: Floats) -> Floats:
         losses, best = np.empty(len(truth)), self.score.best
-        for rows in _members(truth):
+        for rows in members(truth.scored_with):
             value = self._value(truth, predictions, rows)
             if (loss := self.score.sign * (value - best)) < -ROUNDING * max(abs(best), 1):
                 raise MetricFailed(
@@ -178,11 +183,6 @@ def described(name: str) -> Metric:
 
 def title_of(name: str) -> str:
     return name.partition(":")[2]
-
-
-def _members(truth: Truth) -> list[Ints]:
-    group = truth.scored_with
-    return np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
 
 
 def _takes_weights(function: Callable[..., Any]) -> bool:

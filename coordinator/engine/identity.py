@@ -12,6 +12,7 @@ from fullrobin.common.dataset import Labels, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.fingerprint import Fingerprint
 from fullrobin.common.learners.registry import MODELS_VERSION, Learner
+from fullrobin.common.metrics.choice import is_built_in
 from fullrobin.common.metrics.own import OwnMetric
 from fullrobin.common.packing import content_hash, dataset_hash, pack
 from fullrobin.common.workload import Workload
@@ -142,10 +143,9 @@ def _code(facts: dict[str, str]) -> Fingerprint:
 def _changes(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
     changes = {}
     if before.get("learner") == after.get("learner") and (code := _code(before).differences(_code(after))):
-        has_metric = ":" in after.get("metric", after.get("loss", ""))
-        changes["code"] = (
-            "the learner's or metric's" if has_metric else "the learner's"
-        ) + f" code changed ({code})"
+        is_plain = is_built_in(after.get("metric", after.get("loss", "")))
+        whose = "the learner's" if is_plain else "the learner's or metric's"
+        changes["code"] = f"{whose} code changed ({code})"
     for name in {**after, **before}:
         was, now = before.get(name, "not given"), after.get(name, "not given")
         if was != now and not name.startswith((_FILE, _PACKAGE)):

@@ -53,12 +53,7 @@ class TestedRows(Truth):
             return None if column is None else column[rows]
 
         return TestedRows(
-            y=data.y[rows],
-            classes=data.classes,
-            group=data.group[rows],
-            weights=some(data.weights),
-            naive=some(data.naive),
-            is_ungrouped=data.is_ungrouped,
+            **vars(data.truth.only(rows)),
             group_names=problem.labels.all_groups,
             numbers=rows if problem.row_numbers is None else problem.row_numbers[rows],
             scope=problem.scope,

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.arrays import Floats, Ints, members
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.common.metrics.truth import Truth
 from fullrobin.coordinator.evaluation.intervals import RISK, TIE, Interval, Z, t_quantile
@@ -63,7 +63,7 @@ class Units:
 
     def members(self) -> list[Ints]:
         """Each unit's rows."""
-        return np.split(np.argsort(self.of_row, kind="stable"), np.cumsum(np.bincount(self.of_row))[:-1])
+        return members(self.of_row)
 
     def dealt(self, most: int) -> "Units":
         """Into no more than so many."""

@@ -43,7 +43,29 @@ class Figures(dict[str, Any]):
         return Figures(found) if isinstance(found, dict) else found
 
 
-class Result:
+class _Summarised:
+    """What every summary.json has."""
+
+    _summary: Summary | Ranking
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """All that summary.json holds."""
+        summary: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self._summary))
+        return summary
+
+    @property
+    def by_group(self) -> list[Figures]:
+        """For each tested group: `group`, `rows`, `error`, `baseline_error`, and measures such as `r2`."""
+        return [Figures(each) for each in self.summary["by_group"]]
+
+    @property
+    def by_series(self) -> list[Figures]:
+        """Likewise for each series of a panel, whose name is under `group`."""
+        return [Figures(each) for each in self.summary["by_series"]]
+
+
+class Result(_Summarised):
     """Comes from `round_robin` or `Result.load`. It holds every outcome, so it can answer again.
 
     Print it for the summary. `verdict` is the answer, `passed_share` the share of subsets that pass, and
@@ -62,7 +84,7 @@ class Result:
     """
 
     def __init__(self, findings: Findings, folder: Path | None = None) -> None:
-        self._findings, self._folder = findings, folder
+        self._findings, self._folder, self._summary = findings, folder, findings.summary
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -82,16 +104,6 @@ class Result:
         `within_groups` is the second answer, and `rivals` has every guess.
         """
         return self.summary["verdict"] and Figures(self.summary["verdict"])
-
-    @property
-    def by_group(self) -> list[Figures]:
-        """For each tested group: `group`, `rows`, `error`, `baseline_error`, and measures such as `r2`."""
-        return [Figures(each) for each in self.summary["by_group"]]
-
-    @property
-    def by_series(self) -> list[Figures]:
-        """Likewise for each series of a panel, whose name is under `group`."""
-        return [Figures(each) for each in self.summary["by_series"]]
 
     def predictions(self) -> Any:
         """The verdict's held-out predictions, as a pandas frame with the columns of predictions.csv."""
@@ -132,12 +144,6 @@ class Result:
     def maximal_failing(self) -> list[list[str]]:
         """The subsets that fail though all that contain them pass, as lists of group names."""
         return self._findings.summary.maximal_failing
-
-    @cached_property
-    def summary(self) -> dict[str, Any]:
-        """All that summary.json holds."""
-        summary: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self._findings.summary))
-        return summary
 
     def at(self, tolerance: float | str) -> Self:
         """The answer at another tolerance, such as 0.03, "3%" or "baseline", without training."""
@@ -191,16 +197,10 @@ class Result:
         return notebook_html(self._findings.summary, self._findings.subsets)
 
 
-class _Ranked:
+class _Ranked(_Summarised):
     """What is known where several models meet the same rows."""
 
     _summary: Ranking
-
-    @cached_property
-    def summary(self) -> dict[str, Any]:
-        """All that summary.json holds."""
-        summary: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self._summary))
-        return summary
 
     @property
     def selection(self) -> Figures | None:
@@ -226,16 +226,6 @@ class _Ranked:
     def pairs(self) -> list[Figures]:
         """For each two models `a` and `b`: the `gain` of a, `gain_interval`, and its `share` of wins."""
         return [Figures(each) for each in self.summary["pairs"]]
-
-    @property
-    def by_group(self) -> list[Figures]:
-        """For each tested group: `group`, `rows`, `error`, `baseline_error`, and measures such as `r2`."""
-        return [Figures(each) for each in self.summary["by_group"]]
-
-    @property
-    def by_series(self) -> list[Figures]:
-        """Likewise for each series of a panel, whose name is under `group`."""
-        return [Figures(each) for each in self.summary["by_series"]]
 
 
 class Judgement(_Ranked):

@@ -1,8 +1,8 @@
 """What a user says about a table. Fields are named as the command line's options are."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -81,14 +81,15 @@ def check_options(reading: Reading, roles: Roles, *, committee: bool, test_sourc
         raise InputError("--test and --test-file both say what to test on. Give one of them.")
     if not (committee or roles.group or roles.blocks):
         raise InputError("Say what the groups are: a column with --group, or a number of --blocks of rows.")
-    check_choices(reading, roles)
-    given = vars(roles)
-    for option, needed in _NEEDS.items():
-        if given[option] and not given[needed]:
-            raise InputError(f"--{option} works only with --{needed}. Add that, or leave --{option} out.")
+    _check_given(reading, roles, _NEEDS)
 
 
-def check_choices(reading: Reading, roles: Roles) -> None:
+def check_judging(reading: Reading, roles: Roles) -> None:
+    """Predictions that were made elsewhere have no lags, and their horizon may be 0."""
+    _check_given(reading, replace(roles, horizon=roles.horizon or None), ["period"])
+
+
+def _check_given(reading: Reading, roles: Roles, dependent: Iterable[str]) -> None:
     given = vars(reading) | vars(roles)
     if roles.event is not None and roles.task == "regression":
         raise InputError("--event names a class, so it does not go with --task regression.")
@@ -100,6 +101,9 @@ def check_choices(reading: Reading, roles: Roles) -> None:
             whole_number(f"--{option}", given[option], least, most)
     if reading.date_format is not None:
         _check_date_format(reading.date_format)
+    for option in dependent:
+        if given[option] and not given[needed := _NEEDS[option]]:
+            raise InputError(f"--{option} works only with --{needed}. Add that, or leave --{option} out.")
 
 
 def _check_date_format(date_format: str) -> None:

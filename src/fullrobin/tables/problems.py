@@ -23,7 +23,7 @@ from fullrobin.tables.design.own_predictions import (
 from fullrobin.tables.design.predicted import FEW_VALUES
 from fullrobin.tables.design.problem import Variants, build_problem
 from fullrobin.tables.design.submission import Models, build_submission
-from fullrobin.tables.options import Reading, Roles, check_choices, check_options
+from fullrobin.tables.options import Reading, Roles, check_judging, check_options
 from fullrobin.tables.parse.table import Table
 from fullrobin.tables.read.files import read_file
 from fullrobin.tables.read.frames import (
@@ -114,7 +114,7 @@ def new_inputs_from_arrays(X: Any, encoding: Encoding) -> NewRows:
 def submission_from_file(
     path: Path | str, reading: Reading, roles: Roles, models: Models, metric: Any = None
 ) -> Submission:
-    _check_judging(reading, roles)
+    check_judging(reading, roles)
     table = Table([read_file(path, reading, [roles.target or "target"])], reading)
     origin = None
     if is_own(table):
@@ -135,15 +135,9 @@ def submission_from_arrays(
     check_indexes(data if isinstance(y, str) else y, predictions=predictions, groups=groups, **options)
     columns, models = read_predictions(data, y, predictions)
     source, reading, roles = read_arguments(columns, y, groups, options)
-    _check_judging(reading, roles)
+    check_judging(reading, roles)
     table = Table([source], reading)
     return build_submission(table, _suited(table, roles, metric, FEW_VALUES), models, metric)
-
-
-def _check_judging(reading: Reading, roles: Roles) -> None:
-    check_choices(reading, replace(roles, horizon=roles.horizon or None))
-    if roles.period and not roles.group:
-        raise InputError("--period works only with --group. Add that, or leave --period out.")
 
 
 def _suited(table: Table, roles: Roles, metric: Any, most_classes: int = 2) -> Roles:

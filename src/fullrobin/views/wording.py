@@ -59,6 +59,10 @@ def counted(amount: int, noun: str) -> str:
     return f"{count(amount)} {noun}{'' if amount == 1 else 's'}"
 
 
+def time_left(seconds: float) -> str:
+    return f"about {duration(max(seconds, 0.1))} left"
+
+
 def duration(seconds: float) -> str:
     if 0 < seconds < 0.05:
         return "under 0.1 s"

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from fullrobin.common.dataset import Leak
+from fullrobin.common.metrics.choice import is_built_in
 from fullrobin.tables.cells import Source, Text
 from fullrobin.tables.design.outcome import label_in
 from fullrobin.tables.options import Roles
@@ -88,5 +89,6 @@ def origin_of(path: Path, rows: int) -> Origin:
         summary = msgspec.json.decode(path.with_name("summary.json").read_bytes(), type=_Summary)
         if (verdict := summary.verdict or summary.selection) and verdict.rows == rows:
             unbeaten = tuple(rival.name for rival in verdict.rivals if rival.answer != "better")
-            return Origin(None if ":" in verdict.metric else verdict.metric, tuple(summary.leaks), unbeaten)
+            metric = verdict.metric if is_built_in(verdict.metric) else None
+            return Origin(metric, tuple(summary.leaks), unbeaten)
     return Origin()

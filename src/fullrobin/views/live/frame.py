@@ -23,7 +23,7 @@ from fullrobin.views.states import State, states_of
 from fullrobin.views.text.comparison import short_answer
 from fullrobin.views.text.ranking import aligned, model_cells, model_head
 from fullrobin.views.text.verdict import short_verdict
-from fullrobin.views.wording import count, counted, duration, number, percent, shortened
+from fullrobin.views.wording import count, counted, duration, number, percent, shortened, time_left
 
 Span: TypeAlias = tuple[str, str]
 """Some text and its style, in rich's words."""
@@ -86,7 +86,7 @@ def frame(board: object, progress: Progress, width: int, height: int) -> list[Li
 def _clock_line(progress: Progress, width: int) -> Line:
     phase, clock = phase_words(progress), f"{duration(progress.seconds)} so far"
     if progress.seconds_left is not None:
-        clock += f", about {duration(max(progress.seconds_left, 0.1))} left"
+        clock += f", {time_left(progress.seconds_left)}"
     return [(phase, "bold"), (f"  {clock}".rjust(width - len(phase)), "")]
 
 

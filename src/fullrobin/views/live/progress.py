@@ -10,7 +10,7 @@ from fullrobin.coordinator.engine.progress import Progress
 from fullrobin.coordinator.roundrobin.board import Board
 from fullrobin.views.text.comparison import short_answer
 from fullrobin.views.text.verdict import short_verdict
-from fullrobin.views.wording import count, duration, percent
+from fullrobin.views.wording import count, percent, time_left
 
 FIRST_GAP_SECONDS = 1.0
 LONGEST_GAP_SECONDS = 60.0
@@ -40,7 +40,7 @@ class LineWatcher:
         line = f"{phase_words(progress)}: {done_words(progress)}"
         if progress.done < progress.planned:
             if progress.seconds_left is not None:
-                line += f", about {duration(max(progress.seconds_left, 0.1))} left"
+                line += f", {time_left(progress.seconds_left)}"
             if isinstance(board, Board) and (share := board.provisional_share(board.statuses())) is not None:
                 line += f". Provisionally, {percent(share, 0)} pass"
         write_line(f"{line}.")
