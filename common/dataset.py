@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
+from fullrobin.common.given import Given
 from fullrobin.common.guess import Guess
 from fullrobin.common.limits import LEAST_WEIGHT, MAX_CLASSES, MAX_INPUTS, MAX_WEIGHT
 from fullrobin.common.metrics.truth import Truth
@@ -34,6 +35,8 @@ class Dataset:
     """Whether learners are taught `y / latest - 1`. Errors are on `y` all the same."""
     frame: Frame | None = field(default=None, kw_only=True)
     """The same rows' columns as they are, if the learner takes those in place of `x`."""
+    given: Given | None = field(default=None, kw_only=True)
+    """Whatever else a user's learner gets as it was given. Beside inputs that are no table, `x` is all 0."""
     weights: Floats | None = field(default=None, kw_only=True)
     naive: Floats | None = field(default=None, kw_only=True)
     is_ungrouped: bool = field(default=False, kw_only=True)
@@ -86,6 +89,10 @@ class Dataset:
             return f"it has {self.classes} classes"
         if self.classes and not all(np.isin(column, np.arange(self.classes)).all() for column in targets):
             return "a class is out of range"
+        if self.given and (
+            len(self.given.classes) not in (0, self.classes) or len(self.given.groups) not in (0, self.groups)
+        ):
+            return "its labels do not fit its classes or groups"
         if self.changes and (self.classes or self.latest is None or not self.latest.all()):
             return "changes need latest known values other than zero"
         return None
@@ -186,6 +193,10 @@ class Labels:
     """A forecast's columns that are read at the target's own time."""
     series: tuple[str, ...] = ()
     """The names of a panel's series."""
+    inputs_are: Literal["raw", "prepared"] | None = field(default=None, compare=False)
+    """For a user's own learner."""
+    unchecked_inputs: tuple[str, ...] = ()
+    """Those that only it can read, such as free text. The linear model and the checks lack them."""
 
     @property
     def all_leaks(self) -> list[Leak]:
@@ -222,3 +233,12 @@ class Problem:
     """Each row's place by a column of time that no option names, if that shows a series more clearly."""
     series: Ints | None = field(default=None, compare=False)
     """In a panel, each row's."""
+    x_names: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
+    """Those of the columns of the data set's `x`, where they are not the labels' inputs."""
+    encoding: Any = field(default=None, compare=False, kw_only=True)
+    """What the tables need to make the same inputs from new rows."""
+
+    @property
+    def has_table(self) -> bool:
+        """Whether `x` holds any of the inputs."""
+        return not self.labels.inputs or len(self.labels.unchecked_inputs) < len(self.labels.inputs)

@@ -4,6 +4,7 @@ They are stored and sent in Arrow's stream format, which keeps pandas' types and
 pandas is slow to import, so only the methods do that.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,11 +21,12 @@ class Frame:
     bare: bool = False
     """The user gave a plain array, so the learner gets one."""
     classes: tuple[str, ...] = ()
-    """The user's own names for the target's classes, by which a learner's class weights may go."""
+    """In a committee whose members know classes by number: the names by which their class weights may go."""
 
     @staticmethod
     def of(columns: Any, bare: bool = False) -> "Frame":
-        """From a pandas frame."""
+        """From a pandas frame. Its index is kept, if Arrow can hold it."""
+        import pandas as pd
         import pyarrow as pa
 
         # Arrow takes no repeated names, no column of several types, and no categories that are intervals.
@@ -38,6 +40,9 @@ class Frame:
             if not fits:
                 plain[name] = column.map(str, na_action="ignore")
         table, sink = pa.Table.from_pandas(plain, preserve_index=False), pa.BufferOutputStream()
+        if not plain.index.identical(pd.RangeIndex(len(plain))):
+            with suppress(pa.ArrowException, OverflowError):
+                table = pa.Table.from_pandas(plain, preserve_index=True)
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table)
         names = tuple(name if type(name) is int else str(name) for name in columns.columns.tolist())
@@ -51,7 +56,7 @@ class Frame:
             table.validate(full=True)  # It may have come off the wire.
             columns = table.to_pandas()
             # Arrow gives None for a gap among objects, and scikit-learn's imputers look for NaN.
-            for described in table.schema.pandas_metadata["columns"]:
+            for described in table.schema.pandas_metadata["columns"][: len(self.names)]:
                 if described["numpy_type"] == "object":
                     column = columns[described["name"]].astype(object)
                     columns[described["name"]] = column.where(column.notna(), np.nan)

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import fields, is_dataclass
+from pickle import PicklingError
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
@@ -19,12 +20,14 @@ T = TypeVar("T")
 def pack(value: Any) -> bytes:
     """Equal values give equal bytes: a line of JSON, and then the bytes of its arrays."""
     arrays: list[bytes] = []
+    starts = [0]
 
     def set_aside(array: Any) -> tuple[int, tuple[int, ...]]:
         if not isinstance(array, np.ndarray):
             raise TypeError(f"A {type(array).__name__} cannot be packed.")
         arrays.append(_to_bytes(array))
-        return sum(map(len, arrays[:-1])), array.shape
+        starts.append(starts[-1] + len(arrays[-1]))
+        return starts[-2], array.shape
 
     return b"".join([msgspec.json.encode(value, enc_hook=set_aside), b"\n", *arrays])
 
@@ -84,7 +87,21 @@ def dataset_hash(dataset: Dataset) -> str:
             digest.update(_to_bytes(np.where(np.isnan(array), math.nan, array)))
     if dataset.frame is not None:
         digest.update(pack(dataset.frame))
+    if (given := dataset.given) is not None:
+        digest.update(pack(given.without_objects))
+        if given.items and given.needs_pickle:
+            digest.update(pickled(given.items.objects, "inputs"))
     return digest.hexdigest()
+
+
+def pickled(value: Any, what: str) -> bytes:
+    """For another process of this user's, or to be hashed. No pickle is stored, or sent to a worker."""
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except (TypeError, PicklingError) as error:
+        raise InputError(f"The {what} cannot be copied to another process: {error}.") from error
 
 
 def _to_bytes(array: NDArray[Any]) -> bytes:

@@ -1,5 +1,6 @@
 """`fullrobin.Metric`: what a user says of their own scoring function."""
 
+import inspect
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -48,4 +49,12 @@ class Metric:
             if not names_code(given):
                 raise InputError(f"The metric {given!r} is not module:callable, such as scores:pinball.")
             given = load_callable(given, "the metric's")
-        return given if isinstance(given, Metric) else Metric(given)
+        return given if isinstance(given, Metric) else Metric(given, probabilities=_asks_for_risks(given))
+
+
+def _asks_for_risks(function: Any) -> bool:
+    """By scikit-learn's names for its second argument. Such a function would score classes without a word."""
+    try:
+        return [*inspect.signature(function).parameters, "", ""][1] in ("y_proba", "y_prob", "y_score")
+    except (TypeError, ValueError):
+        return False

@@ -113,7 +113,10 @@ class Workload:
     @property
     def named(self) -> "Workload":
         """As it is stored and sent: of an estimator or a function that was passed, only the name is left."""
-        return replace(self, learner=self.learner.named, own_metric=self.own_metric and self.own_metric.named)
+        data, metric = self.dataset, self.own_metric and self.own_metric.named
+        if data.given and data.given.needs_pickle:
+            data = replace(data, given=data.given.without_objects)
+        return replace(self, dataset=data, learner=self.learner.named, own_metric=metric)
 
     @property
     def scorer(self) -> OwnMetric | None:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from fullrobin.common.errors import FullrobinError, InputError, describe_failure
 from fullrobin.common.learners.pool import Ending, TrainingPool
-from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint, modules_of
+from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.packing import content_hash, unpack_workload
 from fullrobin.worker.allowlist import objection_to
@@ -97,7 +97,7 @@ class Trainers:
         ):
             raise InputError("The job names a learner or a metric that is not allowed.")
         opening = order.opening
-        code = Fingerprint(modules_of(workload.learner, workload.scorer), opening.files, opening.packages)
+        code = Fingerprint.expected(workload.learner, workload.scorer, opening.files, opening.packages)
         return Trainer(workload, opening.timeout, code)
 
 

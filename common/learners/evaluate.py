@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
+from pathlib import Path
 from threading import Event, Thread
 
 import numpy as np
@@ -10,24 +11,30 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Tasks
 from fullrobin.common.baselines import Baseline
 from fullrobin.common.dataset import Dataset
-from fullrobin.common.errors import FullrobinError
+from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.fitted import Fitted, Fitter, WeightsFitter
-from fullrobin.common.learners.python.fitter import check_takes_weights, load_factory
+from fullrobin.common.learners.python.needs import as_configured, load_factory
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics.sums import sum_over, tested_totals
 from fullrobin.common.outcomes import Outcomes, Schema, Shapes
 from fullrobin.common.workload import Trainings, Workload
 
 
-def check_learner(learner: Learner, is_weighted: bool = False) -> None:
-    """Raise InputError if the learner cannot be had, its parameters are wrong, or it takes no weights."""
+def check_learner(learner: Learner) -> None:
+    """Raise InputError if the learner cannot be had, or its parameters are wrong."""
     if learner.registered:
         learner.settings()
-        return
-    if learner.estimator is None:
+    elif learner.estimator is None:
         load_factory(learner)
-    if is_weighted:
-        check_takes_weights(learner)
+
+
+def settled_learner(learner: Learner, data: Dataset) -> Learner:
+    """As a job trains it. Raises InputError if it cannot."""
+    check_learner(learner)
+    for path in learner.depends:
+        if not Path(path).exists():
+            raise InputError(f"--depends names {path!r}, and there is no such file or folder.")
+    return as_configured(learner, data.weights is not None)
 
 
 def load_kernel(learner: Learner, notify: Callable[[str], None]) -> None:

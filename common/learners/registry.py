@@ -9,9 +9,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
+from pathlib import PurePath
 from typing import Any
 
 from fullrobin.common.errors import InputError, did_you_mean, one_of, whole_number
+from fullrobin.common.learners.program.command import is_command
 from fullrobin.common.limits import MAX_REPEATS, MAX_SEED
 
 REGISTRY = {
@@ -86,7 +88,7 @@ def _plain(value: Any) -> Any:
 @dataclass(frozen=True)
 class Learner:
     name: str = "mlp"
-    """One in the registry, `module:callable`, or the description of `estimator`."""
+    """One in the registry, `module:callable`, `cmd:PROGRAM ARGS`, or the description of `estimator`."""
     params: dict[str, Any] = field(default_factory=dict)
     repeats: int = 1
     """How many trainings from different starts each model averages."""
@@ -95,9 +97,13 @@ class Learner:
     estimator: Any = None
     """An unfitted object from the Python API. It is never stored, nor sent to a worker server."""
     inputs: str | None = None
-    """One of `INPUTS`. Default: raw for a scikit-learn Pipeline, and prepared for anything else."""
+    """One of `INPUTS`. By default, the learner's `Needs` and the data decide."""
     log_link: bool = False
     """Whether it fits Poisson's likelihood, and so predicts positive means. The metric decides."""
+    depends: tuple[str, ...] = ()
+    """Further files and folders that are part of it, though no import or argument shows that."""
+    config: dict[str, Any] = field(default_factory=dict)
+    """What the user has changed in scikit-learn's configuration."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", whole_number("The seed", self.seed, 0, MAX_SEED))
@@ -108,6 +114,8 @@ class Learner:
             raise InputError(
                 f"Raw inputs are for a learner of your own, and {self.name} needs prepared ones."
             )
+        if self.inputs == "prepared" and self.is_program:
+            raise InputError("A program gets the columns as they are, so it takes no --inputs prepared.")
 
     @staticmethod
     def of(
@@ -116,8 +124,11 @@ class Learner:
         repeats: int = 1,
         seed: int = 0,
         inputs: str | None = None,
+        depends: Any = None,
     ) -> "Learner":
         """From a name with its parameters, an estimator, or something to call for an estimator."""
+        paths = [depends] if isinstance(depends, str | PurePath) else depends or ()
+        depends = tuple(PurePath(path).as_posix() for path in paths)
         if isinstance(learner, str):
             try:
                 # Named learners are stored and sent as JSON, and must be the same learner afterwards.
@@ -126,7 +137,7 @@ class Learner:
                 raise InputError(
                     f"The parameters of {learner} must be numbers, text or lists of them: {error}."
                 ) from error
-            return Learner(learner, dict(params), repeats, seed, None, inputs)
+            return Learner(learner, dict(params), repeats, seed, None, inputs, depends=depends)
         if isinstance(learner, type) or (callable(learner) and not hasattr(learner, "fit")):
             learner = learner(**(params or {}))
         elif params:
@@ -136,7 +147,7 @@ class Learner:
             raise InputError(
                 f"A learner needs fit and predict methods, and {type(learner).__name__} lacks them."
             )
-        return Learner(type(learner).__name__, {}, repeats, seed, learner, inputs)
+        return Learner(type(learner).__name__, {}, repeats, seed, learner, inputs, depends=depends)
 
     @property
     def named(self) -> "Learner":
@@ -156,6 +167,10 @@ class Learner:
     def registered(self) -> bool:
         """Whether it is part of fullrobin, and so runs no code of the user's."""
         return self.estimator is None and self.name in REGISTRY
+
+    @property
+    def is_program(self) -> bool:
+        return self.estimator is None and is_command(self.name)
 
     @property
     def traits(self) -> Traits:

@@ -12,7 +12,7 @@ from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.evaluate import Evaluator, check_learner
 from fullrobin.common.learners.fitted import Abandoned
 from fullrobin.common.learners.pool import STOPWATCH, Trains
-from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint
+from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint, Watch
 from fullrobin.common.learners.registry import KERNEL_VERSION
 from fullrobin.common.learners.trainer import Trainer
 from fullrobin.common.outcomes import Outcomes
@@ -93,9 +93,10 @@ def _trainer_for(parcel: Parcel) -> Trains:
     except InputError as error:
         raise InputError(f"In {process_name()}: {error}") from error
     # Only a child can be killed, and only a child is sure to run what is in the files now.
-    if _may_have_imported_before(parcel.code.check()) or parcel.timeout:
+    watch = Watch(parcel.code)
+    if _may_have_imported_before(watch.last_written) or parcel.timeout or parcel.workload.learner.is_program:
         return Trainer(parcel.workload, parcel.timeout, parcel.code)
-    return _InProcess(parcel)
+    return _InProcess(parcel, watch)
 
 
 def _may_have_imported_before(moment: float) -> bool:
@@ -110,12 +111,15 @@ def _may_have_imported_before(moment: float) -> bool:
 
 
 class _InProcess:
-    def __init__(self, parcel: Parcel) -> None:
+    def __init__(self, parcel: Parcel, watch: Watch) -> None:
+        self._watch = watch
         self._parcel, self._evaluator, self._stop = parcel, Evaluator(parcel.workload), threading.Event()
 
     def train(self, tasks: Tasks) -> Outcomes:
         with self._one_blas_thread():
-            return self._evaluator.evaluate(tasks, self._stop)
+            outcomes = self._evaluator.evaluate(tasks, self._stop)
+        self._watch.check()
+        return outcomes
 
     def close(self) -> None:
         self._stop.set()

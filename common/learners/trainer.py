@@ -20,17 +20,22 @@ if TYPE_CHECKING:
 TRIES = 3
 OVERRUN_SECONDS = 4.0
 """A slice of several tasks is cut to take under half a second. One that takes this long may hide a hang."""
+LONGEST_WAKING_SECONDS = 1.0
+"""Whoever trains asks many times a second whether to stop. After a longer gap, this process was suspended."""
 
 
 class _Stop(threading.Event):
-    """Also set once any of some other events is, or its time is up."""
+    """Also set once any of some other events is, or its time is up. Time under Ctrl-Z does not count."""
 
     def __init__(self, *events: threading.Event, seconds: float = math.inf) -> None:
         super().__init__()
-        self._events, self._deadline = events, time.monotonic() + seconds
+        self._events, self._left, self._asked = events, seconds, time.monotonic()
 
     def is_set(self) -> bool:
-        return time.monotonic() > self._deadline or any(event.is_set() for event in self._events)
+        before, self._asked = self._asked, time.monotonic()
+        if self._asked - before < LONGEST_WAKING_SECONDS:
+            self._left -= self._asked - before
+        return self._left < 0 or any(event.is_set() for event in self._events)
 
 
 class Trainer:
@@ -148,7 +153,7 @@ class Trainer:
         with self._lock:
             if self._closed.is_set():
                 raise Abandoned
-            self._reaper = self._reaper or Reaper()
+            self._reaper = self._reaper or Reaper(with_folder=self.workload.learner.is_program)
             child = Child(self._reaper)
         try:
             with STOPWATCH.paused():

@@ -6,7 +6,6 @@ higher is better, is measured by how far it falls short of what perfect predicti
 
 import inspect
 import math
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,6 +17,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints, members
 from fullrobin.common.errors import InputError, describe_failure
+from fullrobin.common.given import as_pandas_reads
 from fullrobin.common.metrics.metric import Metric, MetricFailed, Score
 from fullrobin.common.metrics.truth import Truth
 from fullrobin.common.scorer import Metric as Scorer
@@ -156,12 +156,7 @@ class OwnMetric:
 
     @cached_property
     def _labels(self) -> Any:
-        """The classes as pandas would read them."""
-        if all(re.fullmatch(r"-?(0|[1-9]\d{0,14})", name) for name in self.classes):
-            return np.array([int(name) for name in self.classes])
-        if {name.lower() for name in self.classes} == {"true", "false"}:
-            return np.array([name.lower() == "true" for name in self.classes])
-        return np.array(self.classes)
+        return np.array(as_pandas_reads(self.classes))
 
 
 def described(name: str) -> Metric:

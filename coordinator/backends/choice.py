@@ -21,6 +21,11 @@ def check_backend(config: BackendConfig, workload: Workload) -> None:
     if config.workers is not None:
         if workload.learner.estimator is not None:
             raise InputError("Worker servers take only named learners, such as 'sklearn.linear_model:Ridge'.")
+        if workload.dataset.given and workload.dataset.given.needs_pickle:
+            raise InputError(
+                "Worker servers take only tables, arrays, sparse matrices, text and file names as X. "
+                "For other objects, use Dask or an executor."
+            )
         if workload.scorer and workload.scorer.function is not None:
             raise InputError("Worker servers take only named metrics, such as 'scores:pinball'.")
         from fullrobin.coordinator.backends.cluster.backend import check_cluster

@@ -1,4 +1,4 @@
-"""Which Python learners a stored committee may run.
+"""Which of a user's own learners a stored committee may run.
 
 Predicting calls the learner that the folder names, with the folder's parameters, and the folder may be a
 stranger's. So the learner must be a scikit-learn estimator, or be one that this user has trained a committee
@@ -7,6 +7,7 @@ with, or be allowed by name.
 
 import importlib
 import re
+import shlex
 import sys
 from collections.abc import Collection
 from contextlib import suppress
@@ -18,6 +19,7 @@ import msgspec
 import platformdirs
 
 from fullrobin.common.errors import InputError
+from fullrobin.common.learners.program.command import is_among
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.packing import content_hash
 
@@ -32,6 +34,13 @@ def remember(learner: Learner) -> None:
 
 
 def check_trusted(learner: Learner, allowed_modules: Collection[str]) -> None:
+    if learner.is_program:
+        if is_among(learner.name, allowed_modules) or _note_for(learner).exists():
+            return
+        raise InputError(
+            f"To predict, this committee runs a program with the parameters {learner.params!r}, and you have "
+            f"not trained one with that here. If you trust it, add --allow {shlex.quote(learner.name)}."
+        )
     module = learner.name.partition(":")[0]
     allowed = any(module == name or module.startswith(f"{name}.") for name in allowed_modules)
     if learner.registered or allowed or _is_sklearn_estimator(learner) or _note_for(learner).exists():
@@ -68,7 +77,9 @@ def _note_for(learner: Learner) -> Path:
 
 
 def _home(learner: Learner) -> str | None:
-    """Where its package would be imported from, found without running it."""
+    """Where its package would be imported from, found without running it. Or where its command runs."""
+    if learner.is_program:
+        return str(Path.cwd().resolve())
     package = re.split(r"[.:]", learner.name)[0]
     found = PathFinder.find_spec(package, [str(Path.cwd()), *sys.path])
     if found is None and package.isidentifier() and package not in sys.modules:

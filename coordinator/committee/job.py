@@ -8,7 +8,7 @@ import numpy as np
 from fullrobin.common.config import CommitteeConfig
 from fullrobin.common.dataset import Dataset, Problem
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.evaluate import check_learner, model_width
+from fullrobin.common.learners.evaluate import model_width, settled_learner
 from fullrobin.common.limits import MAX_COMMITTEE_ROWS, MAX_NUMBERS, MAX_NUMBERS_EACH
 from fullrobin.common.metrics.choice import metric_for
 from fullrobin.common.workload import Workload
@@ -43,7 +43,7 @@ class CommitteeJob(Job[Committee]):
                 f"A committee takes up to {MAX_COMMITTEE_ROWS:,} rows, and the table has {len(data.y):,}. "
                 "With so many, plain test rows give a good estimate: see `fullrobin run`."
             )
-        check_learner(learner, data.weights is not None)
+        learner = settled_learner(learner, data)
         # Spelt out, so that stored weights keep their meaning when a default changes.
         learner = replace(learner, params=learner.settings())
         config = replace(config, learner=learner).settled(data.groups, data.classes)

@@ -19,10 +19,11 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import FullrobinError, InputError, describe_failure
 from fullrobin.common.frame import Frame
+from fullrobin.common.given import take
 from fullrobin.common.learners.evaluate import load_kernel
 from fullrobin.common.learners.fitted import WeightsFitter
 from fullrobin.common.learners.python.fitter import PythonFitter
-from fullrobin.common.learners.python.preparation import RawColumns, take
+from fullrobin.common.learners.python.raw import RawRows
 from fullrobin.coordinator.committee.estimates import Trained
 from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.novelty import Column, Novelty
@@ -133,7 +134,7 @@ class Predictor:
         self._trained, data = trained, trained.data
         self._novelty = Novelty(data, columns, trained.sample.levels is not None)
         self._fusion, members = trained.fusion, trained.fusion.members
-        self._raw: RawColumns | None = None
+        self._raw: RawRows | None = None
         learner = trained.workload.learner
         if learner.traits.has_weights:
             load_kernel(learner, notify)
@@ -145,7 +146,7 @@ class Predictor:
             draws = trained.workload.decode(trained.member_tasks).draws
             self._models = [fitter.fit_model(counts) for counts in draws]
         # Weights and intervals have to rest on the members that will really predict.
-        now = self._predict_each(self._raw.of_data if self._raw else data.x, data.latest)
+        now = self._predict_each(fitter.inputs, data.latest)
         self._fusion = Fusion(replace(members, predictions=now), trained.config.fuser)
         if not np.allclose(
             now, members.predictions, rtol=0, atol=1e-3 * float(trained.workload.dataset.y.std()) + 1e-9

@@ -15,9 +15,8 @@ from typing import Any, Protocol
 
 from fullrobin.common import VERSION
 from fullrobin.common.config import BackendConfig, RoundRobinConfig
-from fullrobin.common.dataset import Problem
+from fullrobin.common.dataset import Labels, Problem
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.python.fitter import column_needs
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_CELLS
 from fullrobin.common.outcomes import Schema
@@ -47,8 +46,8 @@ class Variants(Protocol):
     """A table's problem with the most lags that any model has, and the same rows with fewer inputs."""
 
     whole: Problem
-    columns: list[str]
 
+    def columns(self, learner: Learner) -> list[str]: ...
     def narrowed(self, lags: int | None, without: Sequence[str], learner: Learner) -> Problem: ...
 
 
@@ -87,17 +86,12 @@ class ComparisonJob(BaseJob[Compared]):
         # The question, but not the models: one can be added, and the others resume.
         self.identity = whole.identity
         self.runs: list[RoundRobin] = []
-        problems: dict[object, Problem] = {}
         for model in self.models:
             with naming(model.name):
-                key, own = (
-                    (model.lags, model.drop, column_needs(model.learner)),
-                    replace(config, learner=model.learner),
-                )
-                if key not in problems:
-                    problems[key] = variants.narrowed(model.lags, model.drop, model.learner)
-                self.runs.append(RoundRobin(problems[key], own, options, command, self.plan.shared))
-        self.summary = _blank_summary(whole, self.models, command)
+                problem = variants.narrowed(model.lags, model.drop, model.learner)
+                own = replace(config, learner=model.learner)
+                self.runs.append(RoundRobin(problem, own, options, command, self.plan.shared))
+        self.summary = _blank_summary(whole, self.models, [run.record.labels for run in self.runs], command)
         self._held_out: Predictions | None = None
         self._kept: dict[str, Findings] = {}
 
@@ -150,7 +144,8 @@ class ComparisonJob(BaseJob[Compared]):
         self._compare(store, trials)
 
     def conclude(self, store: Store) -> Compared:
-        return Compared(self.summary, store, self._held_out, self._kept)
+        finals = {model.name: run.final for model, run in zip(self.models, self.runs, strict=True)}
+        return Compared(self.summary, store, self._held_out, self._kept, finals)
 
     def _allot_folders(self, store: Store) -> list[str]:
         """A model keeps the folder that it had. One that has changed gets another, so nothing is lost."""
@@ -251,8 +246,20 @@ def _folder_name(model: str, others: Sequence[str]) -> str:
     return next(name for name in names if name.casefold() not in taken)
 
 
-def _blank_summary(whole: RoundRobin, models: Sequence[Model], command: str | None) -> ComparisonSummary:
+def _blank_summary(
+    whole: RoundRobin, models: Sequence[Model], each: Sequence[Labels], command: str | None
+) -> ComparisonSummary:
     record, validation, labels = whole.record, whole.validation, whole.record.labels
+    unchecked = tuple(dict.fromkeys(name for own in each for name in own.unchecked_inputs))
+    labels = replace(
+        labels,
+        inputs=tuple(dict.fromkeys((*labels.inputs, *unchecked))),
+        left_out={
+            name: why for name, why in labels.left_out.items() if all(name in own.left_out for own in each)
+        },
+        inputs_are=None,
+        unchecked_inputs=unchecked,
+    )
     return ComparisonSummary(
         models=[
             ModelResult(

@@ -3,14 +3,15 @@
 import copy
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import product
-from typing import Any
+from itertools import product, takewhile
+from typing import Any, TypeAlias
 
 from fullrobin.common.errors import InputError, whole_number
 from fullrobin.common.learners.evaluate import check_learner
+from fullrobin.common.learners.program.command import is_command
 from fullrobin.common.learners.registry import REGISTRY, Learner
 from fullrobin.common.limits import MAX_INPUTS, MAX_MODELS
 from fullrobin.common.text import typed_value
@@ -20,6 +21,9 @@ LONGEST_SPEC = 10_000
 DEEPEST = 10
 _CLOSERS = {"[": "]", "(": ")", "{": "}"}
 _QUOTES = "\"'"
+
+ColumnsOf: TypeAlias = Callable[[Learner], Sequence[str]]
+"""The inputs that a learner could do without."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Defaults:
     seed: int = 0
     inputs: str | None = None
     """For the user's own learners. The built-in ones always get prepared inputs."""
+    depends: Any = None
     params: dict[str, Any] = field(default_factory=dict)
 
 
@@ -55,16 +60,9 @@ class Grid:
     def __str__(self) -> str:
         return self.label or str(self.learner)
 
-    def models(self, shared: Defaults, columns: Sequence[str]) -> Iterator[list[Model]]:
+    def models(self, shared: Defaults, columns: ColumnsOf) -> Iterator[list[Model]]:
         """For each combination of settings, the model with all inputs, and then those that drop some."""
         settings = {key: values for key, values in self.settings.items() if key != "drop"}
-        drops = [
-            each
-            for written, value in self.settings.get("drop", ())
-            for each in (zip(columns, columns, strict=True) if written == EVERY_INPUT else [(written, value)])
-        ]
-        if "drop" in self.settings and not drops:
-            raise InputError("There is no input that drop=* could leave out.")
         for combination in product(*settings.values()):
             chosen = dict(zip(settings, combination, strict=True))
             shown = [key for key in chosen if not self.label or len(settings[key]) > 1]
@@ -74,6 +72,7 @@ class Grid:
                 whole = Model(
                     name, lags=values.pop("lags", shared.lags), learner=self._learner(shared, values)
                 )
+                drops = self._drops(whole.learner, columns)
             if self.label and len(drops) == 1:
                 yield [
                     replace(whole, name=f"{name} with all inputs"),
@@ -85,6 +84,21 @@ class Grid:
                     *(Model(f"{name} drop={w}", whole.learner, whole.lags, _names(v)) for w, v in drops),
                 ]
 
+    def first_learner(self, shared: Defaults) -> Learner:
+        values = {key: each[0][1] for key, each in self.settings.items() if key not in ("drop", "lags")}
+        with naming(str(self)):
+            return self._learner(shared, values)
+
+    def _drops(self, learner: Learner, columns: ColumnsOf) -> list[tuple[str, Any]]:
+        drops: list[tuple[str, Any]] = []
+        for written, value in self.settings.get("drop", ()):
+            drops += (
+                [(name, name) for name in columns(learner)] if written == EVERY_INPUT else [(written, value)]
+            )
+        if "drop" in self.settings and not drops:
+            raise InputError("There is no input that drop=* could leave out.")
+        return drops
+
     def _learner(self, shared: Defaults, values: dict[str, Any]) -> Learner:
         repeats, seed = values.pop("repeats", shared.repeats), values.pop("seed", shared.seed)
         is_built_in = isinstance(self.learner, str) and self.learner in REGISTRY
@@ -93,7 +107,7 @@ class Grid:
         try:
             if params and hasattr(learner, "set_params") and not isinstance(learner, type):
                 learner, params = copy.deepcopy(learner).set_params(**params), {}
-            made = Learner.of(learner, params, repeats, seed, inputs)
+            made = Learner.of(learner, params, repeats, seed, inputs, None if is_built_in else shared.depends)
         except (TypeError, ValueError) as error:
             raise InputError(str(error)) from error
         check_learner(made)
@@ -115,7 +129,10 @@ def parse_spec(spec: str) -> Grid:
         if len(spec) > LONGEST_SPEC:
             raise InputError(f"A SPEC has at most {LONGEST_SPEC:,} characters.")
         learner, *words = _split(spec.strip(), r"(?<![,=\s])\s+(?![,=\s])")
-        if not learner or re.search(r"[=,]", learner):
+        if is_command(learner):  # Its own words come before the first setting.
+            own = list(takewhile(lambda word: not re.match(r"[A-Za-z_]\w*\s*=", word), words))
+            learner, words = " ".join([learner, *own]), words[len(own) :]
+        elif not learner or re.search(r"[=,]", learner):
             raise InputError(
                 'A SPEC begins with one learner, and its settings follow, as in "mlp hidden=4,16".'
             )
@@ -159,8 +176,8 @@ def most_lags(grids: Sequence[Grid], shared: int | None) -> int | None:
     return max(filter(None, lags), default=shared)
 
 
-def expand(grids: Sequence[Grid], shared: Defaults, columns: Sequence[str]) -> list[Model]:
-    """In the order given. `columns` are the inputs that can be dropped."""
+def expand(grids: Sequence[Grid], shared: Defaults, columns: ColumnsOf) -> list[Model]:
+    """In the order given."""
     for grid in grids:  # Before any is made, since a grid can be vast.
         _check_count(math.prod(map(len, grid.settings.values())))
     models: dict[str, Model] = {}

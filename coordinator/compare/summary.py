@@ -8,6 +8,7 @@ from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.evaluation.contest import Standing
 from fullrobin.coordinator.evaluation.intervals import Interval
 from fullrobin.coordinator.evaluation.predictions import Predictions
+from fullrobin.coordinator.roundrobin.final import Final
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 
 
@@ -73,6 +74,8 @@ class Compared:
     """The chosen models' predictions. Only the comparison itself has these, since no store keeps a target."""
     runs: dict[str, Findings] = field(default_factory=dict)
     """By model, where there is no folder to keep them."""
+    finals: dict[str, Final] = field(default_factory=dict)
+    """By model. Only the comparison itself has these too."""
 
 
 def conclude(store: Store) -> Compared:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from fullrobin.common.dataset import Labels, Leak, Scope
 from fullrobin.common.metrics.metric import Score
@@ -34,6 +35,9 @@ class About:
     mean_weight: float | None = None
     baseline_column: str | None = None
     known: list[str] = field(default_factory=list)
+    inputs_are: Literal["raw", "prepared"] | None = None
+    unchecked_inputs: list[str] = field(default_factory=list)
+    """Both as in `Labels`."""
     score: Score | None = None
     """How errors are shown, if people know the metric by another figure."""
 
@@ -65,6 +69,8 @@ class About:
             mean_weight=labels.mean_weight,
             baseline_column=labels.baseline,
             known=list(labels.known),
+            inputs_are=labels.inputs_are,
+            unchecked_inputs=list(labels.unchecked_inputs),
             score=score,
         )
 

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from pickle import PicklingError
 from typing import Any
 
 import msgspec
@@ -14,7 +13,7 @@ from fullrobin.common.learners.python.fingerprint import Fingerprint
 from fullrobin.common.learners.registry import MODELS_VERSION, Learner
 from fullrobin.common.metrics.choice import is_built_in
 from fullrobin.common.metrics.own import OwnMetric
-from fullrobin.common.packing import content_hash, dataset_hash, pack
+from fullrobin.common.packing import content_hash, dataset_hash, pack, pickled
 from fullrobin.common.workload import Workload
 
 LONGEST_SHOWN = 60
@@ -29,6 +28,7 @@ _WORDS = {
     "plan": "the plan of trainings",
     "kernel": "the kernel's version",
     "estimator": "the learner's settings",
+    "config": "scikit-learn's configuration",
     "function": "the metric's function",
     "naive": "the series' history",
     "predictions": "the predictions",
@@ -115,22 +115,16 @@ def learner_facts(learner: Learner, metric: OwnMetric | None = None) -> dict[str
     if learner.registered:
         facts["kernel"] = MODELS_VERSION
     elif learner.estimator is not None:
-        facts["estimator"] = _hash_of(learner.estimator, "learner")
+        facts["estimator"] = content_hash(pickled(learner.estimator, "learner"))
     if metric and metric.function is not None:
-        facts["function"] = _hash_of((metric.function, metric.score, metric.probabilities), "metric")
+        facts["function"] = content_hash(
+            pickled((metric.function, metric.score, metric.probabilities), "metric")
+        )
     code = Fingerprint.of(learner, metric)
     facts |= {_FILE + name: digest for name, digest in code.files.items()}
     facts |= {_PACKAGE + name: version for name, version in code.packages.items()}
+    facts["config"] = learner.config or None
     return facts | {f"param {name}": value for name, value in params.items()}
-
-
-def _hash_of(value: Any, what: str) -> str:
-    import cloudpickle
-
-    try:
-        return content_hash(cloudpickle.dumps(value))
-    except (TypeError, PicklingError) as error:
-        raise InputError(f"The {what} cannot be copied to another process: {error}.") from error
 
 
 def _code(facts: dict[str, str]) -> Fingerprint:

@@ -17,6 +17,7 @@ from fullrobin.coordinator.backends.choice import check_backend, open_backend
 from fullrobin.coordinator.engine.driver import drive
 from fullrobin.coordinator.engine.folder import OUTPUT_NAMES, claimed
 from fullrobin.coordinator.engine.identity import Identity
+from fullrobin.coordinator.engine.memory import MemoryCheck
 from fullrobin.coordinator.engine.progress import Unwatched, Watcher
 from fullrobin.coordinator.engine.search import Search
 from fullrobin.coordinator.engine.store import Store
@@ -59,6 +60,8 @@ class Job(BaseJob[Findings]):
     workload: Workload
     typical_tasks: Tasks
     """A few that a dry run can time."""
+    memory: MemoryCheck
+    """Once it trains."""
 
     @cached_property
     def schema(self) -> Schema:
@@ -91,8 +94,11 @@ class Job(BaseJob[Findings]):
         """What chooses the tasks, and a way to watch its answer form."""
 
     def train(self, store: Store, backend: BackendConfig, watcher: Watcher, folder: Path | None) -> None:
+        self.memory = MemoryCheck(self.workload, backend)
         search, board = self.search(store, watcher.notice)
         drive(search, store, lambda: self.open_backend(backend, watcher.notice), watcher, board, self.name_of)
+        self.memory.check(store, watcher.notice)
+        store.commit()
 
 
 def carry_out(

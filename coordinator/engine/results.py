@@ -53,6 +53,12 @@ class Results:
             self._arrays[name][: rows.start] = old[: rows.start]
         return self._arrays[name]
 
+    def latest(self, count: int) -> Tasks:
+        """Of the tasks that worked, those that came last, from the very last on."""
+        recent = np.flatnonzero(self._row >= max(self._rows - count, 1))
+        recent = recent[~np.isin(recent, list(self.failures))]
+        return recent[np.argsort(-self._row[recent])]
+
     def forget_failures(self) -> None:
         failed = list(self.failures)
         self.done[failed], self._row[failed], self.failures = False, 0, {}

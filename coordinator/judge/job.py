@@ -1,8 +1,9 @@
 """Judging as a job. Nothing is trained but the simple guesses, each without its tested group."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -37,6 +38,8 @@ from fullrobin.coordinator.evaluation.verdict import Verdict, judge_each_group, 
 from fullrobin.coordinator.judge.submission import Submission
 from fullrobin.coordinator.judge.summary import Judged, JudgementSummary
 
+SomeVerdict = TypeVar("SomeVerdict", bound=Verdict)
+
 
 class JudgeJob(BaseJob[Judged]):
     kind = "judge"
@@ -61,14 +64,7 @@ class JudgeJob(BaseJob[Judged]):
                     f"The prediction {name[:60]!r} holds probabilities, and your metric gets classes. "
                     "Wrap it in fullrobin.Metric with probabilities=True, or judge the predicted classes."
                 )
-        self.summary = summary = _summarise(cv, models, command)
-        # Such as a copy of an input, which the file does not hold.
-        tried = {rival.name for rival in summary.verdict.rivals}
-        if (
-            missed := [name for name in submission.unbeaten if name not in tried]
-        ) and summary.verdict.answer == "better":
-            reason = f"its own run was not shown to beat {missed[0]}"
-            self.summary = replace(summary, verdict=replace(summary.verdict, answer="unclear", reason=reason))
+        self.summary = _summarise(cv, models, submission.unbeaten, command)
         facts = {
             "target": problem.labels.target,
             "groups": ", ".join(problem.labels.groups),
@@ -125,11 +121,14 @@ def _default_metric(submission: Submission) -> str:
     return DEFAULT_CLASS_METRIC if any(one.chosen is not None for one in models) else "brier"
 
 
-def _summarise(cv: CrossValidation, models: dict[str, Predictions], command: str | None) -> JudgementSummary:
+def _summarise(
+    cv: CrossValidation, models: dict[str, Predictions], unbeaten: Sequence[str], command: str | None
+) -> JudgementSummary:
     metric, baseline, labels = cv.metric, cv.rivals[0], cv.problem.labels
-    verdicts = {name: cv.judge(model, None) for name, model in models.items()}
+    verdicts = {name: _unless_unbeaten(cv.judge(model, None), unbeaten) for name, model in models.items()}
     contest = Contest(models, metric)
     selection, model = _select(cv, models, verdicts) if len(models) > 1 else (None, models[contest.best])
+    selection = selection and _unless_unbeaten(selection, unbeaten)
     standings = [
         Standing(
             name=name,
@@ -158,6 +157,14 @@ def _summarise(cv: CrossValidation, models: dict[str, Predictions], command: str
         baseline=baseline.name,
         baseline_error=baseline.error(metric),
     )
+
+
+def _unless_unbeaten(verdict: SomeVerdict, unbeaten: Sequence[str]) -> SomeVerdict:
+    """A run may have met a rival that its file does not hold, such as a copy of an input."""
+    missed = [name for name in unbeaten if name not in {rival.name for rival in verdict.rivals}]
+    if not missed or verdict.answer != "better":
+        return verdict
+    return replace(verdict, answer="unclear", reason=f"its own run was not shown to beat {missed[0]}")
 
 
 def _select(

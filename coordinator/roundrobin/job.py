@@ -12,7 +12,7 @@ from fullrobin.common.arrays import Ints, Tasks
 from fullrobin.common.config import GUESSING_SEARCHES, BackendConfig, RoundRobinConfig
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import FullrobinError, InputError
-from fullrobin.common.learners.evaluate import check_learner, load_kernel_ahead, schema_of
+from fullrobin.common.learners.evaluate import load_kernel_ahead, schema_of, settled_learner
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics.choice import metric_for
 from fullrobin.common.packing import content_hash, pack
@@ -31,6 +31,7 @@ from fullrobin.coordinator.evaluation.refits import content_order
 from fullrobin.coordinator.evaluation.verdict import Verdict, judge_each_group, judge_each_series
 from fullrobin.coordinator.rng import rng
 from fullrobin.coordinator.roundrobin.board import Board
+from fullrobin.coordinator.roundrobin.final import Final
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings, conclude
 from fullrobin.coordinator.roundrobin.findings.diagnosis import diagnose
 from fullrobin.coordinator.roundrobin.findings.summary import LinearReference
@@ -73,7 +74,7 @@ class RoundRobin(Job[Findings]):
         config = config.settled(splits.training_groups, splits.subsets, data.classes)
         metric = metric_for(config.metric, problem)
         config = replace(config, metric=metric.name)
-        check_learner(learner, data.weights is not None)
+        learner = settled_learner(learner, data)
         order, seed = (shared.order, shared.seed) if shared else (content_order(data), learner.seed)
         self.validation = validation = Validation(problem, metric, order)
         sample, self.verdict_tasks, folds = _place_verdict(validation, _draw(problem, config, order, seed))
@@ -118,6 +119,7 @@ class RoundRobin(Job[Findings]):
             guess=validation.cv.guesses[0].name or None,
             **users_baseline(problem),
         )
+        self.final = Final(self.workload, problem)
         self._held_out: Predictions | None = None
         self._is_settled = False
         """Whether all the verdict's trainings have worked, and been assessed."""
@@ -144,13 +146,13 @@ class RoundRobin(Job[Findings]):
         return f"Subset {''.join(map(str, chosen.astype(int)))} ({names})"
 
     def search(self, store: Store, notify: Notify) -> tuple[Search, Board]:
-        if not store.has("linear_reference"):
+        if not store.has("linear_reference") and self.validation.problem.has_table:
             load_kernel_ahead(REFERENCE)
         chooser = self._chooser()
         return _WholeRun(self, chooser, store, notify), self._board(chooser, store)
 
     def conclude(self, store: Store) -> Findings:
-        return replace(conclude(store), held_out=self._held_out)
+        return replace(conclude(store), held_out=self._held_out, final=self.final)
 
     def assess(self, store: Store, notify: Notify) -> None:
         """Store all that the verdict's trainings and the table tell between them."""
@@ -167,7 +169,8 @@ class RoundRobin(Job[Findings]):
         store.commit()
         # One without an interval may be from a sitting in which some of these trainings failed.
         earlier = store.find("linear_reference", LinearReference)
-        if model and not (earlier and earlier.gain_interval) and (linear := self._linear(model, notify)):
+        is_due = validation.problem.has_table and not (earlier and earlier.gain_interval)
+        if model and is_due and (linear := self._linear(model, notify)):
             found = gain_over(model, linear, metric)
             store.put("linear_reference", LinearReference(error=linear.error(metric), **vars(found)))
             store.commit()
@@ -181,7 +184,7 @@ class RoundRobin(Job[Findings]):
         tasks = 1 + np.arange(len(validation.folds))
         predicting = tuple(tasks[: validation.predicting].tolist())
         workload = Workload(
-            validation.data,
+            replace(validation.data, frame=None, given=None),
             REFERENCE,
             validation.metric.name,
             plan,
@@ -282,6 +285,8 @@ class _WholeRun(Search):
         chooser, store, workload = self._chooser, self._store, self._job.workload
         self.phase = "testing for the verdict"
         yield self._job.verdict_tasks
+        if len(self._job.verdict_tasks) > 1:
+            self._job.memory.check(store, self._notify)
         self._job.assess(store, self._notify)
         while (tasks := chooser.ask()) is not None:
             self.phase = chooser.phase

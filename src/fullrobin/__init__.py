@@ -12,6 +12,7 @@ __all__ = [
     "InputError",
     "Judgement",
     "Metric",
+    "Model",
     "Result",
     "compare",
     "hansel_chains",
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from fullrobin.coordinator.roundrobin.search.lattice import hansel_chains
     from fullrobin.estimators import CommitteeClassifier as CommitteeClassifier
     from fullrobin.estimators import CommitteeRegressor as CommitteeRegressor
+    from fullrobin.model import Model
     from fullrobin.result import Comparison, Judgement, Result
 
 # Each name is imported on first use, so that the command starts quickly and the extras stay optional.
@@ -36,6 +38,7 @@ _HOMES = {
     "InputError": "common.errors",
     "Judgement": "result",
     "Metric": "common.scorer",
+    "Model": "model",
     "Result": "result",
     "compare": "api",
     "hansel_chains": "coordinator.roundrobin.search.lattice",

@@ -44,6 +44,7 @@ def round_robin(
     learner: Any = "mlp",
     params: Mapping[str, Any] | None = None,
     inputs: str | None = None,
+    depends: str | Path | Iterable[str | Path] | None = None,
     repeats: int = 1,
     seed: int = 0,
     threads: int | None = None,
@@ -70,13 +71,14 @@ def round_robin(
     The data:
 
     X: an array, or a pandas or polars frame. Text columns are categories, and NaN is a missing cell.
+        Your own learner can also take a 3-D array, a sparse matrix, text, or anything else with rows.
     y: each row's target, or the name of that column of X.
     groups: each row's group, such as its site or year, or the name of that column, or a list of names.
     test: the groups to test on, as a list or as text such as "1990..1992". With "complement", each subset is
         tested on the groups that it leaves out. That is the default, but for times the last fifth is.
     train: the groups to train on, in the same way. Default: the rest.
     test_data: test rows from elsewhere, as (X, y).
-    task: "regression" or "classification". Default: classification if y is text.
+    task: "regression" or "classification". Default: classification if y is text, or the learner a classifier.
 
     The question:
 
@@ -94,10 +96,12 @@ def round_robin(
 
     The model:
 
-    learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
+    learner: "mlp", "linear", "backprop", "module:callable", "cmd:PROGRAM ARGS", or an unfitted object
+        with `fit` and `predict`.
     params: the parameters of a named learner, such as {"hidden": 16}.
     inputs: "raw" gives your learner the columns as they are, and "prepared" an imputed, encoded and
-        standardised array. Default: raw for a scikit-learn Pipeline, and prepared for anything else.
+        standardised array. Default: raw for a Pipeline, and for any estimator that can take X as it is.
+    depends: further files or folders that your learner reads, and that must not change.
     repeats: how many trainings from different starts each model averages.
     seed: decides every random choice.
 
@@ -128,7 +132,7 @@ def round_robin(
     Returns a `Result`. Raises InputError, a ValueError, for anything that cannot be used as given.
     """
     call = _Call(locals())
-    learner = Learner.of(learner, params, repeats, seed, inputs)
+    learner = Learner.of(learner, params, repeats, seed, inputs, depends)
     problem = problem_from_arrays(X, y, groups, learner=learner, **call.table)
     return Result(call.carry_out(RoundRobin(problem, replace(call.config, learner=learner)), write_outputs))
 
@@ -154,7 +158,7 @@ def compare(
         an unfitted object with `fit` and `predict`;
         a pair of either and a grid: (Ridge(), {"alpha": [1, 10], "drop": ["age", "sex"]}).
         Besides its learner's own settings, a grid takes lags, seed, repeats, inputs and drop.
-    inputs, repeats, seed: these and `lags` hold for every model that does not set them.
+    inputs, depends, repeats, seed: these and `lags` hold for every model that does not set them.
 
     The rest mean the same as in `round_robin`, whose help describes each:
 
@@ -170,8 +174,11 @@ def compare(
     arguments = inspect.signature(round_robin).bind(X, y, groups, **options)
     arguments.apply_defaults()
     call, grids, lags = _Call(arguments.arguments), grids_of(models), options.get("lags")
-    variants = variants_from_arrays(X, y, groups, **call.table | {"lags": most_lags(grids, lags)})
-    defaults = Defaults(lags, *(arguments.arguments[name] for name in ("repeats", "seed", "inputs")))
+    defaults = Defaults(
+        lags, *(arguments.arguments[name] for name in ("repeats", "seed", "inputs", "depends"))
+    )
+    table = call.table | {"lags": most_lags(grids, lags)}
+    variants = variants_from_arrays(X, y, groups, [grid.first_learner(defaults) for grid in grids], **table)
     job = ComparisonJob(variants, grids, defaults, call.config, write_outputs)
     return Comparison(call.carry_out(job, write_comparison), call.folder)
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from fullrobin.common.arrays import Floats
 from fullrobin.common.config import BackendConfig, CommitteeConfig
 from fullrobin.common.errors import InputError
+from fullrobin.common.given import Given
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_SEED
 from fullrobin.coordinator.committee.job import CommitteeJob
@@ -89,9 +90,12 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         if classes is not None:
             self.classes_ = classes[[int(number) for number in encoding.classes]]
             problem = replace(problem, labels=replace(problem.labels, classes=tuple(map(str, self.classes_))))
-        if frame := problem.dataset.frame:
-            frame = replace(frame, bare=not hasattr(X, "columns"), classes=problem.labels.classes)
-            problem = replace(problem, dataset=replace(problem.dataset, frame=frame))
+        data = problem.dataset
+        if data.frame:
+            data = replace(data, frame=replace(data.frame, bare=not hasattr(X, "columns")))
+        if data.given and data.given.classes and self.classes_.dtype.kind not in "mM":
+            data = replace(data, given=Given(classes=tuple(self.classes_.tolist()), groups=data.given.groups))
+        problem = replace(problem, dataset=data)
         config = CommitteeConfig(learner, self.method, self.members, self.folds, self.fuser, self.loss)
         backend = BackendConfig.of(vars(self))
         watcher = _Warner()
@@ -184,7 +188,7 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     vouch: the names of what was reported as a leak, but is none.
     learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
     params: the parameters of a named learner, such as {"hidden": 16}.
-    inputs: "raw" or "prepared", for your own learner. Default: raw for a scikit-learn Pipeline.
+    inputs: "raw" or "prepared", for your own learner. Default: as in `round_robin`.
     repeats: how many trainings from different starts each member averages.
     seed, random_state: these decide every random choice. The second, if given, takes the place of the first.
     threads, workers, key, dask, executor, timeout: where to train, as in `round_robin`.

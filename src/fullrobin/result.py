@@ -22,6 +22,7 @@ from fullrobin.coordinator.roundrobin.findings.conclude import Findings, conclud
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.coordinator.roundrobin.search.status import Status
+from fullrobin.model import Model
 from fullrobin.views.csv_files import held_out_columns, read_held_out, subset_columns, written_vectors
 from fullrobin.views.figures import comparison_figure, judgement_figure, run_figure
 from fullrobin.views.html.roundrobin import notebook_html
@@ -109,6 +110,13 @@ class Result(_Summarised):
         """The verdict's held-out predictions, as a pandas frame with the columns of predictions.csv."""
         return _frame_of(self._held_out(), self._findings.summary.classes)
 
+    def model(self, with_test_rows: bool = False) -> Model:
+        """The learner, fitted on all the training rows. It predicts from a table like the original.
+
+        Rows that were held back for the test, such as the last years, are used only `with_test_rows`.
+        """
+        return Model(self._findings.final, with_test_rows)
+
     def errors_by_group(self) -> Any:
         """Each measured subset's error on each group, as a pandas frame: vectors by groups.
 
@@ -147,9 +155,8 @@ class Result(_Summarised):
 
     def at(self, tolerance: float | str) -> Self:
         """The answer at another tolerance, such as 0.03, "3%" or "baseline", without training."""
-        return type(self)(
-            replace(conclude(self._findings.store, tolerance), held_out=self._findings.held_out), self._folder
-        )
+        own, found = self._findings, conclude(self._findings.store, tolerance)
+        return type(self)(replace(found, held_out=own.held_out, final=own.final), self._folder)
 
     def plot(self, kind: str = "gain") -> Any:
         """One of the report's charts, as a matplotlib figure. It needs the extra `plot`.
@@ -288,6 +295,17 @@ class Comparison(_Ranked):
         """Each tested row's prediction by the model that was chosen without it, as a pandas frame."""
         return _frame_of(self._held_out(), self._compared.summary.classes)
 
+    def model(self, with_test_rows: bool = False) -> Model:
+        """The chosen model, fitted as in `Result.model`.
+
+        It is the `best`. With fixed test rows, it is the one that was chosen without them.
+        """
+        summary = self._compared.summary
+        chosen = summary.selection.chosen if summary.selection and summary.scope == "these test rows" else []
+        if (name := chosen[0] if chosen else summary.best) is None:
+            raise InputError("No model could be chosen, since none has predictions for all the tested rows.")
+        return Model(self._compared.finals.get(name), with_test_rows)
+
     def plot(self, kind: str = "models") -> Any:
         """The "models", the "inputs" that matter, or a `Judgement`'s charts, as a matplotlib figure."""
         return comparison_figure(self._compared.summary, kind)
@@ -308,7 +326,8 @@ class Comparison(_Ranked):
         one_of("model", name, list(folders))
         if self._folder is None:
             return Result(self._compared.runs[name])
-        return Result.load(self._folder / folders[name])
+        found = conclude(Store.read(place := self._folder / folders[name]))
+        return Result(replace(found, final=self._compared.finals.get(name)), place)
 
     def _held_out(self) -> Predictions | None:
         summary = self._compared.summary

@@ -8,6 +8,7 @@ import numpy as np
 
 from fullrobin.common.config import RoundRobinConfig
 from fullrobin.common.learners.evaluate import Evaluator
+from fullrobin.common.learners.registry import Learner
 from fullrobin.coordinator.compare.findings import Trial, input_values, select
 from fullrobin.coordinator.compare.models import Defaults, expand, grids_of, most_lags
 from fullrobin.coordinator.compare.plan import Plan
@@ -36,7 +37,9 @@ class Outcome:
         config = RoundRobinConfig(metric=metric, search="quick")
         self.plan, self.trials = Plan(RoundRobin(variants.whole, config)), []
         run = RoundRobin(variants.whole, config, shared=self.plan.shared)
-        narrowed = cache(variants.narrowed if lags else partial(_without, variants))
+        narrowed = cache(
+            partial(variants.narrowed, learner=Learner()) if lags else partial(_without, variants)
+        )
         for model in expand(grids, Defaults(lags), variants.columns):
             data, results = narrowed(model.lags, model.drop).dataset, Results(run.schema)
             workload = replace(run.workload, dataset=data, learner=model.learner, baseline=None)
@@ -64,7 +67,7 @@ class Outcome:
 
 def _without(variants, lags, columns):
     """Drops columns of numbers without reading the table again, which would take most of the time."""
-    data, kept = variants.whole.dataset, [name not in columns for name in variants.columns]
+    data, kept = variants.whole.dataset, [name not in columns for name in variants.columns(Learner())]
     return replace(variants.whole, dataset=replace(data, x=np.ascontiguousarray(data.x[:, kept])))
 
 

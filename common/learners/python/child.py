@@ -1,9 +1,12 @@
 """Child processes for a Python learner, which escapes the GIL there, and can crash or be killed."""
 
+import json
 import os
 import pickle
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import warnings
 from contextlib import suppress
@@ -16,7 +19,7 @@ from fullrobin.common.arrays import Tasks
 from fullrobin.common.errors import FullrobinError, describe_failure
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.fitted import Abandoned
-from fullrobin.common.learners.python.fingerprint import Fingerprint
+from fullrobin.common.learners.python.fingerprint import Fingerprint, Watch
 from fullrobin.common.outcomes import Outcomes
 from fullrobin.common.workload import Workload
 
@@ -27,23 +30,26 @@ ONE_THREAD = dict.fromkeys(
         "MKL_NUM_THREADS",
         "VECLIB_MAXIMUM_THREADS",
         "NUMBA_NUM_THREADS",
+        "POLARS_MAX_THREADS",
+        "LOKY_MAX_CPU_COUNT",
     ],
     "1",
-)
+) | {"JOBLIB_MULTIPROCESSING": "0"}
+"""joblib's own processes would be killed with the child, and leave their copy of the inputs in /dev/shm."""
 POLL_SECONDS = 0.05
 LAST_WORDS_SECONDS = 1.0
 """A child that says what is wrong exits at once, and its answer may still be on the way."""
 
 _GREETING = b"fullrobin's child answers\n"
 _CHILD = f"""
-import pickle, signal, sys
+import json, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
-sys.path[:] = pickle.load(sys.stdin.buffer)
+sys.path[:] = json.loads(sys.stdin.buffer.raw.readline())
 from {__name__} import serve
 serve()
 """
 _REAPER = """
-import os, signal, sys
+import os, shutil, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 living = set()
 for line in sys.stdin:
@@ -55,6 +61,8 @@ for pid in living:
         getattr(os, "killpg", os.kill)(pid, 9)
     except OSError:
         pass
+for folder in sys.argv[1:]:
+    shutil.rmtree(folder, ignore_errors=True)
 """
 
 
@@ -68,8 +76,10 @@ class Reaper:
     They cannot be left to notice: a learner that holds the GIL stops every other thread of its process.
     """
 
-    def __init__(self) -> None:
-        words = [sys.executable, "-I", "-S", "-c", _REAPER]
+    def __init__(self, with_folder: bool) -> None:
+        self.folder = tempfile.mkdtemp(prefix="fullrobin-") if with_folder else None
+        """For the children's temporary files, which one that is killed cannot remove."""
+        words = [sys.executable, "-I", "-S", "-c", _REAPER, *filter(None, [self.folder])]
         self._process = subprocess.Popen(words, 0, stdin=subprocess.PIPE, process_group=0)
 
     def toggle(self, pid: int) -> None:
@@ -87,13 +97,15 @@ class Child:
     """Driven by one thread at a time. After any exception it is fit only to be closed."""
 
     def __init__(self, reaper: Reaper) -> None:
-        # A group of its own, so that whatever the learner starts can be killed with it.
+        self._folder = reaper.folder and tempfile.mkdtemp(dir=reaper.folder)
+        temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._folder) if self._folder else {}
+        # In a session of its own, all that the learner starts dies with it, and has no terminal to wait on.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _CHILD],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD,
-            process_group=0,
+            env=os.environ | ONE_THREAD | temporary,
+            start_new_session=True,
         )
         self._reaper = reaper
         reaper.toggle(self._process.pid)
@@ -102,7 +114,9 @@ class Child:
 
     def load(self, workload: Workload, code: Fingerprint, stop: threading.Event) -> None:
         """Raises FullrobinError if the learner cannot be had there, or is not that code."""
-        self._send(sys.path)
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.write(json.dumps(list(map(str, sys.path))).encode() + b"\n")
         self._ask(cloudpickle.dumps((workload, code)), stop)
 
     def evaluate(self, tasks: Tasks, stop: threading.Event) -> Outcomes:
@@ -119,6 +133,8 @@ class Child:
             process.stdin.close()
         with suppress(subprocess.TimeoutExpired):  # One that waits on a dead file share may not die yet.
             process.wait(2)
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
 
     def _send(self, message: Any) -> None:
         assert self._process.stdin
@@ -159,7 +175,8 @@ def _write(pipe: IO[bytes], message: Any) -> None:
 
 
 def serve() -> None:
-    questions, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    questions, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # A learner that asks for input gets none.
     os.dup2(2, 1)  # A learner's prints must not mix with the results.
     sys.stdout = sys.stderr
     _show_each_warning_once()
@@ -168,10 +185,12 @@ def serve() -> None:
         try:
             workload, code = pickle.loads(pickle.load(questions))
             evaluator = Evaluator(workload)
-            code.check()
+            watch = Watch(code)
             _write(answers, None)
             while True:
-                _write(answers, evaluator.evaluate(pickle.load(questions), threading.Event()))
+                outcomes = evaluator.evaluate(pickle.load(questions), threading.Event())
+                watch.check()
+                _write(answers, outcomes)
         except Exception as error:
             is_ours = isinstance(error, FullrobinError)
             _write(answers, error if is_ours else FullrobinError(describe_failure(error)))

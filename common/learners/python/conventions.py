@@ -1,112 +1,83 @@
-"""What can be read from an estimator that follows scikit-learn's conventions, without importing it."""
+"""What can be read from an estimator that follows scikit-learn's conventions, and set on it.
+
+scikit-learn is never imported for that. If the user has not imported it, nothing of theirs is from it.
+"""
 
 import copy
 import inspect
-import re
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
 from fullrobin.common.arrays import Ints
+from fullrobin.common.given import Label
 from fullrobin.common.limits import MAX_CLASSES
 
-_NEVER_GIVEN_X = ("transformer", "final_estimator")
-"""Parameters whose estimators get the target, or the predictions of others."""
-_ENSEMBLES = ("StackingClassifier", "StackingRegressor", "VotingClassifier", "VotingRegressor")
-"""They pass weights on to their models, though `fit` need not name the argument."""
 _SCALARS = (str, int, float, type(None))
+_ONLY_SHOWN = ("display", "print_changed_only")
+"""Settings of scikit-learn that change no result."""
 
 
 def is_instance(value: Any, module: str, name: str) -> bool:
-    """Of a class of scikit-learn's. If its module was never imported, nothing is."""
+    """Of a class of scikit-learn's."""
     return isinstance(value, getattr(sys.modules.get(f"sklearn.{module}"), name, ()))
 
 
-def _is_pipeline(value: Any) -> bool:
+def is_from(library: str, value: Any) -> bool:
+    """Whether its class, or one that it extends, is."""
+    return any(kind.__module__.partition(".")[0] == library for kind in type(value).__mro__)
+
+
+def is_pipeline(value: Any) -> bool:
     return is_instance(value, "pipeline", "Pipeline")
 
 
-def _is_search(value: Any) -> bool:
+def is_search(value: Any) -> bool:
     """Such as `GridSearchCV`. Their base class is private, so this goes by what they all take."""
-    return _is_estimator(value) and {"estimator", "cv", "scoring", "refit"} <= _parameters(value).keys()
+    return is_estimator(value) and {"estimator", "cv", "scoring", "refit"} <= parameters(value).keys()
 
 
-def _is_estimator(value: Any) -> bool:
+def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
-def _is_sklearns_own(value: Any) -> bool:
+def is_sklearns_own(value: Any) -> bool:
     return type(value).__module__.startswith("sklearn.")
 
 
-def _parameters(estimator: Any) -> dict[str, Any]:
-    if _is_sklearns_own(estimator):  # They hold nothing else until fitted, and get_params is slow.
+def parameters(estimator: Any) -> dict[str, Any]:
+    if is_sklearns_own(estimator):  # They hold nothing else until fitted, and get_params is slow.
         return dict(vars(estimator))
-    takes_deep = "deep" in _arguments_of(getattr(type(estimator), "get_params", None))
-    return dict(estimator.get_params(deep=False) if takes_deep else estimator.get_params())
+    takes_deep = "deep" in arguments_of(getattr(type(estimator), "get_params", None))
+    given = dict(estimator.get_params(deep=False) if takes_deep else estimator.get_params())
+    if is_from("catboost", estimator):  # It lists only those that were set, and its seed has two names.
+        unset = dict.fromkeys(("thread_count", "allow_writing_files"))
+        return unset | {"random_state": given.get("random_seed")} | given
+    return given
 
 
 @cache
-def _arguments_of(method: Any) -> frozenset[str]:
+def arguments_of(method: Any) -> frozenset[str]:
     try:
         return frozenset(inspect.signature(method).parameters)
     except (TypeError, ValueError):
         return frozenset()
 
 
-def _parts(value: Any, skipped: tuple[str, ...] = ()) -> Iterator[Any]:
-    """An estimator and all those within it, a search's candidates included."""
-    if _is_estimator(value):
+def parts(value: Any, skipped: tuple[str, ...] = ()) -> Iterator[Any]:
+    """An estimator and all those within it, a search's candidates included. A frozen one is shut."""
+    if is_estimator(value):
         yield value
-        value = [part for name, part in _parameters(value).items() if name not in skipped]
+        if is_instance(value, "frozen", "FrozenEstimator"):
+            return
+        value = [part for name, part in parameters(value).items() if name not in skipped]
     if isinstance(value, list | tuple | dict):
         for part in value.values() if isinstance(value, dict) else value:
             if not isinstance(part, _SCALARS):
-                yield from _parts(part, skipped)
-
-
-def has_pipeline(estimator: Any) -> bool:
-    return any(_is_pipeline(part) for part in _parts(estimator, _NEVER_GIVEN_X))
-
-
-@dataclass(frozen=True)
-class ColumnNeeds:
-    """What a learner that takes raw columns expects of them."""
-
-    named: frozenset[str] = frozenset()
-    by_position: bool = False
-    """It counts columns, so leaving one out would shift the rest."""
-    selects_text: bool = False
-    """It picks columns by the type of text, which categories do not have."""
-    has_steps: bool = False
-    """Something comes before the model."""
-
-    @staticmethod
-    def of(estimator: Any) -> "ColumnNeeds":
-        parts = list(_parts(estimator, _NEVER_GIVEN_X))
-        choices = [
-            columns
-            for part in parts
-            if is_instance(part, "compose", "ColumnTransformer")
-            for _, _, columns in part.transformers
-        ]
-        selectors = [vars(one) for one in choices if is_instance(one, "compose", "make_column_selector")]
-        types = str([(one["dtype_include"], one["dtype_exclude"]) for one in selectors])
-        keys = [key for one in choices if not callable(one) for key in _keys(one)]
-        return ColumnNeeds(
-            named=frozenset(key for key in keys if isinstance(key, str)),
-            by_position=not all(isinstance(key, str) for key in keys),
-            selects_text=bool(re.search("object|str|'O'", types)) and "ategor" not in types,
-            has_steps=any(len(part.steps) > 1 for part in parts if _is_pipeline(part)),
-        )
-
-
-def _keys(columns: Any) -> list[Any]:
-    if isinstance(columns, slice):
-        return [columns.start, columns.stop, None]  # It also takes whatever lies between.
-    return list(columns) if hasattr(columns, "__iter__") and not isinstance(columns, str) else [columns]
+                yield from parts(part, skipped)
 
 
 def unfitted_copy(estimator: Any) -> Any:
@@ -116,75 +87,92 @@ def unfitted_copy(estimator: Any) -> Any:
 
 
 def simple_parameters(estimator: Any) -> dict[str, Any] | None:
-    """All that makes it, if it is one of scikit-learn's own and has no parts."""
-    if not (_is_sklearns_own(estimator) and _is_estimator(estimator)):
+    """All that makes it, if it is one of scikit-learn's own, has no parts, and has been asked for nothing."""
+    if not (is_sklearns_own(estimator) and is_estimator(estimator)):
         return None
-    parameters: dict[str, Any] = estimator.get_params(deep=False)
-    return parameters if all(isinstance(value, _SCALARS) for value in parameters.values()) else None
+    given: dict[str, Any] = estimator.get_params(deep=False)
+    return given if all(isinstance(value, _SCALARS) for value in vars(estimator).values()) else None
 
 
-def may_skip_input_checks(kind: type, parameters: dict[str, Any]) -> bool:
+def may_skip_input_checks(kind: type, given: dict[str, Any]) -> bool:
     """A tree takes `check_input=False` with float32 inputs. Under Poisson's criterion it also checks y."""
     is_tree = issubclass(kind, getattr(sys.modules.get("sklearn.tree"), "BaseDecisionTree", ()))
-    return is_tree and parameters["criterion"] != "poisson"
+    return is_tree and given["criterion"] != "poisson"
 
 
 def set_seed(estimator: Any, seed: int) -> None:
     """Set each `random_state` that is None, also of its parts and their splitters."""
-    if not _is_estimator(estimator) and getattr(estimator, "random_state", seed) is None:
+    if not is_estimator(estimator) and getattr(estimator, "random_state", seed) is None:
         estimator.random_state = seed
-    for part in _parts(estimator):
-        for name, value in _parameters(part).items():
+    for part in parts(estimator):
+        for name, value in parameters(part).items():
             if name == "random_state" and value is None:
-                _set(part, name, seed)
+                set_parameter(part, name, seed)
             elif hasattr(value, "get_n_splits") and getattr(value, "random_state", seed) is None:
                 splitter = copy.copy(value)  # It may be a global of the user's module.
                 splitter.random_state = seed
-                _set(part, name, splitter)
+                set_parameter(part, name, splitter)
 
 
-def with_class_weights_of(present: Ints, names: tuple[str, ...], estimator: Any) -> Any:
-    """Each training numbers its own classes from 0, and weights by name or by number have to follow."""
-    if not any(map(_class_weights, _parts(estimator))):
-        return estimator
-    estimator = unfitted_copy(estimator)  # It may be shared.
-    for part in _parts(estimator):
-        if weights := _class_weights(part):
-            keys = names if weights.keys() <= set(names) else [str(old) for old in range(MAX_CLASSES)]
-            if weights.keys() <= set(keys):  # Others are for the learner to refuse.
-                _set(part, "class_weight", dict(enumerate(weights.get(keys[old], 1.0) for old in present)))
-    return estimator
+def share_the_machine(estimator: Any) -> None:
+    """Trainings run side by side, so none is to take every core, or to write where the others do."""
+    for part in parts(estimator):
+        for name, value in parameters(part).items():
+            takes_all = (value is None and not is_sklearns_own(part)) or (
+                isinstance(value, int) and value < 0
+            )
+            if name in ("n_jobs", "thread_count") and takes_all:
+                set_parameter(part, name, 1)
+            elif name == "allow_writing_files" and value is None:
+                set_parameter(part, name, False)
 
 
-def _class_weights(estimator: Any) -> dict[str, float]:
-    weights = _parameters(estimator).get("class_weight")
-    pairs = weights.items() if isinstance(weights, dict) else ()
-    return {str(key).removesuffix(".0"): weight for key, weight in pairs}
+def takes_only_numbered_classes(estimator: Any) -> bool:
+    """XGBoost refuses any but 0, 1, 2 and so on, without gaps."""
+    return any(is_from("xgboost", part) for part in parts(estimator))
 
 
-def _set(estimator: Any, name: str, value: Any) -> None:
-    if _is_sklearns_own(estimator) or not hasattr(estimator, "set_params"):
+def without_weights_of(absent: Sequence[Label], estimator: Any) -> None:
+    """scikit-learn may refuse a `class_weight` that names a class which the training's rows lack."""
+    for part in parts(estimator):
+        if isinstance(weights := parameters(part).get("class_weight"), dict):
+            kept = {label: weight for label, weight in weights.items() if label not in absent}
+            set_parameter(part, "class_weight", kept or None)
+
+
+def renumber_class_weights(present: Ints, names: Sequence[Label], estimator: Any) -> None:
+    """Where a training numbers its own classes from 0, weights by name or by number have to follow."""
+    for part in parts(estimator):
+        if isinstance(given := parameters(part).get("class_weight"), dict):
+            weights = {str(key).removesuffix(".0"): weight for key, weight in given.items()}
+            keys = [str(name).removesuffix(".0") for name in names]
+            keys = keys if weights.keys() <= set(keys) else [str(old) for old in range(MAX_CLASSES)]
+            if weights and weights.keys() <= set(keys):  # Others are for the learner to refuse.
+                renumbered = dict(enumerate(weights.get(keys[old], 1.0) for old in present))
+                set_parameter(part, "class_weight", renumbered)
+
+
+def set_parameter(estimator: Any, name: str, value: Any) -> None:
+    if is_sklearns_own(estimator) or not hasattr(estimator, "set_params"):
         setattr(estimator, name, value)
     else:
         estimator.set_params(**{name: value})
 
 
-def weight_keywords(estimator: Any) -> list[str]:
-    """The arguments of its `fit` that take the rows' weights. None, unless every model in it takes them."""
-    if "sklearn" in sys.modules and sys.modules["sklearn"].get_config()["enable_metadata_routing"]:
-        return []  # Weights then go only where the user has asked for them.
-    if _is_pipeline(estimator):
-        steps = [(name, weight_keywords(step)) for name, step in estimator.steps]
-        return [f"{name}__{keyword}" for name, some in steps for keyword in some] if steps[-1][1] else []
-    models = [part for part in _parts(estimator) if part is not estimator and hasattr(part, "predict")]
-    if not all(map(weight_keywords, models)):
-        return []
-    if _is_search(estimator):
-        return weight_keywords(estimator.estimator)
-    if is_instance(estimator, "compose", "TransformedTargetRegressor"):
-        return ["sample_weight"] if estimator.regressor is None else weight_keywords(estimator.regressor)
-    takes = "sample_weight" in _arguments_of(getattr(type(estimator), "fit", None))
-    passes_on = any(is_instance(estimator, "ensemble", name) for name in _ENSEMBLES)
-    if (takes or passes_on) and all(weight_keywords(model) == ["sample_weight"] for model in models):
-        return ["sample_weight"]
-    return []
+def changed_config() -> dict[str, Any]:
+    """What this thread has set by scikit-learn's `set_config`. A new thread has the defaults."""
+    if (sklearn := sys.modules.get("sklearn")) is None:
+        return {}
+    with ThreadPoolExecutor(1) as fresh:
+        defaults = fresh.submit(sklearn.get_config).result()
+    changed = sklearn.get_config().items() - defaults.items()
+    return {name: value for name, value in sorted(changed) if name not in _ONLY_SHOWN}
+
+
+def configured(config: dict[str, Any]) -> AbstractContextManager[Any]:
+    if not config:
+        return nullcontext()
+    import sklearn
+
+    context: AbstractContextManager[Any] = sklearn.config_context(**config)
+    return context

@@ -1,12 +1,9 @@
 """Training a user's own learner: anything with `fit` and `predict`."""
 
 import copy
-import inspect
 import signal
-import sys
 from collections.abc import Callable
-from contextlib import ExitStack, redirect_stdout, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from threading import Event, current_thread, main_thread
 from typing import Any
@@ -14,23 +11,24 @@ from typing import Any
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Counts, Floats, Ints
-from fullrobin.common.errors import LONGEST_REASON, InputError, describe_failure, did_you_mean
+from fullrobin.common.errors import LONGEST_REASON, describe_failure
 from fullrobin.common.learners.fitted import Abandoned, Fitted, losses_of
 from fullrobin.common.learners.python.conventions import (
-    ColumnNeeds,
-    has_pipeline,
+    configured,
     may_skip_input_checks,
     set_seed,
+    share_the_machine,
     simple_parameters,
     unfitted_copy,
-    weight_keywords,
-    with_class_weights_of,
 )
-from fullrobin.common.learners.python.preparation import Moments, RawColumns, Scaling, take
+from fullrobin.common.learners.python.model import PythonModel, inputs_of
+from fullrobin.common.learners.python.needs import load_factory
+from fullrobin.common.learners.python.preparation import Moments, Scaling
+from fullrobin.common.learners.python.raw import RawRows
+from fullrobin.common.learners.python.routing import group_keywords, limit_folds, weight_keywords
 from fullrobin.common.learners.python.seeding import GlobalGenerators
-from fullrobin.common.learners.registry import REGISTRY, Learner
+from fullrobin.common.learners.python.targets import Targets
 from fullrobin.common.limits import MAX_SEED
-from fullrobin.common.loading import load_callable, names_code
 from fullrobin.common.metrics.metric import MetricFailed
 from fullrobin.common.workload import Trainings, Workload
 
@@ -41,108 +39,16 @@ def _takes_ctrl_c() -> bool:
     return current_thread() is main_thread() and signal.getsignal(signal.SIGINT) is not signal.SIG_IGN
 
 
-def load_factory(learner: Learner) -> Callable[..., Any]:
-    """Import `module:callable`, and check that it takes the learner's parameters."""
-    if not names_code(learner.name):
-        raise InputError(
-            f"There is no learner {learner.name!r}.{did_you_mean(learner.name, REGISTRY)} "
-            f"Choose {', '.join(REGISTRY)} or module:callable, such as sklearn.linear_model:Ridge."
-        )
-    factory = load_callable(learner.name, "the learner's")
-    try:
-        inspect.signature(factory).bind(**learner.params)
-    except TypeError as error:
-        raise InputError(f"The parameters do not suit {learner.name}: {error}.") from error
-    except ValueError:
-        pass  # Compiled callables may have no signature. They will object when called.
-    return factory
-
-
-def column_needs(learner: Learner) -> ColumnNeeds | None:
-    """None if it is to get prepared arrays. A Pipeline brings its own preparation."""
-    if learner.registered or learner.inputs == "prepared":
-        return None
-    if learner.estimator is None:
-        factory = load_factory(learner)
-        if isinstance(factory, type) and not hasattr(factory, "get_params"):
-            return ColumnNeeds() if learner.inputs else None
-    estimator = _specimen(learner)
-    return ColumnNeeds.of(estimator) if learner.inputs or has_pipeline(estimator) else None
-
-
-def check_takes_weights(learner: Learner) -> None:
-    if not weight_keywords(_specimen(learner)):
-        raise InputError(
-            f"{learner.name} cannot be trained with --weights: its fit, or that of a model inside it, is "
-            "not known to take sample_weight. Choose another learner, or leave the weights out."
-        )
-
-
-def _specimen(learner: Learner) -> Any:
-    """An unfitted estimator to look at."""
-    if learner.estimator is not None:
-        return learner.estimator
-    factory = load_factory(learner)
-    try:
-        with redirect_stdout(sys.stderr):
-            return factory(**copy.deepcopy(learner.params))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"Calling {learner.name} failed: {describe_failure(error)}") from error
-
-
-@dataclass(frozen=True, eq=False)
-class PythonModel:
-    scaling: Scaling | None
-    """None if it takes raw columns."""
-    estimators: list[Any]
-    """One for each repeat. None where there was only one class to learn."""
-    classes: int
-    present: Ints
-    """The classes that it met. Its estimators know them by their positions here."""
-    keywords: dict[str, bool]
-    """For its estimators' methods."""
-
-    def predict(self, x: Any, level: Floats | None = None) -> Floats:
-        """Rows by outputs. `level` is each row's latest known value, for a model that learnt changes."""
-        return self.predict_prepared(x if self.scaling is None else self.scaling.apply(x), level, True)
-
-    def predict_prepared(self, x: Any, level: Floats | None, probabilities: bool) -> Floats:
-        """Without `probabilities`, or a way to give them, the class that it predicts gets 1."""
-        if not self.estimators:
-            return np.eye(self.classes)[self.present.repeat(len(x))]
-        each = [self._predict_one(estimator, x.copy(), probabilities) for estimator in self.estimators]
-        mean: Floats = np.mean(each, axis=0) if len(each) > 1 else each[0]
-        if not np.isfinite(mean).all():
-            raise ValueError("the learner predicted NaN or infinity")
-        return mean if level is None else level[:, None] * (1 + mean)
-
-    def _predict_one(self, estimator: Any, x: Any, probabilities: bool) -> Floats:
-        by_class = np.zeros((len(x), self.classes))
-        if self.classes and probabilities and hasattr(estimator, "predict_proba"):
-            seen = np.asarray(getattr(estimator, "classes_", range(len(self.present))), np.int64)
-            by_class[:, self.present[seen]] = estimator.predict_proba(x, **self.keywords)
-            return by_class
-        predicted = np.asarray(estimator.predict(x, **self.keywords), np.float64).reshape(-1, 1)
-        if len(predicted) != len(x):
-            raise ValueError(f"the learner gave {len(predicted)} predictions for {len(x)} rows")
-        if not self.classes:
-            return predicted
-        by_class[:, self.present] = predicted == np.arange(len(self.present))
-        if not by_class.any(axis=1).all():
-            raise ValueError("the learner predicted something that is not a class; is it a regressor?")
-        return by_class
-
-
 class PythonFitter:
     """A `Fitter` that runs the user's code in this process. `Trainer` keeps it in a child process."""
 
-    def __init__(self, workload: Workload) -> None:
+    def __init__(self, workload: Workload, is_alone: bool = False) -> None:
+        """A training that `is_alone` on its machine may take all the cores that it asks for."""
         self._data, self._learner, self._metric = workload.dataset, workload.learner, workload.measure
-        self._keeps_models, self._as_drawn = workload.keep_models, workload.as_drawn
+        self._keeps_models, self._as_drawn, self._is_alone = workload.keep_models, workload.as_drawn, is_alone
         self._factory = None if self._learner.estimator is not None else load_factory(self._learner)
-        frame = self._data.frame
-        takes_raw = frame is not None and column_needs(self._learner) is not None
-        self.raw = RawColumns(frame, len(self._data.y)) if frame and takes_raw else None
+        self.raw, self._of_data = RawRows.of(self._data)
+        self._targets = Targets(self._data, getattr(self._of_data, "index", None), self._as_drawn)
         self._judged_on_probabilities = (
             self._metric.needs == "probabilities" or self._keeps_models or self._learner.repeats > 1
         )
@@ -165,6 +71,7 @@ class PythonFitter:
             times = draws[data.piece]
             try:
                 with self._generators.borrowed(predictable=self._proven is not None), ExitStack() as stack:
+                    stack.enter_context(configured(self._learner.config))
                     scaling, x = self._inputs(draws, times)
                     x, keywords = self._unchecked(x, stack)
                     model = self._train(scaling, x, times, int(trainings.starts[position]), keywords)
@@ -178,7 +85,10 @@ class PythonFitter:
             except BaseException as error:  # A panic in a Rust library is not even an Exception.
                 if isinstance(error, KeyboardInterrupt) and _takes_ctrl_c():
                     raise
-                failures[position] = describe_failure(error, self.raw.reminder if self.raw else "")
+                reminds = self.raw and not self._learner.is_program
+                failures[position] = describe_failure(
+                    error, self.raw.reminder if self.raw and reminds else ""
+                )
             else:
                 if predictions is not None:
                     predictions[position] = kept
@@ -190,8 +100,13 @@ class PythonFitter:
     def fit_model(self, draws: Counts) -> PythonModel:
         """Train on one row of counts of the pieces."""
         times = draws[self._data.piece]
-        with self._generators.borrowed():
+        with self._generators.borrowed(), configured(self._learner.config):
             return self._train(*self._inputs(draws, times), times, 0, {})
+
+    @property
+    def inputs(self) -> Any:
+        """Those of all rows, as a model's `predict` takes them."""
+        return self._of_data if self.raw else self._data.x
 
     def _inputs(self, draws: Counts, times: Counts) -> tuple[Scaling | None, Any]:
         """Those of all rows, as a training's estimators take them. `times` is by row."""
@@ -199,7 +114,7 @@ class PythonFitter:
         if not times.any():
             raise ValueError("no row is left to train on")
         if self.raw is not None:
-            return None, self.raw.of_data
+            return None, self._of_data
         scaling = (
             Scaling.of_rows(data.x.repeat(times, axis=0)) if self._as_drawn else self._moments.scaling(draws)
         )
@@ -208,76 +123,83 @@ class PythonFitter:
     def _train(
         self, scaling: Scaling | None, x: Any, times: Counts, start: int, keywords: dict[str, bool]
     ) -> PythonModel:
-        data, learner, rows = self._data, self._learner, times.nonzero()[0]
-        y: Any = data.taught
-        present = np.arange(data.classes)
-        if data.classes:
-            y = y.astype(np.int64)
-            if not self._as_drawn:
-                present = np.bincount(y[rows]).nonzero()[0]
-                y = present.searchsorted(y)
-        estimators = []
-        for repeat in range(0 if len(present) == 1 else learner.repeats):
+        learner, rows = self._learner, times.nonzero()[0]
+        needed_by = self._metric.name if self._metric.needs == "probabilities" else None
+        estimators, classes = [], self._targets.only_class(rows)
+        for repeat in range(0 if classes else learner.repeats):
             seed = (learner.seed + start * learner.repeats + repeat) % (MAX_SEED + 1)
-            self._generators.seed(seed)
-            estimators.append(self._fit_estimator(seed, x, y, rows, times[rows], present, keywords))
-        if self._metric.needs == "probabilities" and not all(
-            hasattr(one, "predict_proba") for one in estimators
-        ):
-            raise ValueError(f"{self._metric.name} needs a learner with predict_proba")
-        return PythonModel(scaling, estimators, data.classes, present, keywords)
+            fit = partial(self._fit_estimator, seed, x, rows, times[rows], keywords)
+            estimator, classes = self._with_copies(fit, times)
+            estimators.append(estimator)
+        return PythonModel(
+            scaling, estimators, classes, needed_by, self._columns(rows), keywords, learner.config
+        )
+
+    def _with_copies(self, fit: Callable[[bool], Any], times: Counts) -> Any:
+        """Copies of a row would fall on both sides of any split that the learner makes for itself.
+
+        So they go in as a weight. A learner that names that argument may yet refuse it, and then gets copies.
+        """
+        if self._data.weights is not None or times.max() == 1:
+            return fit(self._data.weights is not None)
+        if not (self._as_drawn or self._learner.is_program):
+            with suppress(Exception):
+                return fit(True)
+        return fit(False)
 
     def _fit_estimator(
-        self, seed: int, x: Any, y: Any, rows: Ints, times: Counts, present: Ints, keywords: dict[str, bool]
+        self, seed: int, x: Any, rows: Ints, times: Counts, keywords: dict[str, bool], is_weighted: bool
     ) -> Any:
-        simple = None
+        self._generators.seed(seed)
+        estimator, simple = self._new_estimator(seed)
+        data, more = self._data, {}
+        if is_weighted:
+            if not (names := weight_keywords(estimator)):
+                raise ValueError("the learner takes no sample_weight")
+            more = dict.fromkeys(names, times * data.truth.row_weights[rows])
+        else:
+            rows = rows.repeat(times)
+        if data.given and data.given.groups:
+            groups = self._groups[data.group[rows]]
+            more |= dict.fromkeys(group_keywords(estimator), groups)
+            limit_folds(estimator, len(np.unique(groups)))
+        y, classes = self._targets.taught_to(estimator, rows, is_simple=self._proven is not None)
+        estimator.fit(inputs_of(x, rows, self._columns(rows)), y, **more, **keywords)
+        if simple is not None:
+            self._proven = type(estimator), simple
+        return estimator, classes
+
+    def _new_estimator(self, seed: int) -> tuple[Any, dict[str, Any] | None]:
+        """And its parameters, if they are all that a later training needs to make another."""
         if self._proven:
             kind, parameters = self._proven
             seeded = {"random_state": seed} if parameters.get("random_state", seed) is None else {}
-            estimator = kind(**parameters | seeded)
-        else:
-            if self._factory is None:
-                estimator = unfitted_copy(self._learner.estimator)
-            else:
-                estimator = self._factory(**copy.deepcopy(self._learner.params))
-            # A function may return something else each time.
-            if self.raw is None and self._factory in (None, type(estimator)):
-                simple = simple_parameters(estimator)
-            if self._data.classes and not self._as_drawn:
-                estimator = with_class_weights_of(present, self.raw.classes if self.raw else (), estimator)
-            set_seed(estimator, seed)
-        rows, weights = self._weighted(estimator, rows, times)
-        estimator.fit(take(x, rows), y[rows], **weights, **keywords)
-        if simple is not None:
-            self._proven = type(estimator), simple
-        return estimator
+            return kind(**parameters | seeded), None
+        estimator = self._learner.estimator
+        if self._factory is not None:
+            estimator = self._factory(**copy.deepcopy(self._learner.params))
+        is_new = self._factory is type(estimator)
+        # A function may return the same object each time, or another kind.
+        if self._factory is None or (not is_new and hasattr(estimator, "__sklearn_clone__")):
+            estimator = unfitted_copy(estimator)
+        if not self._is_alone:
+            share_the_machine(estimator)
+        simple = simple_parameters(estimator) if is_new or self._factory is None else None
+        set_seed(estimator, seed)
+        return estimator, simple
 
     def _unchecked(self, x: Any, stack: ExitStack) -> tuple[Any, dict[str, bool]]:
         """Turns scikit-learn's checks off by its own switches, and gives the inputs and keywords to use.
 
-        After one fit they could only find the same parameters valid, and prepared inputs finite.
+        After one fit they could only find the same parameters valid, and these inputs finite.
         """
-        if not self._proven or max(x.max(), -x.min()) > LARGEST_FLOAT32:
+        is_plain = isinstance(x, np.ndarray) and x.ndim == 2 and x.dtype.kind == "f"
+        if not (self._proven and is_plain and max(x.max(), -x.min()) <= LARGEST_FLOAT32):
             return x, {}
-        import sklearn
-
-        stack.enter_context(sklearn.config_context(assume_finite=True, skip_parameter_validation=True))
-        return (
-            (x.astype(np.float32), {"check_input": False})
-            if may_skip_input_checks(*self._proven)
-            else (x, {})
-        )
-
-    def _weighted(self, estimator: Any, rows: Ints, times: Counts) -> tuple[Ints, dict[str, Floats]]:
-        """Copies of a row would fall on both sides of any split that the learner makes for itself."""
-        if (weights := self._data.weights) is not None:
-            if not (keywords := weight_keywords(estimator)):
-                raise ValueError("the learner takes no sample_weight")
-            return rows, dict.fromkeys(keywords, times * weights[rows])
-        if times.max() == 1:
-            return rows, {}
-        keywords = [] if self._as_drawn else weight_keywords(estimator)
-        return rows if keywords else rows.repeat(times), {name: times.astype(np.float64) for name in keywords}
+        stack.enter_context(configured({"assume_finite": True, "skip_parameter_validation": True}))
+        if may_skip_input_checks(*self._proven):
+            return x.astype(np.float32), {"check_input": False}
+        return x, {}
 
     def _predict_all(
         self, model: PythonModel, x: Any, times: Counts, tested: Bools, probabilities: bool
@@ -285,29 +207,44 @@ class PythonFitter:
         """Only the rows that it is judged on can fail a training. Other groups get NaN if need be."""
         data = self._data
         level = data.latest if data.changes else None
+        predicted = np.full((len(data.y), data.outputs), np.nan)
 
-        def predict(x: Any, level: Floats | None) -> Floats:
-            found = model.predict_prepared(x, level, probabilities)
+        def predict(which: Bools) -> None:
+            if not len(rows := which.nonzero()[0]):
+                return
+            found = model.predict_rows(x, rows, level, probabilities)
             if self._metric.is_of_counts and found.min() < 0:
                 raise ValueError(
                     f"the learner predicted a negative count, which {self._metric.name} cannot score: "
                     "use one with a log link, such as sklearn.linear_model:PoissonRegressor"
                 )
-            return found
+            predicted[rows] = found
 
-        def predict_some(which: Bools) -> None:
-            rows = which.nonzero()[0]
-            predicted[rows] = predict(take(x, rows), None if level is None else level[rows])
-
-        with suppress(Exception):
-            return predict(x, level)
-        predicted = np.full((len(data.y), data.outputs), np.nan)
         needed = (times > 0) | tested[data.group] | self._keeps_models
-        predict_some(needed)
+        rest = np.ones(len(needed), np.bool_)
+        # A prediction may depend on the rows beside it, so the tested ones come alone, as in any
+        # cross-validation. Simple estimators' do not, and a program would have to train twice.
+        if not (self._proven or self._keeps_models or self._learner.is_program):
+            predict(tested[data.group])
+            rest = ~tested[data.group]
+        if not needed.all():
+            with suppress(Exception):
+                predict(rest)
+                return predicted
+        predict(rest & needed)
         for group in np.unique(data.group[~needed]):
             with suppress(Exception):
-                predict_some((data.group == group) & ~needed)
+                predict((data.group == group) & ~needed)
         return predicted
+
+    def _columns(self, rows: Ints) -> Ints | None:
+        given = self._data.given
+        return None if given is None or given.columns is None else given.columns[rows]
+
+    @cached_property
+    def _groups(self) -> Any:
+        assert self._data.given
+        return np.array(self._data.given.groups)
 
     @cached_property
     def _moments(self) -> Moments:

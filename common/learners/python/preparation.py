@@ -1,15 +1,12 @@
-"""What a Python learner is given as X: arrays prepared on each training's rows, or the raw columns."""
+"""Prepared inputs for a user's learner: imputed and standardised on each training's own rows."""
 
-import textwrap
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fullrobin.common.arrays import Counts, Floats, Ints
+from fullrobin.common.arrays import Counts, Floats
 from fullrobin.common.dataset import Dataset
-from fullrobin.common.errors import InputError
-from fullrobin.common.frame import Frame
 from fullrobin.common.limits import LEAST_WEIGHT
 
 ROUNDING = 1e-14
@@ -82,41 +79,3 @@ class Moments:
         )
         spread[spread <= ROUNDING * np.abs(pivot)] = np.inf
         return Scaling(pivot + shift, spread, self._gaps)
-
-
-class RawColumns:
-    def __init__(self, frame: Frame, rows: int) -> None:
-        self._frame, self._columns = frame, frame.to_pandas()
-        if len(self._columns) != rows:
-            raise InputError("The data set is malformed: its columns differ in length.")
-        self.classes = frame.classes
-        self.of_data = self._as_given(self._columns)
-        names = textwrap.shorten(", ".join(map(repr, frame.names)), 100, placeholder=" ...")
-        self.reminder = f" (It was given the raw columns {names}: see --inputs and --features.)"
-
-    def of_new_rows(self, frame: Frame) -> Any:
-        """With the training's names, and its types where they lose nothing. Categories keep their codes."""
-        import pandas as pd
-
-        columns = []
-        for (_, old), (_, new) in zip(self._columns.items(), frame.to_pandas().items(), strict=True):
-            if isinstance(old.dtype, pd.CategoricalDtype):
-                seen, values = old.cat.categories, new.astype(object)
-                unseen = pd.Index(values[~values.isin(seen)].dropna().unique().tolist())
-                categories = seen.append(unseen) if len(unseen) else seen
-                new = values.astype(pd.CategoricalDtype(categories, old.cat.ordered))
-            elif old.dtype.kind == "f" and new.dtype.kind in "iu":
-                new = new.astype(old.dtype)
-            elif new.isna().all() and old.dtype.kind in "fOM":
-                new = pd.Series(np.nan, new.index).astype(old.dtype)
-            columns.append(new)
-        return self._as_given(pd.concat(columns, axis=1).set_axis(self._columns.columns, axis=1))
-
-    def _as_given(self, columns: Any) -> Any:
-        return np.ascontiguousarray(columns.to_numpy()) if self._frame.bare else columns
-
-
-def take(inputs: Any, rows: Ints) -> Any:
-    """A copy of those rows of an array or a frame, so that a learner may change it."""
-    taken = inputs.take(rows, axis=0)
-    return taken if isinstance(taken, np.ndarray) else taken.reset_index(drop=True)

@@ -12,6 +12,7 @@ from fullrobin.coordinator.engine.results import Effort, Results
 from fullrobin.coordinator.engine.store import Store
 from fullrobin.coordinator.evaluation.predictions import Predictions
 from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict
+from fullrobin.coordinator.roundrobin.final import Final
 from fullrobin.coordinator.roundrobin.findings.borders import find_borders
 from fullrobin.coordinator.roundrobin.findings.curves import by_size, reliable_from
 from fullrobin.coordinator.roundrobin.findings.diagnosis import Diagnosis
@@ -46,7 +47,8 @@ class Findings:
     asked_again: bool
     """Whether these are at another tolerance than the one that the run was made with."""
     held_out: Predictions | None = None
-    """Only the run itself has these, since no store keeps a target."""
+    final: Final | None = None
+    """Only the run itself has these two, since no store keeps a row."""
 
     @property
     def subsets(self) -> Subsets:

@@ -52,7 +52,8 @@ class Diagnosis:
 
     differences: list[Difference]
     linear_losses: Floats | None
-    """The ridge regression's mean loss on the group. Unless the metric `tells_misfit`, its squared miss."""
+    """The ridge regression's mean loss on the group. Unless the metric `tells_misfit`, its squared miss.
+    None if the inputs are no table."""
     loss_noise: Floats | None
     """The variance of that mean, relative to its square. It is near 1 where a single row makes the loss."""
     fold_values: Floats | None
@@ -70,6 +71,9 @@ def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
     data, problem = validation.data, validation.problem
     order = np.argsort(data.group, kind="stable")
     rows_of = np.split(order, np.cumsum(data.splits.group_rows))[: data.splits.training_groups]
+    if not problem.has_table:
+        return Diagnosis([Difference()] * len(rows_of), None, None, _fold_values(validation, model, rows_of))
+    names = problem.x_names or problem.labels.inputs
     numbers = np.arange(len(order)) if problem.row_numbers is None else problem.row_numbers
     taught = np.eye(data.classes)[data.y.astype(np.int64)] if data.classes else data.taught[:, None]
     with np.errstate(all="ignore"):
@@ -84,7 +88,7 @@ def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
         for group, rows in enumerate(rows_of):
             outlying = np.empty(0, np.int64) if data.classes else _outlying(misses[group][:, 0], usual)
             furthest = np.argsort(-inputs_apart[group], kind="stable")[:MOST_INPUTS_NAMED].tolist()
-            inputs = [problem.labels.inputs[each] for each in furthest if inputs_apart[group, each] > 1]
+            inputs = [names[each] for each in furthest if inputs_apart[group, each] > 1]
             if len(outlying):
                 named = sorted(numbers[rows[outlying[:MOST_ROWS_NAMED]]].tolist())
                 differences.append(

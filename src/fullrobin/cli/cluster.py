@@ -19,7 +19,7 @@ allow_option = click.option(
     "--allow",
     metavar="MODULE",
     multiple=True,
-    help="Let runs use this module's learners and metrics. Repeatable.",
+    help="Let runs use this module's learners and metrics, or this very cmd:PROGRAM ARGS. Repeatable.",
 )
 announce_option = click.option(
     "--announce", is_flag=True, help="Let --workers auto find the worker on the local network."

@@ -84,7 +84,10 @@ def committee(data: Path, **given: Any) -> int:
 @click.option("--probabilities", is_flag=True, help="For classes, add a column for each one's probability.")
 @options.list_option("--keep", "A,B", "Copy these columns of DATA, such as an ID, beside the predictions.")
 @click.option(
-    "--allow", metavar="MODULE", multiple=True, help="Let the committee run a learner from this module."
+    "--allow",
+    metavar="MODULE",
+    multiple=True,
+    help="Let the committee run a learner from this module, or this command.",
 )
 @options.reading_options
 def predict(

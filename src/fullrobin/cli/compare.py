@@ -37,7 +37,7 @@ def compare(data: Path, specs: tuple[str, ...], **given: Any) -> int:
 
     Besides its learner's own settings, a SPEC takes lags, seed, repeats, inputs, name and drop. With drop=*,
     each input is left out in turn. Brackets or quotes keep a comma inside a value. --lags, --seed, --repeats,
-    --inputs and --param apply to every model that does not set them.
+    --inputs, --depends and --param apply to every model that does not set them.
     """
     from fullrobin.coordinator.compare.job import ComparisonJob
     from fullrobin.coordinator.compare.models import Defaults, most_lags, parse_spec
@@ -49,9 +49,7 @@ def compare(data: Path, specs: tuple[str, ...], **given: Any) -> int:
     roles = options.roles_of({**given, "lags": most_lags(grids, given["lags"])})
     defaults = options.filled(Defaults, {**given, "params": options.params_of(given)})
     config = options.filled(RoundRobinConfig, given)
-    variants, typed = (
-        round_robin_variants(data, reading, roles, metric=config.metric),
-        options.as_typed(reading, roles),
-    )
+    learners, typed = [grid.first_learner(defaults) for grid in grids], options.as_typed(reading, roles)
+    variants = round_robin_variants(data, reading, roles, learners, config.metric)
     job = ComparisonJob(variants, grids, defaults, config, write_outputs, typed, command_line())
     return execute(job, Path(f"{data.stem}-compare.csv"), given)

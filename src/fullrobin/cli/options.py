@@ -140,8 +140,8 @@ learner_option = click.option(
     metavar="NAME",
     multiple=True,
     callback=_only_learner,
-    help=f"The model: {', '.join(REGISTRY)}, or your own as module:callable. "
-    f"Default: {Learner.name}, a small neural network.",
+    help=f"The model: {', '.join(REGISTRY)}, your own as module:callable, or a program as "
+    f"'cmd:PROGRAM ARGS'. Default: {Learner.name}, a small neural network.",
 )
 
 training_options = together(
@@ -151,6 +151,12 @@ training_options = together(
         type=choice(*INPUTS),
         help="Give your own learner the columns as they are (default for a Pipeline), or prepared as an "
         "imputed, encoded and standardised array.",
+    ),
+    click.option(
+        "--depends",
+        metavar="PATH",
+        multiple=True,
+        help="A further file or folder that your own learner reads, and that must not change. Repeatable.",
     ),
     click.option(
         "--repeats",
@@ -241,6 +247,7 @@ def learner_of(given: dict[str, Any]) -> Learner:
         given["repeats"],
         given["seed"],
         given["inputs"],
+        given["depends"],
     )
 
 

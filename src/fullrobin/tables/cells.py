@@ -187,6 +187,10 @@ class Source:
     """Rows of units, notes or totals that lay among the data."""
     given: Any = field(default=None, kw_only=True)
     """The user's own frame or array, whose columns are the first of these."""
+    originals: Sequence[Any] = field(default=(), kw_only=True)
+    """Each column as it was passed."""
+    items: Any = field(default=None, kw_only=True)
+    """Inputs that are no table. The first column then stands in for them."""
     is_file: bool = field(default=True, kw_only=True)
     is_sheet: bool = False
     """Whether it was laid out for people to read, and so may have subtotals."""

@@ -1,5 +1,6 @@
 """The ways in: Problems, and new rows for a stored model, from files or from arrays and frames."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import InputError
+from fullrobin.common.learners.python.needs import Needs, needs_of
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import metric_named
 from fullrobin.common.metrics.choice import is_built_in, needs_classes
@@ -21,8 +23,9 @@ from fullrobin.tables.design.own_predictions import (
     with_own_roles,
 )
 from fullrobin.tables.design.predicted import FEW_VALUES
-from fullrobin.tables.design.problem import Variants, build_problem
+from fullrobin.tables.design.problem import build_problem
 from fullrobin.tables.design.submission import Models, build_submission
+from fullrobin.tables.design.variants import Variants
 from fullrobin.tables.options import Reading, Roles, check_judging, check_options
 from fullrobin.tables.parse.table import Table
 from fullrobin.tables.read.files import read_file
@@ -33,22 +36,31 @@ from fullrobin.tables.read.frames import (
     read_predictions,
     read_test_data,
 )
+from fullrobin.tables.read.items import are_items, stand_in
 
 
 def round_robin_problem(
     path: Path | str, reading: Reading, roles: Roles, learner: Learner | None = None, metric: Any = None
 ) -> Problem:
     """Training groups, and test rows unless each subset is tested on the groups that it leaves out."""
-    return round_robin_variants(path, reading, roles, learner, metric).whole
+    needs = needs_of(learner)
+    return build_problem(*_from_files(path, reading, roles, [needs], metric), needs, committee=False)
 
 
 def round_robin_variants(
-    path: Path | str, reading: Reading, roles: Roles, learner: Learner | None = None, metric: Any = None
+    path: Path | str, reading: Reading, roles: Roles, learners: Sequence[Learner] = (), metric: Any = None
 ) -> Variants:
+    needs = list(map(needs_of, learners))
+    return Variants(*_from_files(path, reading, roles, needs, metric), needs)
+
+
+def _from_files(
+    path: Path | str, reading: Reading, roles: Roles, needs: Sequence[Needs | None], metric: Any
+) -> tuple[Table, Roles]:
     check_options(reading, roles, committee=False, test_source=roles.test_file is not None)
     paths = [path] if roles.test_file is None else [path, roles.test_file]
     table = Table([read_file(one, reading, [roles.target]) for one in paths], reading)
-    return Variants(table, _suited(table, roles, metric), learner)
+    return table, _suited(table, roles, metric, needs)
 
 
 def committee_problem(
@@ -56,13 +68,7 @@ def committee_problem(
 ) -> tuple[Problem, Encoding]:
     """Groups to resample: single rows, the user's groups, or in a forecast blocks of time."""
     check_options(reading, roles, committee=True, test_source=roles.test_file is not None)
-    table = Table([read_file(path, reading, [roles.target])], reading)
-    return build_problem(
-        table,
-        _suited(table, roles, metric),
-        learner,
-        committee=True,
-    )
+    return _committee(Table([read_file(path, reading, [roles.target])], reading), roles, learner, metric)
 
 
 def new_inputs(path: Path | str, reading: Reading, encoding: Encoding, keep: str | None = None) -> NewRows:
@@ -72,29 +78,49 @@ def new_inputs(path: Path | str, reading: Reading, encoding: Encoding, keep: str
     return encode_source(as_in_training(source, encoding), reading, encoding, keep)
 
 
-def problem_from_arrays(X: Any, y: Any, groups: Any = None, **options: Any) -> Problem:
-    return variants_from_arrays(X, y, groups, **options).whole
+def problem_from_arrays(
+    X: Any, y: Any, groups: Any = None, learner: Learner | None = None, **options: Any
+) -> Problem:
+    """`y` and `groups` are columns, or the names of columns of X.
+
+    `options` are `test_data`, which is a pair (X, y), the metric, and the fields of Roles and Reading. Those
+    that name a column may be one.
+    """
+    needs = needs_of(learner)
+    return build_problem(*_from_arrays(X, y, groups, [needs], **options), needs, committee=False)
 
 
 def variants_from_arrays(
+    X: Any, y: Any, groups: Any = None, learners: Sequence[Learner] = (), **options: Any
+) -> Variants:
+    needs = list(map(needs_of, learners))
+    return Variants(*_from_arrays(X, y, groups, needs, **options), needs)
+
+
+def _from_arrays(
     X: Any,
     y: Any,
-    groups: Any = None,
-    *,
+    groups: Any,
+    needs: Sequence[Needs | None],
+    /,
     test_data: Any = None,
-    learner: Learner | None = None,
     metric: Any = None,
     **options: Any,
-) -> Variants:
-    """`y` and `groups` are columns, or the names of columns of X. `test_data` is a pair, (X, y).
-
-    `options` are the fields of Roles and Reading. Those that name a column may be one.
-    """
-    source, reading, roles = read_arguments(X, y, groups, options)
+) -> tuple[Table, Roles]:
+    has_items = are_items(X, needs, options)
+    source, reading, roles = read_arguments(stand_in(X) if has_items else X, y, groups, options)
     check_options(reading, roles, committee=False, test_source=test_data is not None)
-    tests = [] if test_data is None else [read_test_data(test_data, X, roles.target)]
-    table = Table([source, *tests], reading)
-    return Variants(table, _suited(table, roles, metric), learner)
+    sources = [source]
+    if test_data is not None:
+        if not isinstance(test_data, tuple | list) or len(test_data) != 2:
+            raise InputError("test_data must be a pair, (X, y).")
+        pair = (stand_in(test_data[0]), test_data[1]) if has_items else test_data
+        sources.append(read_test_data(pair, source.given, roles.target))
+    if has_items:
+        for each, items in zip(sources, [X, *(test_data or ())], strict=False):
+            each.items = items
+    table = Table(sources, reading)
+    return table, _suited(table, roles, metric, needs)
 
 
 def committee_from_arrays(
@@ -102,8 +128,13 @@ def committee_from_arrays(
 ) -> tuple[Problem, Encoding]:
     source, reading, roles = read_arguments(X, y, groups, options)
     check_options(reading, roles, committee=True, test_source=False)
-    table = Table([source], reading)
-    return build_problem(table, _suited(table, roles, metric), learner, committee=True)
+    return _committee(Table([source], reading), roles, learner, metric)
+
+
+def _committee(table: Table, roles: Roles, learner: Learner | None, metric: Any) -> tuple[Problem, Encoding]:
+    needs = needs_of(learner)
+    problem = build_problem(table, _suited(table, roles, metric, [needs]), needs, committee=True)
+    return problem, problem.encoding
 
 
 def new_inputs_from_arrays(X: Any, encoding: Encoding) -> NewRows:
@@ -126,7 +157,9 @@ def submission_from_file(
             metric = metric or origin.metric
     if not roles.target:
         raise InputError("Say which column holds the true values, with --target.")
-    return build_submission(table, _suited(table, roles, metric, FEW_VALUES), models, metric, origin)
+    return build_submission(
+        table, _suited(table, roles, metric, most_classes=FEW_VALUES), models, metric, origin
+    )
 
 
 def submission_from_arrays(
@@ -137,16 +170,23 @@ def submission_from_arrays(
     source, reading, roles = read_arguments(columns, y, groups, options)
     check_judging(reading, roles)
     table = Table([source], reading)
-    return build_submission(table, _suited(table, roles, metric, FEW_VALUES), models, metric)
+    return build_submission(table, _suited(table, roles, metric, most_classes=FEW_VALUES), models, metric)
 
 
-def _suited(table: Table, roles: Roles, metric: Any, most_classes: int = 2) -> Roles:
-    """What a metric says of the target: that its few values are classes, or that it has no differences."""
-    if roles.task is None and not roles.event and metric is not None and table.kind(roles.target) == "number":
+def _suited(
+    table: Table, roles: Roles, metric: Any, needs: Sequence[Needs | None] = (), most_classes: int = 2
+) -> Roles:
+    """What a metric or a learner says of the target: that it holds classes, or that it has no differences."""
+    own = [each for each in needs if each]
+    has_say = metric is not None or own
+    if roles.task is None and not roles.event and has_say and table.kind(roles.target) == "number":
         values = table.numbers(table.find(roles.target))
-        if needs_classes(metric) and len(np.unique(values[~np.isnan(values)])) <= most_classes:
-            return replace(roles, task="classification")
+        may_be_classes = needs_classes(metric) or any(each.has_probabilities for each in own)
         if is_built_in(metric) and not needs_classes(metric):
             roles = replace(roles, task="regression")
+        elif any(each.is_classifier for each in own) or (
+            may_be_classes and len(np.unique(values[~np.isnan(values)])) <= most_classes
+        ):
+            return replace(roles, task="classification")
     are_counts = is_built_in(metric) and metric_named(metric).is_of_counts
     return replace(roles, levels=True) if are_counts and roles.lags else roles

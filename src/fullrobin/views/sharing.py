@@ -18,7 +18,7 @@ FLAGS = {"--changes", "--dry-run", "--independent-rows", "--json", "--levels", "
 LOCAL = {"--dask", "--json", "--key", "--out", "--threads", "--workers"}
 """They say where the work was done and kept, and change no result."""
 _FOLDERS = re.compile(
-    r"""(?<=['"])(?:~?/|[A-Za-z]:\\)[^'"]*[/\\]|(?<![^\s=(,\[])(?:~?/|[A-Za-z]:\\)[^\s'",]*[/\\]"""
+    r"""(?<=['"])(?:~?/|[A-Za-z]:\\)[^'"]*[/\\]|(?:(?<![^\s=(,\[])|(?<=cmd:))(?:~?/|[A-Za-z]:\\)[^\s'",]*[/\\]"""
 )
 LEAST_ROWS_SHOWN = 5
 
@@ -88,7 +88,7 @@ def _shared_words(line: str, dropped: set[str]) -> Iterator[str]:
         else:
             option, equals, value = word.partition("=")
             value = value if equals else next(words, "")
-            if option == "--test-file":
+            if option in ("--test-file", "--depends"):
                 value = PureWindowsPath(value).name
             elif option in ("--learner", "--model", "--param"):
                 value = without_folders(value)

@@ -12,7 +12,7 @@ from fullrobin.coordinator.compare.models import Defaults, expand, grids_of, mos
 
 
 def models_of(models, **defaults):
-    return expand(grids_of(models), Defaults(**defaults), ["age", "sex"])
+    return expand(grids_of(models), Defaults(**defaults), lambda learner: ["age", "sex"])
 
 
 def values_of(spec):

@@ -339,6 +339,11 @@ def test_a_runs_leak_and_its_unbeaten_rival_follow_its_predictions(frame, tmp_pa
         verdict = json.loads(done.stdout)["verdict"]
         assert (verdict["metric"], verdict["answer"]) == ("mae", "unclear") and run.verdict.answer != "better"
         assert {"leak": "copy gives the target away", "rival": "a copy of good"}[name] in verdict["reason"]
+    pd.read_csv(path := tmp_path / "rival/predictions.csv").assign(other=0.0).to_csv(path, index=False)
+    both = json.loads(
+        command("judge", path, "--prediction=prediction", "--prediction=other", "--json").stdout
+    )
+    assert "better" not in {each["answer"] for each in (both["verdict"], both["selection"], *both["models"])}
 
 
 def test_classes_that_look_like_formulas_are_read_back(frame, tmp_path):

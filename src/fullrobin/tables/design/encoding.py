@@ -7,6 +7,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
+from fullrobin.common.given import Label
 from fullrobin.tables.cells import Source, as_text, numbered_names
 from fullrobin.tables.design.inputs import Input, check_inputs, encode, input_matrix
 from fullrobin.tables.design.outcome import class_numbers
@@ -35,6 +36,8 @@ class Encoding:
     date_format: str | None = None
     event: tuple[str, ...] = ()
     """As in `Target`."""
+    labels: tuple[Label, ...] = ()
+    """The classes as the user gave them."""
 
 
 @dataclass(frozen=True)

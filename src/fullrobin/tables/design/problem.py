@@ -10,63 +10,36 @@ import numpy as np
 from fullrobin.common.arrays import Ints
 from fullrobin.common.dataset import Dataset, Labels, Problem
 from fullrobin.common.errors import InputError
-from fullrobin.common.learners.python.conventions import ColumnNeeds
-from fullrobin.common.learners.python.fitter import column_needs
-from fullrobin.common.learners.registry import Learner
+from fullrobin.common.learners.python.needs import Needs
 from fullrobin.common.limits import LEAST_MEAN_WEIGHT
 from fullrobin.tables.design.encoding import Encoding
+from fullrobin.tables.design.given import as_given, class_labels
 from fullrobin.tables.design.groups import partition
 from fullrobin.tables.design.guesses import category_means, copied_inputs, forecast_guesses, naive_steps
 from fullrobin.tables.design.identifiers import LEADING_COLUMNS, with_subjects
 from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
 from fullrobin.tables.design.leakage import find_leaks, unvouched
 from fullrobin.tables.design.outcome import checked_weights, read_target, users_guess
-from fullrobin.tables.design.raw import RawInputs, choose_raw_inputs, readable
+from fullrobin.tables.design.raw import RawInputs, can_take_as_it_is, choose_raw_inputs, readable
 from fullrobin.tables.design.roles import Columns, find_columns
 from fullrobin.tables.design.screening import check_numbers, without_subtotals
 from fullrobin.tables.design.stationarity import with_differences
 from fullrobin.tables.design.time_columns import unit_of
 from fullrobin.tables.design.timeline import smoothest_order
-from fullrobin.tables.names import fold, listing, shown
+from fullrobin.tables.names import fold, shown
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.table import Table
-
-
-class Variants:
-    """A round robin's problem, and the same rows and splits with fewer lags or inputs."""
-
-    def __init__(self, table: Table, roles: Roles, learner: Learner | None = None) -> None:
-        self._table, self._roles = table, roles
-        self.whole, encoding = build_problem(table, roles, learner, committee=False)
-        self.columns = list(
-            dict.fromkeys(one.column for one in encoding.inputs if one.column != encoding.target)
-        )
-        """The inputs that it could do without."""
-
-    def narrowed(self, lags: int | None, without: Sequence[str], learner: Learner | None = None) -> Problem:
-        if lags == self._roles.lags and not without and not (learner and column_needs(learner)):
-            return self.whole
-        columns = self._table.find_all(without)
-        for name in columns:
-            if name not in self.columns:
-                choice = f"Choose from {listing(self.columns)}." if self.columns else "There is none."
-                raise InputError(f"{shown(name)} is not an input that can be dropped. {choice}")
-        if len(columns) == len(self.columns) and not lags:
-            raise InputError(f"Without {listing(columns)}, no column is left to be an input.")
-        table, roles = self._table, self._roles
-        problem = build_problem(table, roles, learner, committee=False, lags=lags, without=columns)[0]
-        return replace(problem, guesses=self.whole.guesses)  # So that all models have one baseline.
 
 
 def build_problem(
     table: Table,
     roles: Roles,
-    learner: Learner | None,
+    needs: Needs | None,
     *,
     committee: bool,
     lags: int | None = None,
     without: Sequence[str] = (),
-) -> tuple[Problem, Encoding]:
+) -> Problem:
     """Fewer `lags` than the roles', or going `without` some columns, changes the inputs and nothing else."""
     sources = [without_subtotals(source, table.reading, roles.target) for source in table.sources]
     table = table if sources == table.sources else Table(sources, table.reading)
@@ -79,7 +52,7 @@ def build_problem(
     used = np.flatnonzero(np.bincount(np.append(rows.own, rows.all_read())))
     target = target.seen_in(used, len(rows.own))
     y, classes = target.values, target.classes
-    needs, training = column_needs(learner) if learner else None, rows.where(parts.trains).all_read()
+    training, has_items = rows.where(parts.trains).all_read(), table.main.items is not None
     inputs, raw, left_out = _inputs(table, roles, columns, training, bool(classes), needs)
     known, unfit = choose_inputs(table, columns.known, rows.where(parts.trains).own, asked_for=True)
     inputs, left_out = inputs + [replace(one, known=True) for one in known], left_out | unfit
@@ -89,13 +62,15 @@ def build_problem(
         timing = with_differences(table, inputs, rows, bool(classes))
     inputs = [one for one in inputs if one.column not in without]
     raw = raw and replace(raw, columns=tuple(one for one in raw.columns if one.column not in without))
+    own_inputs = raw.columns if raw else inputs
+    unchecked = [one for one in own_inputs if has_items or one.column not in {each.column for each in inputs}]
+    # Where only the learner can use the columns, as with free text, the others get a constant.
+    inputs = inputs or [Input(own_inputs[0].column, "text", ("",))]
     lagged = replace(rows, timing=timing)
     x, latest = input_matrix(table, inputs, lagged, y)
-    frame = (
-        replace(raw.frame(table, list(lagged.reads()), timing, inputs, x, lagged.now), classes=classes)
-        if raw
-        else None
-    )
+    frame = raw.frame(table, list(lagged.reads()), timing, inputs, x, lagged.now) if raw else None
+    is_raw, group = bool(raw) or has_items, parts.splits.group[parts.piece]
+    names = [*parts.split.groups, *parts.split.test_groups, "the test file"][: parts.splits.groups]
     weights = mean_weight = None
     if columns.weights is not None:
         weights = checked_weights(table, columns.weights, rows.own)
@@ -110,6 +85,7 @@ def build_problem(
         latest,
         timing.changes,
         frame=frame,
+        given=as_given(table, columns, target, needs, is_raw, rows.own, (group, names)) if needs else None,
         weights=weights,
         naive=naive_steps(rows, y, parts.split.owner < len(parts.split.groups))
         if roles.lags and not classes
@@ -130,7 +106,7 @@ def build_problem(
         guesses = [own, *(guess for guess in guesses if not np.all(guess.values == own.values))]
     labels = Labels(
         target=columns.target,
-        inputs=tuple(input_names(raw.columns if raw else inputs, timing)),
+        inputs=tuple(input_names(own_inputs, timing)),
         groups=tuple(parts.split.groups),
         test_groups=() if from_file else tuple(parts.split.test_groups),
         test_file_groups=tuple(parts.split.test_groups) if from_file else (),
@@ -149,6 +125,8 @@ def build_problem(
         baseline=columns.baseline,
         known=tuple(one.column for one in inputs if one.known),
         series=tuple(series.names) if series else (),
+        inputs_are=None if needs is None else "raw" if is_raw else "prepared",
+        unchecked_inputs=tuple(input_names(unchecked, timing)),
     )
     encoding = Encoding(
         target=columns.target,
@@ -161,6 +139,7 @@ def build_problem(
         date_order=table.date_order,
         date_format=table.reading.date_format,
         event=target.event,
+        labels=class_labels(table, target, rows.own),
         headerless_columns=len(table.main.names) if table.reading.no_header else None,
     )
     means = category_means(table, inputs, lagged, dataset.y)
@@ -176,7 +155,9 @@ def build_problem(
         tuple(means),
         None if timing.time or roles.lags else _sequence(table, columns, rows.own, dataset),
         None if series is None else series.codes[rows.own],
-    ), encoding
+        x_names=tuple(input_names(inputs, timing)),
+        encoding=encoding,
+    )
 
 
 def _sequence(table: Table, columns: Columns, rows: Ints, dataset: Dataset) -> Ints | None:
@@ -199,20 +180,27 @@ def _numeric(table: Table, target: str, classes: Sequence[str], inputs: list[Inp
 
 
 def _inputs(
-    table: Table, roles: Roles, columns: Columns, training: Ints, classes: bool, needs: ColumnNeeds | None
+    table: Table, roles: Roles, columns: Columns, training: Ints, classes: bool, needs: Needs | None
 ) -> tuple[list[Input], RawInputs | None, dict[str, str]]:
     """Beside raw columns, the inputs serve the linear reference and the checks of the table."""
-    asked_for = roles.features is not None
-    candidates = [name for name in columns.candidates if not needs or readable(table, name, training)]
-    inputs, left_out = choose_inputs(table, candidates, training, asked_for, any_text=bool(needs))
+    if table.main.items is not None:
+        if needs is None or needs.is_program or needs.must_be_prepared:
+            raise InputError(
+                "It needs a table, and X is none. Only a Python learner takes that, as raw inputs."
+            )
+        return [Input(table.main.names[0])], None, {}
+    asked_for, is_raw = roles.features is not None, bool(needs and needs.inputs == "raw")
+    candidates = [name for name in columns.candidates if not is_raw or readable(table, name, training)]
+    inputs, left_out = choose_inputs(table, candidates, training, asked_for, any_text=is_raw)
     if roles.lags:
         inputs.insert(0, categorical(table, columns.target, training) if classes else Input(columns.target))
-    raw = choose_raw_inputs(table, roles, columns, left_out, needs) if needs else None
-    if raw and raw.columns:
+    # Unless the user asks, no estimator gets an identifier or a row's number to learn from.
+    if needs and needs.inputs == "either" and not left_out:
+        is_raw = can_take_as_it_is(table, columns, needs)
+    raw = choose_raw_inputs(table, roles, columns, left_out, needs) if needs and is_raw else None
+    if raw and {one.column for one in raw.columns} - {*raw.optional}:
         used = {one.column for one in raw.columns}
-        left_out = {name: reason for name, reason in left_out.items() if name not in used}
-        # Where only the learner can use the columns, as with free text, the others get a constant.
-        inputs = inputs or [Input(raw.columns[0].column, "text", ("",))]
+        return inputs, raw, {name: reason for name, reason in left_out.items() if name not in used}
     if not inputs:
         why = "".join(f" {shown(name)} is {reason}." for name, reason in list(left_out.items())[:3])
         raise InputError(

@@ -13,8 +13,9 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
-from fullrobin.common.learners.python.conventions import ColumnNeeds
+from fullrobin.common.learners.python.needs import Needs
 from fullrobin.tables.cells import LARGEST_EXACT, Source, as_text
+from fullrobin.tables.design.given import library_of
 from fullrobin.tables.design.inputs import Input, encode, input_names
 from fullrobin.tables.design.roles import Columns, find_columns
 from fullrobin.tables.design.timeline import Timing
@@ -30,6 +31,9 @@ class RawInputs:
     text_as_categories: bool
     flags_as_numbers: bool
     """True and false with gaps are objects to pandas, which no model takes."""
+    for_program: bool = False
+    optional: tuple[str, ...] = ()
+    """A program's columns of groups. New rows may lack them."""
 
     def frame(
         self,
@@ -44,10 +48,14 @@ class RawInputs:
         import pandas as pd
 
         given = [_as_pandas(source.given) for source in table.sources]
-        bare = _is_bare(table.main.given) and not timing.lags
+        bare = _is_bare(table.main.given) and not (timing.lags or self.for_program)
         places = {name: place for place, name in enumerate(input_names(inputs, timing))}
         names, columns = [], []
         for one in self.columns:
+            if one.column in self.optional and not table.main.has(one.column):
+                columns.append(pd.Series(np.nan, range(len(reads[0]))))
+                names.append(one.column)
+                continue
             whole = _given_column(table, given, one.column)
             whole = _parsed_column(table, one) if whole is None else whole
             holds = pd.api.types.infer_dtype(whole) if whole.dtype.kind == "O" and not bare else None
@@ -56,7 +64,7 @@ class RawInputs:
             elif holds == "boolean" and self.flags_as_numbers:
                 whole = whole.astype(float)
             position = table.main.position(one.column)
-            is_given = position < given[0].shape[1] and not timing.lags
+            is_given = position < given[0].shape[1] and not (timing.lags or self.for_program)
             if one.known:
                 columns.append(whole.reset_index(drop=True).reindex(now))
                 names.append(one.column)
@@ -67,17 +75,19 @@ class RawInputs:
                 columns.append(pd.Series(x[:, places[name]]) if from_x else whole.take(rows))
                 names.append(given[0].columns[position] if is_given else name)
         columns = [column.reset_index(drop=True) for column in columns]
-        return Frame.of(pd.concat(columns, axis=1).set_axis(names, axis=1), bare)
+        frame = pd.concat(columns, axis=1).set_axis(names, axis=1)
+        if library_of(table.main.given) == "pandas" and not timing.lags:
+            frame.index = given[0].index.append([each.index for each in given[1:]]).take(reads[0])
+        return Frame.of(frame, bare)
 
 
 def choose_raw_inputs(
-    table: Table, roles: Roles, columns: Columns, left_out: dict[str, str], needs: ColumnNeeds
+    table: Table, roles: Roles, columns: Columns, left_out: dict[str, str], needs: Needs
 ) -> RawInputs:
     """A column that makes a poor input stays out only if nothing shows that the user means it."""
     main = table.main
-    width = _as_pandas(main.given).shape[1]
     # With y apart, X is what scikit-learn calls X: the inputs, and nothing else.
-    means_all = 0 < width <= main.position(columns.target) or needs.by_position or roles.features is not None
+    means_all = _has_y_apart(table, columns) or needs.by_position or roles.features is not None
     chosen = [name for name in columns.candidates if name not in left_out]
     if means_all:  # Even one that a committee has taken for its subjects' identifier.
         chosen = list(find_columns(table, roles).candidates)
@@ -87,12 +97,42 @@ def choose_raw_inputs(
         named = {*main.names} & {tidy(name) for name in needs.named}
         named -= {columns.target, *table.find_all(roles.drop or ())}
         chosen = sorted({*chosen, *named}, key=main.position)
+    groups = tuple(columns.groups) if needs.is_program and not roles.lags else ()
+    chosen = sorted({*chosen, *groups}, key=main.position) if groups else chosen
     as_classes = columns.target if roles.task == "classification" else None
     inputs = [Input(name, "text") if name == as_classes else _typed(table, name) for name in chosen]
     inputs += [replace(_typed(table, name), known=True) for name in columns.known]
     # Where it works in scikit-learn, it must work alike. No model can use text, and some can use categories.
-    as_categories = not (needs.has_steps if width else needs.selects_text)
-    return RawInputs(tuple(inputs), as_categories, not needs.has_steps)
+    as_categories = needs.wants_categories if main.given is not None else not needs.selects_text
+    as_numbers = needs.wants_categories if main.given is not None else not needs.has_steps
+    return RawInputs(tuple(inputs), as_categories, as_numbers, needs.is_program, groups)
+
+
+def can_take_as_it_is(table: Table, columns: Columns, needs: Needs) -> bool:
+    """Whether X is from Python, and the estimator's own library would train on it."""
+    if not _has_y_apart(table, columns) or columns.timing.lags:
+        return False
+
+    def takes(source: Source, position: int) -> bool:
+        original, cells = source.originals[position], source.columns[position]
+        if str(getattr(original, "dtype", "")) == "category":
+            return needs.takes_categories
+        if np.asarray(original).dtype.kind not in "biuf":
+            return False
+        has_gaps = (
+            isinstance(cells, np.ndarray) and np.isnan(without_marked(cells, table.reading.missing)).any()
+        )
+        return needs.takes_gaps or not has_gaps
+
+    return all(
+        takes(source, source.position(name)) for name in columns.candidates for source in table.sources
+    )
+
+
+def _has_y_apart(table: Table, columns: Columns) -> bool:
+    X = table.main.given
+    width = 0 if X is None else len(X) if isinstance(X, dict) else X.shape[1]
+    return 0 < width <= table.main.position(columns.target)
 
 
 def readable(table: Table, name: str, rows: Ints) -> bool:

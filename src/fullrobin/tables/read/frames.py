@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fullrobin.common.errors import InputError
+from fullrobin.common.given import is_sparse
 from fullrobin.tables.cells import (
     LARGEST_EXACT,
     Cells,
@@ -38,8 +40,6 @@ def read_frame(X: Any) -> Source:
 
 
 def read_test_data(test_data: Any, X: Any, target: str) -> Source:
-    if not isinstance(test_data, tuple | list) or len(test_data) != 2:
-        raise InputError("test_data must be a pair, (X, y).")
     extra = {} if isinstance(test_data[1], str) else {target: test_data[1]}
     return _source("test_data", _like(_frame(test_data[0]), _frame(X).names), extra)
 
@@ -53,7 +53,7 @@ def _frame(X: Any) -> _Frame:
     if hasattr(X, "columns"):
         columns = X.get_columns() if hasattr(X, "get_columns") else [column for _, column in X.items()]
         return _Frame([tidy(str(name)) for name in X.columns], columns, X, named=True)
-    if hasattr(X, "toarray"):
+    if is_sparse(X):
         raise InputError("X is a sparse matrix. Pass X.toarray().")
     array = X if isinstance(X, np.ndarray) else np.asarray(X, None if hasattr(X, "__array__") else object)
     if array.ndim == 1 and not any(isinstance(row, list | tuple | dict | np.ndarray) for row in array[:1]):
@@ -62,6 +62,8 @@ def _frame(X: Any) -> _Frame:
         raise InputError(f"X must be a table whose rows are equally long, and its shape is {array.shape}.")
     check_size("X", *array.shape)
     array = array.A if isinstance(array, np.matrix) else array
+    if isinstance(X, list | tuple) and all(isinstance(cell, Real) for cell in array.flat):
+        array = np.array(array.tolist())
     return _Frame(numbered_names(array.shape[1]), list(array.T), array)
 
 
@@ -200,15 +202,22 @@ def _labels(values: Any) -> tuple[str, ...]:
 
 def _source(title: str, frame: _Frame, extra: dict[str, Any]) -> Source:
     names = [*frame.names, *extra]
-    columns = [
-        _cells(name, column) for name, column in zip(names, [*frame.columns, *extra.values()], strict=True)
-    ]
+    originals = [*frame.columns, *extra.values()]
+    columns = [_cells(name, column) for name, column in zip(names, originals, strict=True)]
     if not columns:
         raise InputError(f"{title} has no columns.")
     for name, column in zip(names, columns, strict=True):
         if len(column) != len(columns[0]):
             raise InputError(f"{names[0]!r} has {len(columns[0]):,} rows, but {name!r} has {len(column):,}.")
-    return Source(title, names, columns, np.arange(len(columns[0])), given=frame.given, is_file=False)
+    return Source(
+        title,
+        names,
+        columns,
+        np.arange(len(columns[0])),
+        given=frame.given,
+        originals=originals,
+        is_file=False,
+    )
 
 
 def _cells(name: str, column: Any) -> Cells:

@@ -90,7 +90,7 @@ def _answer(summary: Summary) -> dict[str, object]:
         "summary": summary,
         "headline": text.headline(summary),
         "findings": text.findings(summary),
-        "table_changes": table_changes(summary.left_out_columns, summary.dropped_rows),
+        "table_changes": table_changes(summary),
     }
 
 

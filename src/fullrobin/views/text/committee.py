@@ -107,7 +107,7 @@ def findings(summary: CommitteeSummary) -> list[Remark]:
 def making(summary: CommitteeSummary) -> list[Remark]:
     trained = counted(summary.trainings, "model")
     return [
-        *table_changes(summary.left_out_columns, summary.dropped_rows),
+        *table_changes(summary),
         work(trained, summary.seconds, summary.workers, summary.coordinator_trained),
     ]
 

@@ -83,7 +83,7 @@ def findings(summary: ComparisonSummary) -> list[Remark]:
 def _remarks(summary: ComparisonSummary) -> list[Remark]:
     return [
         *findings(summary),
-        *table_changes(summary.left_out_columns, summary.dropped_rows),
+        *table_changes(summary),
         work(counted(summary.trainings, "training"), summary.seconds, [], 0),
     ]
 

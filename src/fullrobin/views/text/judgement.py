@@ -61,7 +61,7 @@ def findings(summary: JudgementSummary) -> list[Remark]:
         ranking.choosing(summary, how or "Each part of the rows got the model that did best on the rest"),
         wins(summary, summary.verdict, summary.by_group),
         *evidence(summary, summary.verdict, summary.by_series),
-        *table_changes({}, summary.dropped_rows),
+        *table_changes(summary),
     ]
     return list(filter(None, remarks))
 

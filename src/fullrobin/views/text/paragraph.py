@@ -27,6 +27,9 @@ def run_paragraph(summary: Summary) -> str | None:
         model += f", averaged over {summary.repeats} fits"
     sentences = [
         f"We predicted {words.task(summary)} from {counted(len(summary.inputs), 'input')}, using {model}.",
+        "The inputs were imputed by their means, one-hot encoded and standardised, on the training rows."
+        if summary.inputs_are == "prepared"
+        else None,
         f"We took {named(summary.known)} as known in advance." if summary.known else None,
         _testing(summary, verdict),
         _scoring(summary),

@@ -61,7 +61,7 @@ def _remarks(summary: Summary) -> list[Remark]:
     trained = counted(summary.trainings, "subset")
     return [
         *findings(summary),
-        *table_changes(summary.left_out_columns, summary.dropped_rows),
+        *table_changes(summary),
         work(trained, summary.seconds, summary.workers, summary.coordinator_trained),
     ]
 
@@ -83,15 +83,18 @@ def linear_sentence(summary: Summary) -> str | None:
     scale = Scale(summary)
     its, own = distinct_numbers(scale.shown(linear.error), scale.shown(linear.error - linear.gain), 3)
     error, model = f"{scale.name} {its} against {own}", shortened(summary.learner)
+    rival = "A linear model" + f" without {named(summary.unchecked_inputs, 3)}" * bool(
+        summary.unchecked_inputs
+    )
     if linear.gain_interval is None:
         why = linear.reason or "too little data"
-        return f"A linear model has {error}, and the test cannot decide between them ({why})."
+        return f"{rival} has {error}, and the test cannot decide between them ({why})."
     if linear.answer == "better":
-        return f"A linear model does worse than {model} ({error})."
+        return f"{rival} does worse than {model} ({error})."
     if linear.answer == "worse":
-        return f"A linear model does better than {model} ({error})."
+        return f"{rival} does better than {model} ({error})."
     lower = "at least as well" if linear.gain <= 0 else "about as well"
-    return f"A linear model does {lower} ({error}), so far as this test can tell."
+    return f"{rival} does {lower} ({error}), so far as this test can tell."
 
 
 def _linear(summary: Summary) -> Remark | None:

@@ -86,12 +86,23 @@ def withheld(about: About) -> Remark | None:
     return Remark("Withheld", text[0].upper() + text[1:], warns=True) if text else None
 
 
-def table_changes(left_out: Mapping[str, str], dropped: Mapping[str, int]) -> list[Remark]:
-    """The columns and rows that were not used, with the reasons."""
-    columns = [f"{shortened(name)} ({reason})" for name, reason in left_out.items()]
-    rows = [f"{counted(rows, 'row')} ({reason})" for reason, rows in dropped.items() if rows]
-    lists = {"Left out": listed(columns, MOST_COLUMNS), "Dropped": listed(rows)}
+def table_changes(about: About) -> list[Remark]:
+    """What a user's learner was given, and the columns and rows that were not used, with the reasons."""
+    columns = [f"{shortened(name)} ({reason})" for name, reason in about.left_out_columns.items()]
+    rows = [f"{counted(rows, 'row')} ({reason})" for reason, rows in about.dropped_rows.items() if rows]
+    lists = {"Given": _given(about), "Left out": listed(columns, MOST_COLUMNS), "Dropped": listed(rows)}
     return [Remark(label, f"{text}.") for label, text in lists.items() if text]
+
+
+def _given(about: About) -> str:
+    if about.inputs_are == "prepared":
+        return "Your model got the inputs imputed, encoded and standardised. See --inputs"
+    if not (unchecked := about.unchecked_inputs):
+        return ""
+    opening = f"Only your model reads {named(unchecked, MOST_COLUMNS)}"
+    if len(unchecked) < len(about.inputs):
+        return f"{opening}, which the checks for leaks and unusual groups do without"
+    return f"{opening}. With no table, there is no linear model to compare with, and no check of X for leaks"
 
 
 def work(what: str, seconds: float, workers: Sequence[WorkerTally], coordinator_trained: int) -> Remark:

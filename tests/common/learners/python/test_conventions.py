@@ -19,9 +19,10 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.evaluate import Evaluator
-from fullrobin.common.learners.python.conventions import set_seed, weight_keywords
+from fullrobin.common.learners.python.conventions import set_seed
 from fullrobin.common.learners.python.fitter import PythonFitter
 from fullrobin.common.learners.python.preparation import Moments, Scaling
+from fullrobin.common.learners.python.routing import weight_keywords
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.workload import Workload
 

@@ -24,7 +24,9 @@ from xgboost import XGBRegressor
 import fullrobin
 from fullrobin.common.errors import FullrobinError
 from fullrobin.common.frame import Frame
-from fullrobin.common.learners.python.fitter import PythonFitter, column_needs
+from fullrobin.common.given import take
+from fullrobin.common.learners.python.fitter import PythonFitter
+from fullrobin.common.learners.python.needs import needs_of
 from fullrobin.common.learners.registry import Learner
 from fullrobin.common.packing import dataset_hash, pack_workload, unpack_workload
 from fullrobin.common.workload import Workload
@@ -63,7 +65,7 @@ def assert_as_in_scikit_learn(model, given, theirs=None, **options):
 def received(problem, learner):
     """What the learner gets, once it has crossed the wire."""
     sent = unpack_workload(pack_workload(Workload(problem.dataset, learner, "mse")))
-    return PythonFitter(replace(sent, learner=learner)).raw.of_data
+    return take(PythonFitter(replace(sent, learner=learner)).inputs, np.arange(len(sent.dataset.y)))
 
 
 def from_file(tmp_path, table, model, **roles):
@@ -94,8 +96,10 @@ def test_a_pipeline_gives_scikit_learns_own_errors(model):
 
 def test_a_pipeline_that_never_meets_x_does_not_make_it_raw():
     scaler = make_pipeline(StandardScaler())
-    assert column_needs(Learner.of(TransformedTargetRegressor(Ridge(), transformer=scaler))) is None
-    assert column_needs(Learner.of(StackingRegressor([("a", Ridge())], make_pipeline(Ridge())))) is None
+    assert needs_of(Learner.of(TransformedTargetRegressor(Ridge(), transformer=scaler))).inputs == "either"
+    assert (
+        needs_of(Learner.of(StackingRegressor([("a", Ridge())], make_pipeline(Ridge())))).inputs == "either"
+    )
 
 
 @pytest.mark.parametrize(

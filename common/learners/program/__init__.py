@@ -1,0 +1,1 @@
+"""A learner that is a program in any language."""
