@@ -59,11 +59,11 @@ def test_saving_over_another_job_is_refused(result, tmp_path):
 
 def test_estimator_objects_train_locally_and_through_executors_and_stay_unfitted():
     pipeline = make_pipeline(Ridge(alpha=3))
-    local = fullrobin.round_robin(*sites(3), test=[4], learner=pipeline, inputs="prepared", threads=1)
+    local = fullrobin.round_robin(*sites(3), test=[4], learner=pipeline, threads=1)
     with ThreadPoolExecutor(2) as executor:
         named = {"learner": "sklearn.linear_model:Ridge", "params": {"alpha": np.int64(3)}}
         for learner in (
-            {"learner": pipeline, "inputs": "prepared"},
+            {"learner": pipeline},
             named,
             {"learner": Ridge, "params": {"alpha": 3}},
         ):

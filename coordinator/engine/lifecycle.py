@@ -95,10 +95,12 @@ class Job(BaseJob[Findings]):
 
     def train(self, store: Store, backend: BackendConfig, watcher: Watcher, folder: Path | None) -> None:
         self.memory = MemoryCheck(self.workload, backend)
+        self._drive(store, backend, watcher)
+        self.memory.check(store, watcher.notice)
+
+    def _drive(self, store: Store, backend: BackendConfig, watcher: Watcher) -> None:
         search, board = self.search(store, watcher.notice)
         drive(search, store, lambda: self.open_backend(backend, watcher.notice), watcher, board, self.name_of)
-        self.memory.check(store, watcher.notice)
-        store.commit()
 
 
 def carry_out(

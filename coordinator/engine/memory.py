@@ -62,9 +62,11 @@ class MemoryCheck:
 
     def check(self, store: Store, notify: Notify) -> None:
         """Raises InputError for a learner that remembers."""
+        if not self._is_needed:
+            return
         results = store.results
         done, checked = int(results.done.sum()), store.find("memory_checked", int) or 0
-        if not self._is_needed or checked >= min(done, self._enough) or not (pair := self._pair(results)):
+        if checked >= min(done, self._enough) or not (pair := self._pair(results)):
             return
         task, other = pair
         stored = self._error(task, results.of(self._array, task))
@@ -83,6 +85,7 @@ class MemoryCheck:
                     "learner draws random numbers that --seed does not reach, or keeps some state."
                 )
         store.put("memory_checked", done)
+        store.commit()
 
     def _gains(
         self, clean: Trainer, used: Trainer, task: int, other: int, after: list[float], fresh: list[float]

@@ -188,7 +188,7 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     vouch: the names of what was reported as a leak, but is none.
     learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
     params: the parameters of a named learner, such as {"hidden": 16}.
-    inputs: "raw" or "prepared", for your own learner. Default: as in `round_robin`.
+    inputs: "raw" or "prepared", for your own learner. Default: raw for a scikit-learn Pipeline.
     repeats: how many trainings from different starts each member averages.
     seed, random_state: these decide every random choice. The second, if given, takes the place of the first.
     threads, workers, key, dask, executor, timeout: where to train, as in `round_robin`.

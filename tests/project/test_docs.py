@@ -53,8 +53,8 @@ def extras(page):
 
 
 def run_python(page, python, folder, env=None):
-    for block in blocks(page, "python"):
-        if named := re.match(r"# (\w+\.py)\n", block):
+    for _, block in BLOCKS[page]:
+        if named := re.match(r"# (\w+\.(py|R))\n", block):
             (folder / named[1]).write_text(block, encoding="utf-8")
     script = "\n".join(blocks(page, "python"))
     done = subprocess.run([python, "-c", script], cwd=folder, env=env, capture_output=True, text=True)

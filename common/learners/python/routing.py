@@ -79,7 +79,7 @@ def limit_folds(estimator: Any, groups: int) -> None:
 
 def _routed(estimator: Any, name: str) -> list[str] | None:
     """With metadata routing on, they go only where the user has asked for them. None if it plays no part."""
-    if "sklearn" not in sys.modules or not sys.modules["sklearn"].get_config()["enable_metadata_routing"]:
+    if not ((sklearn := sys.modules.get("sklearn")) and sklearn.get_config()["enable_metadata_routing"]):
         return None
     if not hasattr(estimator, "get_metadata_routing") or (
         len(list(parts(estimator))) == 1 and _takes(estimator, name)

@@ -88,6 +88,8 @@ def upgraded(
     is_first = "format_1" in identity["facts"]
     if is_first:
         entries.close("of fullrobin 0.1, which trained and scored otherwise")
+    elif identity["facts"].get("classes") and identity["facts"].get("learner") not in (*NETWORKS, "linear"):
+        entries.close("of fullrobin 0.2.0, which gave your learner numbers in place of your labels")
     if kind == "committee":
         entries.update("workload", as_drawn=is_first)
         if not is_first and entries.get("workload")["learner"]["name"] in NETWORKS:

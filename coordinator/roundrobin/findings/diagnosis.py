@@ -52,14 +52,15 @@ class Diagnosis:
 
     differences: list[Difference]
     linear_losses: Floats | None
-    """The ridge regression's mean loss on the group. Unless the metric `tells_misfit`, its squared miss.
-    None if the inputs are no table."""
+    """The ridge regression's mean loss on the group. Unless the metric `tells_misfit`, its squared miss."""
     loss_noise: Floats | None
     """The variance of that mean, relative to its square. It is near 1 where a single row makes the loss."""
     fold_values: Floats | None
     """For new groups: the leave-one-out value of the verdict's fold that holds the group."""
     log_losses: Floats | None = None
     """If hardly any target is negative: the mean squared error of a ridge regression of its logarithm."""
+    has_table: bool = True
+    """Without one, no group can be described."""
 
 
 def tells_misfit(metric: Metric) -> bool:
@@ -72,7 +73,13 @@ def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
     order = np.argsort(data.group, kind="stable")
     rows_of = np.split(order, np.cumsum(data.splits.group_rows))[: data.splits.training_groups]
     if not problem.has_table:
-        return Diagnosis([Difference()] * len(rows_of), None, None, _fold_values(validation, model, rows_of))
+        return Diagnosis(
+            [Difference()] * len(rows_of),
+            None,
+            None,
+            _fold_values(validation, model, rows_of),
+            has_table=False,
+        )
     names = problem.x_names or problem.labels.inputs
     numbers = np.arange(len(order)) if problem.row_numbers is None else problem.row_numbers
     taught = np.eye(data.classes)[data.y.astype(np.int64)] if data.classes else data.taught[:, None]

@@ -51,7 +51,7 @@ def find_harm(
     with np.errstate(all="ignore"):
         for each in own:
             stands_out |= _dwarfs_the_rest(-each, error) & ~mostly_helps
-        if cube is not None and diagnosis and diagnosis.linear_losses is None:
+        if diagnosis and not diagnosis.has_table:
             not_tested = "it takes inputs that are a table"
         elif cube is None or diagnosis is None or np.isnan(alone := cube.left_out_alone(subsets)).any():
             not_tested = "it takes each group's error when it is predicted from all the others"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from threading import Event
 from typing import Literal, TypeAlias
 
@@ -24,6 +25,7 @@ from fullrobin.coordinator.committee.fusers import Fusion
 from fullrobin.coordinator.committee.plans import FULL, SPLIT, draw_plan
 from fullrobin.coordinator.engine.identity import Identity, learner_facts
 from fullrobin.coordinator.engine.lifecycle import Job
+from fullrobin.coordinator.engine.progress import Watcher
 from fullrobin.coordinator.engine.results import Results
 from fullrobin.coordinator.engine.search import FixedSearch, Search
 from fullrobin.coordinator.engine.store import Store
@@ -293,6 +295,9 @@ class StudyJob(Job[StudySummary]):
         self.schema = Schema(study.task_count, {"measures": (len(MEASURES),)})
 
     def check(self, backend: BackendConfig) -> None: ...
+
+    def train(self, store: Store, backend: BackendConfig, watcher: Watcher, folder: Path | None) -> None:
+        self._drive(store, backend, watcher)
 
     def open_backend(self, backend: BackendConfig, notify: Notify) -> Backend:
         load_kernel(self._study.learner, notify)

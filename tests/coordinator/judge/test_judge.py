@@ -295,7 +295,7 @@ def test_predictions_that_can_be_read_in_two_ways_are_refused(frame):
     shares = np.random.default_rng(0).dirichlet(np.ones(3), 300)
     cases = {
         "or no and yes": (grade, 1 * (grade > 2), {"event": "3,4"}),
-        "probabilities=True": (ill, frame.risk, {"metric": metrics.log_loss}),
+        "probabilities=True": (ill, frame.risk, {"metric": lambda y, p: metrics.log_loss(y, p)}),
         "do not tell the classes": (grade % 3 + 1, pd.DataFrame(shares, columns=["p0", "p1", "p2"]), {}),
         "mixes text and numbers": (np.array(["a", 1, 2] * 100, object), shares, {}),
     }

@@ -10,8 +10,6 @@ from sklearn import metrics
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, LeaveOneGroupOut, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import fullrobin
 from fullrobin.common.config import BackendConfig, RoundRobinConfig
@@ -90,7 +88,7 @@ def test_errors_auc_and_brier_of_classes_equal_scikit_learns(metric, classes):
     y = np.digitize(table.y, [-1, 1][: classes - 1])
     table = Table(table.X, y, table.groups, {"task": "classification"})
     result = run(table, learner="sklearn.linear_model:LogisticRegression", metric=metric, search="quick")
-    chances = left_out(make_pipeline(StandardScaler(), LogisticRegression()), table, method="predict_proba")
+    chances = left_out(LogisticRegression(), table, method="predict_proba")
     frame = result.predictions()
     assert frame[[f"p({number})" for number in range(classes)]].to_numpy() == pytest.approx(chances)
     for found, rows in [
@@ -117,8 +115,7 @@ def test_a_tuned_threshold_is_judged_on_its_classes_and_keeps_its_probabilities(
     table = grouped("plain", 3, 1.5, groups=4)
     table = Table(table.X, (table.y > 0) * 1, table.groups, {"task": "classification"})
     model = FixedThresholdClassifier(LogisticRegression(), threshold=0.9)
-    scaled = make_pipeline(StandardScaler(), model)
-    chosen, risks = left_out(scaled, table), left_out(scaled, table, method="predict_proba")[:, 1]
+    chosen, risks = left_out(model, table), left_out(model, table, method="predict_proba")[:, 1]
     result = run(table, learner=model, search="quick", out=tmp_path)
     assert result.verdict.error == pytest.approx(np.mean(chosen != table.y))
     assert result.verdict.brier == pytest.approx(metrics.brier_score_loss(table.y, risks))

@@ -52,6 +52,8 @@ def build_problem(
     used = np.flatnonzero(np.bincount(np.append(rows.own, rows.all_read())))
     target = target.seen_in(used, len(rows.own))
     y, classes = target.values, target.classes
+    if committee and needs and needs.inputs == "either":
+        needs = replace(needs, inputs="prepared")
     training, has_items = rows.where(parts.trains).all_read(), table.main.items is not None
     inputs, raw, left_out = _inputs(table, roles, columns, training, bool(classes), needs)
     known, unfit = choose_inputs(table, columns.known, rows.where(parts.trains).own, asked_for=True)

@@ -48,7 +48,7 @@ def _described(X: Any, takes_text: bool) -> str | None:
     if isinstance(X, dict | str | bytes) or hasattr(X, "columns"):
         return None
     if (dimensions := len(getattr(X, "shape", (0,)))) != 1:
-        return f"an array of {dimensions} dimensions" if dimensions > 2 else None
+        return f"an array of the shape {tuple(X.shape)}" if dimensions > 2 else None
     if not (hasattr(X, "__getitem__") and hasattr(X, "__len__") and len(X)):
         return None
     if not (isinstance(X, list | tuple | range) or hasattr(X, "__array__")):
@@ -58,7 +58,7 @@ def _described(X: Any, takes_text: bool) -> str | None:
         return "text" if takes_text and any(isinstance(each, str) for each in X) else None
     if isinstance(first, list | tuple | np.ndarray) and all(map(_is_cell, first)):
         is_even = all(hasattr(row, "__len__") and len(row) == len(first) for row in X)
-        return None if is_even and isinstance(X, list | tuple) else "a list of sequences"
+        return None if is_even and isinstance(X, list | tuple) else "a list whose rows are not equally long"
     return f"a list of {type(first).__name__}"
 
 

@@ -203,7 +203,7 @@ def test_rows_without_a_target_and_test_data_keep_their_inputs(name, here):
 @pytest.mark.parametrize(
     ("given", "options", "words"),
     [
-        (TRIALS, {}, "3 dimensions, which only a Python learner"),
+        (TRIALS, {}, r"\(150, 3, 8\), which only a Python learner"),
         (scipy.sparse.csr_array(X), {"learner": "linear"}, "toarray"),
         (TRIALS, {"learner": Ridge(), "inputs": "prepared"}, "raw inputs"),
         (TRIALS, {"learner": Ridge(), "lags": 2}, "`lags` needs a table"),

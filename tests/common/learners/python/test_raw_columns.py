@@ -117,7 +117,7 @@ def test_a_plain_array_stays_one():
 
 
 def test_a_polars_frame_keeps_its_names():
-    assert_as_in_scikit_learn(by_name(), pl.from_pandas(X), X)
+    assert_as_in_scikit_learn(by_name(), pl.from_pandas(X))
 
 
 def test_free_text_can_be_the_only_input():
@@ -171,7 +171,7 @@ def test_a_frame_keeps_its_names_types_and_gaps():
     ).set_axis(np.arange(rows)[::-1])
     learner = Learner.of(by_name())
     found = received(problem_from_arrays(given, Y, SITE, learner=learner), learner)
-    expected = given.assign(band=given.band.cat.rename_categories(str)).reset_index(drop=True)
+    expected = given.assign(band=given.band.cat.rename_categories(str))
     pd.testing.assert_frame_equal(found, expected)
 
 
