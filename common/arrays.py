@@ -1,4 +1,4 @@
-"""Short names for the array types that cross module borders, and two ways to pick places in an array."""
+"""Short names for the array types that cross module borders and a few ways to pick and mark their places."""
 
 from typing import TypeAlias
 
@@ -27,3 +27,11 @@ def evenly(total: int, most: int) -> Ints:
 def members(part: Ints) -> list[Ints]:
     """The places of each part's rows. Parts are numbered from 0."""
     return np.split(np.argsort(part, kind="stable"), np.cumsum(np.bincount(part))[:-1])
+
+
+def scrambled(column: Floats, salt: int) -> NDArray[np.uint64]:
+    """Equal numbers give equal bits, and sums of these hardly ever agree otherwise (SplitMix64)."""
+    bits = np.nan_to_num(column + 0.0, nan=np.inf).view(np.uint64) + np.uint64(salt)
+    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(factor)
+    return np.asarray(bits ^ (bits >> np.uint64(31)))

@@ -204,7 +204,7 @@ class Baseline:
     def _losses_of(self, draws: Counts, tested: Bools) -> Floats:
         data, rows = self._data, np.flatnonzero(tested[self._data.group])
         truth = data.truth.only(rows)
-        return self._metric.summed_losses(truth, self.predict(draws, rows), truth.group, data.groups)
+        return self._metric.summed_losses(truth, self.predict(draws, rows), data.group[rows], data.groups)
 
     def _cell_means(self, draws: Counts, cell: Ints) -> Floats:
         """Cells by outputs. One with no training row gets the mean of them all."""

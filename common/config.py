@@ -33,6 +33,8 @@ REGRESSION_FUSERS = ("mean", "trimmed", "median", "olc")
 FUSERS = (*REGRESSION_FUSERS, "vote")
 
 MOST_COMPLETE_BY_DEFAULT = 20
+MOST_COMPLETE_IF_OWN, BUDGET_IF_OWN = 10, 1_000
+"""A user's own learner is a hundred times as slow as a built-in one, or more."""
 LEAST_DEFAULT_BUDGET = 32
 DEFAULT_BUDGETS = {"guided": 20_000, "sample": 4_000}
 GUESSING_SEARCHES = ("hansel", "guided")
@@ -51,6 +53,11 @@ class RoundRobinConfig:
     search: str | None = None
     audit: int | None = None
     budget: int | None = None
+
+    def for_own_learner(self, groups: int) -> "RoundRobinConfig":
+        if self.search is not None or groups <= MOST_COMPLETE_IF_OWN:
+            return self
+        return replace(self, search="sample", budget=BUDGET_IF_OWN if self.budget is None else self.budget)
 
     def settled(self, groups: int, subsets: int, classes: int) -> "RoundRobinConfig":
         """With the defaults filled in. Raises InputError if it does not suit such data."""

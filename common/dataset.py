@@ -37,6 +37,8 @@ class Dataset:
     """The same rows' columns as they are, if the learner takes those in place of `x`."""
     given: Given | None = field(default=None, kw_only=True)
     """Whatever else a user's learner gets as it was given. Beside inputs that are no table, `x` is all 0."""
+    dealt: Ints | None = field(default=None, kw_only=True)
+    """Each row's own group, where so many were dealt into folds. The splits' groups are then those folds."""
     weights: Floats | None = field(default=None, kw_only=True)
     naive: Floats | None = field(default=None, kw_only=True)
     is_ungrouped: bool = field(default=False, kw_only=True)
@@ -69,7 +71,7 @@ class Dataset:
         if self.x.ndim != 2 or not len(self.x) or not 1 <= self.x.shape[1] <= MAX_INPUTS:
             return f"its inputs have the shape {self.x.shape}"
         targets = [self.y] if self.latest is None else [self.y, self.latest]
-        scales = [column for column in (self.weights, self.naive) if column is not None]
+        scales = [column for column in (self.weights, self.naive, self.dealt) if column is not None]
         if any(column.shape != (len(self.x),) for column in [self.piece, *targets, *scales]):
             return "its columns differ in length"
         if self.piece.dtype != np.int64 or any(array.dtype != np.float64 for array in [self.x, *targets]):
@@ -85,12 +87,15 @@ class Dataset:
         in_range = 0 <= self.piece.min() <= self.piece.max() < len(rows)
         if not in_range or (np.bincount(self.piece, minlength=len(rows)) != rows).any():
             return "its rows do not fit its groups"
+        if self.dealt is not None and not 0 <= self.dealt.min() <= self.dealt.max() < len(self.dealt):
+            return "a row's group is out of range"
         if not 0 <= self.classes <= MAX_CLASSES:
             return f"it has {self.classes} classes"
         if self.classes and not all(np.isin(column, np.arange(self.classes)).all() for column in targets):
             return "a class is out of range"
         if self.given and (
-            len(self.given.classes) not in (0, self.classes) or len(self.given.groups) not in (0, self.groups)
+            len(self.given.classes) not in (0, self.classes)
+            or len(self.given.groups) not in (0, self.own_group.max() + 1)
         ):
             return "its labels do not fit its classes or groups"
         if self.changes and (self.classes or self.latest is None or not self.latest.all()):
@@ -103,6 +108,11 @@ class Dataset:
         return self.splits.group[self.piece]
 
     @property
+    def own_group(self) -> Ints:
+        """Each row's group as the user knows it."""
+        return self.group if self.dealt is None else self.dealt
+
+    @property
     def groups(self) -> int:
         return self.splits.groups
 
@@ -111,7 +121,7 @@ class Dataset:
         return Truth(
             y=self.y,
             classes=self.classes,
-            group=self.group,
+            group=self.own_group,
             weights=self.weights,
             naive=self.naive,
             is_ungrouped=self.is_ungrouped,
@@ -193,6 +203,9 @@ class Labels:
     """A forecast's columns that are read at the target's own time."""
     series: tuple[str, ...] = ()
     """The names of a panel's series."""
+    dealt: tuple[str, ...] = ()
+    fold_of: tuple[int, ...] = ()
+    """Where many groups were dealt into folds: their names, and the number of each one's fold."""
     inputs_are: Literal["raw", "prepared"] | None = field(default=None, compare=False)
     """For a user's own learner."""
     unchecked_inputs: tuple[str, ...] = ()
@@ -206,6 +219,20 @@ class Labels:
     def all_groups(self) -> tuple[str, ...]:
         """In the order of their numbers. The last name is spare unless a test file has no groups."""
         return (*self.groups, *self.test_groups, *self.test_file_groups, "the test file")
+
+    @property
+    def own_groups(self) -> tuple[str, ...]:
+        """The names of `Dataset.own_group`."""
+        return self.dealt or self.all_groups
+
+    @property
+    def folds(self) -> dict[str, list[str]]:
+        """The groups in each training fold. Empty unless those were dealt."""
+        found: dict[str, list[str]] = {name: [] for name in self.groups}
+        for name, fold in zip(self.dealt, self.fold_of, strict=True):
+            if fold < len(self.groups):
+                found[self.groups[fold]].append(name)
+        return found if any(len(names) > 1 for names in found.values()) else {}
 
 
 Scope = Literal["new groups", "new rows", "later periods", "these test rows"]

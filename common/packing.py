@@ -81,7 +81,7 @@ def content_hash(blob: bytes) -> str:
 def dataset_hash(dataset: Dataset) -> str:
     """Changes if and only if a number that training can see changes."""
     digest = hashlib.sha256(pack((dataset.x.shape, dataset.classes, dataset.changes, dataset.splits)))
-    for array in (dataset.x, dataset.y, dataset.piece, dataset.latest, dataset.weights):
+    for array in (dataset.x, dataset.y, dataset.piece, dataset.latest, dataset.weights, dataset.dealt):
         if array is not None:
             # NaN has many bit patterns, and which one a missing cell got depends on the reader.
             digest.update(_to_bytes(np.where(np.isnan(array), math.nan, array)))

@@ -26,7 +26,7 @@ def metric_for(given: Any, problem: Problem) -> Metric:
     if is_built_in(given):
         metric = metric_named(given)
     else:
-        groups = () if data.truth.is_ungrouped else labels.all_groups
+        groups = () if data.truth.is_ungrouped else labels.own_groups
         metric = OwnMetric.of(given, data.truth, labels.classes, groups).metric
     metric.check(data)
     return metric

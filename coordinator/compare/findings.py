@@ -106,20 +106,20 @@ def select(plan: Plan, trials: Sequence[Trial]) -> tuple[Selection, Predictions 
         return replace(unknown, reason=NO_CHOICE) if trials else unknown, None
     inner = np.array([_mean_over_groups(plan, trial.inner, plan.has_say) for trial in trials])
     chosen = first_lowest(inner)[plan.choice_of_group]
-    predictions = _as_chosen(trials, chosen)
+    predictions = _as_chosen(trials, chosen, validation.data.group[validation.rows])
     selection = Selection(
         **vars(validation.judge(predictions)),
-        chosen=[trials[model].model.name for model in chosen[validation.tested_groups]],
+        chosen=[trials[model].model.name for model in chosen[list(validation.own_groups.values())]],
         **_overfitting(plan, trials),
     )
     each = (validation.judge(trial.predictions) for trial in trials)
     return unless_lucky(selection, each, len(trials)), validation.cv.with_baseline(predictions)
 
 
-def _as_chosen(trials: Sequence[Trial], chosen: Ints) -> Predictions:
-    """Those of the model that is `chosen` for each group."""
+def _as_chosen(trials: Sequence[Trial], chosen: Ints, group: Ints) -> Predictions:
+    """Those of the model that is `chosen` for each row's group."""
     first = trials[0].predictions
-    found = as_chosen([trial.predictions for trial in trials], chosen[first.rows.group])
+    found = as_chosen([trial.predictions for trial in trials], chosen[group])
     if first.refits is None:
         return found
     # A choice's cells are those of the study without its unit.

@@ -18,7 +18,7 @@ from fullrobin.common.config import BackendConfig, RoundRobinConfig
 from fullrobin.common.dataset import Labels, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.limits import MAX_CELLS
+from fullrobin.common.limits import MAX_COMPARED_CELLS
 from fullrobin.common.outcomes import Schema
 from fullrobin.coordinator.backends.base import Notify
 from fullrobin.coordinator.compare.findings import Trial, input_values, pairs, select
@@ -76,11 +76,13 @@ class ComparisonJob(BaseJob[Compared]):
         """The config's learner plays no part."""
         self.models = expand(grids, defaults, variants.columns)
         cells = variants.whole.dataset.x.size * len({(model.lags, model.drop) for model in self.models})
-        if cells > MAX_CELLS:
+        if cells > MAX_COMPARED_CELLS:
             raise InputError(
                 f"Each lags= and drop= takes a copy of the table. That makes up to {cells:,} cells, "
-                f"and the limit is {MAX_CELLS:,}. Try fewer."
+                f"and the limit is {MAX_COMPARED_CELLS:,}. Try fewer."
             )
+        if not all(model.learner.registered for model in self.models):
+            config = config.for_own_learner(variants.whole.dataset.splits.training_groups)
         whole = RoundRobin(variants.whole, replace(config, learner=Learner(seed=defaults.seed)), options)
         self.plan, self._write_run = Plan(whole), write_run
         # The question, but not the models: one can be added, and the others resume.
@@ -94,6 +96,7 @@ class ComparisonJob(BaseJob[Compared]):
         self.summary = _blank_summary(whole, self.models, [run.record.labels for run in self.runs], command)
         self._held_out: Predictions | None = None
         self._kept: dict[str, Findings] = {}
+        self._in_memory: dict[int, Store] = {}
 
     @property
     def most_trainings(self) -> list[int]:
@@ -118,7 +121,7 @@ class ComparisonJob(BaseJob[Compared]):
     def train(self, store: Store, backend: BackendConfig, watcher: Watcher, folder: Path | None) -> None:
         folders = [folder and folder / name for name in self._allot_folders(store)]
         entries = list(enumerate(zip(self.models, self.runs, folders, strict=True)))
-        in_memory: dict[int, Store] = {}
+        in_memory = self._in_memory
         trials: dict[int, Trial | None] = {}
         with closing(Relay(watcher, lambda: self.summary, self.most_trainings)) as relay:
             for number, (model, run, place) in entries:
@@ -145,7 +148,13 @@ class ComparisonJob(BaseJob[Compared]):
 
     def conclude(self, store: Store) -> Compared:
         finals = {model.name: run.final for model, run in zip(self.models, self.runs, strict=True)}
+        for number, own in self._in_memory.items():  # After an interruption, some are unfinished.
+            if (name := self.models[number].name) not in self._kept:
+                self._kept[name] = self.runs[number].conclude(own)
         return Compared(self.summary, store, self._held_out, self._kept, finals)
+
+    def has_verdict(self, store: Store) -> bool:
+        return self.summary.selection is not None
 
     def _allot_folders(self, store: Store) -> list[str]:
         """A model keeps the folder that it had. One that has changed gets another, so nothing is lost."""
@@ -250,6 +259,7 @@ def _blank_summary(
     whole: RoundRobin, models: Sequence[Model], each: Sequence[Labels], command: str | None
 ) -> ComparisonSummary:
     record, validation, labels = whole.record, whole.validation, whole.record.labels
+    names = labels.own_groups
     unchecked = tuple(dict.fromkeys(name for own in each for name in own.unchecked_inputs))
     labels = replace(
         labels,
@@ -277,7 +287,7 @@ def _blank_summary(
         groups=list(labels.groups),
         test_groups=list(labels.test_groups),
         scope=validation.scope,
-        tested_groups=[labels.all_groups[group] for group in validation.tested_groups],
+        tested_groups=[names[group] for group in validation.own_groups],
         rows=len(validation.rows),
         metric=record.metric,
         baseline=record.baseline,

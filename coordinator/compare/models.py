@@ -13,7 +13,7 @@ from fullrobin.common.errors import InputError, whole_number
 from fullrobin.common.learners.evaluate import check_learner
 from fullrobin.common.learners.program.command import is_command
 from fullrobin.common.learners.registry import REGISTRY, Learner
-from fullrobin.common.limits import MAX_INPUTS, MAX_MODELS
+from fullrobin.common.limits import MAX_LAGS, MAX_MODELS
 from fullrobin.common.text import typed_value
 
 EVERY_INPUT = "*"
@@ -166,7 +166,7 @@ def most_lags(grids: Sequence[Grid], shared: int | None) -> int | None:
     lags = set()
     for grid in grids:
         with naming(str(grid)):
-            own = [whole_number("Lags", value, 1, MAX_INPUTS) for _, value in grid.settings.get("lags", ())]
+            own = [whole_number("Lags", value, 1, MAX_LAGS) for _, value in grid.settings.get("lags", ())]
         lags.add(max(own, default=shared))
     if None in lags and len(lags) > 1:
         raise InputError(

@@ -20,6 +20,8 @@ class About:
     table: str | None
     """The file's name. None for a frame or an array."""
     grouped_by: list[str] = field(default_factory=list)
+    folds: dict[str, list[str]] = field(default_factory=dict)
+    """Where many groups were dealt into folds, those in each. Subsets are then made of folds."""
     target: str
     horizon: int | None = None
     """How many steps ahead a forecast looks. None for any other job."""
@@ -56,6 +58,7 @@ class About:
             withheld=withheld,
             table=labels.table,
             grouped_by=list(labels.grouped_by),
+            folds=labels.folds,
             target=labels.target,
             horizon=horizon,
             inputs=list(labels.inputs),

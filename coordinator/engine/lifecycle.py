@@ -51,6 +51,10 @@ class BaseJob(ABC, Generic[Findings]):
     @abstractmethod
     def conclude(self, store: Store) -> Findings: ...
 
+    def has_verdict(self, store: Store) -> bool:
+        """Whether it is worth concluding, though it may be unfinished."""
+        return store.has("verdict")
+
 
 class Job(BaseJob[Findings]):
     """One that trains a single workload."""

@@ -65,8 +65,8 @@ def gain_over(
     evidence = int(np.count_nonzero(metric.sums(None, rows, units.of_row, units.count).any(axis=1)))
     errors, others, most = model.errors(metric, units), rival.errors(metric, units), rival.error(metric)
     gain, falls = (
-        float(_fall(np.array(most), np.array(model.error(metric)))),
-        _fall(rival.errors_by_group(metric), model.errors_by_group(metric)),
+        float(fall(np.array(most), np.array(model.error(metric)))),
+        fall(rival.errors_by_group(metric), model.errors_by_group(metric)),
     )
     found = Gain(gain=gain, groups_won=int((falls > 0).sum()), groups_lost=int((falls < 0).sum()))
     if any(each.refits is not None and np.isnan(each.refits).any() for each in (model, rival)):
@@ -74,7 +74,7 @@ def gain_over(
     side = -1 if gain < 0 else 1
     (lower, higher), losses = (errors, others)[::side], (own, other)[::side]
     with np.errstate(all="ignore"):
-        ratios = np.where(_fall(higher, lower) == 0, 1.0, lower / higher) ** metric.root
+        ratios = np.where(fall(higher, lower) == 0, 1.0, lower / higher) ** metric.root
         spread, freedom = units.spread(ratios), evidence - 1
         if (shortage := _shortage(rows, metric, units, evidence)) or math.isnan(spread):
             return replace(found, reason=shortage or f"it hangs on a single {units.kind}")
@@ -120,7 +120,7 @@ def _in_units_of(error: Floats, shares: Floats, units: Units) -> Floats:
     return np.asarray(error[0] * np.where((ends > 0) & (share > 0), np.minimum(widened, 1), ends))
 
 
-def _fall(before: Floats, after: Floats) -> Floats:
+def fall(before: Floats, after: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         return np.where(np.abs(before - after) <= TIE * np.fmin(before, after), 0.0, before - after)
 

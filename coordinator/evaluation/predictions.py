@@ -54,7 +54,7 @@ class TestedRows(Truth):
 
         return TestedRows(
             **vars(data.truth.only(rows)),
-            group_names=problem.labels.all_groups,
+            group_names=problem.labels.own_groups,
             numbers=rows if problem.row_numbers is None else problem.row_numbers[rows],
             scope=problem.scope,
             is_binary=data.is_binary,

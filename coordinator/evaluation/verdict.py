@@ -5,7 +5,7 @@ is `better` if the interval over every rival is above zero, its predictions owe 
 no leak stands. Otherwise it is `unclear`. Whether it found anything in these very groups is a second answer.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from fullrobin.common.baselines import CHANCE, DRIFT_GUESS, QUANTILES
 from fullrobin.common.dataset import Leak, Scope
+from fullrobin.common.limits import MAX_SAMPLED_GROUPS
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.coordinator.evaluation.calibration import (
     CalibrationBin,
@@ -21,7 +22,7 @@ from fullrobin.coordinator.evaluation.calibration import (
     decision_curve,
     log_odds,
 )
-from fullrobin.coordinator.evaluation.gain import FAILED, LEAST_ROWS, Answer, Gain, gain_over
+from fullrobin.coordinator.evaluation.gain import FAILED, LEAST_ROWS, Answer, Gain, fall, gain_over
 from fullrobin.coordinator.evaluation.heterogeneity import Pooled, across_groups, new_group_interval
 from fullrobin.coordinator.evaluation.intervals import RISK, TIE, Interval, t_p_value, t_quantile, within
 from fullrobin.coordinator.evaluation.measures import Measures, measure
@@ -113,10 +114,10 @@ class GroupResult(Measures):
     group: str
     rows: int
     error: float | None
-    error_interval: Interval | None
+    error_interval: Interval | None = None
     baseline_error: float | None
     gain: float | None
-    gain_interval: Interval | None
+    gain_interval: Interval | None = None
 
 
 def judge(
@@ -203,24 +204,15 @@ def _of_risks(model: Predictions, baseline: Predictions) -> dict[str, Any]:
 def _by_series(model: Predictions, baseline: Predictions, metric: Metric) -> dict[str, Any]:
     if model.rows.series is None:
         return {}
-    if metric.is_of_groups:  # A series' rows were scored along with the others of their periods.
-        own, guessed = np.array(
-            [[each.error(metric) for each in pair] for pair in _each_series(model, baseline)]
-        ).T
-    else:
-        own, guessed = (each.errors_by(Units.groups(model.rows.series), metric) for each in (model, baseline))
+    own, guessed = (each.errors_by_group(metric) for each in _by_its_series(model, baseline))
     return {"series": int(np.isfinite(own).sum()), "series_won": int((own < guessed * (1 - TIE)).sum())}
 
 
-def _each_series(model: Predictions, baseline: Predictions) -> Iterator[tuple[Predictions, Predictions]]:
-    """Each as one group."""
+def _by_its_series(model: Predictions, baseline: Predictions) -> tuple[Predictions, Predictions]:
+    """With each series as a group."""
     assert model.rows.series is not None
     rows = replace(model.rows, group=model.rows.series, group_names=model.rows.series_names)
-    return _each_group(replace(model, rows=rows), replace(baseline, rows=rows))
-
-
-def _each_group(model: Predictions, baseline: Predictions) -> Iterator[tuple[Predictions, Predictions]]:
-    return ((model.only(places), baseline.only(places)) for places in model.rows.by_group.members())
+    return replace(model, rows=rows), replace(baseline, rows=rows)
 
 
 def _objection(
@@ -321,18 +313,17 @@ def _one_input(verdict: Verdict, by_category: Sequence[Predictions], metric: Met
     return None
 
 
-def judge_each_group(model: Predictions, baseline: Predictions, metric: Metric) -> list[GroupResult]:
-    return _judge_each(_each_group(model, baseline), metric)
-
-
 def judge_each_series(model: Predictions, baseline: Predictions, metric: Metric) -> list[GroupResult]:
     """None, unless it is a panel."""
-    return [] if model.rows.series is None else _judge_each(_each_series(model, baseline), metric)
+    return [] if model.rows.series is None else judge_each_group(*_by_its_series(model, baseline), metric)
 
 
-def _judge_each(pairs: Iterable[tuple[Predictions, Predictions]], metric: Metric) -> list[GroupResult]:
+def judge_each_group(model: Predictions, baseline: Predictions, metric: Metric) -> list[GroupResult]:
+    if model.rows.by_group.count > MAX_SAMPLED_GROUPS:
+        return _errors_of_each_group(model, baseline, metric)
     found = []
-    for own, guessed in pairs:
+    for places in model.rows.by_group.members():
+        own, guessed = model.only(places), baseline.only(places)
         units = units_for(own, guessed, metric)
         gain, figures = gain_over(own, guessed, metric, units), _figures(own, metric, units)
         is_known = figures["error"] is not None
@@ -347,6 +338,17 @@ def _judge_each(pairs: Iterable[tuple[Predictions, Predictions]], metric: Metric
             )
         )
     return found
+
+
+def _errors_of_each_group(model: Predictions, baseline: Predictions, metric: Metric) -> list[GroupResult]:
+    """With no intervals. Among so many, dozens would stand out by chance."""
+    groups, sizes = np.unique(model.rows.group, return_counts=True)
+    errors, guessed = model.errors_by_group(metric), baseline.errors_by_group(metric)
+    figures = np.where(np.isfinite(errors), np.array([errors, guessed, fall(guessed, errors)], object), None)
+    return [
+        GroupResult(group=model.rows.group_names[group], rows=rows, error=own, baseline_error=its, gain=gain)
+        for group, rows, own, its, gain in zip(groups.tolist(), sizes.tolist(), *figures, strict=True)
+    ]
 
 
 def _figures(model: Predictions, metric: Metric, units: Units, with_interval: bool = True) -> dict[str, Any]:

@@ -71,6 +71,7 @@ class RoundRobin(Job[Findings]):
         shared: Shared | None = None,
     ) -> None:
         data, splits, learner = problem.dataset, problem.dataset.splits, config.learner
+        config = config if learner.registered else config.for_own_learner(splits.training_groups)
         config = config.settled(splits.training_groups, splits.subsets, data.classes)
         metric = metric_for(config.metric, problem)
         config = replace(config, metric=metric.name)

@@ -72,6 +72,12 @@ class Validation:
         return np.flatnonzero(np.isin(self.data.group, self.tested_groups))
 
     @cached_property
+    def own_groups(self) -> dict[int, int]:
+        """The tested groups as the user knows them, each with the number that its trainings know it by."""
+        groups, firsts = np.unique(self.tested.group, return_index=True)
+        return dict(zip(groups.tolist(), self.data.group[self.rows[firsts]].tolist(), strict=True))
+
+    @cached_property
     def tested(self) -> TestedRows:
         return replace(
             TestedRows.of(self.problem, self.rows),
@@ -82,7 +88,7 @@ class Validation:
 
     @cached_property
     def cv(self) -> CrossValidation:
-        training = self.folds.tested[: self.predicting].argmax(axis=0)[self.tested.group]
+        training = self.folds.tested[: self.predicting].argmax(axis=0)[self.data.group[self.rows]]
         draws, places = self.trainings.draws[: self.predicting], Units.groups(training).members()
         return CrossValidation(self.problem, self.metric, self.rows, self.tested, draws, places, self._pairs)
 

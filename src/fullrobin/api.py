@@ -17,7 +17,7 @@ from fullrobin.coordinator.judge.job import JudgeJob
 from fullrobin.coordinator.roundrobin.job import RoundRobin
 from fullrobin.result import Comparison, Judgement, Result
 from fullrobin.tables import problem_from_arrays, submission_from_arrays, variants_from_arrays
-from fullrobin.views.live.choice import make_watcher
+from fullrobin.views.live.choice import watcher_for
 from fullrobin.views.outputs import write_comparison, write_judgement, write_outputs
 
 _OF_THE_TABLE = ("test", "train", "test_data", "task", "metric", "weights", "baseline", "event")
@@ -54,7 +54,7 @@ def round_robin(
     executor: Executor | None = None,
     timeout: float | None = None,
     out: str | Path | None = None,
-    progress: bool = False,
+    progress: bool | None = None,
     **table: Any,
 ) -> Result:
     """Train a model on every subset of the groups, and say whether it really beats the best simple guess.
@@ -89,8 +89,8 @@ def round_robin(
     baseline: the predictions to beat, such as the score in use today, or the name of that column.
     event: the class whose risk matters, against all the others, or a list of such classes.
     tolerance: the highest test error with which a subset passes: 0.03, "3%" or "baseline".
-    search: which subsets to train: "complete" (default up to 20 groups), "sample" (default above), "hansel",
-        "guided", or "quick" for the verdict alone.
+    search: which subsets to train: "complete" (default up to 20 groups, or 10 with your own learner),
+        "sample" (default above), "hansel", "guided", or "quick" for the verdict alone.
     audit: how many guesses of a hansel or guided search to check at random. Default: 100.
     budget: how many subsets a guided or sample search trains. Default: a quarter, within limits.
 
@@ -114,7 +114,7 @@ def round_robin(
     executor: any `concurrent.futures.Executor` to train on.
     timeout: the seconds after which a training of your own learner fails. Default: no limit.
     out: a folder to store outcomes in as they come, so that the same call resumes. Default: memory.
-    progress: whether to show progress on stderr.
+    progress: whether to show progress on stderr. Default: in a terminal or a notebook.
 
     table: further keywords, about the table:
 
@@ -130,6 +130,7 @@ def round_robin(
         missing, real, date_order, date_format, decimal: how to read the cells, as in `fullrobin run --help`.
 
     Returns a `Result`. Raises InputError, a ValueError, for anything that cannot be used as given.
+    Without `out`, Ctrl-C after the verdict returns the unfinished result, so that nothing is lost.
     """
     call = _Call(locals())
     learner = Learner.of(learner, params, repeats, seed, inputs, depends)
@@ -252,4 +253,13 @@ class _Call:
         self._backend, self._progress = BackendConfig.of(given), given["progress"]
 
     def carry_out(self, job: BaseJob[Findings], write: Callable[[Findings, Path], None]) -> Findings:
-        return carry_out(job, self._backend, make_watcher() if self._progress else None, self.folder, write)
+        watcher, store = watcher_for(self._progress), job.new_store()
+        try:
+            return carry_out(job, self._backend, watcher, self.folder, write, store)
+        except KeyboardInterrupt as interruption:
+            if self.folder is not None:
+                interruption.add_note(f"What was found is kept in {self.folder}. The same call resumes.")
+            if self.folder is not None or not job.has_verdict(store):
+                raise
+        watcher.notice("Interrupted. The result has the verdict, and only the subsets trained so far.")
+        return job.conclude(store)

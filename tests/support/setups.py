@@ -15,7 +15,14 @@ import scipy.sparse
 import sklearn
 from sklearn import calibration, compose, ensemble, feature_selection, linear_model, multiclass, svm
 from sklearn import model_selection as selection
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, clone
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    RegressorMixin,
+    TransformerMixin,
+    clone,
+    is_classifier,
+)
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
@@ -330,7 +337,7 @@ def check(name, by_name=False, **where):
         assert result.verdict.error == np.mean(expected.ravel() != np.asarray(setup.y))
     else:
         np.testing.assert_allclose(found.prediction, expected.ravel(), setup.tolerance, setup.tolerance)
-    assert bool(result.summary["classes"]) == (sklearn.base.is_classifier(estimator) or bool(risks))
+    assert bool(result.summary["classes"]) == is_classifier(estimator)
     for label, column in risks.items():
         np.testing.assert_allclose(found[f"p({label})"], column, 0, max(setup.tolerance, 1e-7))
     return result
@@ -338,7 +345,7 @@ def check(name, by_name=False, **where):
 
 def _risks(estimator, inputs, y, folds, given):
     """By class. `cross_val_predict` would number the classes first, which is the very fault to look for."""
-    if not hasattr(estimator, "predict_proba"):
+    if not (is_classifier(estimator) and hasattr(estimator, "predict_proba")):
         return {}
     found = selection.cross_validate(
         clone(estimator),

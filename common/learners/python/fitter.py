@@ -160,7 +160,7 @@ class PythonFitter:
         else:
             rows = rows.repeat(times)
         if data.given and data.given.groups:
-            groups = self._groups[data.group[rows]]
+            groups = self._groups[data.own_group[rows]]
             more |= dict.fromkeys(group_keywords(estimator), groups)
             limit_folds(estimator, len(np.unique(groups)))
         y, classes = self._targets.taught_to(estimator, rows, is_simple=self._proven is not None)

@@ -14,6 +14,7 @@ from fullrobin.common.config import (
     DEFAULT_CLASS_METRIC,
     DEFAULT_METRIC,
     MOST_COMPLETE_BY_DEFAULT,
+    MOST_COMPLETE_IF_OWN,
     SEARCHES,
     RoundRobinConfig,
 )
@@ -42,9 +43,9 @@ question_options = options.together(
     click.option(
         "--search",
         type=choice(*SEARCHES),
-        help=f"Which subsets to train: all (complete, the default up to {MOST_COMPLETE_BY_DEFAULT} groups), "
-        "random ones (sample, the default above), enough to guess the rest (hansel, guided), or only those "
-        "that the verdict needs (quick).",
+        help=f"Which subsets to train: all (complete, the default up to {MOST_COMPLETE_BY_DEFAULT} groups, "
+        f"or {MOST_COMPLETE_IF_OWN} with your own learner), random ones (sample, the default above), enough "
+        "to guess the rest (hansel, guided), or only those that the verdict needs (quick).",
     ),
     click.option(
         "--audit",

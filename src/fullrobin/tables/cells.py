@@ -104,6 +104,9 @@ class Text:
         encoded = self._strings.combine_chunks().dictionary_encode()
         return encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices).astype(np.int64)
 
+    def count_distinct(self) -> int:
+        return int(pc.count_distinct(self._strings).as_py())
+
     def as_floats(self) -> Floats | None:
         """The nearest float to every cell, if all are written as programs write numbers."""
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from fullrobin.common.errors import InputError, one_of, whole_number
-from fullrobin.common.limits import MAX_INPUTS, MAX_ROWS
+from fullrobin.common.limits import MAX_LAGS, MAX_ROWS
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal[".", ","]
@@ -22,7 +22,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "period": get_args(Period),
     "every": get_args(Step),
 }
-_RANGES = {"lags": (1, MAX_INPUTS), "horizon": (1, MAX_ROWS), "blocks": (2, MAX_ROWS)}
+_RANGES = {"lags": (1, MAX_LAGS), "horizon": (1, MAX_ROWS), "blocks": (2, MAX_ROWS)}
 _NEEDS = {"period": "group", "horizon": "lags", "changes": "lags", "levels": "lags", "known": "lags"}
 
 

@@ -64,7 +64,7 @@ def tally(call: MlpCall, network: Float32s, blocks: int, bent: bool) -> tuple[fl
 
     Returns the whole deviance, and the number of groups.
     """
-    group, listed, sums = call.group, call.listed, call.group_sums
+    group, listed, sums = call.own_group, call.listed, call.group_sums
     whole, loss, rows, distinct, groups, length = 0.0, 0.0, 0.0, 0.0, 0, blocks * LANES
     while length and not numbers(call.draws)[length - 1]:
         length -= 1

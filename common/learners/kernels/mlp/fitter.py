@@ -37,6 +37,8 @@ class MlpCall(NetworkCall):
     """What those are multiplied by."""
     firmness: Vectors
     """For each output, how firmly each row of a block fixes its intercept."""
+    own_group: Int64s
+    """Each row's, even where the groups were dealt into folds."""
     group_rows: Float64s
     group_gains: Float64s
     """These two have a place for each of a training's groups."""
@@ -101,7 +103,10 @@ class MlpFitter(NetworkFitter[MlpCall]):
         # As in `linear`, whose two classes share one set of weights.
         linear_decays = layout.direct_weights(workspace.allocate("linear_decays", vectors).ravel())
         linear_decays[:-1] = 2 if layout.outputs == 2 else 1
-        workspace.set(group_rows=np.empty(call.groups), group_gains=np.empty(call.groups))
+        group = self._dataset.own_group[self._order]
+        workspace.set(
+            own_group=group, group_rows=np.empty(group.max() + 1), group_gains=np.empty(group.max() + 1)
+        )
         workspace.set(group_sums=np.zeros(2 * layout.outputs))
         workspace.allocate("firmness", layout.outputs)
         for name in ("weights", "gradient", "trial_weights", "trial_gradient", "direction", "scales"):

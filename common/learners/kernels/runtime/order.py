@@ -15,17 +15,18 @@ def content_order(data: Dataset) -> Ints:
     # Rows that a forecast may purge come last, and have no say in where their group goes.
     rest = [column for column in (data.latest, data.weights) if column is not None]
     ranks = _ranks(np.column_stack([data.piece >= data.groups, data.taught, data.x, *rest]))
-    by_group = np.lexsort((ranks, data.group))
-    spelt, ends = ranks[by_group].astype(">u4").tobytes(), (4 * np.cumsum(data.splits.group_rows)).tolist()
+    group = data.own_group
+    by_group = np.lexsort((ranks, group))
+    spelt, ends = ranks[by_group].astype(">u4").tobytes(), (4 * np.cumsum(np.bincount(group))).tolist()
     # A group of nothing else goes by its place in time.
-    kept = (4 * np.bincount(data.group[data.piece < data.groups], minlength=data.groups)).tolist()
-    firsts = np.unique(data.group, return_index=True)[1].tolist()
+    kept = (4 * np.bincount(group[data.piece < data.groups], minlength=len(ends))).tolist()
+    firsts = np.unique(group, return_index=True)[1].tolist()
     words = [
         (spelt[start : start + size], 0 if size else first)
         for start, size, first in zip([0, *ends], kept, firsts, strict=False)
     ]
-    places = np.argsort(sorted(range(data.groups), key=words.__getitem__))
-    return by_group[np.argsort(places[data.group[by_group]], kind="stable")]
+    places = np.argsort(sorted(range(len(ends)), key=words.__getitem__))
+    return by_group[np.argsort(places[group[by_group]], kind="stable")]
 
 
 def _ranks(rows: Floats) -> Ints:

@@ -5,15 +5,16 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import compress
 
 import numpy as np
 
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.dataset import Scope
 from fullrobin.common.errors import InputError, did_you_mean
-from fullrobin.common.limits import MAX_SAMPLED_GROUPS
+from fullrobin.common.limits import MAX_GROUPS
 from fullrobin.common.splits import Splits, cut_into_pieces
+from fullrobin.tables.design.folds import consecutive, deal
 from fullrobin.tables.design.inputs import Input, check_inputs
 from fullrobin.tables.design.roles import Columns
 from fullrobin.tables.design.time_columns import WHOLE, YEAR, are_times, holds_dates, unit_of
@@ -36,6 +37,8 @@ class Split:
     groups: list[str]
     test_groups: list[str]
     scope: Scope
+    in_time: bool = False
+    """Whether the groups follow one another."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ def _test_file_groups(table: Table, columns: Columns, period: str | None, rows: 
         found = column_groups(table, columns, period).groups.seen_in(rows)
     except InputError:  # The rows can be tested on all the same.
         return one
-    if not 0 < len(found.names) <= MAX_SAMPLED_GROUPS:
+    if not 0 < len(found.names) <= MAX_GROUPS:
         return one
     names = [*found.names, *["(no group)"] * bool((found.codes[rows] < 0).any())]
     return Categories(names, found.codes % len(names))
@@ -169,10 +172,8 @@ def _split_groups(
 
 def _merge_groups(split: Split, count: int) -> Split:
     """The training groups in `count` consecutive blocks, each named by its range."""
-    block = _blocks(len(split.groups), count, "training groups")
-    firsts = np.searchsorted(block, np.arange(count + 1)).tolist()
-    ends = [(split.groups[first], split.groups[following - 1]) for first, following in pairwise(firsts)]
-    names = [first if first == last else f"{first}..{last}" for first, last in ends]
+    _blocks(len(split.groups), count, "training groups")
+    block, names = consecutive(split.groups, count)
     owners = np.concatenate([block, count + np.arange(len(split.test_groups)), [UNUSED]])
     return replace(split, owner=owners[split.owner], groups=names)
 
@@ -246,6 +247,11 @@ class Partition:
     moments: Ints | None
     are_periods: bool
     """Whether the groups are periods, even if they do not follow one another."""
+    own_group: Ints
+    own_names: list[str]
+    """Each row's group as the user knows it, and their names."""
+    fold_of: Ints | None
+    """By such a group, if they were dealt. The split is then of the folds."""
 
 
 def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee: bool) -> Partition:
@@ -273,10 +279,31 @@ def partition(table: Table, roles: Roles, columns: Columns, y: Floats, committee
     _check(roles, split, counts, committee)
     used = split.owner[rows.own] != UNUSED
     rows = rows.where(used)
+    own_group = split.owner[rows.own]
+    own_names = [*split.groups, *split.test_groups, "the test file"][: own_group.max() + 1]
+    dealt = (
+        None if committee else deal(own_group, y[rows.own], split.groups, split.test_groups, split.in_time)
+    )
+    if dealt:
+        owner = np.append(dealt.fold, UNUSED)[split.owner]
+        split, held_back = (
+            Split(owner, dealt.training, dealt.testing, split.scope),
+            len(dealt.testing) or held_back,
+        )
     piece, splits = cut_into_pieces(split.owner[rows.own], rows.windows)
     moments = None if moment is None else ranks([moment[rows.own]])
     return Partition(
-        rows, split, counts, piece, splits.holding_back(held_back), trains[used], moments, are_periods
+        rows,
+        split,
+        counts,
+        piece,
+        splits.holding_back(held_back),
+        trains[used],
+        moments,
+        are_periods,
+        own_group,
+        own_names,
+        dealt.fold if dealt else None,
     )
 
 
@@ -300,8 +327,9 @@ def _split(
     """Every row's part, which rows are in groups that the user passed over, any order in time, and whether
     the groups are periods."""
     as_they_are = not (committee or roles.period or roles.blocks or roles.train)
-    if as_they_are and any(map(table.has_countless_labels, columns.groups)):
-        raise _too_many("thousands of", roles)
+    for name in columns.groups if as_they_are else ():  # Before they are sorted, which would take long.
+        if table.has_countless_labels(name) and (count := table.count_spellings(name)) > 2 * MAX_GROUPS:
+            raise _too_many(count, roles)
     own = rows.own[table.in_main[rows.own]]
     grouping = _groups(table.main_only(), roles, columns, rows, own)
     groups, moment, timed = grouping.groups, grouping.moment, grouping.moment is not None
@@ -315,12 +343,8 @@ def _split(
         timed = not _start_again(table.main_only(), columns, groups.codes, usable)
         moment = moment if timed else None
     test = None if roles.test == "complement" else roles.test
-    count = 0 if roles.blocks or roles.train else np.count_nonzero(np.bincount(groups.codes[usable]))
-    too_many = count - count // 5 <= MAX_SAMPLED_GROUPS < count  # To leave each out in turn.
-    last_fifth = bool(timed or too_many) and roles.test is None and not committee and len(table.sources) == 1
-    split = _split_groups(groups, usable, roles.train, test, last_fifth)
-    if last_fifth and not timed:
-        split = replace(split, scope="these test rows")
+    last_fifth = timed and roles.test is None and not committee and len(table.sources) == 1
+    split = replace(_split_groups(groups, usable, roles.train, test, last_fifth), in_time=timed)
     if roles.blocks and columns.groups:
         split = _merge_groups(split, roles.blocks)
     # Without --train, a group is unused only because all its rows were dropped.
@@ -331,7 +355,7 @@ def _split(
     owner = np.append(split.owner, len(split.groups) + tested.codes[~table.in_main])
     if moment is not None and len(moment) < len(table):  # Nothing places the test rows, so they come last.
         moment = np.pad(moment, (0, len(table) - len(moment)), constant_values=moment.max() + 1)
-    split = Split(owner, split.groups, tested.names, "these test rows")
+    split = Split(owner, split.groups, tested.names, "these test rows", timed)
     return split, np.pad(unselected, (0, len(table) - len(unselected))), moment, are_periods
 
 
@@ -360,9 +384,9 @@ def _without_emptied(split: Split, training_rows: Ints, held_back: int) -> Split
     return replace(split, owner=owners[split.owner], groups=list(compress(split.groups, has_rows)))
 
 
-def _too_many(count: str, roles: Roles) -> InputError:
+def _too_many(count: int, roles: Roles) -> InputError:
     return InputError(
-        f"There are {count} training groups, and the limit is {MAX_SAMPLED_GROUPS}. "
+        f"There are {count:,} groups, and the limit is {MAX_GROUPS:,}. "
         f"Make fewer with {'a longer ' if roles.period else ''}--period (for dates) or --blocks."
     )
 
@@ -376,8 +400,8 @@ def _check(roles: Roles, split: Split, dropped: dict[str, int], committee: bool)
             f"There is {have} to train on{tested}{_reasons(dropped)}, and at least two groups "
             "are needed. Check --group, --train and --test, or cut the rows into groups with --blocks."
         )
-    if len(groups) > MAX_SAMPLED_GROUPS and not committee:
-        raise _too_many(f"{len(groups):,}", roles)
+    if len(groups) > MAX_GROUPS and not committee:
+        raise _too_many(len(groups), roles)
     by_default = [*(groups if roles.train is None else ()), *(tests if roles.test is None else ())]
     for name in by_default:
         if name.casefold() in ("total", "subtotal", "grand total"):

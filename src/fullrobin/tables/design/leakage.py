@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.arrays import Bools, Floats, Ints, scrambled
 from fullrobin.common.dataset import Dataset, Leak
 from fullrobin.common.limits import MAX_CATEGORIES
 from fullrobin.tables.design.groups import Partition
@@ -92,7 +92,8 @@ def leaking_inputs(dataset: Dataset, inputs: Sequence[Input]) -> tuple[str, ...]
         found = {
             position
             for position, column in enumerate(columns)
-            if _relabelling_bits(column, y, dataset.group[rows]) >= _CONVINCING_BITS + np.log2(len(inputs))
+            if _relabelling_bits(column, y, dataset.own_group[rows])
+            >= _CONVINCING_BITS + np.log2(len(inputs))
             or _keeps_order(column, y)
         }
         if not dataset.classes:
@@ -128,12 +129,13 @@ def has_copied_rows(dataset: Dataset, inputs: Sequence[Input], side: Ints) -> bo
         for at in spread(np.arange(len(ends)), _MOST_PARTS)
     ]
     *marks, target = (
-        _scrambled(column, salt) for salt, column in enumerate([*map(_as_one, blocks), dataset.y])
+        scrambled(column, salt) for salt, column in enumerate([*map(_as_one, blocks), dataset.y])
     )
-    leader = np.empty(dataset.groups, np.int64)
-    leader[dataset.group] = np.arange(len(side))
-    if dataset.groups < len(side):
-        marks = [mark for mark in marks if (mark != mark[leader][dataset.group]).any()] or marks
+    group = dataset.own_group
+    leader = np.empty(group.max() + 1, np.int64)
+    leader[group] = np.arange(len(side))
+    if len(leader) < len(side):
+        marks = [mark for mark in marks if (mark != mark[leader][group]).any()] or marks
     whole = np.sum([*marks, target], axis=0)
     return _recur(whole, [target, *marks[: len(marks) * (len(marks) > 1)]], side) or any(
         _recur(whole - ignored, [target, *(mark for mark in marks if mark is not ignored)], side)
@@ -158,14 +160,6 @@ def _recur(keys: NDArray[np.uint64], marks: list[NDArray[np.uint64]], side: Ints
     first[kind] = side
     copied = np.unique(kind[first[kind] != side])
     return len(copied) >= 2 * _FEWEST and bool(np.isin(kind, copied).sum() >= least)
-
-
-def _scrambled(column: Floats, salt: int) -> NDArray[np.uint64]:
-    """Equal numbers give equal bits, and sums of these hardly ever agree otherwise (SplitMix64)."""
-    bits = np.nan_to_num(column + 0.0, nan=np.inf).view(np.uint64) + np.uint64(salt)
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(factor)
-    return np.asarray(bits ^ (bits >> np.uint64(31)))
 
 
 def is_interpolated(values: Floats, depth: Ints) -> bool:

@@ -71,8 +71,7 @@ def build_problem(
     lagged = replace(rows, timing=timing)
     x, latest = input_matrix(table, inputs, lagged, y)
     frame = raw.frame(table, list(lagged.reads()), timing, inputs, x, lagged.now) if raw else None
-    is_raw, group = bool(raw) or has_items, parts.splits.group[parts.piece]
-    names = [*parts.split.groups, *parts.split.test_groups, "the test file"][: parts.splits.groups]
+    is_raw, groups = bool(raw) or has_items, (parts.own_group, parts.own_names)
     weights = mean_weight = None
     if columns.weights is not None:
         weights = checked_weights(table, columns.weights, rows.own)
@@ -87,7 +86,8 @@ def build_problem(
         latest,
         timing.changes,
         frame=frame,
-        given=as_given(table, columns, target, needs, is_raw, rows.own, (group, names)) if needs else None,
+        given=as_given(table, columns, target, needs, is_raw, rows.own, groups) if needs else None,
+        dealt=None if parts.fold_of is None else parts.own_group,
         weights=weights,
         naive=naive_steps(rows, y, parts.split.owner < len(parts.split.groups))
         if roles.lags and not classes
@@ -127,6 +127,8 @@ def build_problem(
         baseline=columns.baseline,
         known=tuple(one.column for one in inputs if one.known),
         series=tuple(series.names) if series else (),
+        dealt=() if parts.fold_of is None else tuple(parts.own_names),
+        fold_of=() if parts.fold_of is None else tuple(parts.fold_of.tolist()),
         inputs_are=None if needs is None else "raw" if is_raw else "prepared",
         unchecked_inputs=tuple(input_names(unchecked, timing)),
     )
@@ -170,7 +172,7 @@ def _sequence(table: Table, columns: Columns, rows: Ints, dataset: Dataset) -> I
         if unit_of(name) or (name in columns.candidates[:LEADING_COLUMNS] and table.kind(name) == "date")
         if name not in (columns.target, *columns.groups) and all(one.has(name) for one in table.sources)
     ]
-    return smoothest_order(table, names[:LEADING_COLUMNS], rows, dataset.y, dataset.group)
+    return smoothest_order(table, names[:LEADING_COLUMNS], rows, dataset.y, dataset.own_group)
 
 
 def _numeric(table: Table, target: str, classes: Sequence[str], inputs: list[Input]) -> list[str]:

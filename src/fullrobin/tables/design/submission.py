@@ -10,7 +10,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.dataset import Dataset, Labels, Leak, Problem, Scope
 from fullrobin.common.errors import InputError
-from fullrobin.common.limits import MAX_JUDGED_GROUPS
+from fullrobin.common.limits import MAX_GROUPS
 from fullrobin.coordinator.judge.submission import Submission, Submitted
 from fullrobin.tables.design.groups import Grouping, column_groups, row_blocks
 from fullrobin.tables.design.judged_order import Order
@@ -64,9 +64,9 @@ def build_submission(
         groups = row_blocks(rows, order.moment, min(BLOCKS, len(np.unique(order.moment[rows]))), len(table))
     if len(groups.names) == len(rows) and not are_times:  # A group of one row is no group.
         groups = _one_group(table)
-    if len(groups.names) > MAX_JUDGED_GROUPS:
+    if len(groups.names) > MAX_GROUPS:
         raise InputError(
-            f"There are {len(groups.names):,} groups, and the limit is {MAX_JUDGED_GROUPS:,}. "
+            f"There are {len(groups.names):,} groups, and the limit is {MAX_GROUPS:,}. "
             "If they are times, give them as --time, or make fewer with --period."
         )
     series = table.categories(columns.timing.series, fold).seen_in(rows) if columns.timing.series else None

@@ -212,6 +212,10 @@ class Table:
         sample = cells.take(rows) if isinstance(cells, Text) else as_text(cells[rows])
         return len(sample.distinct()[0]) > _COUNTLESS
 
+    def count_spellings(self, name: str) -> int:
+        cells = self.cells(name)
+        return cells.count_distinct() if isinstance(cells, Text) else len(np.unique(cells))
+
     def categories(self, name: str, key: Callable[[str], str] = label_key) -> Categories:
         """Labels with the same `key` are one category."""
         if (name, key) not in self._categories:

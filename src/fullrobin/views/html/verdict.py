@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fullrobin.common.limits import MAX_SAMPLED_GROUPS
 from fullrobin.coordinator.evaluation.measures import MEASURES
 from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.views import forests
@@ -19,6 +20,7 @@ def verdict_context(summary: words.AnySummary, verdict: Verdict | None) -> dict[
         "measures": {name: MEASURES[name] for name in shown},
         "titles": {name: each.title for name, each in MEASURES.items()},
         "verdict_text": words,
+        "MOST_ROWS_LISTED": MAX_SAMPLED_GROUPS,
     }
 
 

@@ -19,7 +19,8 @@ LONGEST_GAP_SECONDS = 60.0
 class LineWatcher:
     """Writes a line at once, then at doubling gaps, so that a long run leaves a short log."""
 
-    def __init__(self) -> None:
+    def __init__(self, silent_seconds: float = 0.0) -> None:
+        self._silent_until = monotonic() + silent_seconds
         self.begin(None)
 
     def begin(self, board: object) -> None:
@@ -29,6 +30,8 @@ class LineWatcher:
 
     def update(self, progress: Progress) -> None:
         now, board = monotonic(), self._board
+        if now < self._silent_until:
+            return
         if not self._told and progress.done < progress.planned and (answer := _answer(board)):
             self._told = True
             write_line(f"{answer}.")

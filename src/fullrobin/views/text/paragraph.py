@@ -52,10 +52,10 @@ def comparison_paragraph(summary: ComparisonSummary) -> str | None:
     selection = summary.selection
     if selection is None or selection.error is None or summary.best is None:
         return None
-    rows = counted(summary.rows, "row")
+    rows, unit = counted(summary.rows, "row"), "fold" if summary.folds else "group"
     testing = {
-        "new groups": f"Each of the {len(summary.groups)} groups ({rows}) was predicted by the model that "
-        "did best in leave-one-group-out cross-validation over the others (nested cross-validation).",
+        "new groups": f"Each of the {len(summary.groups)} {unit}s ({rows}) was predicted by the model that "
+        f"did best in leave-one-{unit}-out cross-validation over the others (nested cross-validation).",
         "later periods": f"Each period of the later half ({rows}) was predicted by the model that did best "
         "in cross-validation over the earlier ones (nested cross-validation).",
         "these test rows": "The model that did best in cross-validation over the training groups was tested "
@@ -95,10 +95,12 @@ def judgement_paragraph(summary: JudgementSummary) -> str | None:
 def _testing(summary: Summary, verdict: Verdict) -> str:
     groups, rows = words.groups_words(summary, len(summary.groups)), counted(verdict.rows, "row")
     if verdict.scope == "new groups":
-        return f"Its error was estimated by leave-one-group-out cross-validation over {groups} ({rows})."
+        kind = f"grouped {len(summary.folds)}-fold" if summary.folds else "leave-one-group-out"
+        return f"Its error was estimated by {kind} cross-validation over {groups} ({rows})."
     if verdict.scope == "later periods":
         periods = f"{words.periods_words([each.group for each in summary.by_group])}; {rows}"
-        return f"It was tested forwards in time: each later period ({periods}) from all earlier ones."
+        part = "block of later periods" if summary.folds else "later period"
+        return f"It was tested forwards in time: each {part} ({periods}) from all earlier ones."
     source = named(summary.test_groups, 12) or "a separate file"
     return (
         f"It was trained on {groups} ({counted(summary.train_rows, 'row')}) and tested on {source} ({rows})."

@@ -1,6 +1,6 @@
 """A round robin in sentences: its dry run, and the findings that the terminal and the pages share."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -115,6 +115,11 @@ def _share(summary: Summary) -> Remark:
     return Remark("Subsets", f"{share_sentence(summary)} {pass_rule(summary)}")
 
 
+def _part(summary: Summary) -> str:
+    """What subsets are made of."""
+    return "fold" if summary.folds else "group"
+
+
 def share_sentence(summary: Summary) -> str:
     """The share that passes, worded so that only a measurement reads as one."""
     share, basis, interval = summary.passed_share, summary.passed_share_basis, summary.passed_share_interval
@@ -137,7 +142,9 @@ def share_sentence(summary: Summary) -> str:
 
 
 def pass_rule(summary: Summary) -> str:
-    opening = f"A subset of the {counted(len(summary.groups), 'group')} passes if the model trained on it"
+    opening = (
+        f"A subset of the {counted(len(summary.groups), _part(summary))} passes if the model trained on it"
+    )
     rows = {"complement": "the groups that it leaves out", "file": "the test file"}.get(
         summary.testing, named(summary.test_groups, TEST_NAMES)
     )
@@ -234,9 +241,12 @@ def _enough_groups(summary: Summary) -> tuple[str, bool]:
     if least == len(summary.groups):
         return f"Reliable only from {least} groups on, which is all of them{hedge}.", False
     if least:
-        about = "about " if summary.passed_share_basis == "sampled" else ""
+        enough, about = (
+            counted(least, _part(summary)),
+            "about " if summary.passed_share_basis == "sampled" else "",
+        )
         return (
-            f"Reliable from {about}{counted(least, 'group')} on{hedge}: at least 95% pass at each size.",
+            f"Reliable from {about}{enough} on{hedge}: at least 95% pass at each size.",
             False,
         )
     if summary.leaks:
@@ -273,11 +283,12 @@ def outlook_sentence(summary: Summary) -> str | None:
     low, high = (
         f"{share:z.0%}" if abs(share) >= 0.02 else f"{share:z.1%}" for share in outlook.fall_interval
     )
+    twice = f"{2 * sum(map(len, summary.folds.values())) or outlook.groups:,}"
     text = {
-        "yes": f"would help: with {outlook.groups}, the error on new groups should fall by about "
+        "yes": f"would help: with {twice}, the error on new groups should fall by about "
         f"{outlook.fall:.0%} ({low} to {high}).",
-        "little": f"would help little: with {outlook.groups}, the error should fall by {high} at most.",
-        "cannot tell": f"may or may not help: with {outlook.groups}, the error may fall by {low} to {high}.",
+        "little": f"would help little: with {twice}, the error should fall by {high} at most.",
+        "cannot tell": f"may or may not help: with {twice}, the error may fall by {low} to {high}.",
     }
     short = (
         f" It would still gain little or nothing on the {Scale(summary).guess}."
@@ -290,7 +301,7 @@ def _harm(summary: Summary) -> Remark | None:
     if summary.harm_not_tested:
         text = f"Harmful groups were not tested for: {summary.harm_not_tested}."
         return Remark("Harm", text) if summary.finished else None
-    sentences = [] if summary.harmful_groups else ["No group stands out as harmful to train on."]
+    sentences = [] if summary.harmful_groups else [f"No {_part(summary)} stands out as harmful to train on."]
     telling = [each for each in summary.unusual_groups if each.harmful or each.causes]
     sentences += [unusual_sentence(each, summary) for each in telling[:GROUPS_EXPLAINED]]
     if others := summary.harmful_groups[GROUPS_EXPLAINED:]:
@@ -372,7 +383,8 @@ def dry_run_facts(job: RoundRobin, seconds: float) -> dict[str, Any]:
     """For `--json`, under the names that summary.json uses."""
     record = job.record
     return {
-        **asdict(record.labels),
+        **asdict(replace(record.labels, dealt=(), fold_of=())),
+        "folds": record.labels.folds,
         "leaks": record.labels.all_leaks,
         "group_rows": record.group_rows.tolist(),
         "train_rows": int(record.group_rows.sum()),
@@ -394,6 +406,7 @@ def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
     groups = [
         f"{shortened(name)} ({rows:,})" for name, rows in zip(labels.groups, record.group_rows, strict=True)
     ]
+    parts = f"folds of {sum(map(len, labels.folds.values())):,} groups" if labels.folds else "groups"
     tested = {
         "groups": f"{counted(record.test_rows, 'row')} of {named(labels.test_groups, DRY_RUN_NAMES)}",
         "file": f"{counted(record.test_rows, 'row')} of the test file",
@@ -403,7 +416,7 @@ def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
         *dry_run_opening(labels.target, labels.classes, labels.inputs),
         Remark(
             "Training",
-            f"{counted(int(record.group_rows.sum()), 'row')} in {record.groups} groups: "
+            f"{counted(int(record.group_rows.sum()), 'row')} in {record.groups} {parts}: "
             f"{listed(groups, DRY_RUN_NAMES)}",
         ),
         Remark("Testing", tested[record.testing]),

@@ -90,8 +90,20 @@ def table_changes(about: About) -> list[Remark]:
     """What a user's learner was given, and the columns and rows that were not used, with the reasons."""
     columns = [f"{shortened(name)} ({reason})" for name, reason in about.left_out_columns.items()]
     rows = [f"{counted(rows, 'row')} ({reason})" for reason, rows in about.dropped_rows.items() if rows]
-    lists = {"Given": _given(about), "Left out": listed(columns, MOST_COLUMNS), "Dropped": listed(rows)}
+    lists = {
+        "Folds": _folds(about),
+        "Given": _given(about),
+        "Left out": listed(columns, MOST_COLUMNS),
+        "Dropped": listed(rows),
+    }
     return [Remark(label, f"{text}.") for label, text in lists.items() if text]
+
+
+def _folds(about: About) -> str:
+    if not (groups := sum(map(len, about.folds.values()))):
+        return ""
+    dealt = f"The {groups:,} training groups were dealt into {len(about.folds)} folds"
+    return f"{dealt}, and findings about subsets count each fold as a group"
 
 
 def _given(about: About) -> str:

@@ -99,6 +99,7 @@ def baseline_meaning(summary: AnySummary) -> str:
 
 
 def groups_words(about: About, groups: int) -> str:
+    groups = sum(map(len, about.folds.values())) or groups
     return counted(groups, "group") + (f" by {named(about.grouped_by)}" if about.grouped_by else "")
 
 
@@ -109,9 +110,11 @@ def periods_words(tested: list[str]) -> str:
 def test_words(about: About, verdict: Verdict, groups: int, tested: list[str], test_groups: list[str]) -> str:
     """Of a round robin's cross-validation."""
     if verdict.scope == "new groups":
-        return f"new groups (each of the {groups_words(about, groups)}, left out in turn)"
+        how = f"in one of {groups} folds" if about.folds else "in turn"
+        return f"new groups (each of the {groups_words(about, groups)}, left out {how})"
     if verdict.scope == "later periods":
-        return f"later periods ({periods_words(tested)}, each predicted from all earlier ones)"
+        how = "predicted block by block" if about.folds else "each predicted"
+        return f"later periods ({periods_words(tested)}, {how} from all earlier ones)"
     return f"the {counted(verdict.rows, 'test row')} of {named(test_groups, TEST_NAMES) or 'the test file'}"
 
 
@@ -174,7 +177,7 @@ def wins(about: AnySummary, verdict: Verdict | None, by_group: Sequence[GroupRes
         counted(scored, "period" if verdict.scope == "later periods" else "group"),
         Scale(about).guess,
     )
-    text = f"Its error was below the {guess}'s in {verdict.groups_won} of the {tested} tested."
+    text = f"Its error was below the {guess}'s in {verdict.groups_won or 0:,} of the {tested} tested."
     unscored = f" {Scale(about).name} cannot score the other {len(by_group) - scored:,}."
     return Remark("By group", text + unscored * (scored < len(by_group)))
 
