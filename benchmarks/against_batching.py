@@ -1,5 +1,7 @@
 """`mlp` against the same algorithm in JAX's `jit(vmap)`, from the same weights.
 
+Both stop after the first look, with eight units: a batch has one shape, so it could not grow.
+
 JAX runs in two ways. The usual one is a single batch in which every network sees all the rows, and masks
 some. The fastest that we found sorts the subsets by size and gathers each one's rows, outside the timing,
 into small batches. Times are processor time on one core, and leave out compiling.
@@ -20,9 +22,15 @@ ROW_STEP = 128
 """Packed batches are padded to a multiple of this many rows, which keeps JAX's compilations few."""
 
 
+def first_look(dataset, subsets):
+    bench = Bench(dataset, subsets, hidden=8)
+    bench.fitter.workspace.set(promise=2, first_patience=0.5, wariness=0, crowding=0)
+    return bench
+
+
 def start_and_decays(dataset, subsets):
     """The kernel's, in `batched_mlp`'s layout."""
-    bench = Bench(dataset, subsets[:1])
+    bench = first_look(dataset, subsets[:1])
     workspace = bench.fitter.workspace
     workspace.set(epochs=0)
     bench.test_errors()
@@ -67,9 +75,9 @@ def race(name, dataset):
     for way, arrange, sizes in ("all at once", masked, [SUBSETS]), ("hand-tuned", packed, BATCH_SIZES):
         seconds, predictions = min((time_jax(arrange, size) for size in sizes), key=lambda run: run[0])
         errors = [error_on_test(dataset, each) for each in predictions]
-        ours = timed(Bench(dataset, subsets).test_errors, rounds=5)
+        ours = timed(first_look(dataset, subsets).test_errors, rounds=5)
         sides = rate_and_error(*ours), rate_and_error(seconds, errors)
-        yield Row(f"Speed against JAX, {way}, {name}", *sides, seconds / ours[0], 6, 10)
+        yield Row(f"Speed against JAX, {way}, {name}", *sides, seconds / ours[0])
 
 
 def races():

@@ -1,4 +1,4 @@
-"""`mlp`'s training for regression, written for `jax.vmap`. It solves for the linear model directly.
+"""`mlp`'s first look at a regression, written for `jax.vmap`. It solves for the linear model directly.
 
 Weights are flat: the hidden layer with its biases, then the output layer with its bias.
 """
@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from fullrobin.common.learners.kernels.mlp.fitter import noise_floor
-from fullrobin.common.learners.kernels.network.layout import Layout
+from fullrobin.common.learners.kernels.mlp.habits import OF_NUMBERS
+from fullrobin.common.learners.kernels.mlp.objective import LEAST_NOISE, NOISE_PER_INPUT
 from fullrobin.common.learners.registry import Learner
 
-SETTINGS = SimpleNamespace(**Learner("mlp").settings())
+SETTINGS = SimpleNamespace(**Learner("mlp", {"hidden": 8}).settings())
 MEMORY = round(1 / (1 - SETTINGS.momentum))
 
 
@@ -55,7 +55,7 @@ def objective(weights, rows, decays):
     """The height, its gradient, and the rows' number over their noise."""
     output, hidden, bump, second = forward(weights, rows.x)
     errors, count = (output - rows.y) * rows.draws, rows.draws.sum()
-    noise = (dot(errors, errors) + 1) / count + noise_floor(Layout(len(rows.x) - 1, SETTINGS.hidden, 1))
+    noise = (dot(errors, errors) + 1 + NOISE_PER_INPUT * (len(rows.x) - 1)) / count + LEAST_NOISE
     first = 2.25 * second * (((bump - 2 / 9) ** 2 * errors) @ rows.x.T)
     gradient, pull = jnp.concatenate([first.ravel(), hidden @ errors, errors.sum()[None]]), decays * weights
     return (count * jnp.log(noise) + dot(pull, weights)) / 2, gradient / noise + pull, count / noise
@@ -139,21 +139,22 @@ def trust_in(weights, rows, members, decays):
     within = losses - (errors @ members.T) ** 2 * (sizes - 1) / jnp.maximum(sizes, 1) ** 2
     gains, shares, (straight, bent) = within[0] - within[1], sizes / sizes.sum(), losses.sum(1)
     gain = gains.sum()
-    spread = jnp.sqrt(((gains - shares * gain) ** 2).sum() / dot(shares, 1 - shares))
-    tests = [
-        (gain / jnp.maximum(straight - bent, gain), 0.25, 0.85),
-        (jnp.where(shares.max() < 1, gain / spread, 3), 1, 3),
-        (gain * sizes.sum() / bent / dot(decays * weights, weights), 2, 7),
+    variance = ((gains - shares * gain) ** 2).sum() / dot(shares, 1 - shares)
+    share, saved = gain / jnp.maximum(straight - bent, gain), gain * sizes.sum() / bent
+    factors = [
+        (share - OF_NUMBERS.least_within) / (OF_NUMBERS.most_within - OF_NUMBERS.least_within),
+        jnp.where(shares.max() < 1, 1 - OF_NUMBERS.agreement * variance / gain**2, 1),
+        1 - OF_NUMBERS.worth * (3 + dot(decays * weights, weights)) / saved,
     ]
-    ramps = jnp.stack([jnp.clip((value - low) / (high - low), 0, 1) for value, low, high in tests])
-    return jnp.where(gain > 0, ramps.prod(), 0)
+    trust = jnp.clip(jnp.stack(factors), 0, 1).prod()
+    return jnp.where(gain > 0, jnp.minimum(OF_NUMBERS.boldness * trust, 1), 0)
 
 
 def train_and_predict(start, decays, groups, test, columns, draws, group):
     rows, test_x, centre, spread = prepare(columns, draws, test)
     linear = fit_linear(rows)
     residuals = rows.y - linear @ rows.x
-    unit = jnp.minimum(2.5 * jnp.sqrt(dot(residuals**2, draws) / draws.sum()), 1)
+    unit = jnp.minimum(2.1 * jnp.sqrt(dot(residuals**2, draws) / draws.sum()), 1)
     rows = rows._replace(y=residuals / unit)
     weights = jax.lax.while_loop(
         lambda search: search.going, lambda search: try_step(search, rows, decays), begin(start, rows, decays)

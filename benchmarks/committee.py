@@ -25,7 +25,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fullrobin import CommitteeRegressor
-from fullrobin.common.learners.registry import Learner
 from fullrobin.tables import Reading, Roles, committee_problem
 
 MEMBERS = 200
@@ -37,7 +36,7 @@ PEERS = {
 
 
 def bagged(**settings):
-    network = MLPRegressor(hidden_layer_sizes=Learner("mlp").settings()["hidden"], solver="lbfgs", **settings)
+    network = MLPRegressor(hidden_layer_sizes=8, solver="lbfgs", **settings)
     scaled = make_pipeline(StandardScaler(), BaggingRegressor(network, MEMBERS, random_state=0))
     return TransformedTargetRegressor(scaled, transformer=StandardScaler())
 

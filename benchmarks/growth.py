@@ -48,7 +48,7 @@ def pass_timer(shape, learner, epochs):
 
     def seconds_per_pass():
         workspace = bench.fitter.workspace
-        workspace.set(patience=1e30, passes=0)
+        workspace.set(first_patience=1e30, promise=2, passes=0)
         seconds, _ = timed(bench.test_errors)
         return seconds / (workspace.call.passes or epochs * len(subsets))
 

@@ -20,8 +20,6 @@ TUNED = {
     "College": ("ISLR", "Outstate", ""),
     "mlc_churn": ("modeldata", "churn", "state"),
     "Wage": ("ISLR", "logwage", "wage region"),
-}
-KEPT_ASIDE = {
     "deliveries": ("modeldata", "time_to_delivery", ""),
     "car_prices": ("modeldata", "Price", ""),
     "biomass": ("modeldata", "HHV", "sample dataset"),
@@ -32,6 +30,18 @@ KEPT_ASIDE = {
     "dengue": ("DAAG", "NoYes", ""),
     "Cigar": ("Ecdat", "sales", "state"),
     "Sacramento": ("modeldata", "price", "city zip"),
+}
+KEPT_ASIDE = {
+    "hotel_rates": ("modeldata", "avg_price_per_room", "arrival_date agent company country"),
+    "txhousing": ("ggplot2", "median", "city date"),
+    "Produc": ("plm", "unemp", "state region"),
+    "Hedonic": ("plm", "nox", "townid"),
+    "weather": ("nycflights13", "temp", "time_hour year dewp"),
+    "SLID": ("carData", "wages", ""),
+    "meats": ("modeldata", "fat", "water protein " + " ".join(f"x_{n:03}" for n in range(101) if n % 8)),
+    "parabolic": ("modeldata", "class", ""),
+    "taxi": ("modeldata", "local", "company tip"),
+    "mpg": ("ggplot2", "drv", "manufacturer model"),
 }
 """No constant of `mlp`'s was tuned on these."""
 

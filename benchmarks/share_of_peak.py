@@ -34,4 +34,4 @@ def rows():
     pairs = [(seconds_per_pass(), timed(lambda: multiply_and_add(TURNS, 0.0))[0]) for _ in range(ROUNDS)]
     pass_seconds, peak_seconds = map(min, zip(*pairs, strict=True))
     ours, peak = 2 * shape.products / pass_seconds / 1e9, 2 * TURNS * CHAINS * LANES / peak_seconds / 1e9
-    yield Row("Share of the FMA peak", f"{ours:.1f} GFLOP/s", f"{peak:.1f} GFLOP/s", ours / peak, 0.55, 0.7)
+    yield Row("Share of the FMA peak", f"{ours:.1f} GFLOP/s", f"{peak:.1f} GFLOP/s", ours / peak, 0.56, 0.7)

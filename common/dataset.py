@@ -36,7 +36,7 @@ class Dataset:
     frame: Frame | None = field(default=None, kw_only=True)
     """The same rows' columns as they are, if the learner takes those in place of `x`."""
     given: Given | None = field(default=None, kw_only=True)
-    """Whatever else a user's learner gets as it was given. Beside inputs that are no table, `x` is all 0."""
+    """Whatever else a user's learner gets as it was given. Where the inputs are no table, `x` is all 0."""
     dealt: Ints | None = field(default=None, kw_only=True)
     """Each row's own group, where so many were dealt into folds. The splits' groups are then those folds."""
     weights: Floats | None = field(default=None, kw_only=True)

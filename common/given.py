@@ -4,7 +4,9 @@ Arrays, sparse matrices and text are stored and sent in forms that run no code w
 else stays a Python object, which only a pickle can carry.
 """
 
+import importlib
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -42,10 +44,19 @@ class Array:
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """Inputs that are no table: one thing for each row, such as a trial, a document or a file's name."""
+    """Inputs with no columns to name: a thing for each row, such as a trial, a document or a file's name."""
 
     kind: Literal[
-        "array", "arrays", "csr_matrix", "csr_array", "series", "texts", "text array", "paths", "objects"
+        "array",
+        "arrays",
+        "tensor",
+        "csr_matrix",
+        "csr_array",
+        "series",
+        "texts",
+        "text array",
+        "paths",
+        "objects",
     ]
     arrays: tuple[Array, ...] = ()
     texts: tuple[str, ...] = ()
@@ -61,6 +72,8 @@ class Items:
             return Items("csr_array" if is_array else "csr_matrix", tuple(map(Array.of, parts)))
         if _is_numeric(X):
             return Items("array", (Array.of(X),))
+        if is_tensor(X) and X.device.type == "cpu" and not X.requires_grad:
+            return Items("tensor", (Array.of(X.numpy()),))
         if hasattr(X, "iloc") and all(isinstance(each, str) for each in X.dropna()):
             return Items("series", column=Frame.of(X.to_frame()))
         if isinstance(X, list) and all(map(_is_numeric, X)):
@@ -82,6 +95,8 @@ class Items:
         match self.kind:
             case "array":
                 return arrays[0]
+            case "tensor":
+                return as_tensor(arrays[0])
             case "arrays":
                 return arrays
             case "csr_matrix" | "csr_array":
@@ -112,6 +127,7 @@ class Column:
     name: str | None = None
     """If it was a pandas Series. Blank if that had none."""
     is_2d: bool = False
+    is_tensor: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +144,8 @@ class Given:
     """By number, if its `fit` asks for them."""
     columns: Ints | None = None
     """If the inputs are similarities between rows: the column that stands for each row."""
+    weight_scale: float = 1.0
+    """What the weights were divided by."""
 
     @property
     def needs_pickle(self) -> bool:
@@ -140,6 +158,15 @@ class Given:
 
 def is_sparse(X: Any) -> bool:
     return hasattr(X, "tocsr")
+
+
+def is_tensor(X: Any) -> bool:
+    """Of PyTorch's."""
+    return isinstance(X, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def as_tensor(array: NDArray[Any]) -> Any:
+    return importlib.import_module("torch").tensor(array)
 
 
 def _is_numeric(X: Any) -> bool:

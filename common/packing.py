@@ -1,6 +1,7 @@
 """Dataclasses and their arrays as bytes, for the wire and the store. Unpacking runs no code."""
 
 import hashlib
+import io
 import math
 from dataclasses import fields, is_dataclass
 from pickle import PicklingError
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
+from fullrobin.common.given import is_tensor
 from fullrobin.common.workload import Workload
 
 T = TypeVar("T")
@@ -94,12 +96,19 @@ def dataset_hash(dataset: Dataset) -> str:
     return digest.hexdigest()
 
 
-def pickled(value: Any, what: str) -> bytes:
+def pickled(value: Any, what: str, is_hashed: bool = True) -> bytes:
     """For another process of this user's, or to be hashed. No pickle is stored, or sent to a worker."""
     import cloudpickle
 
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, part: Any) -> Any:
+            if is_hashed and is_tensor(part):  # Its own pickle holds an address.
+                return str, (str(part.dtype),), part.detach().cpu().double().numpy()
+            return super().reducer_override(part)
+
     try:
-        return bytes(cloudpickle.dumps(value))
+        Pickler(file := io.BytesIO()).dump(value)
+        return file.getvalue()
     except (TypeError, PicklingError) as error:
         raise InputError(f"The {what} cannot be copied to another process: {error}.") from error
 

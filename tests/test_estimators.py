@@ -78,8 +78,8 @@ def test_an_object_trains_on_an_executor_which_clones_share_and_pickles_drop():
         (40, {"members": 501, "fuser": "olc"}, "to 500 with the fuser olc"),
         (40, {"seed": None}, "seed must be a whole number"),
         (40, {"folds": 41}, "from 2 to 40"),
-        (40, {"params": {"hidden": 1000}, "repeats": 100}, "Each member would keep"),
-        (20_000, {"members": 2000}, "fewer --members"),
+        (40, {"params": {"hidden": 1000}, "repeats": 1000}, "Each member would keep"),
+        (60_000, {"members": 2000}, "fewer --members"),
         (100_001, {}, "up to 100,000 rows"),
     ],
 )

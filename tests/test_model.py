@@ -103,3 +103,27 @@ def test_a_stored_or_pickled_result_holds_no_rows_and_says_what_to_do(tmp_path):
     for other in (fullrobin.Result.load(tmp_path), pickle.loads(pickle.dumps(result))):
         with pytest.raises(fullrobin.InputError, match="Repeat the call"):
             other.model()
+
+
+def test_it_is_the_model_that_was_tested_whatever_became_of_the_users_objects(here):
+    learner, given = Ridge(), X.copy()
+    result = fullrobin.round_robin(given, Y, SITE, learner=learner, **here)
+    learner.set_params(alpha=1e6), given.fill(0)
+    assert result.model().predict(FRAME) == pytest.approx(Ridge().fit(X, Y).predict(X))
+
+
+def test_an_array_goes_by_position_and_bare_text_is_refused(here):
+    model = fullrobin.round_robin(FRAME, Y, SITE, learner="linear").model()
+    assert model.predict(X).tolist() == model.predict(FRAME).tolist()
+    with pytest.raises(fullrobin.InputError, match="2 columns, and the model was trained on 3"):
+        model.predict(X[:, :2])
+    setup = SETUPS["text in a list"]
+    with pytest.raises(fullrobin.InputError, match="a list of one"):
+        fullrobin.round_robin(setup.X, setup.y, SITE, learner=setup.make(), **here).model().predict("cough")
+
+
+def test_a_model_without_probabilities_has_no_figures_of_them(here):
+    result = fullrobin.round_robin(Z, HIGH, SITE, learner=SETUPS["support vectors"].make(), **here)
+    assert (result.verdict.auc, result.verdict.brier) == (None, None) and "no probabilities" in repr(result)
+    with pytest.raises(ValueError, match="needs a learner with predict_proba"):
+        result.model().predict_proba(Z)

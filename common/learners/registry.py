@@ -26,23 +26,26 @@ INPUTS = ("prepared", "raw")
 
 KERNEL_VERSION = 3
 """Raise this whenever a registered learner's results change by a bit: workers compare it."""
-MODELS_VERSION = 2
-"""The first kernel version whose models had today's bits. A stored job resumes only with the same."""
+AUTO = "auto"
+"""In place of a number: the data decide."""
 
 
 @dataclass(frozen=True)
 class Setting:
     """A number that `--param` can set."""
 
-    default: float
+    default: float | str
+    """It may be `AUTO`, and only then is that a choice."""
     least: float
     most: float
     whole: bool = False
 
-    def checked(self, name: str, value: Any) -> float:
+    def checked(self, name: str, value: Any) -> float | str:
+        if value == AUTO == self.default:
+            return AUTO
         is_number = isinstance(value, Real) and not isinstance(value, bool)
         if not is_number or not self.least <= value <= self.most or (self.whole and value % 1):
-            kind = "a whole number" if self.whole else "a number"
+            kind = f"{AUTO} or " * (self.default == AUTO) + ("a whole number" if self.whole else "a number")
             raise InputError(
                 f"The parameter {name} must be {kind} from {self.least:,} to {self.most:,}, not {value!r}."
             )
@@ -70,6 +73,8 @@ class Traits:
     """It can be told to predict the means of counts."""
     grain: int = 1
     """How many tasks are best trained in one call."""
+    models_version: int = 2
+    """The first `KERNEL_VERSION` whose models had today's bits. A stored job resumes only with the same."""
 
     def fitter_class(self) -> Any:
         module, _, name = self.fitter.partition(":")

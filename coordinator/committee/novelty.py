@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.arrays import Bools, Floats, Ints, evenly
 from fullrobin.common.dataset import Dataset
 
 FOLDS = 5
@@ -14,6 +14,8 @@ RIDGE = 0.01
 FARTHEST = 2.0
 """Times the greatest distance of a held-out training row."""
 MOST_ROWS = 5_000
+MOST_COMBINED = 500
+"""Inputs whose combinations are looked at."""
 RANGES_THAT_A_LEVEL_MAY_WANDER = 5
 
 
@@ -48,7 +50,8 @@ class Novelty:
         self._ever_blank, self._most_blank = blank.any(axis=0), blank.sum(axis=1).max()
         self._least_known = np.fmin.reduce(np.add.reduceat(data.x, self._firsts, axis=1))
         some = slice(None, None, len(data.y) // MOST_ROWS + 1)
-        self._spread = _Spread(data.x[some, self._is_number], data.group[some] % FOLDS)
+        self._combined = np.flatnonzero(self._is_number)[evenly(int(self._is_number.sum()), MOST_COMBINED)]
+        self._spread = _Spread(data.x[some, self._combined], data.group[some] % FOLDS)
 
     def reasons(self, x: Floats, latest: Floats | None = None) -> list[str]:
         """For each row, a few words on what is unlike. Empty if nothing is."""
@@ -63,7 +66,7 @@ class Novelty:
             "{} has a category that no training row had": unseen,
             "{} is blank, which it never was in training": blank & ~self._ever_blank,
             "more inputs are blank than in any training row": blank.sum(axis=1)[:, None] > self._most_blank,
-            "no training row has such a combination of inputs": self._spread.excludes(x[:, self._is_number]),
+            "no training row has such a combination of inputs": self._spread.excludes(x[:, self._combined]),
         }
         reasons = [""] * len(x)
         for words, found in findings.items():

@@ -86,7 +86,7 @@ class ComparisonJob(BaseJob[Compared]):
         whole = RoundRobin(variants.whole, replace(config, learner=Learner(seed=defaults.seed)), options)
         self.plan, self._write_run = Plan(whole), write_run
         # The question, but not the models: one can be added, and the others resume.
-        self.identity = whole.identity
+        self.identity = whole.identity.of_the_question()
         self.runs: list[RoundRobin] = []
         for model in self.models:
             with naming(model.name):
@@ -267,7 +267,7 @@ def _blank_summary(
         left_out={
             name: why for name, why in labels.left_out.items() if all(name in own.left_out for own in each)
         },
-        inputs_are=None,
+        inputs_are="prepared" if any(own.inputs_are == "prepared" for own in each) else None,
         unchecked_inputs=unchecked,
     )
     return ComparisonSummary(

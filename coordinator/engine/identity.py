@@ -1,7 +1,7 @@
 """What makes two jobs the same one, so that a run resumes only from its own outcomes."""
 
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import msgspec
 from fullrobin.common.dataset import Labels, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.fingerprint import Fingerprint
-from fullrobin.common.learners.registry import MODELS_VERSION, Learner
+from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics.choice import is_built_in
 from fullrobin.common.metrics.own import OwnMetric
 from fullrobin.common.packing import content_hash, dataset_hash, pack, pickled
@@ -55,6 +55,13 @@ class Identity:
     @property
     def fingerprint(self) -> str:
         return content_hash(msgspec.json.encode(self.facts, order="sorted"))
+
+    def of_the_question(self) -> "Identity":
+        """Without the learner's settings and version."""
+        facts = {
+            name: each for name, each in self.facts.items() if name.split()[0] not in ("kernel", "param")
+        }
+        return replace(self, facts=facts)
 
     def check_same(self, stored: "Identity", folder: Path) -> None:
         """Raise InputError, naming what differs, unless the folder's job is this one."""
@@ -113,7 +120,7 @@ def learner_facts(learner: Learner, metric: OwnMetric | None = None) -> dict[str
     facts["--inputs"] = learner.inputs
     params = learner.settings()
     if learner.registered:
-        facts["kernel"] = MODELS_VERSION
+        facts["kernel"] = learner.traits.models_version
     elif learner.estimator is not None:
         facts["estimator"] = content_hash(pickled(learner.estimator, "learner"))
     if metric and metric.function is not None:

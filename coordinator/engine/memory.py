@@ -1,20 +1,19 @@
 """Noticing a learner that remembers earlier trainings, and so has seen the rows that it is tested on.
 
 A training that came late is repeated in a fresh process. If its error differs, the learner may only be
-random. So it is then repeated in two processes, of which one has first trained on the other rows. An honest
+random. So one is then repeated in two processes, of which one has first trained on the other rows. An honest
 learner does better there every time with a chance of 1 in 924, which is 12 choose 6.
 """
 
 import math
 import pickle
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats
+from fullrobin.common.arrays import Floats, Tasks
 from fullrobin.common.config import BackendConfig
 from fullrobin.common.cores import usable_cores
 from fullrobin.common.errors import InputError
@@ -39,7 +38,7 @@ class _AsItWas:
     """Becomes the estimator in a child. A class from a notebook travels with what it has remembered since."""
 
     def __init__(self, estimator: Any) -> None:
-        self._pickled = pickled(estimator, "learner")
+        self._pickled = pickled(estimator, "learner", is_hashed=False)
 
     def __reduce__(self) -> Any:
         return pickle.loads, (self._pickled,)
@@ -61,54 +60,68 @@ class MemoryCheck:
         self._enough = TURNS * (backend.threads or usable_cores()) if is_local else math.inf
 
     def check(self, store: Store, notify: Notify) -> None:
-        """Raises InputError for a learner that remembers."""
+        """Raises InputError for a learner that remembers, and the store then answers nobody."""
         if not self._is_needed:
             return
         results = store.results
-        done, checked = int(results.done.sum()), store.find("memory_checked", int) or 0
-        if checked >= min(done, self._enough) or not (pair := self._pair(results)):
+        done, latest = int(results.done.sum()), results.latest(LATEST)
+        if (store.find("memory_checked", int) or 0) >= min(done, self._enough) or not (
+            pair := self._pair(results, latest)
+        ):
             return
-        task, other = pair
-        stored = self._error(task, results.of(self._array, task))
-        with closing(self._trainer()) as clean, closing(self._trainer()) as used:
-            fresh = [self._train(clean, task)]
-            if abs(stored - fresh[0]) > SAME * abs(stored):
-                if all(self._gains(clean, used, task, other, [stored], fresh)):
-                    raise InputError(
-                        f"{self._workload.learner.name} remembers earlier trainings, so it has seen the rows "
-                        f"that it is tested on. One training had the error {stored:.3g} after others, and "
-                        f"{fresh[0]:.3g} in a fresh process. Keep what it learns on the object, and not on "
-                        "its class, in a global or in a default argument."
-                    )
-                notify(
-                    f"A training gave the error {stored:.6g}, and {fresh[0]:.6g} when it was repeated. The "
-                    "learner draws random numbers that --seed does not reach, or keeps some state."
+        with closing(self._trainer()) as trainer:
+            stored, fresh = self._stored(results, pair[0]), self._train(trainer, pair[0])
+        why = ""
+        if abs(stored - fresh) > SAME * abs(stored):
+            found = f"A training's error was {stored:.4g}, and {fresh:.4g} when a fresh process repeated it."
+            # It shows most in the largest trainings, which are the most like the others.
+            tasks = np.union1d(
+                latest, [task for task in self._workload.predicting if results.done[task]]
+            ).astype(np.int64)
+            sizes = self._workload.decode(tasks).draws @ self._workload.dataset.splits.rows
+            if self._gains_from_others(
+                *self._pair(results, tasks[np.argsort(-sizes, kind="stable")]) or pair
+            ):
+                why = (
+                    f"{self._workload.learner.name} remembers earlier trainings, so it has seen the rows "
+                    f"that it is tested on. {found} Keep what it learns on the object, and not on its class, "
+                    "in a global or in a default argument."
                 )
-        store.put("memory_checked", done)
+            else:
+                store.put(
+                    "unrepeatable",
+                    f"{found} It draws random numbers that --seed does not reach, or keeps some state.",
+                )
+                notify(store.get("unrepeatable", str))
+        store.put("refusal", why)
+        store.put("memory_checked", 0 if why else done)
         store.commit()
+        if why:
+            raise InputError(why)
 
-    def _gains(
-        self, clean: Trainer, used: Trainer, task: int, other: int, after: list[float], fresh: list[float]
-    ) -> Iterator[bool]:
-        """After each further pair of errors, whether all those that came after other trainings are lower."""
-        while True:
-            yield bool(np.max(after) < np.min(fresh))
-            if len(after) == TRIES:
-                return
-            self._train(used, other)
-            after.append(self._train(used, task))
-            fresh.append(self._train(clean, task))
+    def _gains_from_others(self, task: int, other: int) -> bool:
+        after, alone = [], []
+        with closing(self._trainer()) as clean, closing(self._trainer()) as used:
+            for _ in range(TRIES):
+                self._train(used, other)
+                after.append(self._train(used, task))
+                alone.append(self._train(clean, task))
+                if not np.max(after) < np.min(alone):
+                    return False
+        return True
 
-    def _pair(self, results: Results) -> tuple[int, int] | None:
-        """A late training, and another that learnt from as many as possible of the rows that it lacks."""
-        tasks = results.latest(LATEST)
-        trainings, rows = self._workload.decode(tasks), self._workload.dataset.splits.rows
-        is_tested = trainings.tested[:, self._workload.dataset.splits.group]
+    def _pair(self, results: Results, tasks: Tasks) -> tuple[int, int] | None:
+        """The first of them that lacks rows which another has, and the other that has most of those."""
+        trainings, splits = self._workload.decode(tasks), self._workload.dataset.splits
+        is_tested, has = trainings.tested[:, splits.group], trainings.draws > 0
         for place, task in enumerate(tasks.tolist()):
-            shown = (trainings.draws > 0) @ ((trainings.draws[place] == 0) * (1 + is_tested[place]) * rows)
-            if shown.any() and math.isfinite(self._error(task, results.of(self._array, task))):
+            shown = has @ (~has[place] * (1 + is_tested[place]) * splits.rows)
+            if shown.any() and math.isfinite(self._stored(results, task)):
                 return task, int(tasks[shown.argmax()])
         return None
+
+    def _stored(self, results: Results, task: int) -> float:
+        return self._error(task, results.of(self._array, task))
 
     def _trainer(self) -> Trainer:
         return Trainer(self._workload, self._timeout, self._code)

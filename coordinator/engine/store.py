@@ -67,6 +67,8 @@ class Store:
             store = file.read()
         if store is None:
             raise InputError(f"{folder / STORE_NAME} is damaged: it is empty.")
+        if why := store.find("refusal", str):
+            raise InputError(f"The job in {folder} was stopped, and its results are void: {why}")
         return store
 
     @contextmanager

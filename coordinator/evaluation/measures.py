@@ -63,7 +63,7 @@ def measure(model: Predictions, units: Units) -> dict[str, Any]:
     numbers = None if model.rows.classes else model.values[:, 0]
     for name, each in MEASURES.items():
         predicted = model.probabilities if each.of_probabilities else numbers
-        if predicted is None or (model.are_scores and name != "auc"):
+        if predicted is None or model.are_classes or (model.are_scores and name != "auc"):
             continue
         with np.errstate(all="ignore"):
             if each.alone and model.rows.by_group.count == 1 and model.rows.time is None:

@@ -151,6 +151,11 @@ class Predictions:
         return self.rows.classes == 2 and not -1e-6 <= self.values.min() <= self.values.max() <= 1 + 1e-6
 
     @cached_property
+    def are_classes(self) -> bool:
+        """Whether they name a class, and give no probability."""
+        return self.chosen is not None and bool(((self.values == 0) | (self.values == 1)).all())
+
+    @cached_property
     def serial_factor(self) -> float:
         """Above 1 if the targets and these predictions are both series within the groups."""
         order = self.rows.in_order

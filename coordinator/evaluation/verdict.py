@@ -93,6 +93,8 @@ class Verdict(Measures, Gain):
     auc_within_groups_interval: Interval | None = None
     ranks_only: bool = False
     """Whether the model is not better, though its AUC is clearly above a half."""
+    gives_classes_only: bool = False
+    """Then it has no measures of probabilities, and its AUC within groups is that of its classes."""
     calibration_curve: list[CalibrationBin] = field(default_factory=list)
     decision_curve: list[NetBenefit] = field(default_factory=list)
     across_groups: dict[str, Pooled] = field(default_factory=dict)
@@ -190,6 +192,8 @@ def judge(
 
 
 def _of_risks(model: Predictions, baseline: Predictions) -> dict[str, Any]:
+    if model.are_classes:
+        return {"gives_classes_only": True}
     found: dict[str, Any] = {"across_groups": across_groups(model)}
     if (probabilities := model.probabilities) is None or model.are_scores:
         return found
@@ -344,7 +348,8 @@ def _errors_of_each_group(model: Predictions, baseline: Predictions, metric: Met
     """With no intervals. Among so many, dozens would stand out by chance."""
     groups, sizes = np.unique(model.rows.group, return_counts=True)
     errors, guessed = model.errors_by_group(metric), baseline.errors_by_group(metric)
-    figures = np.where(np.isfinite(errors), np.array([errors, guessed, fall(guessed, errors)], object), None)
+    figures = np.array([errors, guessed, fall(guessed, errors)], object)
+    figures[:, ~np.isfinite(errors)] = None
     return [
         GroupResult(group=model.rows.group_names[group], rows=rows, error=own, baseline_error=its, gain=gain)
         for group, rows, own, its, gain in zip(groups.tolist(), sizes.tolist(), *figures, strict=True)

@@ -1,6 +1,6 @@
 """The learner fitted once more, on all the rows, to predict with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Any
 
@@ -11,6 +11,8 @@ from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import FullrobinError, describe_failure
 from fullrobin.common.learners.evaluate import load_kernel
 from fullrobin.common.learners.fitted import WeightsFitter
+from fullrobin.common.learners.python.conventions import unfitted_copy
+from fullrobin.common.learners.python.fingerprint import CodeDiffers, Fingerprint
 from fullrobin.common.learners.python.fitter import PythonFitter
 from fullrobin.common.learners.python.model import PythonModel
 from fullrobin.common.learners.python.raw import RawRows
@@ -31,14 +33,22 @@ class KernelModel:
         return np.asarray(fitter.predict(self.learner, self.weights, x, self.classes, level)[0])
 
 
-@dataclass(frozen=True, eq=False)
 class Final:
-    workload: Workload
-    problem: Problem
+    def __init__(self, workload: Workload, problem: Problem) -> None:
+        """The user may go on to change their estimator or their program, so both are noted as they are."""
+        learner = workload.learner
+        if learner.estimator is not None:
+            workload = replace(workload, learner=replace(learner, estimator=unfitted_copy(learner.estimator)))
+        self.workload, self.problem = workload, problem
+        self._code = Fingerprint.of(learner) if learner.is_program or learner.depends else Fingerprint()
 
     def fit(self, with_test_rows: bool) -> tuple[KernelModel | PythonModel, RawRows | None]:
         """In this process. And how it takes raw inputs, if it does."""
         run, data = self.workload, self.workload.dataset
+        try:
+            self._code.check()
+        except CodeDiffers as error:
+            raise FullrobinError(f"The learner has changed since it was tested: {error}.") from error
         trained = (np.arange(data.groups)[None] < data.splits.training_groups) | with_test_rows
         trainings = Folds(trained.astype(np.uint16), ~trained).trainings(data.splits)
         plan = trainings.counts[:, : data.splits.training_groups]

@@ -1,5 +1,6 @@
 """A fitted model, which predicts from a table like the one that it was trained on."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Floats
 from fullrobin.common.errors import InputError
+from fullrobin.common.learners.python.model import PythonModel
 from fullrobin.coordinator.roundrobin.final import Final
 from fullrobin.tables import Encoding, new_inputs_from_arrays
 
@@ -51,7 +53,7 @@ class Model:
         """A column for each of `classes_`."""
         if self.classes_ is None:
             raise InputError("Probabilities are for classes, and this model predicts a number.")
-        return self._predict(X, probabilities=True)[0][:, self._order]
+        return self._predict(X, probabilities=True, needed=True)[0][:, self._order]
 
     def forecast(self, X: Any) -> Any:
         """A pandas frame with a `prediction` from each row that has enough history, and the time it is for.
@@ -64,13 +66,18 @@ class Model:
             raise InputError("This model has no lags, so it makes no forecasts. Use predict.")
         return pandas.DataFrame({**self._predict(X, probabilities=False)[1], "prediction": self.predict(X)})
 
-    def _predict(self, X: Any, probabilities: bool) -> tuple[Floats, dict[str, list[str]]]:
+    def _predict(
+        self, X: Any, probabilities: bool, needed: bool = False
+    ) -> tuple[Floats, dict[str, list[str]]]:
+        fitted = self._fitted
+        if isinstance(fitted, PythonModel):
+            fitted = replace(fitted, needed_by="predict_proba" if needed else None)
         if self._raw and self._raw.types is None:
-            return self._fitted.predict(X, None, probabilities), {}
+            return fitted.predict(self._raw.of_new_items(X), None, probabilities), {}
         rows = new_inputs_from_arrays(X, self._encoding)
         x = self._raw.of_new_rows(rows.frame) if self._raw and rows.frame else rows.x
         level = rows.latest if self._encoding.timing.changes else None
-        return self._fitted.predict(x, level, probabilities), rows.labels
+        return fitted.predict(x, level, probabilities), rows.labels
 
     def _decided(self, predicted: Floats) -> NDArray[Any]:
         if self.classes_ is None:

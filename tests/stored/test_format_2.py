@@ -57,13 +57,37 @@ def test_a_sound_comparison_answers_as_it_did(copy):
     assert result.summary["withheld"] is None and repr(result).startswith("Better: ")
 
 
-@pytest.mark.parametrize("name", ["runs/hansel", "runs/forecast", "comparisons/sound", "committees/numbers"])
+@pytest.mark.parametrize(
+    "name", ["runs/hansel-backprop", "runs/forecast", "comparisons/sound-backprop", "committees/backprop"]
+)
 def test_a_sound_job_resumes_and_trains_nothing_again(name, copy):
     done = again(copy, name)
     assert done.returncode == 0, done.stderr
     now = json.loads(fullrobin("report", copy / name, "--json").stdout)
     assert now["seconds"] == pytest.approx(read_summary(STORED / name)["seconds"]) and now["finished"]
     assert not now.get("tried_earlier")
+
+
+@pytest.mark.parametrize("name", ["runs/hansel", "committees/numbers"])
+def test_a_job_of_the_earlier_mlp_is_not_resumed_and_not_harmed(name, copy):
+    refused = again(copy, name)
+    assert refused.returncode == 2 and "the kernel's version was 2 and is now 3" in refused.stderr
+    assert (copy / name / "run.sqlite").read_bytes() == (STORED / name / "run.sqlite").read_bytes()
+
+
+def test_a_comparison_trains_the_earlier_mlp_anew_and_keeps_its_folder(copy):
+    assert again(copy, "comparisons/sound").returncode == 0
+    assert read_summary(copy / "comparisons/sound")["tried_earlier"] == ["mlp hidden=2"]
+    kept = "comparisons/sound/mlp-hidden=2/run.sqlite"
+    assert (copy / kept).read_bytes() == (STORED / kept).read_bytes()
+
+
+def test_the_earlier_mlps_misplaced_losses_are_withheld():
+    old = Result.load(STORED / "misplaced/new-groups")
+    assert old.summary["withheld"] and old.verdict.gain_interval is None
+    assert old.verdict.error == pytest.approx(
+        read_summary(STORED / "misplaced/new-groups")["verdict"]["error"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,7 +135,7 @@ def assert_right_or_withheld(old, new):
 
 
 def test_misplaced_losses_withhold_what_came_from_them_and_nothing_else(copy):
-    old, new = redone(copy, "misplaced/new-groups")
+    old, new = redone(copy, "misplaced/new-groups-backprop")
     pd.testing.assert_frame_equal(old.to_pandas(), new.to_pandas())
     cells, right = old.errors_by_group().to_numpy(), new.errors_by_group().to_numpy()
     kept = ~np.isnan(cells)
@@ -148,13 +172,16 @@ def test_a_test_error_that_lost_its_losses_is_not_shown(copy):
 
 
 def test_a_comparison_keeps_its_errors_and_withholds_its_choices(copy):
-    old, new = redone(copy, "comparisons/misplaced")
+    old, new = redone(copy, "comparisons/misplaced-backprop")
     assert (old.selection.answer, old.selection.error, old.selection.chosen) == ("unclear", None, [])
     assert [model.error for model in old.models] == pytest.approx([model.error for model in new.models])
     assert [model.gain_interval is None for model in old.models] == [False, True]
     assert old.best == new.best and old.pairs[0].gain_interval is None
     assert "tied" not in repr(old) and "clearly" not in repr(old)
-    assert read_summary(copy / "comparisons/misplaced/mlp-hidden=2")["verdict"]["gain_interval"] is None
+    assert (
+        read_summary(copy / "comparisons/misplaced-backprop/backprop-hidden=2")["verdict"]["gain_interval"]
+        is None
+    )
 
 
 def test_a_comparison_without_a_networks_folder_opens_and_says_what_it_needs(copy):

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -51,6 +52,10 @@ class Program:
         """The rows that it last predicted, and the columns that it wrote."""
 
     def fit(self, X: Any, y: Any, sample_weight: Floats | None = None) -> "Program":
+        if sample_weight is not None and "sample_weight" in (*X.columns, y.name):
+            raise ProgramFailed(
+                "its weights go in the column sample_weight, so the table's own needs another name"
+            )
         table = X.copy() if sample_weight is None else X.assign(sample_weight=sample_weight)
         table.insert(table.shape[1], y.name, y.to_numpy(), allow_duplicates=True)
         self._training, self._target = _as_csv(table), y.to_numpy()
@@ -62,7 +67,7 @@ class Program:
 
     def predict(self, X: Any) -> Any:
         columns = self._run(X)
-        if self._has_probabilities(columns) and "prediction" not in columns:
+        if self._has_probabilities(columns) and (len(columns) == 1 or "prediction" not in columns):
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
         if len(columns) > 1 and "prediction" not in columns:
             raise ProgramFailed(
@@ -83,17 +88,21 @@ class Program:
 
     def _has_probabilities(self, columns: dict[str, list[str]]) -> bool:
         """Of two classes, one is enough."""
-        if len(columns) == 1 and "prediction" in columns:
-            return False
         return self._by_class(columns).count(None) <= (len(self.classes_) == 2)
 
     def _by_class(self, columns: dict[str, list[str]]) -> list[list[str] | None]:
-        known = {
-            name.removesuffix(")").removeprefix("p(").casefold(): cells for name, cells in columns.items()
-        }
+        labels = [str(label).removesuffix(".0") for label in self.classes_]
+        if labels in (["0", "1"], ["False", "True"]) and len(columns) == 1:
+            ((name, cells),) = columns.items()
+            if _bare(name) not in ("0", "false") and any(
+                re.fullmatch(r"0?\.\d*[1-9]\d*|[\d.]+e-\d+", cell) for cell in cells
+            ):
+                return [None, cells]  # The risk of a 1, as most programs give it.
+        bare = {_bare(name): cells for name, cells in columns.items() if name != "prediction"}
+        is_plain = len(set(map(_bare, labels))) == len(labels)
         return [
-            columns.get(f"p({label})") or columns.get(label) or known.get(label.removesuffix(".0").casefold())
-            for label in map(str, self.classes_)
+            columns.get(f"p({label})") or columns.get(label) or (bare.get(_bare(label)) if is_plain else None)
+            for label in labels
         ]
 
     def _run(self, X: Any) -> dict[str, list[str]]:
@@ -132,6 +141,11 @@ class Program:
             said = " ".join(" ".join(lines[-9:]).split()).replace(f"{folder}{os.sep}", "")[-LAST_WORDS:]
             raise ProgramFailed(f"it {what}" + f": {said}" * bool(said))
         return out.read_text("utf-8-sig")
+
+
+def _bare(name: str) -> str:
+    """The same for a class, `p(class)`, and what R makes of those as names: `p.class.`, or `X1` for 1."""
+    return re.sub(r"^p[(.]|^X(?=[\d.])|\W", "", name).casefold()
 
 
 def _as_csv(table: Any) -> str:

@@ -91,7 +91,7 @@ class Classes:
 
 def _spelt(label: Any) -> str:
     text = str(label).removesuffix(".0")
-    return text.title() if text.lower() in ("true", "false") else text
+    return {"true": "T", "false": "F"}.get(text.lower(), text)  # R reads T and F as flags.
 
 
 def _one_for_each(predicted: Any, rows: int) -> Any:

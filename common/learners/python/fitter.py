@@ -12,6 +12,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Bools, Counts, Floats, Ints
 from fullrobin.common.errors import LONGEST_REASON, describe_failure
+from fullrobin.common.given import Given
 from fullrobin.common.learners.fitted import Abandoned, Fitted, losses_of
 from fullrobin.common.learners.python.conventions import (
     configured,
@@ -33,6 +34,7 @@ from fullrobin.common.metrics.metric import MetricFailed
 from fullrobin.common.workload import Trainings, Workload
 
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+PREPARED = " (It was given standardised inputs: see --inputs.)"
 
 
 def _takes_ctrl_c() -> bool:
@@ -85,10 +87,8 @@ class PythonFitter:
             except BaseException as error:  # A panic in a Rust library is not even an Exception.
                 if isinstance(error, KeyboardInterrupt) and _takes_ctrl_c():
                     raise
-                reminds = self.raw and not self._learner.is_program
-                failures[position] = describe_failure(
-                    error, self.raw.reminder if self.raw and reminds else ""
-                )
+                reminder = self.raw.reminder if self.raw else PREPARED
+                failures[position] = describe_failure(error, "" if self._learner.is_program else reminder)
             else:
                 if predictions is not None:
                     predictions[position] = kept
@@ -156,7 +156,9 @@ class PythonFitter:
         if is_weighted:
             if not (names := weight_keywords(estimator)):
                 raise ValueError("the learner takes no sample_weight")
-            more = dict.fromkeys(names, times * data.truth.row_weights[rows])
+            more = dict.fromkeys(
+                names, times * data.truth.row_weights[rows] * (data.given or Given()).weight_scale
+            )
         else:
             rows = rows.repeat(times)
         if data.given and data.given.groups:

@@ -25,7 +25,10 @@ class RawRows:
     def of(data: Dataset) -> tuple["RawRows | None", Any]:
         """And the inputs of all its rows. Both are None if the learner takes prepared ones."""
         if data.given and data.given.items:
-            raw, inputs = RawRows(), data.given.items.to_python()
+            raw, inputs = (
+                RawRows(form="bare" if data.given.items.kind == "array" else None),
+                data.given.items.to_python(),
+            )
         elif data.frame:
             columns = data.frame.to_pandas()
             form = "bare" if data.frame.bare else (data.given or Given()).library
@@ -40,10 +43,15 @@ class RawRows:
     @property
     def reminder(self) -> str:
         if self.types is None:
-            return ""
+            return " (It was given the raw array: see --inputs.)" if self.form else ""
         names = textwrap.shorten(", ".join(map(repr, self.types.columns)), 100, placeholder=" ...")
         what = "the raw array" if self.form == "bare" else f"the raw columns {names}"
         return f" (It was given {what}: see --inputs and --features.)"
+
+    def of_new_items(self, X: Any) -> Any:
+        if isinstance(X, str | bytes):
+            raise InputError("X must have an item for each row. For one row, give a list of one.")
+        return np.asarray(X) if self.form else X
 
     def of_new_rows(self, frame: Frame) -> Any:
         """With the training's names, and its types where they lose nothing. Categories keep their codes."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Ints
 from fullrobin.common.dataset import Dataset
-from fullrobin.common.given import NUMERIC, Given
+from fullrobin.common.given import NUMERIC, Given, as_tensor
 from fullrobin.common.learners.python.answers import Classes
 from fullrobin.common.learners.python.conventions import (
     renumber_class_weights,
@@ -60,7 +60,8 @@ class Targets:
         if form.dtype and np.dtype(form.dtype).kind in NUMERIC:
             y = y.astype(form.dtype)
         if form.name is None:
-            return y[:, None] if form.is_2d else y
+            y = y[:, None] if form.is_2d else y
+            return as_tensor(y) if form.is_tensor else y
         import pandas as pd
 
         return pd.Series(y, rows if self._index is None else self._index.take(rows), name=form.name or None)

@@ -164,7 +164,8 @@ def _workload(blob: bytes) -> Workload:
     data = Dataset.of(
         x, array("y", "f8"), array("group", "i8"), old["classes"], array("latest", "f8"), old["changes"]
     )
-    learner = Learner(old["learner"], json.loads(old["params"]), old["repeats"], old["seed"])
+    sized = {"hidden": 8} if old["learner"] == "mlp" else {}
+    learner = Learner(old["learner"], sized | json.loads(old["params"]), old["repeats"], old["seed"])
     plan = array("plan", "u2").reshape(-1, data.groups)
     return Workload(data, learner, old["metric"], plan, keep_models=True)
 

@@ -75,8 +75,11 @@ class _Entries:
             self.packed[name] = pack(self.get(name) | changes) + self.packed[name].partition(b"\n")[2]
 
     def close(self, why: str) -> None:
+        self.identify(lambda identity: replace(identity, closed=why))
+
+    def identify(self, change: Callable[[Identity], Identity]) -> None:
         kind, identity, schema = unpack(self.packed["job"], tuple[str, Identity, Schema])
-        self.packed["job"] = pack((kind, replace(identity, closed=why), schema))
+        self.packed["job"] = pack((kind, change(identity), schema))
 
 
 def upgraded(
@@ -176,6 +179,7 @@ def _are_misplaced(splits: Splits, is_fold: Bools, left_out: Bools, has_losses: 
 
 
 def _comparison(entries: _Entries, identity_in: Callable[[str], Identity | None]) -> None:
+    entries.identify(Identity.of_the_question)
     old = entries.get("summary")
     shared = {name: old[name] for name in ("scope", "metric", "baseline", "baseline_error", "rows")}
     leaks = [{"kind": "copy", "name": name} for name in old["giveaways"]]

@@ -131,6 +131,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         harm_not_tested=harm.not_tested,
         more_groups=more_groups(subsets, cube, verdict),
         seed_noise=noise,
+        unrepeatable=store.find("unrepeatable", str),
         workers=effort.tallies(trained),
         coordinator_trained=trained.get(COORDINATOR, 0),
     )

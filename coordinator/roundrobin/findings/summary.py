@@ -233,5 +233,7 @@ class Summary(About):
     """Why an empty list of harmful groups does not mean that there are none."""
     more_groups: MoreGroups | None
     seed_noise: SeedNoise | None
+    unrepeatable: str | None = None
+    """What was found, if a user's own learner gave another error when a training was repeated."""
     workers: list[WorkerTally]
     coordinator_trained: int

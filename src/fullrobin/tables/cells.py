@@ -37,6 +37,10 @@ class Text:
         array = pa.StringArray.from_buffers(len(encoded), pa.py_buffer(ends), pa.py_buffer(b"".join(encoded)))
         return cls(pa.chunked_array([array]))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Text"]) -> "Text":
+        return cls(pa.chunked_array([pa.concat_arrays([c for part in parts for c in part._strings.chunks])]))
+
     def __len__(self) -> int:
         return len(self._strings)
 

@@ -138,8 +138,7 @@ def _committee(table: Table, roles: Roles, learner: Learner | None, metric: Any)
 
 
 def new_inputs_from_arrays(X: Any, encoding: Encoding) -> NewRows:
-    """Columns are matched by name, so an array's are matched by position."""
-    return encode_source(read_frame(X), Reading(), encoding)
+    return encode_source(read_frame(X, encoding.given_columns), Reading(), encoding)
 
 
 def submission_from_file(

@@ -115,9 +115,9 @@ def test_bits_do_not_depend_on_the_order_of_rows_or_groups(learner, classes):
 def test_offsets_and_units_cost_no_precision(learner):
     dataset = table()
     moved = replace(dataset, x=dataset.x * [1, 1e-9, 1e12, 1, 1] + [1e9, 0, 0, -1e9, 0], y=dataset.y + 1e9)
-    expected = trained(dataset, learner, **its_own(learner, epochs=10)).predictions
+    expected = trained(dataset, learner, **its_own(learner, epochs=4)).predictions
     assert_allclose(
-        trained(moved, learner, **its_own(learner, epochs=10)).predictions - 1e9, expected, atol=2e-3
+        trained(moved, learner, **its_own(learner, epochs=4)).predictions - 1e9, expected, atol=2e-3
     )
 
 

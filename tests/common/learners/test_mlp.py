@@ -1,11 +1,14 @@
 """What `mlp` computes, against plain numpy, finite differences and scipy, and what it can learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from fullrobin.common.dataset import Dataset
+from fullrobin.common.learners.kernels.mlp.habits import OF_CLASSES, OF_NUMBERS
 
 from support import worlds
 from support.networks import (
@@ -16,6 +19,7 @@ from support.networks import (
     standardised,
     table,
     trained,
+    weights_of,
 )
 
 COUNTS = [2, 0, 1, 1]
@@ -29,23 +33,73 @@ class Reference:
         rows, inputs = drawn_rows(dataset, COUNTS), layout.inputs
         self.layout, self.classes = layout, dataset.classes
         self.x = standardised(dataset.x, rows)[rows]
+        self.group, self.habits = dataset.group[rows], OF_CLASSES if dataset.classes else OF_NUMBERS
+        linear = fitter.workspace.arrays["linear"].ravel()[: (inputs + 1) * layout.output_units]
+        linear = linear.reshape(inputs + 1, -1)[:, : layout.outputs]
+        self.straight, self.unit = self.x @ linear[:-1] + linear[-1], 1
         if dataset.classes:
-            self.y, caution = np.eye(dataset.classes)[dataset.y[rows].astype(int)], np.clip(inputs / 8, 1, 3)
-            multiples = [caution * inputs / 3, 0.1, caution * 3, 0]
+            self.y = np.eye(dataset.classes)[dataset.y[rows].astype(int)]
         else:
-            linear = layout.direct_weights(fitter.workspace.arrays["linear"].ravel())
-            self.y = standardised(dataset.y[:, None], rows)[rows] - self.x @ linear[:-1] - linear[-1]
-            self.y /= min(2.5 * np.sqrt(np.mean(self.y**2)), 1)
-            multiples = [inputs * np.clip(inputs / 10, 0.3, 3), 0.1, 10, 0]
-        self.floor, self.decays = np.clip(inputs**2 / 16_000, 0.001, 0.05), np.zeros(layout.size)
+            self.y = standardised(dataset.y[:, None], rows)[rows] - self.straight
+            self.unit = min(2.1 * np.sqrt(np.mean(self.y**2)), 1)
+            self.y /= self.unit
+        groups = np.unique(self.group)
+        means = np.array([self.x[self.group == each].mean(axis=0) for each in self.group])
+        chance = (len(groups) - 1) / (len(rows) - 1)
+        self.doubt = 1 + self.habits.wariness * max(np.mean(means**2) - chance, 0) / (1 - chance)
+        crowding = 1 + self.habits.crowding * inputs / len(rows)
+        self.first_prior = self.habits.input_prior * inputs / 10 * min(inputs / 10, 1) * crowding
+        self.floor, self.decays = 0.002 + 0.15 * inputs / len(rows), np.zeros(layout.size)
+        multiples = [self.first_prior * self.doubt, 0.1, 4, 0]
         for part, multiple in zip(layout.parts(self.decays), multiples, strict=True):
             part[:] = multiple
 
-    def __call__(self, weights):
+    def layers(self, weights):
         first, first_biases, second, second_biases = self.layout.parts(weights)
         z = np.clip(self.x @ first + first_biases, -3, 3)
         hidden = z * (27 + z**2) / (27 + 9 * z**2)
-        outputs = hidden @ second + second_biases
+        return z, hidden, hidden @ second + second_biases
+
+    def deviances(self, outputs):
+        """Each group's: the whole, and what lies within it."""
+        if self.classes:
+            logs = log_softmax(outputs, axis=1)
+            losses, errors, firmness = -2 * (self.y * logs).sum(1), np.exp(logs) - self.y, np.exp(logs)
+        else:
+            losses, errors, firmness = (outputs - self.y)[:, 0] ** 2, outputs - self.y, np.ones_like(self.y)
+        for group in np.unique(self.group):
+            own = self.group == group
+            level = (errors[own].sum(0) ** 2 / (firmness[own].sum(0) + bool(self.classes))).sum()
+            yield losses[own].sum(), losses[own].sum() - (1 - COUNTS[group] / own.sum()) * level
+
+    def trust(self, weights):
+        habits, sizes = self.habits, np.unique(self.group, return_counts=True)[1]
+        straight = np.array([*self.deviances(self.straight * bool(self.classes))])
+        bent = np.array([*self.deviances(self.layers(weights)[2])])
+        handicap = 3.5 * max(self.classes - 1, 0) * self.layout.inputs
+        (whole, gains), shares = (straight - bent).T, sizes / sizes.sum()
+        variance = ((gains - shares * gains.sum()) ** 2).sum() / (shares @ (1 - shares))
+        gain = gains.sum() + handicap
+        saved = gain if self.classes else gain * sizes.sum() / bent[:, 0].sum()
+        factors = [
+            np.interp(gain / (whole.sum() + handicap), [habits.least_within, habits.most_within], [0, 1]),
+            1 - habits.agreement * self.doubt * variance / gain**2,
+            1 - habits.worth * self.doubt * (3 + self.decays @ weights**2) / saved,
+        ]
+        return np.maximum(factors, 0).prod()
+
+    def learnt_priors(self, weights, precision):
+        habits, (first, _, second, _) = self.habits, self.layout.parts(weights)
+        heeds = habits.firmness_per_row * len(self.x) * precision * (second**2).sum(axis=1)
+        settled = habits.caution * self.doubt * (heeds / (heeds + self.first_prior * self.doubt)).sum()
+        squares, alive = (first**2).sum(axis=1), (heeds / (heeds + self.first_prior)).sum()
+        common = (settled * len(squares) + 15) / (squares.sum() + 15 / self.first_prior)
+        own = (settled + habits.kinship) / (squares + habits.kinship / common)
+        output = (0.6 * alive * self.layout.outputs + 3) / ((second**2).sum() + 3 / 4)
+        return np.append(np.maximum(own, 0.04 * self.first_prior), output)
+
+    def __call__(self, weights):
+        (z, hidden, outputs), second = self.layers(weights), self.layout.parts(weights)[2]
         if self.classes:
             logs = log_softmax(outputs, axis=1)
             loss, errors = -(self.y * logs).sum(), np.exp(logs) - self.y
@@ -67,14 +121,24 @@ def last(fitter, name):
     return found.ravel().astype(float) * (np.arange(found.size) < fitter.layout.direct_layer)
 
 
+def with_habits(dataset, habits, **params):
+    fitter = fitter_for(dataset, "mlp", **params)
+    fitter.workspace.set(**habits)
+    return fitter, fit(fitter, [COUNTS])
+
+
+def first_look(dataset, hidden=8, **params):
+    """A fitter that stopped before it learnt its priors."""
+    return with_habits(dataset, {"promise": 2, "boldness": 1}, hidden=hidden, **params)
+
+
 @pytest.mark.parametrize("classes", [0, 2, 11])
 @pytest.mark.parametrize(
-    ("rows", "inputs", "hidden"), [(30, 1, 1), (700, 10, 8), (90, 2, 3), (333, 6, 13), (60, 100, 64)]
+    ("rows", "inputs", "hidden"), [(30, 1, 1), (700, 10, 8), (90, 2, 3), (333, 6, 13), (160, 100, 64)]
 )
 def test_gradient_matches_numpy_and_finite_differences(rows, inputs, hidden, classes):
     dataset = table(rows, inputs, classes)
-    fitter = fitter_for(dataset, "mlp", hidden=hidden, epochs=2)
-    fit(fitter, [COUNTS])
+    fitter, _ = first_look(dataset, hidden, epochs=2)
     weights, gradient, reference = (
         last(fitter, "weights"),
         last(fitter, "gradient"),
@@ -92,10 +156,70 @@ def test_gradient_matches_numpy_and_finite_differences(rows, inputs, hidden, cla
 @pytest.mark.parametrize("classes", [0, 3])
 def test_patient_training_ends_where_scipy_can_gain_no_more(classes):
     dataset = table(classes=classes)
-    fitter = fitter_for(dataset, "mlp", epochs=1_000_000)
-    fit(fitter, [COUNTS])
+    fitter, _ = first_look(dataset, epochs=10_000_000)
     weights, reference = last(fitter, "weights"), Reference(dataset, fitter)
     assert reference(weights)[0] - minimize(reference, weights, jac=True, method="L-BFGS-B").fun < 0.05
+
+
+def groups_apart(rows, inputs, classes):
+    dataset = table(rows, inputs, classes)
+    return replace(dataset, x=dataset.x + 0.4 * dataset.group[:, None])
+
+
+@pytest.mark.parametrize("classes", [0, 2, 5])
+@pytest.mark.parametrize(("rows", "inputs"), [(333, 3), (900, 6)])
+def test_the_trust_matches_numpy(rows, inputs, classes):
+    dataset = groups_apart(rows, inputs, classes)
+    fitter, fitted = first_look(dataset)
+    reference, weights = Reference(dataset, fitter), last(fitter, "weights")
+    assert reference.doubt > 1.1
+    trust = reference.trust(weights)
+    assert 0.02 < trust < 1
+    kept, trained_ones = (
+        fitter.layout.parts(each)[2] for each in (weights_of(fitter, fitted.models[0]), weights)
+    )
+    np.testing.assert_allclose(kept, trust * reference.unit * trained_ones, rtol=2e-3, atol=1e-7)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_the_learnt_priors_match_numpy_and_weigh_most_on_idle_inputs(classes):
+    dataset = groups_apart(900, 6, classes)
+    before, _ = first_look(dataset)
+    precision = 1 if classes else before.workspace.call.precision
+    expected = Reference(dataset, before).learnt_priors(last(before, "weights"), precision)
+    priors = with_habits(dataset, {"promise": -1}, hidden=8)[0].workspace.arrays["priors"]
+    np.testing.assert_allclose(priors, expected, rtol=1e-3)
+    assert priors[1:5].min() > priors[5]
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_a_grown_network_has_the_gradient_of_its_size(classes):
+    dataset = table(333, 6, classes)
+    fitter, _ = with_habits(dataset, {"promise": -1, "gain_to_grow": -1e9}, epochs=3)
+    reference, weights = Reference(dataset, fitter), last(fitter, "weights")
+    assert fitter.layout.parts(weights)[2].any(axis=1).sum() == 32
+    first, _, second, _ = fitter.layout.parts(reference.decays)
+    first[:], second[:] = np.split(fitter.workspace.arrays["priors"][:, None], [6])
+    gradient = last(fitter, "gradient")
+    np.testing.assert_allclose(gradient, reference(weights)[1], atol=1e-4 * np.abs(gradient).max())
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_a_network_that_does_not_grow_predicts_as_one_of_eight_units(classes):
+    dataset = table(333, 6, classes)
+    small = with_habits(dataset, {"gain_to_grow": 1e9})[1].predictions
+    np.testing.assert_array_equal(small, trained(dataset, "mlp", [COUNTS], hidden=8).predictions)
+
+
+def test_the_data_set_the_size():
+    def units(rows):
+        random = np.random.default_rng(0)
+        x = random.uniform(-1, 1, (rows + 1, 2))
+        y = np.sin(5 * x[:, 0]) * np.cos(4 * x[:, 1]) + random.normal(0, 0.1, len(x))
+        fitter = fitter_for(holding_out(x, y, rows), "mlp")
+        return fitter.layout.parts(weights_of(fitter, fit(fitter, [[1]]).models[0]))[2].any(axis=1).sum()
+
+    assert units(30) <= 8 < units(4000)
 
 
 @pytest.mark.parametrize("classes", [0, 2, 5])

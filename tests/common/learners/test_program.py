@@ -14,6 +14,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 import fullrobin
+from fullrobin.common.errors import FullrobinError
 from fullrobin.common.learners.program.command import is_among, words_of
 from fullrobin.common.learners.program.program import Program, ProgramFailed
 from fullrobin.coordinator.compare.models import parse_spec
@@ -169,10 +170,28 @@ def test_the_files_that_it_gets(folder):
     assert (folder / "seen").read_text() == "x,y\n1.0,1.5\nNA,2.5\nx\nNA\n"
 
 
-@pytest.mark.parametrize("text", ["p(a),p(b)\\n.2,.8", "b,a\\n.8,.2", "prediction,b\\nb,.8", "p(a)\\n.2"])
+@pytest.mark.parametrize(
+    "text", ["p(a),p(b)\\n.2,.8", "b,a\\n.8,.2", "prediction,b\\nb,.8", "p(a)\\n.2", "prediction,p.b.\\nb,.8"]
+)
 def test_probabilities_go_by_their_names(text):
     program, x = answering(f"printf '{text}' > \"$3\"", ["b", "a"]), pd.DataFrame({"x": [1]})
     assert program.predict_proba(x)[0] == pytest.approx([0.2, 0.8]) and list(program.predict(x)) == ["b"]
+
+
+@pytest.mark.parametrize("text", ["prediction\\n0.8", "x\\n.8", "X0,X1\\n.2,.8", "p.0.\\n0.2"])
+def test_the_risk_of_a_1(text):
+    program, x = answering(f"printf '{text}' > \"$3\"", [1, 0]), pd.DataFrame({"x": [1]})
+    assert program.predict_proba(x)[0] == pytest.approx([0.2, 0.8]) and list(program.predict(x)) == [1]
+
+
+def test_no_input_is_overwritten_by_the_weights_and_no_edited_script_becomes_the_model(folder):
+    job = {"learner": "cmd:sh level.sh", "search": "quick"}
+    with pytest.raises(fullrobin.InputError, match="needs another name"):
+        fullrobin.round_robin({"sample_weight": TABLE.dose}, TABLE.y, TABLE.site, weights=TABLE.w, **job)
+    result = fullrobin.round_robin(NUMBERS, TABLE.y, TABLE.site, **job)
+    (folder / "level.sh").write_text("# Edited.\n")
+    with pytest.raises(FullrobinError, match=r"level\.sh differs"):
+        result.model()
 
 
 @pytest.mark.parametrize(

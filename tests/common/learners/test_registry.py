@@ -28,7 +28,7 @@ def test_an_unknown_parameter_offers_the_nearest():
     ],
 )
 def test_a_bad_value_is_refused_with_its_range(name, value):
-    with pytest.raises(InputError, match=f"{name} must be a .*number from"):
+    with pytest.raises(InputError, match=f"{name} must be .*number from"):
         Learner("mlp", {name: value}).settings()
 
 

@@ -107,7 +107,7 @@ def test_a_hang_among_quick_trainings_is_named_and_holds_up_no_other(monkeypatch
             if is_named and progress.done == 62 and progress.seconds_left is None:
                 raise KeyboardInterrupt
 
-    monkeypatch.setattr("fullrobin.api.make_watcher", Watching)
+    monkeypatch.setattr("fullrobin.views.live.choice.make_watcher", Watching)
     x, y, site = sites(6)
     params = {"hang_on": (site < 7).sum(), "sleep": 0.03}  # Or the rest could be done between two updates.
     with pytest.raises(KeyboardInterrupt):

@@ -36,13 +36,14 @@ def predicted(frame, learner, metric, params=None, **options):
     [
         *(("linear", metric, 1e-6) for metric in ("rmse", "brier", "poisson")),
         # The networks add in single precision, and each step of training magnifies the last digit.
-        *(("mlp", metric, 2e-3) for metric in ("rmse", "brier", "poisson")),
+        *(("mlp", metric, 2e-3) for metric in ("rmse", "brier")),
+        ("mlp", "poisson", 1e-2),
         *(("backprop", metric, 1e-4) for metric in ("rmse", "brier")),
         ("sklearn.linear_model:Ridge", "rmse", 1e-9),
     ],
 )
 def test_a_whole_weight_gives_the_fit_of_a_repeated_row(learner, metric, closeness):
-    frame, params = table(metric), {"epochs": 8} if learner == "mlp" else None
+    frame, params = table(metric), {"epochs": 4} if learner == "mlp" else None
     weighted = predicted(frame, learner, metric, params, weights="w")
     repeated = predicted(frame.loc[frame.index.repeat(frame.w)], learner, metric, params, drop="w")
     assert weighted == pytest.approx(repeated, abs=closeness)

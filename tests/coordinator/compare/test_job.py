@@ -26,7 +26,7 @@ class Watcher:
 
     def __init__(self, monkeypatch, interrupts=False):
         self.interrupts, self.events = interrupts, []
-        monkeypatch.setattr("fullrobin.api.make_watcher", lambda: self)
+        monkeypatch.setattr("fullrobin.views.live.choice.make_watcher", lambda: self)
 
     def begin(self, standings):
         self.standings = standings

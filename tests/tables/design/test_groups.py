@@ -110,8 +110,6 @@ def test_a_test_file_is_matched_by_name_and_read_the_same_way(tmp_path):
         (["2020-01-30", "2020-01-31", "2020-02-30"], {}, "row 4 .* not a date"),
         ("abc", {"test": "a", "test_file": "other.csv"}, "Give one"),
         (["a", "Total", "b", "Total"], {}, "'Total' seems to add up"),
-        (range(5000), {}, "thousands of training groups"),
-        (range(400), {}, "400 training groups, and the limit is 256.*--period.*--blocks"),
     ],
 )
 def test_refusals(tmp_path, groups, given, message):

@@ -134,14 +134,14 @@ def test_refusals(tmp_path, columns, given, message):
 def test_limits(tmp_path):
     long = {"zip": [f"z{row % 201}" for row in range(3000)], "a": [0.5] * 3000, "y": range(3000)}
     assert problem(tmp_path, long, blocks=5).labels.left_out == {"zip": "more than 200 categories"}
-    wide = {f"v{column}": [0.5] * 5 for column in range(5001)}
+    wide = {f"v{column}": [0.5] * 5 for column in range(60_001)}
     for content, given, message in [
         (long, {"features": "zip"}, "more than 200 categories"),
         (long, {"target": "zip"}, "201 classes .* limit is 100"),
         (long, {"task": "classification"}, "thousands of classes"),
-        (long, {"lags": 1001, "features": "a"}, "2,002 inputs, and the limit is 2,000"),
-        (dict(list(wide.items())[:2001]) | {"y": range(5)}, {}, "2,001 columns would be inputs"),
-        (wide, {}, "5,001 columns, and the limit is 5,000"),
+        (long, {"lags": 2001}, "2,000"),
+        (dict(list(wide.items())[:50_001]) | {"y": range(5)}, {}, "50,001 columns would be inputs"),
+        (wide, {}, "60,001 columns, and the limit is 60,000"),
         ("y\n" + "1\n" * 110_000, {"lags": 2000}, "limit of 200,000,000 cells"),
         ("y\n" + "1\n" * 10_001_000, {}, "more than 10,000,000 rows"),
     ]:

@@ -53,10 +53,3 @@ def test_weeks_without_their_letter(tmp_path, spelling):
 def test_labels_that_fail_as_dates_are_labels(tmp_path, labels):
     found = problem(tmp_path, {"mouse": labels * 20, "x": STEPS % 7, "y": STEPS}, group="mouse")
     assert list(found.labels.groups) == labels
-
-
-def test_too_many_groups_to_leave_out_are_tested_on_the_last_fifth(tmp_path):
-    columns = {"site": [f"s{site}" for site in range(320)], "x": RANDOM.random(320), "y": RANDOM.random(320)}
-    found = problem(tmp_path, columns, group="site")
-    assert (len(found.labels.groups), len(found.labels.test_groups)) == (256, 64)
-    assert found.scope == "these test rows"

@@ -1,12 +1,16 @@
 """What `backprop`'s kernel is given: the memory for 16 networks and their lessons."""
 
+import math
+
 import numpy as np
 
 from fullrobin.common.arrays import Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.kernels.network.fitter import MAX_DRAWS, NetworkFitter
-from fullrobin.common.learners.kernels.network.layout import NetworkCall
+from fullrobin.common.learners.kernels.network.layout import Layout, NetworkCall
 from fullrobin.common.learners.kernels.runtime.call import (
+    LANES,
+    Float32s,
     Float64s,
     Int64s,
     Vectors,
@@ -14,6 +18,7 @@ from fullrobin.common.learners.kernels.runtime.call import (
     Workspace,
     structure,
 )
+from fullrobin.common.learners.registry import Learner
 
 MOST_LESSON_VECTORS = 1 << 20
 """64 MB. Longer lists of lessons are standardised anew in each epoch."""
@@ -23,6 +28,8 @@ MOST_LESSON_VECTORS = 1 << 20
 class BackpropCall(NetworkCall):
     """A lane holds a network."""
 
+    start_limits: Float32s
+    """Each weight starts between plus and minus its limit."""
     lesson_rows: Int64s
     """The row that each network sees at each step of an epoch."""
     row_rates: Float64s
@@ -42,10 +49,18 @@ class BackpropFitter(NetworkFitter[BackpropCall]):
     call_type = BackpropCall
     logistic = True
 
-    def _decay_multiples(self) -> list[float]:
-        return [1, 0, 1, 0]
+    @classmethod
+    def _layout(cls, learner: Learner, inputs: int, classes: int) -> Layout:
+        return Layout(inputs, learner.settings()["hidden"], classes or 1)
 
     def _equip(self, workspace: Workspace[BackpropCall]) -> None:
+        layout = self.layout
+        limits = layout.parts(workspace.allocate("start_limits", layout.size // LANES).ravel())
+        # A unit with very few inputs starts steep, or it would never learn to bend.
+        limits[0][:], limits[1][:] = max(4 / layout.inputs, math.sqrt(5 / layout.inputs)), 1
+        limits[2][:] = math.sqrt(1 / layout.hidden)
+        for unbiased in layout.parts(workspace.allocate("decays", layout.size // LANES).ravel())[::2]:
+            unbiased[:] = self._learner.settings()["decay"]
         if (weights := self._dataset.weights) is not None:
             workspace.set(row_rates=(workspace.call.rate * (weights / np.ceil(weights)))[self._order])
         workspace.allocate("weights", self.layout.size)

@@ -18,9 +18,8 @@ from fullrobin.common.learners.kernels.network.kernel import (
     scaling_of,
     score,
     standardise,
-    start_network,
 )
-from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s, Vectors
+from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s, Float64s, Vectors
 from fullrobin.common.learners.kernels.runtime.functions import logistic, scramble
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     WORK_BETWEEN_ASKING,
@@ -191,6 +190,20 @@ def run_epoch(call: BackpropCall, lanes: int, packed: bool) -> None:
     for k in range(call.size):
         shrink = 1 / (1 + reach * numbers(call.decays)[k])
         call.weights[k], call.earlier_weights[k] = resting[2 * k] * shrink, resting[2 * k + 1] * shrink
+
+
+@kernel
+def start_network(call: BackpropCall, task: int, repeat: int) -> Float32s:
+    """Draw starting weights, which do not depend on the task's rows. Constant inputs get none."""
+    network, scaling = network_of(call, task, repeat), scaling_of(call, task)
+    key = scramble(scramble(call.seed, call.starts[task]), repeat)
+    for k in range(call.size):
+        network[k] = (scramble(key, k) * 2.0**-52 - 1) * call.start_limits[k]
+    for i in range(call.inputs):
+        if scaling[2 * i + 1] == 0:
+            for unit in range(call.hidden):
+                network[i * call.hidden_units + unit] = 0
+    return network
 
 
 @kernel

@@ -46,6 +46,10 @@ def list_runs(call: LinearCall, task: int) -> None:
             length += end - start
     store(draws + length, wide(0.0))
     call.run_count, call.blocks = count, (length + LANES - 1) // LANES
+    drawn = wide(0.0)
+    for block in range(call.blocks):
+        drawn += call.draws[block]
+    call.drawn[task] = total(drawn)
 
 
 @kernel
@@ -94,13 +98,9 @@ def pack_columns(call: LinearCall, count: int) -> None:
 
 @kernel
 def pack_training(call: LinearCall, task: int) -> bool:
-    """Pack a task's rows and give its model its centres. False if there is nothing to fit."""
-    model, drawn = call.models + task * call.model_width, wide(0.0)
+    """Pack the rows in hand, and give the task's model its centres. False if there is nothing to fit."""
+    model, rows = call.models + task * call.model_width, call.drawn[task]
     call.penalty = call.alpha
-    list_runs(call, task)
-    for block in range(call.blocks):
-        drawn += call.draws[block]
-    rows = call.drawn[task] = total(drawn)
     pack_columns(call, call.inputs + (call.classes == 0 and not call.log_link))
     for i in range(call.inputs):
         centre, variance = call.moments[MOMENTS * i] + call.moments[MOMENTS * i + 1], call.variances[i] / rows

@@ -15,14 +15,16 @@ from fullrobin.common.learners.kernels.linear.layout import (
     MEMORY,
     MOMENTS,
     MOST_PASSES,
+    PANEL,
     PREDICT,
     SUMMARISE,
     TRAIN,
     LinearCall,
 )
-from fullrobin.common.learners.kernels.runtime.call import LANES, Workspace, round_up
+from fullrobin.common.learners.kernels.runtime.call import LANES, Workspace, aligned, round_up
 from fullrobin.common.learners.kernels.runtime.fitter import KernelFitter, check_stored, failures_of
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.limits import MAX_LINEAR_SIZE
 from fullrobin.common.metrics.losses import squared_miss
 from fullrobin.common.workload import Trainings, Workload
 
@@ -32,6 +34,8 @@ MOST_SUMMARISED_PIECES = 20_000
 MOST_SUMMARY_NUMBERS = 16_000_000
 LEAST_ROWS_PER_PIECE = 3
 
+MOST_NARROW_INPUTS = 64
+"""A table with more, and with fewer rows than inputs, is fitted in the space of its rows."""
 MOST_CLASS_MATRIX_NUMBERS = 2_000_000
 """Past this, the classes of a logistic regression share one matrix."""
 UNSETTLED = "the regression did not converge: raise alpha"
@@ -42,6 +46,14 @@ class LinearFitter(KernelFitter[LinearCall]):
         super().__init__(workload)
         data = workload.dataset
         self._inputs, pieces = data.x.shape[1], len(data.splits.rows)
+        self._in_row_space = self._inputs > max(len(data.y), MOST_NARROW_INPUTS)
+        self._width = len(data.y) if self._in_row_space else self._inputs
+        """The most inputs that a design has."""
+        if self._width > MAX_LINEAR_SIZE:
+            raise InputError(
+                f"linear takes up to {MAX_LINEAR_SIZE:,} rows or up to as many inputs, and the table has "
+                f"{len(data.y):,} rows of {self._inputs:,}. Use mlp, or fewer --features."
+            )
         gappy = np.flatnonzero(np.isnan(data.x).any(axis=0))
         self._summary_width = MOMENTS * (self._inputs + 1) + _triangle(self._inputs + 1 + len(gappy))
         self._by_pieces = self._can_summarise()
@@ -56,7 +68,9 @@ class LinearFitter(KernelFitter[LinearCall]):
         starts = np.append(0, np.cumsum(np.bincount(cell, minlength=pieces * strata)))
         known = [~np.isnan(data.x[:, i]) for i in self._gappy]
         self._table: dict[str, Any] = _table(
-            [*data.x.T, data.taught, *known], data.latest if data.changes else None, order
+            [*(() if self._in_row_space else data.x.T), data.taught, *known],
+            data.latest if data.changes else None,
+            order,
         ) | {
             "y": _sorted([data.y], order),
             "weighted_rows": data.weights is not None,
@@ -67,6 +81,8 @@ class LinearFitter(KernelFitter[LinearCall]):
             "piece_group": np.ascontiguousarray(data.splits.group, np.int64),
             "groups": data.groups,
         }
+        if self._in_row_space:
+            self._table["cells"] = _by_inputs(data.x, order)
 
     def _fit(self, trainings: Trainings, keep: bool, stop: Event) -> Fitted:
         workspace, tasks = self.workspace, len(trainings)
@@ -82,12 +98,17 @@ class LinearFitter(KernelFitter[LinearCall]):
             group_counts=np.ascontiguousarray(trainings.counts, np.uint16),
         )
         workspace.set(models=models, drawn=drawn, passes=passes, losses=losses, train_losses=train_losses)
+        predictions = np.empty((tasks, workspace.call.rows, self._dataset.outputs)) if keep else None
+        workspace.set(keeps=keep, predictions=predictions)
         workspace.run(stop)
         failures = dict.fromkeys(np.flatnonzero(passes >= MOST_PASSES).tolist(), UNSETTLED)
         failures |= failures_of(trainings, drawn, models, losses, train_losses)
         if not keep:
             return Fitted(losses, train_losses, failures=failures)
-        return Fitted(losses, train_losses, _predict(workspace, models, stop), models, failures)
+        if not self._in_row_space:
+            workspace.set(action=PREDICT)
+            workspace.run(stop)
+        return Fitted(losses, train_losses, predictions, models, failures)
 
     @classmethod
     def model_width(cls, learner: Learner, inputs: int, classes: int) -> int:
@@ -105,12 +126,16 @@ class LinearFitter(KernelFitter[LinearCall]):
             )
         workspace = _predicting_workspace(learner, x.shape[1], classes)
         workspace.set(**_table(list(x.T), latest, np.arange(len(x))))
-        return _predict(workspace, np.ascontiguousarray(models, np.float64), Event())
+        predictions = np.empty((len(models), len(x), classes or 1))
+        workspace.set(action=PREDICT, tasks=len(models), predictions=predictions)
+        workspace.set(models=np.ascontiguousarray(models, np.float64))
+        workspace.run(Event())
+        return predictions
 
     def _can_summarise(self) -> bool:
         data, pieces = self._dataset, len(self._dataset.splits.rows)
         return (
-            not data.classes
+            not (data.classes or self._in_row_space)
             and not self._learner.log_link
             and self._inputs <= MOST_SUMMARISED_INPUTS
             and pieces <= min(MOST_SUMMARISED_PIECES, len(data.y) / LEAST_ROWS_PER_PIECE)
@@ -149,7 +174,9 @@ class LinearFitter(KernelFitter[LinearCall]):
         elif data.classes or self._learner.log_link:
             self._equip_for_likelihood(workspace)
         else:
-            self._equip_for_rows(workspace, len(data.y), self._inputs + 1, 1)
+            self._equip_for_rows(workspace, len(data.y), self._width + 1, 1)
+        if self._in_row_space:
+            self._equip_for_row_space(workspace)
         return workspace
 
     def _equip_for_pieces(self, workspace: Workspace[LinearCall]) -> None:
@@ -177,14 +204,24 @@ class LinearFitter(KernelFitter[LinearCall]):
         workspace.set(moments=np.empty(MOMENTS * columns), variances=np.zeros(span * LANES))
         workspace.set(inverse_pivots=np.empty(matrices * columns))
         _allocate(workspace, draws=workspace.call.design_stride, weighted=CHUNK)
-        _allocate(workspace, matrices=matrices * columns * span, inverses=matrices * columns * span)
+        _allocate(workspace, matrices=(matrices * columns + 1) * span, inverses=matrices * columns * span)
         _allocate(workspace, weights=self._dataset.outputs * span, gradient=self._dataset.outputs * span)
 
+    def _equip_for_row_space(self, workspace: Workspace[LinearCall]) -> None:
+        call, outputs, vectors = workspace.call, self._dataset.outputs, len(self._table["cells"])
+        workspace.set(in_row_space=True, input_vectors=vectors, listed=np.zeros(call.rows, np.int64))
+        workspace.set(
+            reduced=np.zeros(outputs * (call.rows + 2)), scores=np.zeros(outputs * call.column_stride)
+        )
+        _allocate(workspace, centres=vectors, precisions=vectors, tile=3 * AT_ONCE, zero=1)
+        _allocate(workspace, panel=(call.rows + AT_ONCE) * (PANEL + 1), lane_scores=outputs * call.rows)
+        _allocate(workspace, row_shares=outputs * call.design_stride)
+
     def _equip_for_likelihood(self, workspace: Workspace[LinearCall]) -> None:
-        classes, columns = self._dataset.outputs, self._inputs + 1
+        classes, columns = self._dataset.outputs, self._width + 1
         matrices = classes if classes * columns**2 <= MOST_CLASS_MATRIX_NUMBERS else 1
         self._equip_for_rows(workspace, len(self._dataset.y), columns, matrices)
-        workspace.arrays["design"][self._inputs] = 1
+        workspace.arrays["design"][self._width] = 1
         workspace.set(most_matrices=matrices, present=np.zeros(classes, np.int64))
         workspace.set(past_curvatures=np.empty(MEMORY), past_shares=np.empty(MEMORY))
         size = classes * workspace.call.span
@@ -203,11 +240,13 @@ def _predicting_workspace(learner: Learner, inputs: int, classes: int) -> Worksp
     return workspace
 
 
-def _predict(workspace: Workspace[LinearCall], models: Floats, stop: Event) -> Floats:
-    predictions = np.empty((len(models), workspace.call.rows, workspace.call.classes or 1))
-    workspace.set(action=PREDICT, tasks=len(models), models=models, predictions=predictions)
-    workspace.run(stop)
-    return predictions
+def _by_inputs(x: Floats, order: Ints) -> Floats:
+    """As `LinearCall.cells`. Spare lanes are constant."""
+    cells, whole = aligned(round_up(x.shape[1], LANES) // LANES, len(x), kind=np.float64), x.shape[1] // LANES
+    for place, row in enumerate(order.tolist()):
+        cells[:whole, place] = x[row, : whole * LANES].reshape(-1, LANES)
+    cells[whole:, :, : x.shape[1] % LANES] = x[order, whole * LANES :]
+    return cells
 
 
 def _table(columns: list[Any], latest: Floats | None, order: Ints) -> dict[str, Any]:
@@ -233,7 +272,7 @@ def _allocate_design(workspace: Workspace[LinearCall], blocks: int, columns: int
     # Odd, so that the columns do not all fall in the same sets of the cache.
     stride = round_up(max(blocks, CHUNK), AT_ONCE) + 1
     workspace.set(design_stride=stride)
-    workspace.allocate("design", round_up(columns, AT_ONCE), stride, kind=np.float64)
+    workspace.allocate("design", columns + AT_ONCE, stride, kind=np.float64)
 
 
 def _allocate(workspace: Workspace[LinearCall], **vectors: int) -> None:

@@ -1,10 +1,11 @@
 """`linear`'s kernel: it fits each task in the way that suits the table, and predicts and scores rows."""
 
-from fullrobin.common.learners.kernels.linear.design import pack_training, weigh
+from fullrobin.common.learners.kernels.linear.design import list_runs, pack_training, weigh
 from fullrobin.common.learners.kernels.linear.layout import CHUNK, PREDICT, SUMMARISE, LinearCall
 from fullrobin.common.learners.kernels.linear.logistic import fit_logistic, softmax
 from fullrobin.common.learners.kernels.linear.poisson import fit_poisson, mean_count
 from fullrobin.common.learners.kernels.linear.ridge import fit_lanes, fit_ridge, score_lanes, summarise
+from fullrobin.common.learners.kernels.linear.row_space import expand, pack_factor, take_scores
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s
 from fullrobin.common.learners.kernels.runtime.functions import damped, row_losses
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
@@ -24,20 +25,29 @@ UNROLL = False
 
 
 @kernel
-def predict_chunk(call: LinearCall, task: int, start: int) -> int:
-    """Fill `call.signals` for the table's rows from `start` on. Returns how many blocks, or 0 to give up."""
-    inputs, model, outputs = call.inputs, call.models + task * call.model_width, max(call.classes, 1)
-    blocks = min(CHUNK, (call.rows - start + LANES - 1) // LANES)
-    if interrupted(call, blocks * (outputs + 2) * (inputs + 20)):
-        return 0
+def weigh_rows(call: LinearCall, model: Float64s, start: int, blocks: int) -> None:
+    inputs = call.inputs
     for i in range(inputs):
         column, packed = call.columns + (i * call.column_stride + start), call.design + i * call.design_stride
         centre = wide(model[i])
         for block in range(blocks):
             value = load(column + block * LANES)
             packed[block] = if_equal(value, value, value - centre, 0.0)
-    for k in range(outputs):
+    for k in range(max(call.classes, 1)):
         weigh(call, model + (inputs + k * (inputs + 1)), 0, blocks, call.signals + k * CHUNK)
+
+
+@kernel
+def predict_chunk(call: LinearCall, task: int, start: int) -> int:
+    """Fill `call.signals` for the table's rows from `start` on. Returns how many blocks, or 0 to give up."""
+    model, outputs = call.models + task * call.model_width, max(call.classes, 1)
+    blocks = min(CHUNK, (call.rows - start + LANES - 1) // LANES)
+    if interrupted(call, blocks * (outputs + 2) * (call.inputs + 20)):
+        return 0
+    if call.in_row_space:
+        take_scores(call, start, blocks)
+    else:
+        weigh_rows(call, model, start, blocks)
     if call.classes:
         softmax(call, outputs, blocks)
     for block in range(blocks if call.log_link else 0):
@@ -92,6 +102,22 @@ def score_rows(call: LinearCall, task: int) -> None:
 
 
 @kernel
+def fit_rows(call: LinearCall, task: int) -> None:
+    model, inputs = call.models + task * call.model_width, call.inputs
+    weights = call.reduced if call.in_row_space else model + inputs
+    list_runs(call, task)
+    if pack_factor(call, task) if call.in_row_space else pack_training(call, task):
+        if call.classes:
+            fit_logistic(call, task, weights)
+        elif call.log_link:
+            fit_poisson(call, task, weights)
+        else:
+            fit_ridge(call, weights)
+    if call.in_row_space:
+        expand(call, model, inputs)
+
+
+@kernel
 def train(call: LinearCall, first: int, lanes: int) -> None:
     if call.by_pieces:
         fit_lanes(call, first, lanes)
@@ -99,15 +125,12 @@ def train(call: LinearCall, first: int, lanes: int) -> None:
         score_lanes(call, first, lanes)
         return
     for task in range(first, first + lanes):
-        if not call.by_pieces and not call.stopped and pack_training(call, task):
-            if call.classes:
-                fit_logistic(call, task)
-            elif call.log_link:
-                fit_poisson(call, task)
-            else:
-                fit_ridge(call, task)
+        if not call.by_pieces and not call.stopped:
+            fit_rows(call, task)
         if call.strata:
             score_rows(call, task)
+        if call.in_row_space and call.keeps:
+            predict(call, task)
 
 
 def main(call: LinearCall) -> None:

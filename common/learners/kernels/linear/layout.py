@@ -22,6 +22,8 @@ AT_ONCE = 4
 """Blocks, or columns, whose sums are built together."""
 CHUNK = 16
 """Blocks that are worked on together, few enough to stay in a near cache."""
+PANEL = 32
+"""Vectors of inputs that are standardised together, in the space of the rows."""
 MEMORY = 10
 """Past steps that L-BFGS remembers."""
 MOST_PASSES = 20_000
@@ -136,6 +138,29 @@ class LinearCall(Call):
     lane_solution: WideVectors
     lane_losses: WideVectors
     """On each group, and then on the training's own rows."""
+
+    # For the space of the rows. `columns` then has only the target.
+    in_row_space: int
+    keeps: int
+    """Whether each training also fills `predictions`, while its scores are at hand."""
+    input_vectors: int
+    cells: WideVectors
+    """For each 16 inputs, a vector for each row."""
+    centres: WideVectors
+    precisions: WideVectors
+    """One over each input's variance, or 0."""
+    listed: Int64s
+    """The rows in hand."""
+    panel: WideVectors
+    tile: WideVectors
+    zero: WideVectors
+    reduced: Float64s
+    """The model's coefficients and intercepts, for an input for each row in hand."""
+    row_shares: WideVectors
+    """For each output, how much of each of those rows goes into its coefficients."""
+    lane_scores: WideVectors
+    scores: Float64s
+    """For each output, a column of all the rows' scores."""
 
     # For logistic and Poisson regression. Weights have a row for each class that is present.
     labels: WideVectors

@@ -18,7 +18,7 @@ from fullrobin.common.learners.kernels.linear.design import (
     weigh,
 )
 from fullrobin.common.learners.kernels.linear.layout import CHUNK, MEMORY, MOST_PASSES, LinearCall
-from fullrobin.common.learners.kernels.runtime.call import LANES, WideVectors
+from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s, WideVectors
 from fullrobin.common.learners.kernels.runtime.functions import exp, log
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     fma,
@@ -267,7 +267,7 @@ def start_hessian(call: LinearCall) -> None:
 
 
 @kernel
-def fit_logistic(call: LinearCall, task: int) -> None:
+def fit_logistic(call: LinearCall, task: int, weights: Float64s) -> None:
     """From its rows, which must be packed."""
     copy_runs(call, call.y, call.labels)
     start_weights(call, call.drawn[task])
@@ -275,7 +275,6 @@ def fit_logistic(call: LinearCall, task: int) -> None:
         start_hessian(call)
         call.passes[task] = minimise(call)
     columns = call.inputs + 1
-    weights = call.models + (task * call.model_width + call.inputs)
     for k in range(call.classes):
         weights[k * columns + call.inputs] = ABSENT
     for k in range(call.present_count):

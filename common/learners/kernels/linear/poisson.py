@@ -12,7 +12,7 @@ from fullrobin.common.learners.kernels.linear.design import (
     weigh,
 )
 from fullrobin.common.learners.kernels.linear.layout import CHUNK, MOST_PASSES, WIDEST_LOG, LinearCall
-from fullrobin.common.learners.kernels.runtime.call import LANES, WideVectors
+from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s, WideVectors
 from fullrobin.common.learners.kernels.runtime.functions import deviance, exp, log
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     WideVector,
@@ -88,7 +88,7 @@ def minimise(call: LinearCall, tolerance: float) -> bool:
 
 
 @kernel
-def fit_poisson(call: LinearCall, task: int) -> None:
+def fit_poisson(call: LinearCall, task: int, weights: Float64s) -> None:
     """From its rows, which must be packed."""
     counts = wide(0.0)
     copy_runs(call, call.y, call.labels)
@@ -105,7 +105,6 @@ def fit_poisson(call: LinearCall, task: int) -> None:
     numbers(call.weights)[call.inputs] = total(log(wide(mean if mean > LEAST_MEAN else LEAST_MEAN))) / LANES
     if mean > LEAST_MEAN and not minimise(call, TOLERANCE * total(counts)):
         call.passes[task] = MOST_PASSES
-    weights = call.models + (task * call.model_width + call.inputs)
     for i in range(call.inputs + 1):
         weights[i] = numbers(call.weights)[i]
     weights[call.inputs + 1] = largest

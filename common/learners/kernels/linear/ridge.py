@@ -33,7 +33,7 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
 
 
 @kernel
-def fit_ridge(call: LinearCall, task: int) -> None:
+def fit_ridge(call: LinearCall, weights: Float64s) -> None:
     """From its rows, which must be packed."""
     inputs = call.inputs
     gram(call, inputs + 1)
@@ -41,7 +41,6 @@ def fit_ridge(call: LinearCall, task: int) -> None:
         numbers(call.gradient)[i] = numbers(call.matrices + i * call.span)[inputs]
     factorise(call, 0, inputs)
     solve(call, 0, inputs, call.gradient, call.weights)
-    weights = call.models + (task * call.model_width + inputs)
     for i in range(inputs):
         weights[i] = numbers(call.weights)[i]
     weights[inputs] = call.moments[MOMENTS * inputs] + call.moments[MOMENTS * inputs + 1]

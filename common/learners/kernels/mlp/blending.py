@@ -4,13 +4,12 @@ A network gains on its own rows even by learning each group's level by heart, or
 neither helps on a new group. So its gain must be found within the groups, and in most of them.
 """
 
-import math
-
 from fullrobin.common.learners.kernels.mlp.fitter import MlpCall
-from fullrobin.common.learners.kernels.network.kernel import run_network
+from fullrobin.common.learners.kernels.network.kernel import run_layers, softmax, weigh_layer
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s
 from fullrobin.common.learners.kernels.runtime.functions import log
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
+    Vector,
     if_equal,
     if_less,
     inlined,
@@ -21,26 +20,75 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     wide,
 )
 
-# Each test gives no trust at its first number, and full trust at its second.
-AGREEMENT = 1.0, 3.0
-"""The t statistic of the groups' gains."""
-WITHIN = 0.25, 0.85
-"""The share of the whole gain that lies within groups."""
-WORTH = 2.0, 7.0
-"""In regression, the gain over the penalty on the network's weights."""
+LEAST_PENALTY = 3.0
+"""What it costs to have a network at all."""
+HANDICAP = 3.5
+"""The deviance that a linear model of classes gains on its own rows by chance, for each of its weights."""
+
+
+@inlined
+def listed_rows(call: MlpCall, blocks: int) -> int:
+    length = blocks * LANES
+    while length and not numbers(call.draws)[length - 1]:
+        length -= 1
+    return length
+
+
+@inlined
+def stretch(call: MlpCall, start: int, length: int) -> tuple[int, Vector, bool]:
+    """Follow a group from a listed row as far as its block goes.
+
+    Returns the end, how much each lane counts, and whether the group ends there.
+    """
+    group, listed, block = call.own_group, call.listed, start // LANES
+    own, end = group[listed[start]], min(block * LANES + LANES, length)
+    if group[listed[end - 1]] != own:
+        end = start + 1
+        while group[listed[end]] == own:
+            end += 1
+    times = if_less(call.lanes[0], end - block * LANES, call.draws[block], 0.0)
+    times = if_less(call.lanes[0], start - block * LANES, 0.0, times)
+    return end, times, end == length or group[listed[end]] != own
 
 
 @kernel
-def miss_block(call: MlpCall, network: Float32s, block: int, bent: bool) -> None:
+def apartness(call: MlpCall, blocks: int, count: float) -> float:
+    """The share of the inputs' variance that lies between groups, beyond what chance gives.
+
+    Where it is large, a new group lies where the network has seen no rows.
+    """
+    sums, length, start, groups, between = call.lane_gradient, listed_rows(call, blocks), 0, 0, 0.0
+    while start < length:
+        packed = call.blocks + start // LANES * call.input_span
+        start, times, last = stretch(call, start, length)
+        for i in range(call.inputs + 1):
+            sums[i] += packed[i] * times
+        if last:
+            rows, groups = total(sums[call.inputs]), groups + 1
+            for i in range(call.inputs):
+                between, sums[i] = between + total(sums[i]) ** 2 / rows, vector(0.0)
+            sums[call.inputs] = vector(0.0)
+    if not count > groups:
+        return 0.0
+    chance = (groups - 1) / (count - 1)
+    return max(between / call.inputs / count - chance, 0.0) / (1 - chance)
+
+
+@kernel
+def miss_block(call: MlpCall, block: int, bent: bool) -> None:
     """Put the errors in `call.signals`, the deviances in `call.predicted`, and fill `call.firmness`."""
     signals, firmness, y = call.signals, call.firmness, call.targets[block]
-    if bent or call.classes:
-        run_network(call, network, block)
+    packed = call.blocks + block * call.input_span
+    if bent:
+        run_layers(call, numbers(call.weights), packed)
+    elif call.classes:
+        weigh_layer(numbers(call.linear), call.output_units, packed, call.inputs, signals)
     if not call.classes:
         # The targets are the linear model's residuals by now.
         signals[0] = signals[0] - y if bent else -y
         firmness[0], call.predicted[0] = vector(1.0), wide(signals[0] * signals[0])
         return
+    softmax(signals, call.classes)
     truth = vector(1.0)
     for k in range(call.classes):
         truth = if_equal(y, k, signals[k], truth)
@@ -59,37 +107,26 @@ def loss_of_level(call: MlpCall) -> float:
 
 
 @kernel
-def tally(call: MlpCall, network: Float32s, blocks: int, bent: bool) -> tuple[float, int]:
+def tally(call: MlpCall, blocks: int, bent: bool) -> tuple[float, int]:
     """Enter the deviances within groups in `call.group_gains`: first the linear model's, less the network's.
 
     Returns the whole deviance, and the number of groups.
     """
-    group, listed, sums = call.own_group, call.listed, call.group_sums
-    whole, loss, rows, distinct, groups, length = 0.0, 0.0, 0.0, 0.0, 0, blocks * LANES
-    while length and not numbers(call.draws)[length - 1]:
-        length -= 1
-    # A stretch is the part of a group that lies in one block.
-    start = 0
+    sums, length, start = call.group_sums, listed_rows(call, blocks), 0
+    whole, loss, rows, distinct, groups = 0.0, 0.0, 0.0, 0.0, 0
     while start < length:
-        block, own = start // LANES, group[listed[start]]
-        if start == block * LANES:
-            miss_block(call, network, block, bent)
-        end = min(block * LANES + LANES, length)
-        if group[listed[end - 1]] != own:
-            end = start + 1
-            while group[listed[end]] == own:
-                end += 1
-        times = if_less(call.lanes[0], end - block * LANES, call.draws[block], 0.0)
-        times = if_less(call.lanes[0], start - block * LANES, 0.0, times)
+        if start % LANES == 0:
+            miss_block(call, start // LANES, bent)
+        end, times, last = stretch(call, start, length)
         loss, rows = loss + total(call.predicted[0] * times), rows + total(times)
         for k in range(call.outputs):
             sums[2 * k] += total(call.signals[k] * times)
             sums[2 * k + 1] += total(call.firmness[k] * times)
         distinct += 0 if call.weighted_rows else end - start
         for place in range(start, end if call.weighted_rows else start):
-            distinct += call.row_weights[listed[place]]
+            distinct += call.row_weights[call.listed[place]]
         start = end
-        if end == length or group[listed[end]] != own:
+        if last:
             # A group's level counts as much as one of its rows.
             within = loss - (1 - 1 / max(distinct, 1.0)) * loss_of_level(call)
             call.group_gains[groups] = call.group_gains[groups] - within if bent else within
@@ -98,43 +135,39 @@ def tally(call: MlpCall, network: Float32s, blocks: int, bent: bool) -> tuple[fl
     return whole, groups
 
 
-@inlined
-def ramp(value: float, ends: tuple[float, float]) -> float:
-    return min((value - ends[0]) / (ends[1] - ends[0]), 1.0) if value > ends[0] else 0.0
-
-
 @kernel
-def trust_in(call: MlpCall, network: Float32s, blocks: int) -> float:
-    """From 0 for the linear model to 1 for the network."""
-    straight, groups = tally(call, numbers(call.linear), blocks, False)
-    bent, groups = tally(call, network, blocks, True)
-    gain = rows = variance = evenness = penalty = 0.0
+def trust_in(call: MlpCall, blocks: int) -> tuple[float, float]:
+    """From 0 for the linear model to 1 for the network, and the deviance that it saves within groups.
+
+    Its last two factors shrink as James and Stein's does: by the share of the gain that chance would give.
+    """
+    straight, groups = tally(call, blocks, False)
+    bent, groups = tally(call, blocks, True)
+    gain = rows = variance = evenness = 0.0
     for group in range(groups):
         gain, rows = gain + call.group_gains[group], rows + call.group_rows[group]
     for group in range(groups):
         share = call.group_rows[group] / rows
         excess = call.group_gains[group] - share * gain
         variance, evenness = variance + excess * excess, evenness + share * (1 - share)
-    # With many classes the linear model has many weights too, and each flatters it by about 1.
-    handicap = max(call.classes - 2, 0) * call.inputs
+    handicap = HANDICAP * max(call.classes - 1, 0) * call.inputs
     gain += handicap
     if not gain > 0:
-        return 0.0
-    trust = ramp(gain / max(handicap + straight - bent, gain), WITHIN)
+        return 0.0, 0.0
+    within = gain / max(handicap + straight - bent, gain)
+    trust = min(max(within - call.least_within, 0.0) / (call.most_within - call.least_within), 1.0)
     if groups > 1:
-        trust *= ramp(gain / math.sqrt(variance / evenness), AGREEMENT)
-    if not call.classes:
-        for k in range(call.direct_layer):
-            penalty += numbers(call.decays)[k] * network[k] * network[k]
-        trust *= ramp(gain * rows / bent / penalty, WORTH)
-    return trust
+        trust *= max(1 - call.agreement * call.doubt * variance / evenness / (gain * gain), 0.0)
+    penalty, saved = LEAST_PENALTY, gain if call.classes else gain * rows / bent
+    for k in range(call.vectors * LANES):
+        penalty += numbers(call.decays)[k] * numbers(call.weights)[k] ** 2
+    return trust * max(1 - call.worth * call.doubt * penalty / saved, 0.0), saved
 
 
 @kernel
-def blend(call: MlpCall, network: Float32s, blocks: int, unit: float) -> None:
+def blend(call: MlpCall, network: Float32s, trust: float, unit: float) -> None:
     """Scale a trained network's outputs by the trust in it, and give it its direct layer."""
-    trust, linear = trust_in(call, network, blocks), numbers(call.linear)
     for k in range(call.output_layer, call.direct_layer):
         network[k] *= trust * unit
     for k in range(call.direct_layer, call.size):
-        network[k] = linear[k] * (1 - trust if call.classes else 1.0)
+        network[k] = numbers(call.linear)[k - call.direct_layer] * (1 - trust if call.classes else 1.0)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fullrobin.common.learners.kernels.mlp.habits import OF_CLASSES, OF_NUMBERS
 from fullrobin.common.learners.kernels.network.fitter import NetworkFitter
 from fullrobin.common.learners.kernels.network.layout import CHUNK, Layout, NetworkCall
 from fullrobin.common.learners.kernels.runtime.call import (
@@ -13,9 +14,13 @@ from fullrobin.common.learners.kernels.runtime.call import (
     Workspace,
     structure,
 )
+from fullrobin.common.learners.registry import AUTO, Learner
 
 MOST_MEMORY = 32
 """Past steps that it can remember."""
+FIRST_HIDDEN = 8
+MOST_HIDDEN = {100: 32, 300: 16}
+"""How far a network may grow, by the most inputs. Stored models depend on it."""
 
 
 @structure
@@ -23,7 +28,20 @@ class MlpCall(NetworkCall):
     patience: float
     """How long to wait for small gains to add up, in steps."""
     memory: int
-    noise_floor: float
+    first_hidden: int
+    most_hidden: int
+    """The network starts with the one, and is stored with the other."""
+    decay: float
+    priors: Float64s
+    """Each input's penalty, and then the output layer's."""
+    input_limits: Float64s
+    """How far from zero each input's weights may start."""
+    heeds: Float64s
+    """For each unit, how firmly the rows fix its incoming weights."""
+    doubt: float
+    """1, and more as the groups' inputs lie apart."""
+    misfit: float
+    """The latest pass's loss, without the penalty."""
     passes: int
     """How often the gradient has been computed."""
     bends: int
@@ -71,29 +89,49 @@ class MlpCall(NetworkCall):
     precision: float
     """One over the noise, in the latest pass of a regression."""
 
-
-def noise_floor(layout: Layout) -> float:
-    """The share of the target's variance that `mlp` counts as noise however closely it fits."""
-    # With many inputs a close fit comes cheaply, and proves little.
-    return min(max(layout.inputs**2 / 16_000, 0.001), 0.05)
+    # As in `Habits`.
+    input_prior: float
+    crowding: float
+    wariness: float
+    caution: float
+    kinship: float
+    firmness_per_row: float
+    least_within: float
+    most_within: float
+    agreement: float
+    worth: float
+    boldness: float
+    promise: float
+    first_patience: float
+    full_patience: float
+    growing_patience: float
+    gain_to_grow: float
+    new_scale: float
 
 
 class MlpFitter(NetworkFitter[MlpCall]):
     call_type = MlpCall
 
-    def _decay_multiples(self) -> list[float]:
-        inputs = self.layout.inputs
-        # More inputs offer more ways to fit noise. Log odds need a wider range than a standardised target.
-        if self.layout.outputs > 1:
-            caution = min(max(inputs / 8, 1), 3)
-            return [caution * inputs / 3, 0.1, caution * 3, 0]
-        return [inputs * min(max(inputs / 10, 0.3), 3), 0.1, 10, 0]
+    @classmethod
+    def _layout(cls, learner: Learner, inputs: int, classes: int) -> Layout:
+        hidden = learner.settings()["hidden"]
+        if hidden == AUTO:
+            hidden = next((units for most, units in MOST_HIDDEN.items() if inputs <= most), FIRST_HIDDEN)
+        return Layout(inputs, hidden, classes or 1, direct=True)
 
     def _equip(self, workspace: Workspace[MlpCall]) -> None:
         layout, vectors, call = self.layout, self.layout.size // LANES, workspace.call
         memory = min(round(1 / (1 - call.momentum)), MOST_MEMORY)
-        patience = call.epochs if call.classes else call.epochs / 2
-        workspace.set(memory=memory, patience=patience, noise_floor=noise_floor(layout))
+        settings = self._learner.settings()
+        workspace.set(memory=memory, decay=settings["decay"])
+        workspace.set(**(OF_CLASSES if call.classes else OF_NUMBERS)._asdict())
+        workspace.set(
+            first_hidden=FIRST_HIDDEN if settings["hidden"] == AUTO else layout.hidden,
+            most_hidden=layout.hidden,
+            priors=np.zeros(layout.inputs + 1),
+            input_limits=np.zeros(layout.inputs),
+            heeds=np.zeros(layout.hidden),
+        )
         workspace.allocate("targets", len(workspace.arrays["draws"]))
         workspace.allocate("lane_gradient", layout.size)
         workspace.allocate("blame", CHUNK)
@@ -101,7 +139,8 @@ class MlpFitter(NetworkFitter[MlpCall]):
         workspace.allocate("lanes", 1)[:] = np.arange(LANES)
         workspace.allocate("linear", vectors)
         # As in `linear`, whose two classes share one set of weights.
-        linear_decays = layout.direct_weights(workspace.allocate("linear_decays", vectors).ravel())
+        decays = workspace.allocate("linear_decays", vectors).ravel()
+        linear_decays = decays[: (layout.inputs + 1) * layout.output_units].reshape(layout.inputs + 1, -1)
         linear_decays[:-1] = 2 if layout.outputs == 2 else 1
         group = self._dataset.own_group[self._order]
         workspace.set(
@@ -109,7 +148,15 @@ class MlpFitter(NetworkFitter[MlpCall]):
         )
         workspace.set(group_sums=np.zeros(2 * layout.outputs))
         workspace.allocate("firmness", layout.outputs)
-        for name in ("weights", "gradient", "trial_weights", "trial_gradient", "direction", "scales"):
+        for name in (
+            "weights",
+            "gradient",
+            "trial_weights",
+            "trial_gradient",
+            "direction",
+            "scales",
+            "decays",
+        ):
             workspace.allocate(name, vectors)
         for name in ("past_steps", "past_turns"):
             workspace.allocate(name, memory, vectors)

@@ -31,6 +31,9 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
 )
 from fullrobin.common.learners.kernels.runtime.tiles import tile
 
+LEAST_NOISE, NOISE_PER_INPUT = 0.002, 0.15
+"""Noise however close the fit: a share of the variance, and so many rows' worth for each input."""
+
 two_by_one, three_by_one = tile(2, 1), tile(3, 1)
 two_by_four, three_by_four = tile(2, UNITS_AT_ONCE), tile(3, UNITS_AT_ONCE)
 
@@ -231,14 +234,15 @@ def objective(call: MlpCall, weights: Vectors, gradient: Vectors, blocks: int, c
     # Regression's noise is estimated along with the weights, so the decay bites harder on noisier data.
     # One made-up row of noise stops a network from trusting an exact fit to a few rows.
     precision, penalty = 1.0, vector(0.0)
-    decays = call.decays if call.bends else call.linear_decays + call.direct_layer // LANES
+    decays = call.decays if call.bends else call.linear_decays
     strength = 1.0 if call.bends else call.alpha
     if call.outputs == 1 and call.bends:
-        noise = (loss + 1) / count + call.noise_floor
+        noise = (loss + 1 + NOISE_PER_INPUT * call.inputs) / count + LEAST_NOISE
         loss, precision = 0.5 * count * total(log(wide(noise))) / LANES, 1 / noise
         call.precision = precision
     for k in range(call.vectors):
         pull = strength * decays[k] * weights[k]
         penalty = fma(pull, weights[k], penalty)
         gradient[k] = fma(gradient[k], precision, pull)
+    call.misfit = loss
     return loss + 0.5 * total(penalty)

@@ -4,7 +4,7 @@ from fullrobin.common.learners.registry import Setting
 
 
 def network_settings(
-    hidden: int, epochs: int, decay: float, rate: float, momentum: float
+    hidden: int | str, epochs: int, decay: float, rate: float, momentum: float
 ) -> dict[str, Setting]:
     """From their defaults."""
     return {

@@ -3,7 +3,6 @@
 A model is a row of numbers: each column's centre and spread, then the weights of each of its networks.
 """
 
-import math
 from abc import abstractmethod
 from inspect import get_annotations
 from threading import Event
@@ -92,12 +91,6 @@ class NetworkFitter(KernelFitter[SomeCall]):
         workspace = self._predicting_workspace(learner, layout, len(dataset.y))
         workspace.set(epochs=settings["epochs"], rate=settings["rate"], momentum=settings["momentum"])
         workspace.allocate("slopes", CHUNK, layout.hidden_units)
-        limits = layout.parts(workspace.allocate("start_limits", layout.size // LANES).ravel())
-        decays = layout.parts(workspace.allocate("decays", layout.size // LANES).ravel())
-        for part, limit in zip(limits, _start_limits(layout), strict=True):
-            part[:] = limit
-        for part, multiple in zip(decays, self._decay_multiples(), strict=True):
-            part[:] = settings["decay"] * multiple
         workspace.set(
             columns=self._columns,
             y=dataset.y[self._order],
@@ -119,10 +112,6 @@ class NetworkFitter(KernelFitter[SomeCall]):
         return workspace
 
     @abstractmethod
-    def _decay_multiples(self) -> list[float]:
-        """What the parameter `decay` is multiplied by, for each of `Layout.parts`."""
-
-    @abstractmethod
     def _equip(self, workspace: Workspace[SomeCall]) -> None:
         """Fill in the fields that this learner adds."""
 
@@ -134,8 +123,8 @@ class NetworkFitter(KernelFitter[SomeCall]):
         """For trainings that draw up to so many rows."""
 
     @classmethod
-    def _layout(cls, learner: Learner, inputs: int, classes: int) -> Layout:
-        return Layout(inputs, learner.settings()["hidden"], classes or 1, direct=not cls.logistic)
+    @abstractmethod
+    def _layout(cls, learner: Learner, inputs: int, classes: int) -> Layout: ...
 
     @classmethod
     def _predicting_workspace(cls, learner: Learner, layout: Layout, rows: int) -> Workspace[SomeCall]:
@@ -197,9 +186,3 @@ def _predict(
 
 def _scaling_width(layout: Layout) -> int:
     return 2 * (layout.inputs + 1)
-
-
-def _start_limits(layout: Layout) -> list[float]:
-    """How far from zero weights may start, for each of `Layout.parts`."""
-    # A unit with very few inputs starts steep, or it would never learn to bend.
-    return [max(4 / layout.inputs, math.sqrt(5 / layout.inputs)), 1, math.sqrt(1 / layout.hidden), 0]

@@ -11,7 +11,6 @@ from fullrobin.common.learners.kernels.runtime.functions import (
     exp_plus,
     logistic,
     row_losses,
-    scramble,
 )
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     Vector,
@@ -164,20 +163,6 @@ def network_of(call: NetworkCall, task: int, repeat: int) -> Float32s:
 
 
 @kernel
-def start_network(call: NetworkCall, task: int, repeat: int) -> Float32s:
-    """Draw starting weights, which do not depend on the task's rows. Constant inputs get none."""
-    network, scaling = network_of(call, task, repeat), scaling_of(call, task)
-    key = scramble(scramble(call.seed, call.starts[task]), repeat)
-    for k in range(call.size):
-        network[k] = (scramble(key, k) * 2.0**-52 - 1) * call.start_limits[k]
-    for i in range(call.inputs):
-        if scaling[2 * i + 1] == 0:
-            for unit in range(call.hidden):
-                network[i * call.hidden_units + unit] = 0
-    return network
-
-
-@kernel
 def settle_lone_class(call: NetworkCall, task: int, blocks: int) -> None:
     """If the listed rows are all of one class, make the task's networks predict it whatever they see."""
     if not call.classes or not blocks:
@@ -246,14 +231,36 @@ def softmax(signals: Vectors, classes: int) -> None:
 
 
 @kernel
+def run_layers(call: NetworkCall, network: Float32s, packed: Vectors) -> None:
+    """Fill `call.signals` with the output layer's sums. Unheeded units at the end are skipped."""
+    hidden, units, outputs, second = (
+        call.activations,
+        call.hidden_units,
+        call.output_units,
+        network + call.output_layer,
+    )
+    heeded = units * outputs
+    while heeded and not second[heeded - 1]:
+        heeded -= 1
+    used = (heeded + outputs - 1) // outputs
+    for j in range(0, used, UNITS_AT_ONCE):
+        hidden[j], hidden[j + 1], hidden[j + 2], hidden[j + 3] = weigh(
+            network + j, units, packed, call.inputs
+        )
+    for j in range(used):
+        hidden[j] = logistic(hidden[j]) if call.logistic else squash(hidden[j])[0]
+    for k in range(call.outputs):
+        sums = vector(second[units * outputs + k])
+        for j in range(used):
+            sums = fma(second[j * outputs + k], hidden[j], sums)
+        call.signals[k] = sums
+
+
+@kernel
 def run_network(call: NetworkCall, network: Float32s, block: int) -> None:
     """Fill `call.signals` with one network's outputs for a packed block."""
-    hidden, units, signals = call.activations, call.hidden_units, call.signals
-    packed = call.blocks + block * call.input_span
-    weigh_layer(network, units, packed, call.inputs, hidden)
-    for j in range(units):
-        hidden[j] = logistic(hidden[j]) if call.logistic else squash(hidden[j])[0]
-    weigh_layer(network + call.output_layer, call.output_units, hidden, units, signals)
+    signals, packed = call.signals, call.blocks + block * call.input_span
+    run_layers(call, network, packed)
     if call.logistic:
         for k in range(call.outputs):
             signals[k] = logistic(signals[k])

@@ -127,8 +127,6 @@ class NetworkCall(Call):
     epochs: int
     rate: float
     momentum: float
-    start_limits: Float32s
-    """Each weight starts between plus and minus its limit."""
     decays: Vectors
     """Each weight's decay."""
 

@@ -90,11 +90,16 @@ class Workspace(Generic[SomeCall]):
 
     def allocate(self, name: str, *shape: int, kind: type = np.float32) -> NDArray[Any]:
         """Point a field at zeroed, aligned vectors."""
-        size = math.prod(shape) * LANES * np.dtype(kind).itemsize
-        memory = np.zeros(size + ALIGNMENT, np.uint8)
-        start = -memory.ctypes.data % ALIGNMENT
-        self.set(**{name: memory[start : start + size].view(kind).reshape(*shape, LANES)})
+        self.set(**{name: aligned(*shape, kind=kind)})
         return self.arrays[name]
+
+
+def aligned(*shape: int, kind: type) -> NDArray[Any]:
+    """Zeroed vectors."""
+    size = math.prod(shape) * LANES * np.dtype(kind).itemsize
+    memory = np.zeros(size + ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % ALIGNMENT
+    return memory[start : start + size].view(kind).reshape(*shape, LANES)
 
 
 def _watch(stop: Event, raised: list[BaseException]) -> Iterator[bool]:

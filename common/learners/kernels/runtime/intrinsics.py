@@ -125,6 +125,11 @@ def wide(builder: Any, x: Any) -> Any:
     return x
 
 
+@_operation(1)
+def square_root(builder: Any, x: Any) -> Any:
+    return call_llvm(builder, "sqrt", x)
+
+
 @_operation(3)
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once."""

@@ -22,6 +22,10 @@ def tile(rows: int, columns: int) -> Any:
     """A function of (result, start, left, right, depth) that sets result = start + left @ right."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = signature.args[0][0].dtype
+        # A wide vector takes two registers of AVX-512, or four of AVX2's sixteen.
+        step = columns_at_once if kind == VECTOR or columns_at_once > 2 else 1
+
         def address(matrix: int, *place: Any) -> Any:
             pointer, *steps = cgutils.unpack_tuple(builder, values[matrix])
             for index, step in zip(place, steps, strict=True):
@@ -31,10 +35,10 @@ def tile(rows: int, columns: int) -> Any:
 
         def read(matrix: int, *place: Any) -> Any:
             value = builder.load(address(matrix, *place))
-            return as_vector(context, builder, value, signature.args[matrix][0].dtype, VECTOR)
+            return as_vector(context, builder, value, signature.args[matrix][0].dtype, kind)
 
-        for first in range(0, columns, columns_at_once):
-            cells = list(product(range(rows), range(first, min(first + columns_at_once, columns))))
+        for first in range(0, columns, step):
+            cells = list(product(range(rows), range(first, min(first + step, columns))))
             sums = {cell: cgutils.alloca_once_value(builder, read(1, *cell)) for cell in cells}
             with cgutils.for_range(builder, values[4]) as loop:
                 for (row, column), kept in sums.items():

@@ -36,6 +36,8 @@ class Encoding:
     date_format: str | None = None
     event: tuple[str, ...] = ()
     """As in `Target`."""
+    given_columns: tuple[str, ...] = ()
+    """Those of an X from Python."""
     labels: tuple[Label, ...] = ()
     """The classes as the user gave them."""
 

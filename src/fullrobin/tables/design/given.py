@@ -7,9 +7,21 @@ import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
-from fullrobin.common.given import NUMERIC, Column, Given, Items, Label, as_pandas_reads, is_sparse, take
+from fullrobin.common.given import (
+    NUMERIC,
+    Column,
+    Given,
+    Items,
+    Label,
+    as_pandas_reads,
+    as_tensor,
+    is_sparse,
+    is_tensor,
+    take,
+)
 from fullrobin.common.learners.python.needs import Needs
 from fullrobin.tables.cells import spelled
+from fullrobin.tables.design.groups import Partition
 from fullrobin.tables.design.outcome import Target
 from fullrobin.tables.design.roles import Columns
 from fullrobin.tables.names import tidy
@@ -20,20 +32,24 @@ def as_given(
     table: Table,
     columns: Columns,
     target: Target,
+    parts: Partition,
     needs: Needs,
     is_raw: bool,
-    rows: Ints,
-    groups: tuple[Ints, Sequence[str]],
+    has_items: bool,
+    weight_scale: float | None,
 ) -> Given | None:
-    """`rows` are the table's that are used, and `groups` their groups with the names. None if nothing is."""
-    is_users_own = is_raw and not columns.timing.lags
+    """None if the data set's numbers say it all. `has_items` if X goes as it is, and not by its columns."""
+    is_users_own, rows = is_raw and not columns.timing.lags, parts.rows.own
     given = Given(
-        items=None if table.main.items is None else Items.of(_items(table, rows)),
+        items=Items.of(_items(table, rows)) if has_items else None,
         library=library_of(table.main.given) if is_users_own else None,
         target=_form(table, target, needs) if is_users_own or needs.is_program else Column(),
         classes=_taught_classes(table, target, rows) if is_raw or needs.is_classifier else (),
-        groups=_labels(table, columns.groups, rows, *groups) if needs.wants_groups else (),
-        columns=rows if needs.is_pairwise and table.main.items is not None else None,
+        groups=_labels(table, columns.groups, rows, parts.own_group, parts.own_names)
+        if needs.wants_groups
+        else (),
+        columns=rows if needs.is_pairwise and has_items else None,
+        weight_scale=weight_scale or 1.0,
     )
     return given if given.columns is not None or vars(given) != vars(Given()) else None
 
@@ -43,10 +59,8 @@ def library_of(X: Any) -> Literal["pandas", "polars"] | None:
 
 
 def _items(table: Table, rows: Ints) -> Any:
-    X, *tests = (source.items for source in table.sources)
-    whole = _joined(X, *tests) if tests else X
-    is_whole = isinstance(whole, np.ndarray) and np.array_equal(rows, np.arange(len(whole)))
-    return whole if is_whole else take(whole, rows)
+    X, *tests = (source.given if source.items is None else source.items for source in table.sources)
+    return take(_joined(X, *tests) if tests else X, rows)
 
 
 def _joined(X: Any, test: Any) -> Any:
@@ -59,6 +73,8 @@ def _joined(X: Any, test: Any) -> Any:
             import pandas
 
             return pandas.concat([X, pandas.Series(test, name=X.name)])
+        if is_tensor(X):
+            return as_tensor(np.concatenate([X, test]))
         if hasattr(X, "shape"):
             return np.concatenate([X, test])
         return [part[row] for part in (X, test) for row in range(len(part))]
@@ -75,7 +91,7 @@ def _form(table: Table, target: Target, needs: Needs) -> Column:
     if needs.is_program:
         return Column(name=target.name)
     y = _original(table, target.name)
-    dtype = getattr(y, "dtype", None)
+    dtype = np.asarray(y).dtype if is_tensor(y) else getattr(y, "dtype", None)
     is_numbers = isinstance(dtype, np.dtype) and dtype.kind in NUMERIC
     # Test rows may hold fractions where the others are whole.
     if is_numbers and not target.classes:
@@ -88,6 +104,7 @@ def _form(table: Table, target: Target, needs: Needs) -> Column:
         dtype.str if is_numbers and dtype is not None and dtype.kind != "b" else None,
         spelled(y.name) if is_series else None,
         getattr(y, "ndim", 1) == 2,
+        is_tensor(y),
     )
 
 

@@ -88,10 +88,12 @@ def leaking_inputs(dataset: Dataset, inputs: Sequence[Input]) -> tuple[str, ...]
         if known and not dataset.classes:
             found |= set(owners[-known:][_parts_of(x[:, -known:], y)])
     else:
-        columns = map(_as_one, np.split(x, np.cumsum(widths)[:-1], axis=1))
+        ends, is_suspect = np.cumsum(widths), np.array(widths) > 1
+        is_suspect[owners[_may_follow(x, y)]] = True
         found = {
             position
-            for position, column in enumerate(columns)
+            for position in np.flatnonzero(is_suspect).tolist()
+            for column in [_as_one(x[:, ends[position] - widths[position] : ends[position]])]
             if _relabelling_bits(column, y, dataset.own_group[rows])
             >= _CONVINCING_BITS + np.log2(len(inputs))
             or _keeps_order(column, y)
@@ -110,7 +112,10 @@ def telling_blanks(dataset: Dataset, inputs: Sequence[Input]) -> list[str]:
     y, found = (dataset.y if dataset.classes else dataset.y > dataset.y.min()).astype(np.int64), []
     sizes = np.bincount(y)
     fewest = np.minimum(sizes, len(y) - sizes)
+    has_blanks = np.asarray(np.isnan(dataset.x).any(axis=0))
     for one, first in zip(inputs, np.cumsum([0, *(len(one.names) for one in inputs)]), strict=False):
+        if not has_blanks[first]:
+            continue
         blanks = np.bincount(y[np.isnan(dataset.x[:, first])], minlength=len(sizes))
         mismatches = sizes - blanks + blanks.sum() - blanks
         if ((np.minimum(mismatches, len(y) - mismatches) <= _SLIPS * fewest) & (fewest >= _FEWEST)).any():
@@ -203,6 +208,17 @@ def _copies(x: Floats, y: Floats, latest: Floats) -> Bools:
 def _as_one(block: Floats) -> Floats:
     """A number as it is, or a category's position."""
     return block[:, 0] if block.shape[1] == 1 else block @ np.arange(block.shape[1], dtype=np.float64)
+
+
+def _may_follow(x: Floats, y: Floats) -> Bools:
+    """The few inputs that may relabel the target or keep its order, found for all at once."""
+    order = np.argsort(y, kind="stable")
+    steps = np.diff(x[order], axis=0)[np.diff(y[order]) > 0]
+    keeps_order = ~((steps > 0).any(axis=0) & (steps < 0).any(axis=0))
+    order = np.argsort(x, axis=0)
+    are_same = np.diff(np.take_along_axis(x, order, 0), axis=0) == 0
+    relabels = are_same.any(axis=0) & ~(are_same & (np.diff(y[order], axis=0) != 0)).any(axis=0)
+    return np.asarray(keeps_order | relabels)
 
 
 def _relabelling_bits(column: Floats, y: Floats, group: Ints) -> float:

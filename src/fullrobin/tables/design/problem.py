@@ -20,7 +20,7 @@ from fullrobin.tables.design.identifiers import LEADING_COLUMNS, with_subjects
 from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
 from fullrobin.tables.design.leakage import find_leaks, unvouched
 from fullrobin.tables.design.outcome import checked_weights, read_target, users_guess
-from fullrobin.tables.design.raw import RawInputs, can_take_as_it_is, choose_raw_inputs, readable
+from fullrobin.tables.design.raw import RawInputs, can_take_as_it_is, choose_raw_inputs, given_width, readable
 from fullrobin.tables.design.roles import Columns, find_columns
 from fullrobin.tables.design.screening import check_numbers, without_subtotals
 from fullrobin.tables.design.stationarity import with_differences
@@ -65,18 +65,24 @@ def build_problem(
     inputs = [one for one in inputs if one.column not in without]
     raw = raw and replace(raw, columns=tuple(one for one in raw.columns if one.column not in without))
     own_inputs = raw.columns if raw else inputs
-    unchecked = [one for one in own_inputs if has_items or one.column not in {each.column for each in inputs}]
+    checked = set() if has_items else {one.column for one in inputs}
+    unchecked = [one for one in own_inputs if one.column not in checked]
     # Where only the learner can use the columns, as with free text, the others get a constant.
     inputs = inputs or [Input(own_inputs[0].column, "text", ("",))]
     lagged = replace(rows, timing=timing)
     x, latest = input_matrix(table, inputs, lagged, y)
-    frame = raw.frame(table, list(lagged.reads()), timing, inputs, x, lagged.now) if raw else None
-    is_raw, groups = bool(raw) or has_items, (parts.own_group, parts.own_names)
-    weights = mean_weight = None
+    as_it_is = has_items or bool(raw and not (committee or timing.lags) and raw.is_whole_array(table))
+    frame = (
+        raw.frame(table, list(lagged.reads()), timing, inputs, x, lagged.now)
+        if raw and not as_it_is
+        else None
+    )
+    is_raw = bool(raw) or has_items
+    weights = mean_weight = scale = None
     if columns.weights is not None:
         weights = checked_weights(table, columns.weights, rows.own)
         if (mean_weight := math.fsum(weights) / len(weights)) < LEAST_MEAN_WEIGHT:
-            weights = weights / mean_weight
+            weights, scale = weights / mean_weight, mean_weight
     dataset = Dataset(
         x,
         y[rows.own],
@@ -86,7 +92,7 @@ def build_problem(
         latest,
         timing.changes,
         frame=frame,
-        given=as_given(table, columns, target, needs, is_raw, rows.own, groups) if needs else None,
+        given=as_given(table, columns, target, parts, needs, is_raw, as_it_is, scale) if needs else None,
         dealt=None if parts.fold_of is None else parts.own_group,
         weights=weights,
         naive=naive_steps(rows, y, parts.split.owner < len(parts.split.groups))
@@ -98,7 +104,8 @@ def build_problem(
     from_file = len(table.sources) > 1
     leaks, vouched = unvouched(find_leaks(table, roles, columns, parts, dataset, inputs, y), table, roles)
     giveaways = tuple(leak.name for leak in leaks if leak.kind == "copy")
-    honest = [one for one in inputs if one.column not in {leak.name for leak in leaks} - {columns.target}]
+    leaking = {leak.name for leak in leaks} - {columns.target}
+    honest = [one for one in inputs if one.column not in leaking]
     guesses = list(forecast_guesses(rows, y)) if roles.lags else []
     for copy in () if classes else copied_inputs(table, honest, lagged, dataset.truth):
         if not any(np.all(copy.values == other.values) for other in guesses):
@@ -143,6 +150,7 @@ def build_problem(
         date_order=table.date_order,
         date_format=table.reading.date_format,
         event=target.event,
+        given_columns=() if table.main.given is None else tuple(table.main.names[: given_width(table)]),
         labels=class_labels(table, target, rows.own),
         headerless_columns=len(table.main.names) if table.reading.no_header else None,
     )

@@ -13,6 +13,7 @@ import numpy as np
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
+from fullrobin.common.given import NUMERIC, is_tensor
 from fullrobin.common.learners.python.needs import Needs
 from fullrobin.tables.cells import LARGEST_EXACT, Source, as_text
 from fullrobin.tables.design.given import library_of
@@ -35,6 +36,15 @@ class RawInputs:
     optional: tuple[str, ...] = ()
     """A program's columns of groups. New rows may lack them."""
 
+    def is_whole_array(self, table: Table) -> bool:
+        """Whether they are all of an array of numbers, which can then go to the learner just as it is."""
+        arrays = [source.given for source in table.sources]
+        return (
+            all(_is_bare(X) and np.asarray(X).dtype.kind in NUMERIC for X in arrays)
+            and not (self.for_program or table.reading.missing)
+            and [one.column for one in self.columns] == table.main.names[: given_width(table)]
+        )
+
     def frame(
         self,
         table: Table,
@@ -51,6 +61,11 @@ class RawInputs:
         bare = _is_bare(table.main.given) and not (timing.lags or self.for_program)
         places = {name: place for place, name in enumerate(input_names(inputs, timing))}
         names, columns = [], []
+        plain = self._plain_frame(table, given, reads[0]) if not (timing.lags or self.for_program) else None
+        if plain is not None:
+            return Frame.of(
+                plain if library_of(table.main.given) == "pandas" else plain.reset_index(drop=True), bare
+            )
         for one in self.columns:
             if one.column in self.optional and not table.main.has(one.column):
                 columns.append(pd.Series(np.nan, range(len(reads[0]))))
@@ -79,6 +94,19 @@ class RawInputs:
         if library_of(table.main.given) == "pandas" and not timing.lags:
             frame.index = given[0].index.append([each.index for each in given[1:]]).take(reads[0])
         return Frame.of(frame, bare)
+
+    def _plain_frame(self, table: Table, given: list[Any], rows: Ints) -> Any:
+        """At once, if all are numbers that the user passed, as tens of thousands may be. Otherwise None."""
+        positions = [table.main.position(one.column) for one in self.columns if table.main.has(one.column)]
+        if (
+            len(given) > 1
+            or table.reading.missing
+            or len(positions) < len(self.columns)
+            or max(positions) >= given[0].shape[1]
+        ):
+            return None
+        frame = given[0].iloc[rows, positions]
+        return frame if all(dtype.kind in NUMERIC for dtype in frame.dtypes) else None
 
 
 def choose_raw_inputs(
@@ -129,10 +157,13 @@ def can_take_as_it_is(table: Table, columns: Columns, needs: Needs) -> bool:
     )
 
 
-def _has_y_apart(table: Table, columns: Columns) -> bool:
+def given_width(table: Table) -> int:
     X = table.main.given
-    width = 0 if X is None else len(X) if isinstance(X, dict) else X.shape[1]
-    return 0 < width <= table.main.position(columns.target)
+    return 0 if X is None else len(X) if isinstance(X, dict) else int(X.shape[1])
+
+
+def _has_y_apart(table: Table, columns: Columns) -> bool:
+    return 0 < given_width(table) <= table.main.position(columns.target)
 
 
 def readable(table: Table, name: str, rows: Ints) -> bool:
@@ -172,7 +203,7 @@ def _as_pandas(X: Any) -> Any:
         return X.to_pandas()
     if isinstance(X, dict):  # Rows go by position, whatever their index.
         return pd.DataFrame({name: _as_pandas_column(column) for name, column in X.items()})
-    return pd.DataFrame(X)
+    return pd.DataFrame(np.asarray(X) if is_tensor(X) else X)
 
 
 def _as_pandas_column(column: Any) -> Any:

@@ -93,8 +93,9 @@ def check_numbers(table: Table, names: Sequence[str], rows: Ints, real: Sequence
     values = {name: table.numbers(name) for name in names}
     _check_decimal_marks(table)
     for name in names:
-        _check_currency(table, name)
-        _check_choices(table, name)
+        if table.plain(name) is None:
+            _check_currency(table, name)
+            _check_choices(table, name)
         if "all" not in real:
             _check_codes(table, name, rows, without_marked(values[name][rows], real))
 

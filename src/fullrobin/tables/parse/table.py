@@ -28,6 +28,7 @@ from fullrobin.tables.parse.numbers import (
     shared_unit,
     without_unit,
 )
+from fullrobin.tables.parse.plain import plain_numbers
 
 Kind: TypeAlias = Literal["number", "date", "clock", "duration", "text", "empty"]
 
@@ -37,6 +38,8 @@ _GRADES = (r"^\d+([A-Z]|th)$", r"^\d+( ?\+| ?(or )?more)?$")
 
 
 _COUNTLESS = 2_000
+_EARLIEST_DATE = 19_000_000
+"""Of those that are written as eight digits."""
 _LARGEST = 1e100
 """Squares and sums of squares must not overflow."""
 
@@ -116,6 +119,7 @@ class Table:
         self._dates: dict[str, Dates] = {}
         self._categories: dict[tuple[str, object], Categories] = {}
         self.proven_in = cache(_proven_in)
+        self._plain_in = cache(lambda source: plain_numbers(source.columns))
 
     def __len__(self) -> int:
         return len(self.in_main)
@@ -138,9 +142,21 @@ class Table:
         """A column of the main source, untyped."""
         return self.main.columns[self.main.position(name)]
 
+    def plain(self, name: str, source: Source | None = None) -> Floats | None:
+        """A column's numbers, if they need no reading. Default: in the main source."""
+        source = source or self.main
+        cells = source.columns[position := source.position(name)]
+        if not isinstance(cells, Text):
+            return cells
+        return None if self.reading.decimal == "," else self._plain_in(source).get(position)
+
     def kind(self, name: str, rows: Ints | None = None) -> Kind:
         """Judged on these rows of the main source, or on all of it."""
         rows = self.main.every_row if rows is None else rows
+        if (values := self.plain(name)) is not None:
+            known = values[spread(rows, SAMPLE_ROWS)]
+            if (np.abs(without_marked(known, self.reading.missing)) < _EARLIEST_DATE).any():
+                return "number"
         sample = sample_of(self.cells(name), rows, self.reading.missing)
         kind = kind_of(sample)
         if kind == "text" and self.reading.date_format:
@@ -156,7 +172,12 @@ class Table:
     def _numbers_in(self, source: Source, name: str) -> Floats:
         markers = self.reading.missing
         with _cells_of(source, name) as cells:
-            if isinstance(cells, Text):
+            if (plain := self.plain(name, source)) is not None:
+                values = plain.copy()  # It may be the user's own array.
+                if isinstance(cells, Text) and (values % 1 > 0).any():
+                    self.decimal, self.marks[source, "."] = ".", name
+            else:
+                assert isinstance(cells, Text)
                 if cells.head(SAMPLE_ROWS).as_floats() is None:
                     # Under a name such as "Change %", the sign only repeats the unit.
                     unit = shared_unit(sample_of(cells, source.every_row, markers))
@@ -165,8 +186,6 @@ class Table:
                 self.decimal = mark or self.decimal
                 self.marks |= {(source, mark): name} if mark else {}
                 values = read_numbers(cells, mark or ".", markers)
-            else:
-                values = cells.copy()  # It may be the user's own array.
             values += 0.0  # This turns -0 into 0.
             values = without_marked(values, markers)
             huge = (values > _LARGEST) | (values < -_LARGEST)

@@ -1,7 +1,7 @@
 """Arrays and data frames, made into a Source so that from there on they are treated as a file is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fullrobin.common.errors import InputError
-from fullrobin.common.given import is_sparse
+from fullrobin.common.given import is_sparse, is_tensor
 from fullrobin.tables.cells import (
     LARGEST_EXACT,
     Cells,
@@ -35,8 +35,16 @@ class _Frame:
     named: bool = False
 
 
-def read_frame(X: Any) -> Source:
-    return _source("X", _frame(X), {})
+def read_frame(X: Any, names: Sequence[str]) -> Source:
+    """`names` are those of the training's X. Columns go by position unless both have names of their own."""
+    frame = _frame(X)
+    if names and not (frame.named and list(names) != numbered_names(len(names))):
+        if len(frame.names) != len(names):
+            raise InputError(
+                f"X has {len(frame.names):,} columns, and the model was trained on {len(names):,}."
+            )
+        frame = replace(frame, names=list(names))
+    return _source("X", frame, {})
 
 
 def read_test_data(test_data: Any, X: Any, target: str) -> Source:
@@ -64,7 +72,7 @@ def _frame(X: Any) -> _Frame:
     array = array.A if isinstance(array, np.matrix) else array
     if isinstance(X, list | tuple) and all(isinstance(cell, Real) for cell in array.flat):
         array = np.array(array.tolist())
-    return _Frame(numbered_names(array.shape[1]), list(array.T), array)
+    return _Frame(numbered_names(array.shape[1]), list(array.T), X if is_tensor(X) and X.ndim == 2 else array)
 
 
 def _like(frame: _Frame, names: list[str]) -> _Frame:

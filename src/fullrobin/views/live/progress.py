@@ -20,7 +20,7 @@ class LineWatcher:
     """Writes a line at once, then at doubling gaps, so that a long run leaves a short log."""
 
     def __init__(self, silent_seconds: float = 0.0) -> None:
-        self._silent_until = monotonic() + silent_seconds
+        self._silent_until = monotonic() + silent_seconds if silent_seconds else 0.0
         self.begin(None)
 
     def begin(self, board: object) -> None:

@@ -364,6 +364,8 @@ def noise_sentence(summary: Summary) -> str | None:
 
 
 def _noise(summary: Summary) -> Remark | None:
+    if summary.unrepeatable:
+        return Remark("Luck", f"The learner does not repeat itself. {summary.unrepeatable}", warns=True)
     sentence = noise_sentence(summary)
     return Remark("Luck", sentence, warns=True) if sentence and caveats.seed_dependent(summary) else None
 

@@ -108,7 +108,7 @@ def _folds(about: About) -> str:
 
 def _given(about: About) -> str:
     if about.inputs_are == "prepared":
-        return "Your model got the inputs imputed, encoded and standardised. See --inputs"
+        return "Your own model got the inputs imputed, encoded and standardised. See --inputs"
     if not (unchecked := about.unchecked_inputs):
         return ""
     opening = f"Only your model reads {named(unchecked, MOST_COLUMNS)}"

@@ -256,6 +256,7 @@ def second_answer(about: About, verdict: Verdict) -> Remark | None:
     if verdict.metric in MEASURES and about.score and (verdict.answer, second.answer) == ("better", "tracks"):
         return None  # The verdict has said more, of the same figure.
     title, figure, interval = ("AUC", second.auc, second.auc_interval)
+    title += " of its classes, as it gives no probabilities," * verdict.gives_classes_only
     if figure is None:
         title, figure, interval = "correlation", second.correlation, second.correlation_interval
     assert figure is not None and interval is not None

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
@@ -21,6 +21,7 @@ from xgboost import XGBClassifier
 import fullrobin
 from fullrobin.common.learners.python.answers import Classes
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.packing import pickled
 from fullrobin.tables import Reading, Roles, round_robin_problem
 
 from support.setups import FRAME, GRADE, HIGH, MIXED, NOTES, SETUPS, SICK, SITE, THIRD, TRIALS, X, Y, Z
@@ -249,3 +250,32 @@ def test_a_committee_repeats_rows_for_steps_that_take_no_weights(model, here):
     committee = fullrobin.CommitteeClassifier(learner=model, members=12, folds=2, executor=here["executor"])
     committee.fit(Z, SICK, groups=SITE)
     assert not committee.summary_["failures"] and np.mean(committee.predict(Z) == SICK) > 0.7
+
+
+def test_weights_that_are_shares_reach_the_learner_as_they_are(here):
+    weights = np.full(150, 1 / 150)
+    found = fullrobin.round_robin(Z, Y, SITE, learner=Ridge(), weights=weights, **here).predictions()
+    assert found.prediction.to_numpy() == pytest.approx(
+        held_out(Ridge(), Z, Y, params={"sample_weight": weights})
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("given", [Z, TRIALS], ids=["2-D", "3-D"])
+def test_tensors_stay_tensors_and_are_the_same_job_when_made_again(given, tmp_path, here):
+    import torch
+
+    class Strict(RegressorMixin, BaseEstimator):
+        def fit(self, x, y):
+            assert x.dtype == y.dtype == torch.float32
+            self.weights_ = torch.linalg.lstsq(x.flatten(1), y[:, None]).solution
+
+        def predict(self, x):
+            return x.flatten(1) @ self.weights_
+
+    x, y = torch.tensor(given).float(), torch.tensor(Y).float()
+    assert not fullrobin.round_robin(x, y, SITE, learner=Strict(), test_data=(x, y), **here).summary[
+        "failures"
+    ]
+    pairs = [[(row.clone(), 0) for row in x] for _ in range(2)]
+    assert pickled(pairs[0], "inputs") == pickled(pairs[1], "inputs") != pickled(pairs[0][::-1], "inputs")

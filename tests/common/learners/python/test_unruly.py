@@ -61,14 +61,19 @@ def start(folder):
         process.stderr.close()
 
 
-@pytest.mark.parametrize("options", [{}, {"params": {"noise": 0.1}}, {"test": [4]}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"params": {"noise": 0.1}}, {"test": [4]}, {"train": [0, 1, 2, 3], "search": "quick"}],
+    ids=str,
+)
 def test_a_learner_that_remembers_is_stopped_and_leaves_no_verdict(options, tmp_path):
     job = {"learner": "support.unruly:Hoarder", "threads": 1, "out": tmp_path, **options}
     y = X[:, 0] if "test" in options else Y
     for _ in range(1 + (not options)):
         with pytest.raises(fullrobin.InputError, match="remembers earlier trainings"):
             fullrobin.round_robin(X, y, SITE, **job)
-    assert "test" in options or fullrobin.Result.load(tmp_path).verdict is None
+    with pytest.raises(fullrobin.InputError, match="results are void"):
+        fullrobin.Result.load(tmp_path)
 
 
 @pytest.mark.slow
@@ -83,8 +88,8 @@ def test_so_is_one_from_a_notebook_that_runs_in_this_process_and_one_in_a_commit
 
 
 def test_a_learner_that_is_merely_random_is_only_remarked_on(caplog):
-    fullrobin.round_robin(X, Y, SITE, learner=Shaky(), threads=1, search="quick")
-    assert "when it was repeated" in caplog.text
+    result = fullrobin.round_robin(X, Y, SITE, learner=Shaky(), threads=1, search="quick")
+    assert "a fresh process repeated it" in caplog.text and "does not repeat itself" in repr(result)
 
 
 def test_an_honest_random_learner_is_stopped_about_once_in_a_thousand_runs(monkeypatch):
