@@ -115,5 +115,5 @@ def rows():
             rate_and_error(*peer),
             peer[0] / ours[0],
         )
-    for (peer_name, found), bars in zip(ratios.items(), [(300, 1000), (30, 100)], strict=True):
+    for (peer_name, found), bars in zip(ratios.items(), [(300, 1000), (60, 150)], strict=True):
         yield Row(f"linear against {peer_name}, geometric mean", "", "", geometric_mean(found), *bars)

@@ -1,6 +1,6 @@
 """A round robin of a scikit-learn model, as one would write it with joblib.
 
-python benchmarks/joblib_own_model.py TABLE.csv OUT.csv ridge|tree [unchecked]
+python benchmarks/joblib_own_model.py TABLE.csv OUT.csv ridge|boost|tree [unchecked]
 
 `unchecked` also turns scikit-learn's validation off, as an expert might.
 """
@@ -21,6 +21,10 @@ def predictions_of(model, unchecked, x, y, own):
 
         x = (x - x[own].mean(axis=0)) / x[own].std(axis=0)
         return Ridge().fit(x[own], y[own]).predict(x)
+    if model == "boost":
+        from lightgbm import LGBMRegressor
+
+        return LGBMRegressor(n_jobs=1, verbose=-1).fit(x[own], y[own]).predict(x)
     from sklearn.tree import DecisionTreeRegressor
 
     # A tree needs no scaling, so the script does none.
@@ -42,7 +46,7 @@ def main(table, out, model, unchecked=""):
     table = pd.read_csv(table)
     y, group = table.pop("y").to_numpy(), table.pop("group").to_numpy()
     vectors, data = np.arange(1, 2 ** (group.max() + 1) - 1), (np.ascontiguousarray(table), y, group)
-    batches = np.array_split(vectors, len(vectors) // SUBSETS_AT_ONCE)
+    batches = np.array_split(vectors, max(len(vectors) // SUBSETS_AT_ONCE, 32))
     found = Parallel(n_jobs=2)(delayed(errors_of)(some, model, bool(unchecked), *data) for some in batches)
     pd.DataFrame(np.concatenate(found), vectors, ["train_error", "test_error"]).to_csv(out)
 

@@ -26,6 +26,7 @@ COMPARISONS = [
     "whole_command",
     "own_model",
     "linear_command",
+    "real_sizes",
 ]
 
 

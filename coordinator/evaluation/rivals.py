@@ -12,6 +12,7 @@ from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.guess import Guess
 from fullrobin.common.metrics.metric import Metric
+from fullrobin.coordinator.evaluation.intervals import TIE
 from fullrobin.coordinator.evaluation.predictions import Predictions, TestedRows
 from fullrobin.coordinator.evaluation.refits import Pairs
 from fullrobin.coordinator.evaluation.verdict import Verdict, judge
@@ -51,7 +52,7 @@ class CrossValidation:
     def guesses(self) -> list[Guess]:
         """Those that a model must beat, from the baseline: the user's own, or else the best on these rows."""
         data = self.problem.dataset
-        guesses = [*simple_guesses(data, self.metric), *self.problem.guesses]
+        guesses = [*self._contenders(simple_guesses(data, self.metric)), *self.problem.guesses]
         check_baseline(self.problem, self.metric, self.rows)
         ranked = sorted(
             guesses, key=lambda guess: (not guess.is_users, self._guessed(guess).error(self.metric))
@@ -59,6 +60,15 @@ class CrossValidation:
         # Whatever beats the best of the classes beats the others, and so with the quantiles.
         spare = [guess for guess in ranked if guess.rule in ("class", "median")][1:]
         return [guess for guess in ranked if guess not in spare] + further_rivals(data)
+
+    def _contenders(self, guesses: list[Guess]) -> list[Guess]:
+        """Counting tells which class makes the fewest mistakes. Trying each would take rows times classes²."""
+        if self.metric.own or self.metric.constant != "class":
+            return guesses
+        counts = np.bincount(self.tested.y.astype(np.int64), self.tested.row_weights, self.tested.classes)
+        is_best = counts > 0 if self.metric.by_class else counts >= counts.max() * (1 - TIE)
+        best = next(guess for guess in guesses if guess.rule == "class" and is_best[guess.class_number])
+        return [guess for guess in guesses if guess.rule != "class" or guess is best]
 
     @cached_property
     def rivals(self) -> list[Predictions]:

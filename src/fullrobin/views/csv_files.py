@@ -46,10 +46,14 @@ def subset_columns(subsets: Subsets, names: list[str], rows: slice = slice(None)
     }
 
 
+def _encoded(numbers: NDArray[Any]) -> list[str]:
+    """With every digit, and NaN as nothing. The JSON encoder is several times as fast as `repr`."""
+    return msgspec.json.encode(numbers.tolist())[1:-1].replace(b"null", b"").decode().split(",")
+
+
 def _as_text(numbers: NDArray[Any]) -> list[str]:
-    """As `repr` writes them, and NaN as nothing. The JSON encoder is several times as fast."""
-    cells = msgspec.json.encode(numbers.tolist())[1:-1].replace(b"null", b"").decode().split(",")
-    sizes = np.abs(numbers)
+    """As `repr` writes them, and NaN as nothing."""
+    cells, sizes = _encoded(numbers), np.abs(numbers)
     for place in np.flatnonzero(((sizes < 1e-4) & (sizes > 0)) | (sizes >= 1e16)).tolist():
         cells[place] = repr(numbers[place].item())  # It has another way with exponents.
     return cells
@@ -119,9 +123,9 @@ def write_held_out(file: TextIO, held_out: Predictions, classes: Sequence[str]) 
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(spreadsheet_text, columns))
     for first in range(0, len(held_out.rows), CHUNK):
-        writer.writerows(
-            zip(*(column[first : first + CHUNK].tolist() for column in columns.values()), strict=True)
-        )
+        parts = (column[first : first + CHUNK] for column in columns.values())
+        cells = (_encoded(p) if p.dtype.kind == "f" and np.isfinite(p).all() else p.tolist() for p in parts)
+        writer.writerows(zip(*cells, strict=True))
 
 
 def read_held_out(

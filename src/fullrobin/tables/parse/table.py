@@ -118,6 +118,7 @@ class Table:
         self._numbers: dict[str, Floats] = {}
         self._dates: dict[str, Dates] = {}
         self._categories: dict[tuple[str, object], Categories] = {}
+        self._kinds: dict[tuple[str, int], Kind] = {}
         self.proven_in = cache(_proven_in)
         self._plain_in = cache(lambda source: plain_numbers(source.columns))
 
@@ -153,6 +154,12 @@ class Table:
     def kind(self, name: str, rows: Ints | None = None) -> Kind:
         """Judged on these rows of the main source, or on all of it."""
         rows = self.main.every_row if rows is None else rows
+        key = name, hash(rows.tobytes())  # A comparison asks again for each of its sets of inputs.
+        if key not in self._kinds:
+            self._kinds[key] = self._kind(name, rows)
+        return self._kinds[key]
+
+    def _kind(self, name: str, rows: Ints) -> Kind:
         if (values := self.plain(name)) is not None:
             known = values[spread(rows, SAMPLE_ROWS)]
             if (np.abs(without_marked(known, self.reading.missing)) < _EARLIEST_DATE).any():
