@@ -41,9 +41,9 @@ def rows():
         ours, linear = errors(dataset)
         ratios.append(ours / linear)
         yield Row(f"Error on new groups over linear's, {name}", f"{ours:.4g}", f"{linear:.4g}", ratios[-1])
-    yield Row("The same, worst job", "", "", max(ratios), 1.1, 1.02, lower_is_better=True)
+    yield Row("The same, worst job", "", "", max(ratios), 1.05, 1.02, lower_is_better=True)
     for made_up in firms, countries:
         found = [np.divide(*errors(as_dataset(*made_up(seed)))) for seed in FRESH_SEEDS]
         spread = f"{np.mean(np.greater(found, 1.1)):.0%} over 1.1, the worst {max(found):.2f}"
         measure = f"The same, median of {len(found)} made-up panels of {made_up.__name__}"
-        yield Row(measure, spread, "", np.median(found), 1.1, 1.02, lower_is_better=True)
+        yield Row(measure, spread, "", np.median(found), 1.05, 1.02, lower_is_better=True)
