@@ -2,7 +2,7 @@
 
 python benchmarks/error_rates.py [TABLES [LEARNER [PART ...]]]
 
-PART is nothing, something, borderline, committees, judge, metrics, one_input or leaks.
+PART is nothing, something, borderline, many, committees, judge, metrics, one_input or leaks.
 LEARNER may be mlp,linear.
 """
 
@@ -129,6 +129,25 @@ def something(tables, learner):
     return kept
 
 
+def many(tables, learner):
+    """400 groups of about five rows, which are dealt into folds."""
+    print("| Dealt into folds | Better | Tracks | The error's interval holds |")
+    kept = True
+    for world, signal in (*((world, 0) for world in ("plain", "sites", "unequal", "rare")), ("sites", 0.3)):
+        found, options = [], {"metric": "brier" if world == "rare" else "rmse"}
+        for seed in range(tables):
+            table, new = (grouped(world, seed, signal, groups, 5) for groups in (400, 4000))
+            verdict = verdict_of(table, learner, **options)
+            truth = verdict_of(table, learner, **options, test_data=(new.X, new.y)).error
+            low, high = verdict.error_interval
+            found.append(
+                (verdict.answer == "better", verdict.within_groups.answer == "tracks", low <= truth <= high)
+            )
+        better, tracks, covered = _row(f"{world} {signal}", found)
+        kept &= covered >= LEAST_COVERED and (bool(signal) or max(better, tracks) <= 2 * MOST_FALSE)
+    return kept
+
+
 def borderline(tables, learner):
     """The true gain is near zero, and so a wrong answer is likeliest."""
     print("| Borderline | Falsely better | Falsely worse | The gain's interval holds |")
@@ -251,7 +270,7 @@ def leaks(tables, _learner):
 
 PARTS = {
     part.__name__: part
-    for part in (nothing, something, borderline, committees, judge, metrics, one_input, leaks)
+    for part in (nothing, something, borderline, many, committees, judge, metrics, one_input, leaks)
 }
 
 

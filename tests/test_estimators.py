@@ -24,6 +24,7 @@ from support.committees import noisy_plane
 X, Y = noisy_plane(40)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [CommitteeRegressor, CommitteeClassifier])
 def test_check_estimator(kind):
     results = check_estimator(kind(members=10, threads=1), on_skip=None)

@@ -87,6 +87,7 @@ def test_the_command_and_the_estimator_agree_and_columns_match_by_name(stored, t
     assert expected[:, 0] == pytest.approx(Y[:4] + 1000, abs=2)
 
 
+@pytest.mark.slow
 def test_workers_train_the_same_committee(stored, table, command, tmp_path):
     with Lab(tmp_path) as lab:
         lab.start(2)
@@ -97,6 +98,7 @@ def test_workers_train_the_same_committee(stored, table, command, tmp_path):
     assert here == there
 
 
+@pytest.mark.slow
 def test_an_unfinished_committee_reports_what_it_can_and_resumes(stored, table, command, tmp_path):
     out = shutil.copytree(stored, tmp_path / "out")
     keep_only(out, lambda tasks: tasks < 70)
@@ -108,6 +110,7 @@ def test_an_unfinished_committee_reports_what_it_can_and_resumes(stored, table, 
     assert summary_of(out)["estimates"] == summary_of(stored)["estimates"]
 
 
+@pytest.mark.slow
 def test_mistakes_are_named_and_harm_nothing(stored, command, tmp_path):
     before = (stored / "summary.json").read_bytes()
     assert "no column 'b'" in refusal("predict", stored, write_table(tmp_path / "new.csv", a=[1, 2]))
@@ -127,6 +130,7 @@ def test_a_dry_run_counts_the_trainings_and_writes_nothing(command, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_class_names_stay_text_and_the_report_counts_them(tmp_path, open_report):  # noqa: F811
     names = np.where(X[:, 0] > 0, "=1+1", "<img src=x onerror=alert(1)>")
     classes = write_table(tmp_path / "classes.csv", a=X[:, 0], kind=names)
@@ -213,6 +217,7 @@ def test_a_python_learner_is_refitted_but_only_if_it_is_trusted(table, tmp_path)
     assert succeed("predict", out, table, "--allow", "support", **stranger) == own
 
 
+@pytest.mark.slow
 def test_failed_members_are_left_out_and_said(tmp_path):
     sites = np.repeat(np.arange(5), [2, 4, 6, 8, 10])
     table = write_table(tmp_path / "t.csv", a=X[:, 0], b=X[:, 1], site=sites, y=Y + 1000)
@@ -226,6 +231,7 @@ def test_failed_members_are_left_out_and_said(tmp_path):
     assert np.array(columns_of(done.stdout)["prediction"], float) == pytest.approx(Y + 1000, abs=2)
 
 
+@pytest.mark.slow
 def test_a_small_study_shows_the_papers_orderings(tmp_path, open_report):  # noqa: F811
     small = ["study", "--sizes", "10", "--trials", 30, "--members", 14, "--epochs", 2000, "--out", tmp_path]
     assert succeed(*small, "--threads", 2).startswith("Hypothesis 1 is")

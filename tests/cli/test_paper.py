@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
 from click.testing import CliRunner
 
 from fullrobin.cli.papers import paper
@@ -19,6 +20,7 @@ def write_prices(path, first_year):
     return path
 
 
+@pytest.mark.slow
 def test_the_tables_agree_with_the_runs_own_rows(tmp_path, monkeypatch, open_report):  # noqa: F811
     monkeypatch.setattr("fullrobin.papers.roundrobin.BOOKS_NETWORK", Learner("backprop", {"epochs": 2}))
     shown = CliRunner().invoke(paper, [str(write_prices(tmp_path / "prices.csv", 1979)), "--out", tmp_path])

@@ -44,6 +44,7 @@ def run(real_data, job, *more, **env):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS, ids=lambda job: job.split()[0])
 def test_known_values(real_data, tmp_path, job):
     summary = json.loads(run(real_data, job, "--out", tmp_path, "--json"))
@@ -51,6 +52,7 @@ def test_known_values(real_data, tmp_path, job):
     assert summary["finished"] and 0 <= summary["passed_share"] <= 1
 
 
+@pytest.mark.slow
 def test_the_weekly_job_is_no_better_than_a_simple_guess_on_one_thread_or_two(real_data, tmp_path):
     for threads in "12":
         shown = run(real_data, WEEKLY, "--threads", threads, "--out", tmp_path / threads)
@@ -92,6 +94,7 @@ def test_the_tick_counts_under_poisson(real_data, tmp_path):
     assert shown.startswith("Better") and read_summary(tmp_path)["verdict"]["error"] == pytest.approx(error)
 
 
+@pytest.mark.slow
 def test_a_real_seasonal_panel_with_known_inputs_under_mase(real_data, tmp_path):
     """Each hour of the day is a series of bike hires, whose working days are known in advance."""
     job = "grouped/bike_hour.csv --target cnt --group dteday --period quarter --series hr --lags 7"

@@ -47,6 +47,7 @@ def test_bad_tables(tmp_path, change, parts):
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
 
 
+@pytest.mark.slow
 def test_a_folder_with_another_job_is_refused_naming_the_difference(tmp_path):
     job = ["run", *write_sites(tmp_path / "t.csv"), "--out", tmp_path / "out"]
     fullrobin(*job)
@@ -68,6 +69,7 @@ def test_a_users_file_is_never_overwritten(tmp_path, name):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_stores_that_are_absent_foreign_or_newer_are_refused(tmp_path):
     assert_refused(fullrobin("report", tmp_path), "no stored run")
     job = ["run", *write_sites(tmp_path / "t.csv"), "--out"]
@@ -82,6 +84,7 @@ def test_stores_that_are_absent_foreign_or_newer_are_refused(tmp_path):
     assert_refused(fullrobin(*job, tmp_path), "not a fullrobin store")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edited", ["mine.py", "parts/settings.py"])
 def test_an_edit_to_any_of_the_learners_files_makes_another_job(tmp_path, edited):
     (tmp_path / "parts").mkdir()

@@ -46,6 +46,7 @@ def midway(arguments, folder):
             process.kill()
 
 
+@pytest.mark.slow
 def test_linear_regression_equals_least_squares_on_every_subset(job, tmp_path):
     done = fullrobin(
         *job, "--learner", "sklearn.linear_model:LinearRegression", "--out", tmp_path / "out", "--json"
@@ -74,6 +75,7 @@ def test_linear_regression_equals_least_squares_on_every_subset(job, tmp_path):
     assert done.returncode == 0 and "\x1b" not in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_resumes_to_the_same_bytes_and_repeats_nothing_stored(job, tmp_path, stop):
     out, log = tmp_path / "out", tmp_path / "log"
@@ -118,6 +120,7 @@ def test_a_killed_network_run_resumes_to_the_same_bytes(tmp_path):
     assert contents(tmp_path / "out")["subsets.csv"] == contents(tmp_path / "whole")["subsets.csv"]
 
 
+@pytest.mark.slow
 def test_two_runs_cannot_share_a_folder(job, tmp_path):
     job += [*LINE, "--param", "sleep=0.5", "--threads", 1]
     with midway(job, tmp_path / "out"):

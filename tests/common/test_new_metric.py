@@ -49,6 +49,7 @@ def test_it_agrees_with_the_reference(learner, way, path):
     agreeing_run(awkward(1, way), learner, "cubed")
 
 
+@pytest.mark.slow
 def test_it_works_in_every_command_on_a_worker_and_in_the_report(path, lab, tmp_path):
     lab.start(1)
     job = [

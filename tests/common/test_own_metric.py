@@ -66,6 +66,7 @@ def test_the_baseline_is_the_quantile_that_suits_it():
     assert lucky.verdict.answer != "better"
 
 
+@pytest.mark.slow
 def test_noise_is_not_better_where_a_random_guess_beats_every_constant():
     random = np.random.default_rng(1)
     y, noise = 1 * (random.random(900) < 0.3), random.random(900)
@@ -162,6 +163,7 @@ def test_a_worker_runs_one_only_if_it_is_allowed_and_the_same(lab, tmp_path):
     assert changed.returncode == 2 and "code changed (mine.py differs)" in changed.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", [["committee", "--members", 10], ["compare", "--model", "linear alpha=1,9"]])
 def test_a_stored_result_is_reported_without_the_metrics_code(job, tmp_path):
     (tmp_path / "mine.py").write_text("def miss(y, p):\n    return abs(y - p).mean()\n")

@@ -96,6 +96,7 @@ def install(tmp_path_factory):
     return with_extras
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda p: p.name)
 def test_python_examples_run(page, tmp_path):
     run_python(page, sys.executable, tmp_path)

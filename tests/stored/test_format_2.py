@@ -57,6 +57,7 @@ def test_a_sound_comparison_answers_as_it_did(copy):
     assert result.summary["withheld"] is None and repr(result).startswith("Better: ")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["runs/hansel-backprop", "runs/forecast", "comparisons/sound-backprop", "committees/backprop"]
 )
@@ -68,6 +69,7 @@ def test_a_sound_job_resumes_and_trains_nothing_again(name, copy):
     assert not now.get("tried_earlier")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["runs/hansel", "committees/numbers"])
 def test_a_job_of_the_earlier_mlp_is_not_resumed_and_not_harmed(name, copy):
     refused = again(copy, name)
@@ -75,6 +77,7 @@ def test_a_job_of_the_earlier_mlp_is_not_resumed_and_not_harmed(name, copy):
     assert (copy / name / "run.sqlite").read_bytes() == (STORED / name / "run.sqlite").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_comparison_trains_the_earlier_mlp_anew_and_keeps_its_folder(copy):
     assert again(copy, "comparisons/sound").returncode == 0
     assert read_summary(copy / "comparisons/sound")["tried_earlier"] == ["mlp hidden=2"]
@@ -90,6 +93,7 @@ def test_the_earlier_mlps_misplaced_losses_are_withheld():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "table", "options"),
     [
@@ -134,6 +138,7 @@ def assert_right_or_withheld(old, new):
         assert value is None or value == pytest.approx(new[key]), key
 
 
+@pytest.mark.slow
 def test_misplaced_losses_withhold_what_came_from_them_and_nothing_else(copy):
     old, new = redone(copy, "misplaced/new-groups-backprop")
     pd.testing.assert_frame_equal(old.to_pandas(), new.to_pandas())
@@ -161,6 +166,7 @@ def test_misplaced_losses_withhold_what_came_from_them_and_nothing_else(copy):
         old.save(copy / "redone")
 
 
+@pytest.mark.slow
 def test_a_test_error_that_lost_its_losses_is_not_shown(copy):
     old, new = redone(copy, "misplaced/test-group")
     rows, right = old.to_pandas(), new.to_pandas()
@@ -171,6 +177,7 @@ def test_a_test_error_that_lost_its_losses_is_not_shown(copy):
     assert old.verdict.error == pytest.approx(new.verdict.error) and not old.summary["finished"]
 
 
+@pytest.mark.slow
 def test_a_comparison_keeps_its_errors_and_withholds_its_choices(copy):
     old, new = redone(copy, "comparisons/misplaced-backprop")
     assert (old.selection.answer, old.selection.error, old.selection.chosen) == ("unclear", None, [])

@@ -19,6 +19,7 @@ OPTIONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OPTIONS)
 def test_a_stored_committee_predicts_and_reports_as_it_did(name, tmp_path):
     shutil.copy(STORED / name / "run.sqlite", tmp_path)

@@ -21,6 +21,8 @@ _FOLDERS = re.compile(
     r"""(?<=['"])(?:~?/|[A-Za-z]:\\)[^'"]*[/\\]|(?:(?<![^\s=(,\[])|(?<=cmd:))(?:~?/|[A-Za-z]:\\)[^\s'",]*[/\\]"""
 )
 LEAST_ROWS_SHOWN = 5
+UNQUOTED = "see summary.json, since a learner's message can quote the data."
+"""What a page has in place of the reason why a training failed."""
 
 
 def may_show(result: GroupResult) -> bool:
@@ -74,7 +76,7 @@ def shared_comparison(summary: ComparisonSummary) -> ComparisonSummary:
         tried_earlier=[names[name] for name in summary.tried_earlier],
         pairs=[replace(each, a=names[each.a], b=names[each.b]) for each in summary.pairs],
         input_values=[replace(each, model=names[each.model]) for each in summary.input_values],
-        failures=[replace(each, model=names[each.model]) for each in summary.failures],
+        failures=[replace(each, model=names[each.model], reason=UNQUOTED) for each in summary.failures],
     )
 
 

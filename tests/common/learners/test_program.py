@@ -92,6 +92,7 @@ def test_a_worker_with_another_script_does_not_join(lab, folder, monkeypatch):
     assert done.returncode == 0 and "level.sh differs" in " ".join(done.stderr.split())
 
 
+@pytest.mark.slow
 def test_settings_and_the_seed_come_in_the_environment_and_an_edited_script_does_not_resume(folder):
     job = {"metric": "mae", "features": "dose", "out": "out", "seed": 3}
     models = ["cmd:sh level.sh level=1,2", "cmd:sh level.sh"]

@@ -27,6 +27,7 @@ LAGS, HORIZON = 2, 3
 WALK = 100 + np.cumsum(np.random.default_rng(0).normal(size=64))
 
 
+@pytest.mark.slow
 def test_estimates_and_predictions_are_those_of_models_trained_clear_of_what_they_left_out(
     tmp_path, monkeypatch
 ):

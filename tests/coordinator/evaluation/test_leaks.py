@@ -86,6 +86,7 @@ def test_a_comparison_and_a_committee_heed_it_too():
     assert committee.verdict_["answer"] == "unclear" and "leak" in committee.verdict_["reason"]
 
 
+@pytest.mark.slow
 def test_the_command_says_what_to_do_and_vouching_trains_nothing_again(tmp_path):
     rescanned_classes(0).X.to_csv(tmp_path / "scans.csv", index=False)
     job = ["run", "scans.csv", "--target", "y", "--group", "scanner", "--out", "out"]

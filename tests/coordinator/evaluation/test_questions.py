@@ -151,6 +151,7 @@ def test_mase_scales_each_series_by_its_own_steps_and_each_has_its_result(shops)
     assert result.verdict.series_won == sum(each.gain > 0 for each in result.by_series) < 3
 
 
+@pytest.mark.slow
 def test_a_committee_forecasts_from_the_known_inputs_of_rows_to_come(shops, tmp_path):
     shop = shops[shops.shop == "s0"].drop(columns="shop")
     shop.to_csv(tmp_path / "shop.csv", index=False)

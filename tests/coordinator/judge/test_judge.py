@@ -182,6 +182,7 @@ def test_it_reads_a_runs_own_predictions(way, classes, metric, options, tmp_path
     assert fullrobin.Result.load(out).predictions().equals(run.predictions())
 
 
+@pytest.mark.slow
 def test_a_folder_is_reported_again_and_keeps_no_other_job(frame, tmp_path):
     frame.to_csv(tmp_path / "predictions.csv", index=False, sep=";", decimal=",")
     job = ["judge", "predictions.csv", "--target", "Y", "--group", "site", "--out", "."]
@@ -329,6 +330,7 @@ def test_repeated_cross_validation_is_a_leak_unless_the_rows_are_the_groups(fram
     assert fullrobin.judge(y, column, ".row", **options).verdict.answer == "better"
 
 
+@pytest.mark.slow
 def test_a_runs_leak_and_its_unbeaten_rival_follow_its_predictions(frame, tmp_path):
     for name, inputs in {"leak": {"copy": 2 * frame.y}, "rival": {"good": frame.good}}.items():
         run = fullrobin.round_robin(

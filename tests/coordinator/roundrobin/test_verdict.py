@@ -343,6 +343,7 @@ def test_the_cube_tells_a_test_files_groups_from_training_groups_of_the_same_nam
         assert np.isnan(whole[each.group]) and whole[f"{each.group} (test file)"] == pytest.approx(each.error)
 
 
+@pytest.mark.slow
 def test_a_run_whose_failures_are_mended_ends_as_one_that_had_none(tmp_path):
     table, least = grouped("plain", 0, 1.5, groups=4), tmp_path / "least"
 

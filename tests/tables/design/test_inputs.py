@@ -131,6 +131,7 @@ def test_refusals(tmp_path, columns, given, message):
         with_columns(tmp_path, columns, **given)
 
 
+@pytest.mark.slow
 def test_limits(tmp_path):
     long = {"zip": [f"z{row % 201}" for row in range(3000)], "a": [0.5] * 3000, "y": range(3000)}
     assert problem(tmp_path, long, blocks=5).labels.left_out == {"zip": "more than 200 categories"}

@@ -1,9 +1,12 @@
 """A committee's report.html. It holds no row of the table."""
 
+from dataclasses import replace
+
 from fullrobin.common.metrics import metric_named
 from fullrobin.coordinator.committee.summary import Committee
 from fullrobin.views.html.page import render
 from fullrobin.views.html.verdict import risk_charts, verdict_context
+from fullrobin.views.sharing import UNQUOTED
 from fullrobin.views.text import committee as text
 from fullrobin.views.text.scale import Scale
 from fullrobin.views.wording import shortened
@@ -11,6 +14,7 @@ from fullrobin.views.wording import shortened
 
 def committee_html(committee: Committee) -> str:
     summary, found = committee.summary, committee.diagnostics
+    summary = replace(summary, failures={UNQUOTED: summary.failed})
     verdict, scale = summary.verdict, Scale(summary)
     loss = metric_named(summary.loss).title
     return render(

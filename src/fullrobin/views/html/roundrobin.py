@@ -17,13 +17,13 @@ from fullrobin.coordinator.roundrobin.findings.distribution import (
     transfer,
 )
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
-from fullrobin.coordinator.roundrobin.findings.summary import Summary
+from fullrobin.coordinator.roundrobin.findings.summary import Failure, Summary
 from fullrobin.coordinator.roundrobin.search.lattice import chains_by_length
 from fullrobin.views import forests
 from fullrobin.views.csv_files import listable
 from fullrobin.views.html.page import render
 from fullrobin.views.html.verdict import gain_forests, risk_charts, verdict_context
-from fullrobin.views.sharing import reproducing
+from fullrobin.views.sharing import UNQUOTED, reproducing
 from fullrobin.views.states import State, states_of
 from fullrobin.views.text import roundrobin as text
 from fullrobin.views.text import verdict as verdict_text
@@ -50,6 +50,8 @@ class Chains:
 
 def report_html(findings: Findings) -> str:
     summary, subsets, errors = findings.summary, findings.subsets, distribution(findings)
+    if failed := sum(each.subsets for each in summary.failures):
+        summary = replace(summary, failures=[Failure(UNQUOTED, failed)])
     has_subsets = bool(len(errors.listed)) and not text.only_the_verdict(summary)
     # What the charts draw: a bounded amount, however many subsets there are.
     data = {

@@ -26,6 +26,7 @@ def wait_for_trainings(log, count):
     wait_until(lambda: len(trainings(log)) >= count)
 
 
+@pytest.mark.slow
 def test_a_killed_workers_vectors_are_reassigned_within_two_seconds(lab, table, expected, log, tmp_path):
     (doomed,), _ = lab.start(LEARNER_LOG=str(log), LEARNER_SLOWNESS="10"), lab.start()
     with Run(tmp_path / "out", *table, *line(sleep=0.08), *lab.options()) as run:
@@ -65,6 +66,7 @@ def test_with_no_worker_ever_up_the_coordinator_finishes(lab, table, expected, t
     assert "No worker answers. This machine is training" in run.stderr
 
 
+@pytest.mark.slow
 def test_a_late_worker_takes_over_from_the_coordinator(lab, table, expected, log, tmp_path):
     address = unused_address()
     where = ["--workers", address, "--key", lab.key, "--threads=1"]
@@ -77,6 +79,7 @@ def test_a_late_worker_takes_over_from_the_coordinator(lab, table, expected, log
     assert 0 < run.summary["coordinator_trained"] <= before + 2 and run.tally(late)["trained"] > 0
 
 
+@pytest.mark.slow
 def test_sigterm_hands_the_work_back_unflagged(lab, table, expected, log, tmp_path):
     leaver, _ = lab.start(2)
     with Run(tmp_path / "out", *table, *line(sleep=0.04, log=log), *lab.options()) as run:
@@ -87,6 +90,7 @@ def test_sigterm_hands_the_work_back_unflagged(lab, table, expected, log, tmp_pa
     assert "has left" in run.stderr and run.tally(leaver)["flagged"] == 0
 
 
+@pytest.mark.slow
 def test_a_stalled_workers_vectors_are_stolen_and_duplicated(lab, table, expected, tmp_path):
     (stuck,), (healthy,) = lab.start(LEARNER_SLOWNESS="1e6"), lab.start()
     with Run(tmp_path / "out", *table, *line(sleep=0.005), *lab.options()) as run:
@@ -123,6 +127,7 @@ def test_a_worker_whose_file_share_vanishes_spoils_nothing(lab, table, expected,
     assert (run.summary["coordinator_trained"] == 0) == bool(healthy)
 
 
+@pytest.mark.slow
 def test_a_worker_with_last_weeks_learner_is_refused_by_the_file(lab, table, expected, tmp_path):
     for week, shift in [("this", 0), ("last", 1)]:
         (tmp_path / week).mkdir()
@@ -142,6 +147,7 @@ def test_a_worker_with_last_weeks_learner_is_refused_by_the_file(lab, table, exp
     assert run.tally(fresh)["trained"] == SUBSETS
 
 
+@pytest.mark.slow
 def test_with_a_timeout_only_the_training_that_hangs_fails(lab, table, expected, tmp_path):
     workers = lab.start(2)
     with Run(tmp_path / "out", *table, *line(hang_on=5), *lab.options(), "--timeout=1") as run:

@@ -13,6 +13,7 @@ from support.simulation.world import World
 FAULTS = "crashes freezes partitions restarts stalls departures steals leftovers flagged hangs rests"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, 1000, 250))
 def test_no_vector_is_lost_or_counted_twice_and_no_run_hangs(first):
     seen = sum((play(seed).seen for seed in range(first, first + 250)), Counter())
