@@ -85,6 +85,15 @@ def test_ctrl_c_after_the_verdict_returns_it(monkeypatch):
     assert watcher.notices[-1].startswith("Interrupted.")
 
 
+def test_an_interrupted_result_is_never_finished(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(RoundRobin, "_linear", interrupt)
+    result = fullrobin.round_robin(*subjects(5), search="quick")
+    assert not result.summary["finished"] and len(result.by_group) == 5
+
+
 def test_ctrl_c_before_the_verdict_or_with_a_folder_goes_through(monkeypatch, tmp_path):
     monkeypatch.setattr(api, "watcher_for", lambda progress: Impatient(0))
     with pytest.raises(KeyboardInterrupt):

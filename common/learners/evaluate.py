@@ -31,6 +31,11 @@ def check_learner(learner: Learner) -> None:
 def settled_learner(learner: Learner, data: Dataset) -> Learner:
     """As a job trains it. Raises InputError if it cannot."""
     check_learner(learner)
+    if learner.registered and min(data.x.shape) > (most := learner.traits.largest_system):
+        raise InputError(
+            f"{learner.name} takes up to {most:,} rows or up to as many inputs, and the table has "
+            f"{len(data.y):,} rows of {data.x.shape[1]:,}. Use mlp, or fewer --features."
+        )
     for path in learner.depends:
         if not Path(path).exists():
             raise InputError(f"--depends names {path!r}, and there is no such file or folder.")

@@ -14,7 +14,7 @@ from typing import Any
 
 from fullrobin.common.errors import InputError, did_you_mean, one_of, whole_number
 from fullrobin.common.learners.program.command import is_command
-from fullrobin.common.limits import MAX_REPEATS, MAX_SEED
+from fullrobin.common.limits import MAX_REPEATS, MAX_ROWS, MAX_SEED
 
 REGISTRY = {
     "mlp": "fullrobin.common.learners.kernels.mlp",
@@ -73,6 +73,8 @@ class Traits:
     """It can be told to predict the means of counts."""
     grain: int = 1
     """How many tasks are best trained in one call."""
+    largest_system: int = MAX_ROWS
+    """The most rows or inputs, whichever are fewer."""
     models_version: int = 2
     """The first `KERNEL_VERSION` whose models had today's bits. A stored job resumes only with the same."""
 

@@ -62,7 +62,7 @@ class CrossValidation:
         return [guess for guess in ranked if guess not in spare] + further_rivals(data)
 
     def _contenders(self, guesses: list[Guess]) -> list[Guess]:
-        """Counting tells which class makes the fewest mistakes. Trying each would take rows times classes²."""
+        """Counting finds the best class to guess. Trying each would take rows times classes²."""
         if self.metric.own or self.metric.constant != "class":
             return guesses
         counts = np.bincount(self.tested.y.astype(np.int64), self.tested.row_weights, self.tested.classes)

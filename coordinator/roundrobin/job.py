@@ -14,6 +14,7 @@ from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import FullrobinError, InputError
 from fullrobin.common.learners.evaluate import load_kernel_ahead, schema_of, settled_learner
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.limits import MAX_LINEAR_SIZE
 from fullrobin.common.metrics.choice import metric_for
 from fullrobin.common.packing import content_hash, pack
 from fullrobin.common.workload import Folds, Workload
@@ -163,10 +164,10 @@ class RoundRobin(Job[Findings]):
         model, baseline = validation.predictions(store.results, self.verdict_tasks), validation.cv.rivals[0]
         self._held_out = model and validation.cv.with_baseline(model)
         self._is_settled = not store.results.failures
-        store.put("verdict", validation.judge(model))
         store.put("by_group", judge_each_group(model, baseline, metric) if model else [])
         store.put("by_series", judge_each_series(model, baseline, metric) if model else [])
         store.put("diagnosis", diagnose(validation, model))
+        store.put("verdict", validation.judge(model))  # Last: whoever finds it counts on the others.
         store.commit()
         # One without an interval may be from a sitting in which some of these trainings failed.
         earlier = store.find("linear_reference", LinearReference)
@@ -181,6 +182,9 @@ class RoundRobin(Job[Findings]):
         learner, validation = self.workload.learner, self.validation
         if (learner.name, learner.params, learner.estimator) == (REFERENCE.name, {}, None):
             return own
+        if min(validation.data.x.shape) > MAX_LINEAR_SIZE:
+            notify(f"There is no linear model to compare with, above {MAX_LINEAR_SIZE:,} rows and inputs.")
+            return None
         plan = np.ones((1, self.record.groups), np.uint16)
         tasks = 1 + np.arange(len(validation.folds))
         predicting = tuple(tasks[: validation.predicting].tolist())

@@ -262,4 +262,6 @@ class _Call:
             if self.folder is not None or not job.has_verdict(store):
                 raise
         watcher.notice("Interrupted. The result has the verdict, and only the subsets trained so far.")
-        return job.conclude(store)
+        found: Any = job.conclude(store)
+        unfinished: Findings = replace(found, summary=replace(found.summary, finished=False))
+        return unfinished

@@ -121,7 +121,7 @@ class Result(_Summarised):
         """Each measured subset's error on each group, as a pandas frame: vectors by groups.
 
         A cell is NaN where the subset trained on that group. A test file's group with a training
-        group's name has " (test file)" added.
+        group's name has " (test file)" added. Where groups were dealt into folds, the columns are folds.
         """
         import pandas
 

@@ -6,7 +6,9 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.errors import InputError
+from fullrobin.common.learners.evaluate import settled_learner
 from fullrobin.common.learners.kernels.linear import fitter as linear
+from fullrobin.common.learners.registry import Learner
 
 from support.networks import SUBSETS, drawn_rows, fit, fitter_for, standardised, trained
 
@@ -81,10 +83,11 @@ def test_an_overflow_fails_only_the_trainings_that_meet_it():
     assert list(trained(data, "linear").failures) == [0, 2]
 
 
-def test_a_table_that_is_too_large_both_ways_is_refused(monkeypatch):
-    monkeypatch.setattr(linear, "MAX_LINEAR_SIZE", 29)
-    with pytest.raises(InputError, match="30 rows of 200"):
-        trained(genes(30, 200), "linear")
+def test_a_table_that_is_too_large_both_ways_is_refused_before_any_training():
+    rows = np.arange(5001)
+    data = Dataset.of(np.broadcast_to(0.0, (5001, 5002)), 1.0 * rows, rows % 3)
+    with pytest.raises(InputError, match="5,001 rows of 5,002"):
+        settled_learner(Learner("linear"), data)
 
 
 @pytest.mark.parametrize(("target", "metric"), [("numbers", "rmse"), (2, "brier")])

@@ -24,7 +24,6 @@ from fullrobin.common.learners.kernels.linear.layout import (
 from fullrobin.common.learners.kernels.runtime.call import LANES, Workspace, aligned, round_up
 from fullrobin.common.learners.kernels.runtime.fitter import KernelFitter, check_stored, failures_of
 from fullrobin.common.learners.registry import Learner
-from fullrobin.common.limits import MAX_LINEAR_SIZE
 from fullrobin.common.metrics.losses import squared_miss
 from fullrobin.common.workload import Trainings, Workload
 
@@ -49,11 +48,6 @@ class LinearFitter(KernelFitter[LinearCall]):
         self._in_row_space = self._inputs > max(len(data.y), MOST_NARROW_INPUTS)
         self._width = len(data.y) if self._in_row_space else self._inputs
         """The most inputs that a design has."""
-        if self._width > MAX_LINEAR_SIZE:
-            raise InputError(
-                f"linear takes up to {MAX_LINEAR_SIZE:,} rows or up to as many inputs, and the table has "
-                f"{len(data.y):,} rows of {self._inputs:,}. Use mlp, or fewer --features."
-            )
         gappy = np.flatnonzero(np.isnan(data.x).any(axis=0))
         self._summary_width = MOMENTS * (self._inputs + 1) + _triangle(self._inputs + 1 + len(gappy))
         self._by_pieces = self._can_summarise()

@@ -2,7 +2,7 @@
 
 import math
 
-from fullrobin.common.learners.kernels.mlp.blending import apartness, blend, trust_in
+from fullrobin.common.learners.kernels.mlp.blending import apartness, blend, listed_rows, trust_in
 from fullrobin.common.learners.kernels.mlp.fitter import MlpCall
 from fullrobin.common.learners.kernels.mlp.lbfgs import minimise
 from fullrobin.common.learners.kernels.mlp.objective import objective
@@ -127,7 +127,8 @@ def fit_network(call: MlpCall, task: int, repeat: int, blocks: int, count: float
     take_shape(call, call.first_hidden)
     for k in range(call.vectors):
         call.weights[k] = vector(0.0)
-    if count <= call.inputs:  # The linear model can fit every row, so none could speak for a network.
+    # The linear model can then fit every row, so none could speak for a network.
+    if max(count, listed_rows(call, blocks)) <= call.inputs:
         return 0.0
     key = scramble(scramble(call.seed, call.starts[task]), repeat)
     start_priors(call, count)

@@ -15,12 +15,12 @@ _NUMBER = r"^-?(0|[1-9]\d{0,6})(\.\d+)?([eE][-+]?\d{1,2})?$"
 _DOUBTFUL = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
-def plain_numbers(columns: Sequence[Cells]) -> dict[int, Floats]:
-    """By position, the columns of text that can only be read one way: as programs write numbers."""
+def plain_numbers(columns: Sequence[Cells]) -> dict[int, tuple[Floats, bool]]:
+    """By position, the columns that can only be read one way, and whether each has a decimal point."""
     texts = [(position, cells) for position, cells in enumerate(columns) if isinstance(cells, Text)]
     if len(texts) < LEAST_COLUMNS:
         return {}
-    found: dict[int, Floats] = {}
+    found: dict[int, tuple[Floats, bool]] = {}
     step = max(CELLS_AT_ONCE // len(columns[0]), 1)
     for first in range(0, len(texts), step):
         positions, some = zip(*texts[first : first + step], strict=True)
@@ -37,6 +37,8 @@ def plain_numbers(columns: Sequence[Cells]) -> dict[int, Floats]:
             )
         )
         # 1.234 may be thousands, unless another cell's point cannot be.
-        is_plain = readable.all(axis=1) & (~doubtful.any(axis=1) | (pointed & ~doubtful).any(axis=1))
-        found |= {positions[place]: numbers[place] for place in np.flatnonzero(is_plain).tolist()}
+        has_point = np.asarray((pointed & ~doubtful).any(axis=1))
+        is_plain = readable.all(axis=1) & (~doubtful.any(axis=1) | has_point)
+        for place in np.flatnonzero(is_plain).tolist():
+            found[positions[place]] = numbers[place], bool(has_point[place])
     return found

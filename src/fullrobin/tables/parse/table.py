@@ -149,7 +149,8 @@ class Table:
         cells = source.columns[position := source.position(name)]
         if not isinstance(cells, Text):
             return cells
-        return None if self.reading.decimal == "," else self._plain_in(source).get(position)
+        found = None if self.reading.decimal == "," else self._plain_in(source).get(position)
+        return None if found is None else found[0]
 
     def kind(self, name: str, rows: Ints | None = None) -> Kind:
         """Judged on these rows of the main source, or on all of it."""
@@ -181,7 +182,7 @@ class Table:
         with _cells_of(source, name) as cells:
             if (plain := self.plain(name, source)) is not None:
                 values = plain.copy()  # It may be the user's own array.
-                if isinstance(cells, Text) and (values % 1 > 0).any():
+                if isinstance(cells, Text) and self._plain_in(source)[source.position(name)][1]:
                     self.decimal, self.marks[source, "."] = ".", name
             else:
                 assert isinstance(cells, Text)

@@ -104,9 +104,10 @@ def input_answer(summary: ComparisonSummary, value: InputValue) -> str:
 
 
 def _choosing(summary: ComparisonSummary) -> Remark | None:
+    group, period = ("fold", "block") if summary.folds else ("group", "period")
     how = {
-        "new groups": "For each group, a model was chosen by cross-validation over the others",
-        "later periods": "For each period, a model was chosen by cross-validation over the earlier ones",
+        "new groups": f"For each {group}, a model was chosen by cross-validation over the others",
+        "later periods": f"For each {period}, a model was chosen by cross-validation over the earlier ones",
         "these test rows": "A model was chosen by cross-validation over the training groups",
     }
     return choosing(summary, how[summary.scope])

@@ -115,7 +115,7 @@ def _share(summary: Summary) -> Remark:
     return Remark("Subsets", f"{share_sentence(summary)} {pass_rule(summary)}")
 
 
-def _part(summary: Summary) -> str:
+def part(summary: Summary) -> str:
     """What subsets are made of."""
     return "fold" if summary.folds else "group"
 
@@ -143,7 +143,7 @@ def share_sentence(summary: Summary) -> str:
 
 def pass_rule(summary: Summary) -> str:
     opening = (
-        f"A subset of the {counted(len(summary.groups), _part(summary))} passes if the model trained on it"
+        f"A subset of the {counted(len(summary.groups), part(summary))} passes if the model trained on it"
     )
     rows = {"complement": "the groups that it leaves out", "file": "the test file"}.get(
         summary.testing, named(summary.test_groups, TEST_NAMES)
@@ -242,7 +242,7 @@ def _enough_groups(summary: Summary) -> tuple[str, bool]:
         return f"Reliable only from {least} groups on, which is all of them{hedge}.", False
     if least:
         enough, about = (
-            counted(least, _part(summary)),
+            counted(least, part(summary)),
             "about " if summary.passed_share_basis == "sampled" else "",
         )
         return (
@@ -301,7 +301,7 @@ def _harm(summary: Summary) -> Remark | None:
     if summary.harm_not_tested:
         text = f"Harmful groups were not tested for: {summary.harm_not_tested}."
         return Remark("Harm", text) if summary.finished else None
-    sentences = [] if summary.harmful_groups else [f"No {_part(summary)} stands out as harmful to train on."]
+    sentences = [] if summary.harmful_groups else [f"No {part(summary)} stands out as harmful to train on."]
     telling = [each for each in summary.unusual_groups if each.harmful or each.causes]
     sentences += [unusual_sentence(each, summary) for each in telling[:GROUPS_EXPLAINED]]
     if others := summary.harmful_groups[GROUPS_EXPLAINED:]:
