@@ -27,6 +27,10 @@ class Column(Protocol):
     @property
     def categories(self) -> Sequence[str]: ...
     @property
+    def names(self) -> Sequence[str]:
+        """Of its inputs at one lag."""
+
+    @property
     def known(self) -> bool:
         """Then it has no lags."""
 
@@ -34,7 +38,7 @@ class Column(Protocol):
 class Novelty:
     def __init__(self, data: Dataset, columns: Sequence[Column], differenced: bool) -> None:
         """`differenced` says that a forecast's inputs leave out its level."""
-        widths = np.array([len(one.categories) or 1 for one in columns])
+        widths = np.array([len(one.names) for one in columns])
         lagged = np.array([not one.known for one in columns])
         widths[lagged] *= (data.x.shape[1] - widths[~lagged].sum()) // widths[lagged].sum()
         self._columns, self._firsts = columns, np.cumsum(widths) - widths

@@ -120,6 +120,7 @@ def round_robin(
 
         features, drop: the columns of X to use, or to leave out.
         period: group dates by "year", "half", "quarter", "month" or "week".
+        order: the groups' order in time: "none", "sorted", "file", or their names, oldest first.
         blocks: merge the groups, or without groups the rows, into so many blocks.
         lags, horizon: forecast `horizon` steps ahead (1) from so many of the latest values.
         time, series: the column that orders the rows, and in a panel the one that tells series apart.

@@ -103,6 +103,11 @@ role_options = together(
     list_option("--drop", "A,B", "Columns to leave out of the inputs."),
     scoring_options,
     group_options,
+    list_option(
+        "--order",
+        "ORDER",
+        "The groups' order in time: none, sorted, file (as they first appear), or their names, oldest first.",
+    ),
     click.option("--blocks", metavar="N", type=POSITIVE, help="Merge the groups, or rows, into N blocks."),
     click.option("--lags", metavar="N", type=POSITIVE, help="Forecast from the N latest known values."),
     click.option(

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.common.limits import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS
-from fullrobin.tables.names import Names, listing, shown
+from fullrobin.tables.names import Names, listing, shown, tidy
 
 
 class Text:
@@ -124,6 +124,19 @@ class Text:
             return _values(self._strings.cast(pa.date32()).cast(pa.int32()), np.float64)
         except pa.ArrowInvalid:
             return None
+
+
+class Declared(Text):
+    """A column that its source declares to be categories, whatever its labels look like."""
+
+    order: tuple[str, ...] = ()
+    """Its labels, if the source gives them an order."""
+
+
+def declared(cells: "Cells", order: Iterable[object] = ()) -> Declared:
+    column = Declared(as_text(cells)._strings)
+    column.order = tuple(tidy(spelled(label)) for label in order)
+    return column
 
 
 @lru_cache(maxsize=16)

@@ -23,7 +23,8 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "every": get_args(Step),
 }
 _RANGES = {"lags": (1, MAX_LAGS), "horizon": (1, MAX_ROWS), "blocks": (2, MAX_ROWS)}
-_NEEDS = {"period": "group", "horizon": "lags", "changes": "lags", "levels": "lags", "known": "lags"}
+_NEEDS = dict.fromkeys(("period", "order"), "group")
+_NEEDS |= dict.fromkeys(("horizon", "changes", "levels", "known"), "lags")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Roles:
     drop: str | Sequence[str] | None = None
     group: str | Sequence[str] | None = None
     period: Period | None = None
+    order: str | Sequence[str] | None = None
     blocks: int | None = None
     train: str | Sequence[str] | None = None
     test: str | Sequence[str] | None = None

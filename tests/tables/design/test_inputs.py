@@ -78,8 +78,8 @@ def test_an_unused_column_cannot_cause_a_refusal(tmp_path):
 
 def test_categories_come_from_the_training_rows(tmp_path):
     found = with_columns(tmp_path, {"soil": ["s10", "s2", "peat", "", "S2", "s2"] * 5}, features="soil")
-    assert found.labels.inputs == ("soil=s2", "soil=s10")
-    np.testing.assert_array_equal(found.dataset.x[:4], [[0, 1], [1, 0], [0, 0], [np.nan, np.nan]])
+    assert found.labels.inputs == ("soil=s2", "soil=s10", "soil=(blank)")
+    np.testing.assert_array_equal(found.dataset.x[:4], [[0, 1, 0], [1, 0, 0], [0, 0, 0], [np.nan, np.nan, 1]])
 
 
 def test_test_rows_do_not_sway_the_inputs(tmp_path):

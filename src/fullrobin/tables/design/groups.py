@@ -17,7 +17,15 @@ from fullrobin.common.splits import Splits, cut_into_pieces
 from fullrobin.tables.design.folds import consecutive, deal
 from fullrobin.tables.design.inputs import Input, check_inputs
 from fullrobin.tables.design.roles import Columns
-from fullrobin.tables.design.time_columns import WHOLE, YEAR, are_times, holds_dates, unit_of
+from fullrobin.tables.design.time_columns import (
+    WHOLE,
+    YEAR,
+    are_times,
+    has_declared_times,
+    holds_dates,
+    may_be_times,
+    unit_of,
+)
 from fullrobin.tables.design.timeline import Rows, build_timeline, ranks, usable_rows
 from fullrobin.tables.names import fold, listing, shown, split_list
 from fullrobin.tables.options import Roles
@@ -68,6 +76,41 @@ def column_groups(table: Table, columns: Columns, period: str | None) -> Groupin
     return Grouping(Categories(names, codes), codes if timed else None)
 
 
+def _as_told(grouping: Grouping, order: Selection, rows: Ints) -> Grouping:
+    """By --order, which overrules every guess."""
+    groups, word = grouping.groups, fold(order) if isinstance(order, str) else None
+    if word == "none":
+        return Grouping(groups)
+    if word == "sorted":
+        return Grouping(groups, groups.codes if grouping.moment is None else grouping.moment)
+    codes = groups.codes[np.sort(rows)]
+    labels = [groups.names[code] for code in dict.fromkeys(codes[codes >= 0].tolist())]
+    if word != "file":
+        known, present = set(map(fold, groups.names)), labels
+        labels = split_list(order, lambda label: fold(label) in known)
+        if unknown := [label for label in labels if fold(label) not in known]:
+            raise InputError(
+                f"--order takes none, sorted, file or groups, and {shown(unknown[0])} is no group. "
+                f"The groups are {listing(groups.names, 6)}."
+            )
+        named = set(map(fold, labels))
+        if lacking := [label for label in present if fold(label) not in named]:
+            raise InputError(f"--order must name every group, and it lacks {listing(lacking)}.")
+        if len(named) < len(labels):
+            raise InputError("--order names a group twice.")
+    groups = groups.in_order_of(labels, fold)
+    return Grouping(groups, groups.codes)
+
+
+def _ask_if_times(column: str, labels: list[str]) -> None:
+    if may_be_times(column, labels):
+        raise InputError(
+            f"The groups in {shown(column)} may be times, such as {shown(labels[0])}, and a model must not "
+            "learn from its future. Give --order file if they first appear oldest first, --order with their "
+            "names from the oldest, or --order none if they are no times."
+        )
+
+
 def _quoted(label: str) -> str:
     """So that `a/b` with `c` is not named as `a` with `b/c` is."""
     return '"' + label.replace('"', '""') + '"' if "/" in label or '"' in label else label
@@ -86,7 +129,7 @@ def _one_column(table: Table, name: str, period: str | None, columns: Columns) -
             unit = "written week" if as_written else period or dates.unit
             return Grouping(periods(dates.days, unit), ranks([dates.seconds]))
     labels = table.categories(name, fold)
-    timed = name in columns.timing.time or are_times(name, labels.names)
+    timed = name in columns.timing.time or are_times(name, labels.names) or has_declared_times(table, name)
     return Grouping(labels, labels.codes if timed else None)
 
 
@@ -336,15 +379,19 @@ def _split(
     usable, are_periods = own[groups.codes[own] >= 0], timed and bool(columns.groups)
     if not len(usable):
         raise InputError(f"No row of {table.main.title} has both a target and a group.")
+    chooses_test = roles.test is None and not committee and len(table.sources) == 1
+    if chooses_test and not timed and roles.order is None and len(columns.groups) == 1:
+        _ask_if_times(columns.groups[0], groups.names)
     if columns.timing.time or roles.lags:
         moment = rows.timeline.moment
         timed = timed and _follow_in_time(groups.codes[usable], moment[usable])
-    elif timed and columns.groups:
+        if are_periods and not timed and roles.order is not None:
+            raise InputError("By the rows' own times, the groups do not follow one another as --order says.")
+    elif timed and columns.groups and roles.order is None:
         timed = not _start_again(table.main_only(), columns, groups.codes, usable)
         moment = moment if timed else None
     test = None if roles.test == "complement" else roles.test
-    last_fifth = timed and roles.test is None and not committee and len(table.sources) == 1
-    split = replace(_split_groups(groups, usable, roles.train, test, last_fifth), in_time=timed)
+    split = replace(_split_groups(groups, usable, roles.train, test, timed and chooses_test), in_time=timed)
     if roles.blocks and columns.groups:
         split = _merge_groups(split, roles.blocks)
     # Without --train, a group is unused only because all its rows were dropped.
@@ -362,7 +409,8 @@ def _split(
 def _groups(table: Table, roles: Roles, columns: Columns, rows: Rows, own: Ints) -> Grouping:
     size, moment = len(table.main.row_numbers), rows.timeline.moment
     if columns.groups:
-        return column_groups(table, columns, roles.period)
+        grouping = column_groups(table, columns, roles.period)
+        return grouping if roles.order is None else _as_told(grouping, roles.order, own)
     if columns.subjects:
         return Grouping(columns.subjects)
     if roles.blocks:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -43,10 +43,13 @@ class Input:
     categories: tuple[str, ...] = ()
     known: bool = False
     """Whether a forecast reads it at the target's own time, and not at its lags."""
+    has_blanks: bool = False
+    """Then a blank is a level of its own, whose input comes last."""
 
     @property
     def names(self) -> list[str]:
-        return [f"{self.column}={category}" for category in self.categories] or [self.column]
+        levels = [*self.categories, *["(blank)"] * self.has_blanks]
+        return [f"{self.column}={level}" for level in levels] or [self.column]
 
 
 def choose_inputs(
@@ -71,7 +74,10 @@ def choose_inputs(
             continue
         one = categorical(table, name, rows) if kind == "text" else Input(name, kind)
         is_flag = kind == "text" and all(label_key(category) in FLAGS for category in one.categories)
-        inputs.append(Input(name, "flag") if is_flag else one)
+        has_blanks = kind == "text" and bool((table.categories(name).codes[rows] < 0).any())
+        inputs.append(
+            Input(name, "flag") if is_flag and not has_blanks else replace(one, has_blanks=has_blanks)
+        )
     return inputs, left_out
 
 
@@ -168,6 +174,7 @@ def encode(table: Table, inputs: Sequence[Input], reads: Sequence[Ints], now: In
             column = np.append(column, np.nan)
         its_reads = [now] if one.known and now is not None else reads
         plan += [(column, code, rows) for code in codes for rows in its_reads]
+        plan += [(1.0 * np.isnan(column), None, rows) for rows in its_reads if one.has_blanks]
     x = np.empty((len(reads[0]), len(plan)))
     # Whole columns at a time would miss the cache on every write.
     for start in range(0, len(x), _BLOCK_ROWS):

@@ -22,6 +22,7 @@ _OF_A_CLASS = re.compile(
     r"|(?:p|prob)(\d+)|(.*)[ _.]prob[a-z]*|(.*)"
 )
 """As in `p(ill)`, `prob_ill`, tidymodels' `.pred_ill`, H2O's `p1`, `ill_prob` or plain `ill`."""
+_NAMES_CLASSES = re.compile(r"(?i)(.*[ _.])?(class|label|category|type)([ _.](id|code))?")
 _NUMBER = re.compile(r"-?[\d.]+")
 
 
@@ -115,6 +116,11 @@ def read_target(table: Table, name: str, roles: Roles) -> Target:
         raise InputError(f"The target {shown(name)} has no values in {table.main.title}.")
     if kind == "duration" and task != "classification":
         return Target(name, table.clocks(name) / 3600)
+    if task is None and kind == "number" and _are_class_codes(name, table.numbers(name)):
+        raise InputError(
+            f"The numbers in {shown(name)} may stand for classes. "
+            "Give --task classification, or --task regression if they are amounts."
+        )
     if task == "regression" or (task is None and kind == "number"):
         return Target(name, table.numbers(name))
     if task is None and kind in ("date", "clock"):
@@ -137,6 +143,14 @@ def read_target(table: Table, name: str, roles: Roles) -> Target:
         raise InputError(f"--event names every class of {shown(name)}, which leaves none to tell it from.")
     classes = rest[0] if len(rest) == 1 else f"not {' or '.join(event)}", " or ".join(event)
     return Target(name, class_numbers(table, name, classes, event), classes, event, tuple(found.names))
+
+
+def _are_class_codes(name: str, values: Floats) -> bool:
+    """With two values it hardly matters, since the mean of their codes is a risk."""
+    if not _NAMES_CLASSES.fullmatch(name):
+        return False
+    codes = np.unique(values[~np.isnan(values)])
+    return 2 < len(codes) <= MAX_CLASSES and not (codes % 1).any()
 
 
 def class_numbers(table: Table, column: str, classes: tuple[str, ...], event: tuple[str, ...]) -> Floats:

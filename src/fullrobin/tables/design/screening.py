@@ -183,6 +183,8 @@ def _is_negative_code(distinct: Floats, counts: Ints) -> bool:
     if len(above) >= 10 and above[0] - low > np.ptp(above):
         return bool(counts[0] > 1 or (low % 100 == 0 and (above % 1 > 0).mean() > 0.5))
     rest = distinct[negatives:]
+    if np.array_equal(distinct, -distinct[::-1]):  # A scale of agreement with no middle.
+        return False
     if len(rest) < 2 or negatives > 5 or (distinct[:negatives] % 1).any() or counts[:negatives].max() < 2:
         return False
     gap = rest[0] - distinct[negatives - 1]

@@ -11,7 +11,7 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.tables.cells import Text
 from fullrobin.tables.names import fold, shown
-from fullrobin.tables.parse.dates import DAY, MONTH_NUMBERS, is_date, with_format
+from fullrobin.tables.parse.dates import DAY, MONTH_NUMBERS, WEEKDAY_NUMBERS, is_date, with_format
 from fullrobin.tables.parse.table import Table, sample_of
 
 YEAR, MONTH, WEEK, HOUR = 365.25 * DAY, 365.25 * DAY / 12, 7 * DAY, 3600
@@ -48,8 +48,10 @@ _CODES = [
     (10, 10, YEAR / 4),
 ]
 _WITH_YEAR = r"(^|\D)(19|20)\d\d(\D|$)|^([1-4]Q|Q[1-4]\W?|(0\d|1[0-2])/)\d\d$"
+_WORD_AND_YEAR = r"^\pL{2,}\W+(19|20)\d\d$|^(19|20)\d\d\W+\pL{2,}$"
 _THINGS = {"id", "code", "site", "subject", "subj", "patient", "participant", "person", "animal", "plot"}
 _THINGS |= {"centre", "center", "hospital", "clinic", "school", "station", "store", "firm", "zip", "postcode"}
+_THINGS |= {"farm", "field", "herd", "lab", "batch", "lot", "household", "family", "village", "county"}
 
 
 def _words(name: str) -> list[str]:
@@ -163,11 +165,26 @@ def are_times(name: str, labels: list[str]) -> bool:
     )  # Wave 1, Wave 2.
 
 
+def has_declared_times(table: Table, name: str) -> bool:
+    """Whether it may hold times, and its source says in which order."""
+    return bool(table.declared_order(name)) and may_be_times(name, table.categories(name, fold).names)
+
+
+def may_be_times(name: str, labels: list[str]) -> bool:
+    """Whether labels could be times, though their order is unknown: Spring 2012, or a visit's baseline."""
+    if _names_things(name) or all(fold(label) in WEEKDAY_NUMBERS for label in labels):
+        return False
+    return unit_of(name) is not None or bool(Text.of(labels).matches(_WORD_AND_YEAR).all())
+
+
 def label_values(table: Table, name: str) -> Floats | None:
     """Numbers for labels that are times, such as month names or Wave 1 and Wave 2."""
-    if table.has_countless_labels(name) or not are_times(
-        name, (labels := table.categories(name, fold)).names
-    ):
+    if table.has_countless_labels(name):
+        return None
+    labels = table.categories(name, fold)
+    if has_declared_times(table, name):
+        return np.where(labels.codes < 0, np.nan, labels.codes)
+    if not are_times(name, labels.names):
         return None
     numbers = [MONTH_NUMBERS.get(fold(label), code) for code, label in enumerate(labels.names)]
     return np.array([*numbers, np.nan])[labels.codes]

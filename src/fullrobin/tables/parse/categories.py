@@ -31,6 +31,14 @@ class Categories:
         positions = np.append(np.where(seen, np.cumsum(seen) - 1, -1), -1)
         return Categories([self.names[code] for code in np.flatnonzero(seen)], positions[self.codes])
 
+    def in_order_of(self, labels: Sequence[str], key: Callable[[str], str]) -> "Categories":
+        """Any that are not among the labels come last."""
+        if not labels:
+            return self
+        places = {key(label): place for place, label in enumerate(labels)}
+        order = np.argsort([places.get(key(name), len(labels)) for name in self.names], kind="stable")
+        return Categories([self.names[code] for code in order], np.append(np.argsort(order), -1)[self.codes])
+
 
 def label_key(label: str) -> str:
     """The same for two spellings of one category. Case counts in the shortest, like genotypes Aa and aa."""

@@ -17,7 +17,7 @@ _DOUBTFUL = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 def plain_numbers(columns: Sequence[Cells]) -> dict[int, tuple[Floats, bool]]:
     """By position, the columns that can only be read one way, and whether each has a decimal point."""
-    texts = [(position, cells) for position, cells in enumerate(columns) if isinstance(cells, Text)]
+    texts = [(position, cells) for position, cells in enumerate(columns) if type(cells) is Text]
     if len(texts) < LEAST_COLUMNS:
         return {}
     found: dict[int, tuple[Floats, bool]] = {}

@@ -13,7 +13,7 @@ import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
-from fullrobin.tables.cells import BadCell, Cells, Source, Text, as_text, refuse, spelled
+from fullrobin.tables.cells import BadCell, Cells, Declared, Source, Text, as_text, refuse, spelled
 from fullrobin.tables.names import shown, split_list
 from fullrobin.tables.options import Reading
 from fullrobin.tables.parse.categories import Categories, categorise, label_key
@@ -143,6 +143,10 @@ class Table:
         """A column of the main source, untyped."""
         return self.main.columns[self.main.position(name)]
 
+    def declared_order(self, name: str) -> tuple[str, ...]:
+        cells = self.cells(name)
+        return cells.order if isinstance(cells, Declared) else ()
+
     def plain(self, name: str, source: Source | None = None) -> Floats | None:
         """A column's numbers, if they need no reading. Default: in the main source."""
         source = source or self.main
@@ -167,6 +171,8 @@ class Table:
                 return "number"
         sample = sample_of(self.cells(name), rows, self.reading.missing)
         kind = kind_of(sample)
+        if kind == "number" and isinstance(self.cells(name), Declared):
+            return "text"
         if kind == "text" and self.reading.date_format:
             return "date" if is_date(with_format(sample.head(1), self.reading.date_format))[0] else kind
         return kind
@@ -254,7 +260,7 @@ class Table:
                 spellings += self._respelled(Text.of(labels).trimmed(), source)
             self._categories[name, key] = categorise(
                 spellings, np.concatenate(codes), self.reading.missing, key
-            )
+            ).in_order_of(self.declared_order(name), key)
         return self._categories[name, key]
 
     def _respelled(self, labels: Text, source: Source) -> list[str]:

@@ -15,6 +15,7 @@ from fullrobin.tables.cells import Source, check_size
 from fullrobin.tables.options import Reading
 from fullrobin.tables.read.delimited import read_delimited
 from fullrobin.tables.read.layout import HEAD_ROWS
+from fullrobin.tables.read.statistics import READERS, read_statistics
 
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
@@ -26,6 +27,9 @@ _UNCHECKED = 250_000_000
 def read_file(path: Path | str, reading: Reading, wanted: Collection[str]) -> Source:
     """`wanted` are names that the header should have. They tell it from titles, and its sheet from others."""
     path = Path(path).expanduser()
+    _check_file(path)
+    if path.suffix.lower() in READERS:
+        return read_statistics(path, reading.encoding)
     data = _content(path)
     if data.startswith((_ZIP, _OLD_EXCEL)):
         from fullrobin.tables.read.workbook import read_workbook
@@ -38,13 +42,16 @@ def read_file(path: Path | str, reading: Reading, wanted: Collection[str]) -> So
     return read_delimited(path.name, data, reading, wanted)
 
 
-def _content(path: Path) -> bytes:
+def _check_file(path: Path) -> None:
     if not path.exists():
         neighbours = [other.name for other in path.parent.glob("*")]
         raise InputError(f"There is no file {path}.{did_you_mean(path.name, neighbours)}")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the table's file.")
     check_size(path.name, size=path.stat().st_size)
+
+
+def _content(path: Path) -> bytes:
     content, blocks = io.BytesIO(), _blocks(path)
     for block in blocks:
         content.write(block)

@@ -16,6 +16,7 @@ from fullrobin.tables.cells import (
     Source,
     cells_of,
     check_size,
+    declared,
     numbered_names,
     spelled,
 )
@@ -106,7 +107,7 @@ def read_arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tupl
         else:  # A column that is passed by itself joins the table.
             options[role] = _unused_name(role, column, [*frame.names, *extra])
             extra[options[role]] = column
-    for name in ("train", "test", "features", "drop", "vouch", "event", "known", "missing", "real"):
+    for name in ("train", "test", "order", "features", "drop", "vouch", "event", "known", "missing", "real"):
         if name in options and not isinstance(options[name], str):
             options[name] = _labels(options[name])
         elif name in options and name in ("missing", "real"):
@@ -229,6 +230,16 @@ def _source(title: str, frame: _Frame, extra: dict[str, Any]) -> Source:
 
 
 def _cells(name: str, column: Any) -> Cells:
+    if hasattr(column, "columns") and len(column.columns) == 1:
+        column = _frame(column).columns[0]
+    kind: Any = getattr(column, "dtype", None)
+    if type(kind).__name__ not in ("CategoricalDtype", "Categorical", "Enum"):  # pandas', and polars' two.
+        return _values(name, column)
+    has_order = getattr(kind, "ordered", type(kind).__name__ == "Enum")
+    return declared(_values(name, column), kind.categories if has_order else ())
+
+
+def _values(name: str, column: Any) -> Cells:
     array = np.asarray(column, None if hasattr(column, "__array__") else object)
     if array.ndim == 2 and array.shape[1] == 1:
         column = array = array[:, 0]

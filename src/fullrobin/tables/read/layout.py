@@ -123,7 +123,11 @@ def _below_header(header: list[str], head: Sequence[Row], start: int) -> Layout:
 def _is_units(row: Row, later: Sequence[Row]) -> bool:
     """Whether a row has no number or date where later rows do, and nothing else in common with them."""
     words = Text.of(row).trimmed()
-    if not later or is_missing(words, ()).all() or _holds_values(row).any():
+    if not later or is_missing(words, ()).all():
+        return False
+    if words[0].endswith(":") and _holds_values([other[0] for other in later]).all():
+        return True  # It says what its cells are, as "Transform:" does.
+    if _holds_values(row).any():
         return False
     columns = [[other[position] for other in later if position < len(other)] for position in range(len(row))]
     if any(cell.strip() and cell in column for cell, column in zip(row, columns, strict=True)):

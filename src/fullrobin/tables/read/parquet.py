@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from fullrobin.common.errors import InputError
-from fullrobin.tables.cells import Cells, Source, Text, cells_of, check_size, numbers_of, text_of
+from fullrobin.tables.cells import Cells, Source, Text, cells_of, check_size, declared, numbers_of, text_of
 from fullrobin.tables.names import tidy
 
 _DAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
@@ -65,8 +65,12 @@ class _Columns(Sequence[Cells]):
             self.size += sum(pc.sum(length, min_count=0).as_py() for length in lengths)
             check_size(self.title, size=self.size)
         about = (self.file.schema_arrow.pandas_metadata or {}).get("columns", [])
-        kind = next((str(one.get("numpy_type")) for one in about if one.get("field_name") == name), "")
-        period = re.fullmatch(r"period\[\d*(\w+)-?(\w*)\]", kind)
+        kind: dict[str, Any] = next((one for one in about if one.get("field_name") == name), {})
+        if kind.get("pandas_type") == "categorical":
+            # Parquet keeps the order only of text.
+            has_order = kind["metadata"]["ordered"] and pa.types.is_dictionary(column.type)
+            return declared(_cells(column), column.chunk(0).dictionary.to_pylist() if has_order else ())
+        period = re.fullmatch(r"period\[\d*(\w+)-?(\w*)\]", str(kind.get("numpy_type")))
         return _cells(column) if period is None else _periods(column, period[1], period[2])
 
 

@@ -19,6 +19,7 @@ _SHEET = re.compile(r"(?i).*sheets/[^/]*")
 _SHARED = re.compile(r"(?i)(.*/)?(sharedStrings|styles|workbook|content|manifest)\.\w+|.*\.rels|\[.*")
 """The parts of an archive that calamine unpacks whichever sheet is read."""
 _CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>/]*>\s*<(?!/)')
+_FORMULA_RESULT = re.compile(rb"</f>\s*<v>([^<]+)</v>")
 _BELOW_HEAD = re.compile(rb'<(?:\w+:)?row [^>]*r="(?:\d{4}|[4-9]\d\d)')
 
 
@@ -52,7 +53,9 @@ def _read_sheet(
     if archive and is_xlsx:
         part = _part_of(archive, name)
         check_size(title, size=shared + sizes[part])
-        _check_extent(title, *_extent(archive, part))
+        extent = _extent(archive, part)
+        _check_extent(title, *extent)
+        _check_calculated(title, archive, part, extent[0])
     has_merges = "content.xml" not in sizes  # calamine cannot find those of an ods file.
     sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
     if not is_xlsx and sheet.end:
@@ -103,6 +106,18 @@ def _check_extent(title: str, rows: int, columns: int, cells: int) -> None:
             f"{title} reaches to cell {letters}{rows}, far from its table. Clear what is out there."
         )
     check_size(title, rows, columns)
+
+
+def _check_calculated(title: str, archive: zipfile.ZipFile, part: str, rows: int) -> None:
+    """Programs that write formulas store 0 as their results, and ask the spreadsheet to work them out."""
+    if not re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml")):
+        return
+    results = _FORMULA_RESULT.findall(archive.read(part))
+    if 2 * len(results) >= rows and set(results) == {b"0"}:  # A row of totals is no data.
+        raise InputError(
+            f"The formulas of {title} were never calculated, so the file holds 0 for each. "
+            "Open it in a spreadsheet program, recalculate, and save it."
+        )
 
 
 def _tops(archive: zipfile.ZipFile) -> CalamineWorkbook:

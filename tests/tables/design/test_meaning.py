@@ -1,0 +1,175 @@
+"""What a table's owner declares wins over a guess, and a doubt that matters is asked about."""
+
+import io
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+
+import fullrobin
+from fullrobin.common.errors import InputError
+from fullrobin.tables import problem_from_arrays
+
+from support.tables import assert_same, problem
+
+RANDOM = np.random.default_rng(0)
+X, Y = RANDOM.normal(size=(2, 120)).round(3)
+CODES, SITE = RANDOM.integers(0, 5, 120), np.array(list("ABCDEF"))[np.arange(120) % 6]
+TERMS = [f"{season} {year}" for year in range(2012, 2017) for season in ("Spring", "Fall")]
+
+
+def csv(**columns):
+    return pd.DataFrame({"x": X, "y": Y} | columns).to_csv(index=False)
+
+
+@pytest.mark.parametrize("role", ["x", "y"])
+@pytest.mark.parametrize("form", ["pandas", "polars", "parquet"])
+def test_declared_categories_of_numbers_are_as_letters(role, form, tmp_path):
+    plain = pd.DataFrame({"x": X, "y": Y, "site": SITE})
+    expected = problem_from_arrays(
+        plain.assign(**{role: np.array(list("vwxyz"))[CODES]}), "y", "site"
+    ).dataset
+    frame = plain.assign(**{role: pd.Categorical(CODES)})
+    if form == "polars":
+        frame = pl.DataFrame(
+            plain.to_dict("list") | {role: pl.Series(CODES.astype(str), dtype=pl.Categorical)}
+        )
+    if form == "parquet":
+        found = problem(tmp_path, frame.to_parquet(), "t.parquet", group="site").dataset
+    else:
+        found = problem_from_arrays(frame, "y", "site").dataset
+    np.testing.assert_array_equal(found.x, expected.x)
+    np.testing.assert_array_equal(found.y, expected.y)
+    assert found.classes == expected.classes
+
+
+def test_a_declared_order_orders_classes_and_times_but_makes_no_site_a_time(tmp_path):
+    grades = pd.Categorical.from_codes(CODES % 3, ["low", "middle", "high"], ordered=True)
+    terms = pd.Categorical(np.repeat(TERMS, 12), TERMS, ordered=True)
+    frame = pd.DataFrame({"x": X, "y": grades, "term": terms})
+    for found in (
+        problem_from_arrays(frame, "y", "term"),
+        problem(tmp_path, frame.to_parquet(), "t.parquet", group="term"),
+    ):
+        assert found.labels.classes == ("low", "middle", "high")
+        assert (found.scope, found.labels.groups + found.labels.test_groups) == (
+            "later periods",
+            tuple(TERMS),
+        )
+    assert problem_from_arrays(X, Y, pd.Categorical(SITE, ordered=True)).scope == "new groups"
+
+
+def test_categories_without_an_order_keep_the_natural_one():
+    waves = pd.Series(
+        [f"Wave {number}" for number in np.arange(120) // 10 + 1], name="wave", dtype="category"
+    )
+    assert problem_from_arrays(X, Y, waves).labels.test_groups == ("Wave 11", "Wave 12")
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"), [("term", TERMS), ("visit", ["baseline", "treatment", "follow-up"])]
+)
+def test_times_that_cannot_be_ordered_are_asked_about(name, labels, tmp_path):
+    table = csv(**{name: np.repeat(labels, 120 // len(labels))})
+    with pytest.raises(InputError, match="--order file"):
+        problem(tmp_path, table, group=name)
+    for order in ("file", ",".join(labels).upper(), labels):
+        found = problem(tmp_path, table, group=name, order=order)
+        assert (found.scope, found.labels.groups + found.labels.test_groups) == (
+            "later periods",
+            tuple(labels),
+        )
+    assert problem(tmp_path, table, group=name, order="none").scope == "new groups"
+    assert problem(tmp_path, table, group=name, test=labels[-1]).scope == "these test rows"
+
+
+def test_terms_in_order_are_as_the_halves_of_years(tmp_path):
+    halves = [f"{year}H{half}" for year in range(2012, 2017) for half in (1, 2)]
+    found, expected = (
+        fullrobin.round_robin(X, Y, np.repeat(labels, 12), search="quick", **given).verdict
+        for labels, given in ((TERMS, {"order": "file"}), (halves, {}))
+    )
+    assert found == expected
+
+
+def test_the_order_overrules_a_guess_either_way(tmp_path):
+    years = 2001 + np.arange(120) // 20
+    assert problem(tmp_path, csv(g=years), group="g").scope == "later periods"
+    assert problem(tmp_path, csv(g=years), group="g", order="none").scope == "new groups"
+    assert problem(tmp_path, csv(farm=years), group="farm").scope == "new groups"
+    assert problem(tmp_path, csv(g=SITE), group="g", order="sorted").labels.test_groups == ("F",)
+
+
+@pytest.mark.parametrize(
+    ("order", "message"),
+    [("A,B,C,D,E", "lacks 'F'"), ("A,B,C,D,E,F,A", "twice"), ("fiel", "'fiel' is no group")],
+)
+def test_a_faulty_order_is_refused(order, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        problem(tmp_path, csv(g=SITE), group="g", order=order)
+
+
+def test_an_order_that_the_rows_own_times_contradict_is_refused(tmp_path):
+    with pytest.raises(InputError, match="do not follow one another"):
+        problem(tmp_path, csv(g=SITE, t=np.arange(120)), group="g", order="sorted", time="t", lags=2)
+
+
+@pytest.mark.parametrize("levels", [["drug", "other"], ["yes", "no"]])
+def test_a_blank_category_is_a_level(levels):
+    treatment = np.array([*levels, None])[CODES % 3]
+    frame = pd.DataFrame({"treatment": treatment, "y": 5 * (CODES % 3 == 2) + Y / 10})
+    result = fullrobin.round_robin(frame, "y", SITE, learner="linear", metric="rmse", search="quick")
+    assert result.verdict.error < 0.12
+    assert result.model().predict(frame[["treatment"]]) == pytest.approx(5 * (CODES % 3 == 2), abs=0.1)
+
+
+def test_a_committee_knows_a_blank_category_from_a_new_one():
+    frame = pd.DataFrame({"treatment": np.array(["drug", "other", None])[CODES % 3], "x": X})
+    committee = fullrobin.CommitteeRegressor(learner="linear", members=20).fit(
+        frame, 5 * (CODES % 3 == 2) + Y
+    )
+    new = pd.DataFrame({"treatment": ["drug", None, "herb", "drug"], "x": [0, 0, 0, 99]})
+    assert [reason[:9] for reason in committee.unlike_training(new)] == ["", "", "treatment", "x is far "]
+
+
+def test_numbers_named_as_classes_are_asked_about(tmp_path):
+    table = csv(site=SITE, **{"class": CODES})
+    with pytest.raises(InputError, match="--task classification"):
+        problem(tmp_path, table, target="class", group="site")
+    assert problem(tmp_path, table, target="class", group="site", task="classification").dataset.classes == 5
+
+
+def test_a_scale_with_no_middle_is_read(tmp_path):
+    scale = RANDOM.choice([-3, -2, -1, 1, 2, 3], 120)
+    np.testing.assert_array_equal(
+        problem(tmp_path, csv(x=scale, site=SITE), group="site").dataset.x[:, 0], scale
+    )
+
+
+def test_a_second_header_of_numbers_is_skipped(tmp_path):
+    header, rows = (
+        pd.DataFrame({"day": np.arange(120) * 2.5, "x": X, "y": Y}).to_csv(index=False).split("\n", 1)
+    )
+    clean = problem(tmp_path, f"{header}\n{rows}", blocks=4)
+    assert_same(problem(tmp_path, f"{header}\ncode:,5,2\n{rows}", blocks=4), clean)
+
+
+@pytest.mark.parametrize("calculated", [False, True])
+def test_formulas_that_were_never_calculated_are_refused(calculated, tmp_path):
+    book, saved, stored = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    for row in [("site", "x", "y", "z"), *zip(SITE.tolist(), X, Y, ["=1-1"] * 120, strict=True)]:
+        book.active.append(row)
+    book.calculation.fullCalcOnLoad = not calculated
+    book.save(saved)
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(stored, "w") as copy:
+        for part in source.namelist():
+            content = source.read(part).replace(b"<v />", b"<v>0</v>").replace(b"<v/>", b"<v>0</v>")
+            copy.writestr(part, content.replace(b"<v></v>", b"<v>0</v>"))
+    if calculated:
+        assert problem(tmp_path, stored.getvalue(), "t.xlsx", group="site").labels.inputs == ("x", "z")
+    else:
+        with pytest.raises(InputError, match="never calculated"):
+            problem(tmp_path, stored.getvalue(), "t.xlsx", group="site")
