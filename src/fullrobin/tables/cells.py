@@ -131,6 +131,10 @@ class Declared(Text):
 
     order: tuple[str, ...] = ()
     """Its labels, if the source gives them an order."""
+    codes: Floats | None = None
+    """The numbers behind a statistics file's value labels."""
+    is_scale: bool = False
+    """Whether only some of those have labels, so that it holds numbers after all."""
 
 
 def declared(cells: "Cells", order: Iterable[object] = ()) -> Declared:

@@ -173,3 +173,63 @@ def test_formulas_that_were_never_calculated_are_refused(calculated, tmp_path):
     else:
         with pytest.raises(InputError, match="never calculated"):
             problem(tmp_path, stored.getvalue(), "t.xlsx", group="site")
+
+
+YEARS = list(range(2010, 2020))
+WAVES, MONTHS = [f"Wave {number}" for number in range(1, 13)], ["Jan", "Feb", "Mar", "Apr", "May", "Jun"]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "order"),
+    [("year", YEARS, YEARS[::-1]), ("wave", WAVES, sorted(WAVES)), ("month", MONTHS, sorted(MONTHS))],
+)
+def test_an_order_that_cannot_be_times_gives_way_to_the_labels_own(name, labels, order):
+    plain = pd.Series(np.repeat(labels, 120 // len(labels)), name=name)
+    found = problem_from_arrays(X, Y, plain.astype(pd.CategoricalDtype(order, ordered=True)))
+    assert_same(found, problem_from_arrays(X, Y, plain))
+    assert found.labels.test_groups[-1] == str(labels[-1])
+
+
+def test_an_alphabetical_order_of_terms_is_asked_about():
+    with pytest.raises(InputError, match="--order"):
+        problem_from_arrays(X, Y, pd.Categorical(np.repeat(TERMS, 12), ordered=True))
+
+
+def test_the_event_of_two_classes_does_not_follow_their_declared_order():
+    events, risks = (Y > 0) * 1, 1 / (1 + np.exp(-4 * Y))
+    found = fullrobin.judge(
+        pd.Series(pd.Categorical(events, [1, 0], ordered=True)), risks, groups=SITE, metric="brier"
+    )
+    assert found.verdict.error == pytest.approx(np.mean((risks - events) ** 2))
+
+
+def test_declared_numbers_still_tell_the_time_and_identify():
+    frame = pd.DataFrame({"elapsed": pd.Categorical(10 * np.arange(120)[::-1]), "y": Y})
+    with pytest.raises(InputError, match="runs backwards"):
+        problem_from_arrays(frame, "y", None, lags=2, blocks=5)
+    frame = pd.DataFrame({"patient_id": pd.Categorical(np.arange(120) % 20), "x": X})
+    assert problem_from_arrays(frame, Y, SITE).labels.inputs == ("x",)
+
+
+def test_polars_declarations_survive_parquet(tmp_path):
+    visits = ["screening", "baseline", "exit"]
+    columns = {"visit": pl.Series(np.repeat(visits, 40), dtype=pl.Enum(visits)), "y": Y}
+    pl.DataFrame(columns | {"k": pl.Series(CODES.astype(str), dtype=pl.Categorical)}).write_parquet(
+        file := io.BytesIO()
+    )
+    found = problem(tmp_path, file.getvalue(), "t.parquet", group="visit")
+    assert (found.labels.test_groups, len(found.labels.inputs)) == (("exit",), 5)
+
+
+def test_studies_with_years_in_their_names_are_no_times(tmp_path):
+    studies = np.repeat(["Smith 2004", "Jones 2010", "Ito 2001"], 40)
+    assert problem(tmp_path, csv(study=studies), group="study").scope == "new groups"
+
+
+def test_a_known_category_beyond_the_table_is_unknown_and_not_blank():
+    kind = np.array(["a", "b", None])[CODES % 3]
+    frame = pd.DataFrame({"t": np.arange(120), "c": kind, "y": 3 * (CODES % 3 == 2) + Y / 10})
+    result = fullrobin.round_robin(
+        frame, "y", blocks=5, time="t", lags=2, known="c", learner="linear", search="quick"
+    )
+    assert result.model().forecast(frame)["prediction"].iloc[-1] == pytest.approx(frame.y.mean(), abs=0.5)

@@ -75,3 +75,17 @@ def test_a_damaged_file_and_a_missing_library_are_named(suffix, tmp_path, monkey
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(InputError, match=r"fullrobin\[stats\]"):
         read(path)
+
+
+@pytest.mark.parametrize(("column", "values"), [("ARM", [1.0, 2, 3, 4]), ("AGREE", [5.0, 1, 5, 1])])
+def test_a_second_file_is_read_as_the_first_was(column, values, tmp_path):
+    for name, rows in ("a.sav", TRIAL), ("t.sav", TRIAL[:4].assign(**{column: values})):
+        pyreadstat.write_sav(rows, tmp_path / name, variable_value_labels=LABELS)
+    data = read(tmp_path / "a.sav", features=column, test_file=tmp_path / "t.sav").dataset
+    np.testing.assert_array_equal(data.x[-4:], np.eye(4, 3) if column == "ARM" else np.c_[values])
+
+
+@pytest.mark.parametrize("kind", ["sav", "por"])
+def test_an_encoding_may_be_given(kind, tmp_path):
+    getattr(pyreadstat, f"write_{kind}")(TRIAL, path := tmp_path / f"t.{kind}")
+    assert_same(read(path, encoding="latin-1"), read(path))

@@ -21,7 +21,7 @@ from fullrobin.tables.design.time_columns import (
     WHOLE,
     YEAR,
     are_times,
-    has_declared_times,
+    declared_times,
     holds_dates,
     may_be_times,
     unit_of,
@@ -128,8 +128,10 @@ def _one_column(table: Table, name: str, period: str | None, columns: Columns) -
             as_written = dates.unit == "week" and period in (None, "week")
             unit = "written week" if as_written else period or dates.unit
             return Grouping(periods(dates.days, unit), ranks([dates.seconds]))
+    if told := declared_times(table, name):
+        return Grouping(told, told.codes)
     labels = table.categories(name, fold)
-    timed = name in columns.timing.time or are_times(name, labels.names) or has_declared_times(table, name)
+    timed = name in columns.timing.time or are_times(name, labels.names)
     return Grouping(labels, labels.codes if timed else None)
 
 

@@ -69,6 +69,8 @@ def choose_inputs(
         kind = table.kind(name, rows)
         judged = not asked_for or kind == "empty" or (any_text and kind == "text")
         reason = _unfit(table, name, kind, rows) if judged else None
+        if kind == "number" and not reason and table.is_categorical(name):
+            kind, reason = "text", None if asked_for and not any_text else _unfit(table, name, "text", rows)
         if reason:
             left_out[name] = reason
             continue
@@ -170,11 +172,12 @@ def encode(table: Table, inputs: Sequence[Input], reads: Sequence[Ints], now: In
     for one in inputs:
         column = _values(table, one)
         codes: Sequence[int | None] = range(len(one.categories)) or [None]
+        blank = 1.0 * np.isnan(column) if one.has_blanks else column
         if one.known and now is not None:
-            column = np.append(column, np.nan)
+            column, blank = np.append(column, np.nan), np.append(blank, np.nan)
         its_reads = [now] if one.known and now is not None else reads
         plan += [(column, code, rows) for code in codes for rows in its_reads]
-        plan += [(1.0 * np.isnan(column), None, rows) for rows in its_reads if one.has_blanks]
+        plan += [(blank, None, rows) for rows in its_reads if one.has_blanks]
     x = np.empty((len(reads[0]), len(plan)))
     # Whole columns at a time would miss the cache on every write.
     for start in range(0, len(x), _BLOCK_ROWS):

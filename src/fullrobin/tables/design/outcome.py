@@ -112,6 +112,7 @@ def label_in(column: str) -> str:
 
 def read_target(table: Table, name: str, roles: Roles) -> Target:
     kind, task = table.kind(name), "classification" if roles.event else roles.task
+    kind = "text" if kind == "number" and table.is_categorical(name) else kind
     if kind == "empty":
         raise InputError(f"The target {shown(name)} has no values in {table.main.title}.")
     if kind == "duration" and task != "classification":
@@ -135,6 +136,8 @@ def read_target(table: Table, name: str, roles: Roles) -> Target:
             + _AS_QUANTITY
         )
     found = table.categories(name)
+    if len(found.names) > 2:  # Of two, the second is the event, which their labels decide.
+        found = found.in_order_of(table.declared_order(name), label_key)
     if not roles.event:
         return Target(name, _as_floats(found.codes), tuple(found.names), (), tuple(found.names))
     event = _event(name, found.names, roles)

@@ -11,6 +11,7 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.tables.cells import Text
 from fullrobin.tables.names import fold, shown
+from fullrobin.tables.parse.categories import Categories
 from fullrobin.tables.parse.dates import DAY, MONTH_NUMBERS, WEEKDAY_NUMBERS, is_date, with_format
 from fullrobin.tables.parse.table import Table, sample_of
 
@@ -49,9 +50,11 @@ _CODES = [
 ]
 _WITH_YEAR = r"(^|\D)(19|20)\d\d(\D|$)|^([1-4]Q|Q[1-4]\W?|(0\d|1[0-2])/)\d\d$"
 _WORD_AND_YEAR = r"^\pL{2,}\W+(19|20)\d\d$|^(19|20)\d\d\W+\pL{2,}$"
+_SOURCES = {"study", "author", "authors", "trial", "paper", "reference"}
+"""Their labels, such as Smith 2004, have years and are no times."""
 _THINGS = {"id", "code", "site", "subject", "subj", "patient", "participant", "person", "animal", "plot"}
 _THINGS |= {"centre", "center", "hospital", "clinic", "school", "station", "store", "firm", "zip", "postcode"}
-_THINGS |= {"farm", "field", "herd", "lab", "batch", "lot", "household", "family", "village", "county"}
+_THINGS |= {"farm", "herd", "household", "village"}
 
 
 def _words(name: str) -> list[str]:
@@ -165,14 +168,25 @@ def are_times(name: str, labels: list[str]) -> bool:
     )  # Wave 1, Wave 2.
 
 
-def has_declared_times(table: Table, name: str) -> bool:
-    """Whether it may hold times, and its source says in which order."""
-    return bool(table.declared_order(name)) and may_be_times(name, table.categories(name, fold).names)
+def declared_times(table: Table, name: str) -> Categories | None:
+    """Its labels in the order that their source gives, if they may be times and that order may be time's.
+
+    Programs number labels alphabetically unless they are told otherwise, so such an order says nothing.
+    """
+    if not (order := table.declared_order(name)):
+        return None
+    labels = table.categories(name, fold).in_order_of(order, fold)
+    names = labels.names
+    numbers = [int(max(digits, key=len)) for label in names if (digits := re.findall(r"\d+", label))]
+    is_told = names not in (sorted(names), sorted(names, key=fold)) and numbers == sorted(numbers)
+    return labels if is_told and may_be_times(name, names) else None
 
 
 def may_be_times(name: str, labels: list[str]) -> bool:
     """Whether labels could be times, though their order is unknown: Spring 2012, or a visit's baseline."""
-    if _names_things(name) or all(fold(label) in WEEKDAY_NUMBERS for label in labels):
+    if _names_things(name) or fold(name) in _ALONE | _SOURCES:
+        return False
+    if all(fold(label) in WEEKDAY_NUMBERS for label in labels):
         return False
     return unit_of(name) is not None or bool(Text.of(labels).matches(_WORD_AND_YEAR).all())
 
@@ -181,9 +195,9 @@ def label_values(table: Table, name: str) -> Floats | None:
     """Numbers for labels that are times, such as month names or Wave 1 and Wave 2."""
     if table.has_countless_labels(name):
         return None
+    if told := declared_times(table, name):
+        return np.where(told.codes < 0, np.nan, told.codes)
     labels = table.categories(name, fold)
-    if has_declared_times(table, name):
-        return np.where(labels.codes < 0, np.nan, labels.codes)
     if not are_times(name, labels.names):
         return None
     numbers = [MONTH_NUMBERS.get(fold(label), code) for code, label in enumerate(labels.names)]

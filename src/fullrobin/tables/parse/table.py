@@ -143,6 +143,11 @@ class Table:
         """A column of the main source, untyped."""
         return self.main.columns[self.main.position(name)]
 
+    def is_categorical(self, name: str) -> bool:
+        """Whether its source says so. Its numbers are then labels, though they may still tell the time."""
+        cells = self.cells(name)
+        return isinstance(cells, Declared) and not cells.is_scale
+
     def declared_order(self, name: str) -> tuple[str, ...]:
         cells = self.cells(name)
         return cells.order if isinstance(cells, Declared) else ()
@@ -153,6 +158,8 @@ class Table:
         cells = source.columns[position := source.position(name)]
         if not isinstance(cells, Text):
             return cells
+        if isinstance(cells, Declared):
+            return cells.codes if cells.is_scale else None
         found = None if self.reading.decimal == "," else self._plain_in(source).get(position)
         return None if found is None else found[0]
 
@@ -171,8 +178,6 @@ class Table:
                 return "number"
         sample = sample_of(self.cells(name), rows, self.reading.missing)
         kind = kind_of(sample)
-        if kind == "number" and isinstance(self.cells(name), Declared):
-            return "text"
         if kind == "text" and self.reading.date_format:
             return "date" if is_date(with_format(sample.head(1), self.reading.date_format))[0] else kind
         return kind
@@ -186,7 +191,9 @@ class Table:
     def _numbers_in(self, source: Source, name: str) -> Floats:
         markers = self.reading.missing
         with _cells_of(source, name) as cells:
-            if (plain := self.plain(name, source)) is not None:
+            if isinstance(cells, Declared) and cells.codes is not None:
+                values = cells.codes.copy()
+            elif (plain := self.plain(name, source)) is not None:
                 values = plain.copy()  # It may be the user's own array.
                 if isinstance(cells, Text) and self._plain_in(source)[source.position(name)][1]:
                     self.decimal, self.marks[source, "."] = ".", name
@@ -260,7 +267,7 @@ class Table:
                 spellings += self._respelled(Text.of(labels).trimmed(), source)
             self._categories[name, key] = categorise(
                 spellings, np.concatenate(codes), self.reading.missing, key
-            ).in_order_of(self.declared_order(name), key)
+            )
         return self._categories[name, key]
 
     def _respelled(self, labels: Text, source: Source) -> list[str]:

@@ -38,6 +38,7 @@ class _Columns(Sequence[Cells]):
         texts = range(metadata.num_columns)
         self.file = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts)
         self.title, self.names, self.size = title, self.file.schema_arrow.names, 0
+        self.types = metadata.schema.to_arrow_schema().types
         self.unpacked: dict[int, Cells] = {}
 
     def __len__(self) -> int:
@@ -66,9 +67,10 @@ class _Columns(Sequence[Cells]):
             check_size(self.title, size=self.size)
         about = (self.file.schema_arrow.pandas_metadata or {}).get("columns", [])
         kind: dict[str, Any] = next((one for one in about if one.get("field_name") == name), {})
-        if kind.get("pandas_type") == "categorical":
+        stored = self.types[position]
+        if pa.types.is_dictionary(stored) or kind.get("pandas_type") == "categorical":
             # Parquet keeps the order only of text.
-            has_order = kind["metadata"]["ordered"] and pa.types.is_dictionary(column.type)
+            has_order = pa.types.is_dictionary(stored) and stored.ordered
             return declared(_cells(column), column.chunk(0).dictionary.to_pylist() if has_order else ())
         period = re.fullmatch(r"period\[\d*(\w+)-?(\w*)\]", str(kind.get("numpy_type")))
         return _cells(column) if period is None else _periods(column, period[1], period[2])

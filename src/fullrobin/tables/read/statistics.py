@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files, which ReadStat parses."""
 
+import codecs
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fullrobin.common.errors import InputError
-from fullrobin.tables.cells import Cells, Source, as_text, cells_of, check_size, declared, spelled
+from fullrobin.tables.cells import Cells, Source, Text, as_text, cells_of, check_size, declared, spelled
 from fullrobin.tables.names import tidy
 
 READERS = {
@@ -29,13 +30,21 @@ def read_statistics(path: Path, encoding: str | None) -> Source:
             f'{path.name} is a statistics file, which needs pyreadstat: pip install "fullrobin[stats]"'
         ) from None
     read = getattr(pyreadstat, READERS[path.suffix.lower()])
-    options = {"output_format": "dict"} | ({"encoding": encoding} if encoding else {})
+    options = {"output_format": "dict"}
     try:
+        if encoding and read is not pyreadstat.read_por:
+            options["encoding"] = codecs.lookup(encoding).name
         _, about = read(str(path), metadataonly=True, **options)
         rows, width = about.number_rows or 0, about.number_columns
         check_size(path.name, rows, width, 8 * rows * width)
         columns, about = read(str(path), **options)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError) as error:
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        LookupError,
+        UnicodeError,
+        OverflowError,
+    ) as error:
         raise InputError(
             f"{path.name} cannot be read as a {path.suffix} file. ReadStat says: {tidy(str(error))[:200]!r}"
         ) from None
@@ -49,11 +58,12 @@ def _labelled(cells: Cells, labels: Mapping[Any, str]) -> Cells:
     if not labels:
         return cells
     in_order = sorted(labels, key=lambda code: (isinstance(code, str), code))
-    names, (codes, places) = {spelled(code): labels[code] for code in in_order}, as_text(cells).distinct()
-    used = [names.get(code, "").strip() for code in codes if code]
-    if not all(used):
-        return cells
-    if len({name.casefold() for name in used}) < len(used):
+    names = {spelled(code): tidy(labels[code]) for code in in_order if tidy(labels[code])}
+    codes, places = as_text(cells).distinct()
+    if len({name.casefold() for name in names.values()}) < len(names):
         names = {code: f"{name} ({code})" for code, name in names.items()}
-    shown = as_text(cells_of([names[code] if code else "" for code in codes]))
-    return declared(shown.take(places), names.values())
+    column = declared(Text.of(names.get(code, code) for code in codes).take(places), names.values())
+    if not isinstance(cells, Text):
+        # Both are kept, since new rows must be read as the training's were.
+        column.codes, column.is_scale = cells, any(code and code not in names for code in codes)
+    return column
