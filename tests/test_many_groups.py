@@ -92,9 +92,9 @@ def test_past_the_limit_is_refused():
 @pytest.mark.slow
 def test_every_command_takes_the_most_groups(tmp_path):
     random = np.random.default_rng(0)
-    groups = np.char.add("s", np.arange(MAX_GROUPS).astype(str))
-    x = random.normal(size=(MAX_GROUPS, 2))
-    y = 2 * x[:, 0] + random.normal(size=MAX_GROUPS)
+    groups = np.char.add("s", np.arange(MAX_GROUPS).astype(str)).repeat(2)
+    x = random.normal(size=(len(groups), 2))
+    y = 2 * x[:, 0] + random.normal(size=len(groups))
     run = fullrobin.round_robin(x, y, groups, out=tmp_path / "run", **QUICK)
     assert len(run.by_group) == MAX_GROUPS
     assert (tmp_path / "run/report.html").stat().st_size < 3e6
@@ -104,5 +104,5 @@ def test_every_command_takes_the_most_groups(tmp_path):
         fullrobin.compare(x, y, groups, MODELS, search="quick").summary["selection"],
     ]
     assert [(each["answer"], each["scope"]) for each in verdicts] == [("better", "new groups")] * 3
-    committee = fullrobin.CommitteeRegressor(learner="linear", members=20).fit(x, y, groups=groups)
+    committee = fullrobin.CommitteeRegressor(learner="linear", members=20).fit(x[::2], y[::2], groups=groups[::2])
     assert committee.predict(np.array([[1.0, 0]])) == pytest.approx([2], abs=0.05)

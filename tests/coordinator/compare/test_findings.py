@@ -91,7 +91,8 @@ def test_the_selection_of_a_classifier_is_a_nested_grid_search(metric, scoring, 
     table = replace(table, y=(table.y > [medians[group] for group in table.groups]).astype(int))
     arguments = scoring, LogisticRegression(), {"model__C": grid}
     chosen, y, chances = nested(table, left_out(table), *arguments, method="predict_proba")
-    result = compare(table, [(LogisticRegression(), {"C": grid})], task="classification", metric=metric)
+    models = [(LogisticRegression(), {"C": grid})]
+    result = compare(table, models, task="classification", metric=metric, inputs="prepared")
     assert choices(result) == chosen
     assert result.selection.error == pytest.approx(error(y, chances), rel=1e-6)
 

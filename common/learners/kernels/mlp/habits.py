@@ -40,7 +40,7 @@ class Habits(NamedTuple):
 
 
 OF_NUMBERS = Habits(
-    input_prior=3.2,
+    input_prior=4.0,
     crowding=20.0,
     wariness=5.0,
     caution=3.4,
@@ -48,8 +48,8 @@ OF_NUMBERS = Habits(
     firmness_per_row=0.05,
     least_within=0.5,
     most_within=0.75,
-    agreement=0.7,
-    worth=0.6,
+    agreement=1.2,
+    worth=1.2,
     boldness=1.4,
     promise=0.4,
     first_patience=0.24,

@@ -192,7 +192,8 @@ def test_an_ended_coordinator_is_dropped_and_resumes(lab, table, expected, log, 
     log.unlink()
     with Run(tmp_path / "out", *arguments) as run:
         assert run.finish().subsets == expected
-    assert 0 < stored < SUBSETS and len(trainings(log)) == SUBSETS - stored
+    # One more is the repeat that shows whether the learner remembers.
+    assert 0 < stored < SUBSETS and len(trainings(log)) - (SUBSETS - stored) in (0, 1)
 
 
 @pytest.mark.slow
