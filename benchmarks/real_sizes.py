@@ -98,7 +98,7 @@ def judging(folder):
 
 
 def boosting(folder):
-    write_table(table := folder / "table.csv", 7, 300)
+    write_table(table := folder / "table.csv", 9, 300)
     ours = [*FULLROBIN, "run", table, "--target=y", "--group=group", "--metric=mse", "--threads=2"]
     ours += ["--learner=lightgbm:LGBMRegressor", "--param=verbose=-1"]
     peer = [
