@@ -104,5 +104,7 @@ def test_every_command_takes_the_most_groups(tmp_path):
         fullrobin.compare(x, y, groups, MODELS, search="quick").summary["selection"],
     ]
     assert [(each["answer"], each["scope"]) for each in verdicts] == [("better", "new groups")] * 3
-    committee = fullrobin.CommitteeRegressor(learner="linear", members=20).fit(x[::2], y[::2], groups=groups[::2])
+    committee = fullrobin.CommitteeRegressor(learner="linear", members=20).fit(
+        x[::2], y[::2], groups=groups[::2]
+    )
     assert committee.predict(np.array([[1.0, 0]])) == pytest.approx([2], abs=0.05)
