@@ -43,6 +43,11 @@ class About:
     score: Score | None = None
     """How errors are shown, if people know the metric by another figure."""
 
+    @property
+    def dealt_groups(self) -> int:
+        """How many the folds hold, or 0 if there are none."""
+        return sum(map(len, self.folds.values()))
+
     @staticmethod
     def of(
         labels: Labels,

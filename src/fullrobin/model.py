@@ -46,8 +46,7 @@ class Model:
 
     def predict(self, X: Any) -> NDArray[Any]:
         """A number or a class for each row of X. For a model with lags, see `forecast`."""
-        averages = len(getattr(self._fitted, "estimators", ())) > 1
-        return self._decided(self._predict(X, probabilities=averages)[0])
+        return self._decide(X)[0]
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
@@ -64,7 +63,8 @@ class Model:
 
         if not self._encoding.timing.lags:
             raise InputError("This model has no lags, so it makes no forecasts. Use predict.")
-        return pandas.DataFrame({**self._predict(X, probabilities=False)[1], "prediction": self.predict(X)})
+        predictions, labels = self._decide(X)
+        return pandas.DataFrame({**labels, "prediction": predictions})
 
     def _predict(
         self, X: Any, probabilities: bool, needed: bool = False
@@ -79,10 +79,12 @@ class Model:
         level = rows.latest if self._encoding.timing.changes else None
         return fitted.predict(x, level, probabilities), rows.labels
 
-    def _decided(self, predicted: Floats) -> NDArray[Any]:
+    def _decide(self, X: Any) -> tuple[NDArray[Any], dict[str, list[str]]]:
+        averages = len(getattr(self._fitted, "estimators", ())) > 1
+        predicted, labels = self._predict(X, probabilities=averages)
         if self.classes_ is None:
-            return predicted[:, 0]
-        return np.asarray(np.array(self._encoding.labels)[predicted.argmax(axis=1)])
+            return predicted[:, 0], labels
+        return np.asarray(np.array(self._encoding.labels)[predicted.argmax(axis=1)]), labels
 
     def __repr__(self) -> str:
         return f"<fullrobin.Model: {self._name}, which predicts {self._encoding.target}>"

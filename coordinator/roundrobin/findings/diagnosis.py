@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fullrobin.common.arrays import Bools, Floats, Ints
+from fullrobin.common.arrays import Bools, Floats, Ints, members
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.coordinator.evaluation.predictions import Predictions
@@ -70,8 +70,7 @@ def tells_misfit(metric: Metric) -> bool:
 
 def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
     data, problem = validation.data, validation.problem
-    order = np.argsort(data.group, kind="stable")
-    rows_of = np.split(order, np.cumsum(data.splits.group_rows))[: data.splits.training_groups]
+    rows_of = members(data.group)[: data.splits.training_groups]
     if not problem.has_table:
         return Diagnosis(
             [Difference()] * len(rows_of),
@@ -81,7 +80,7 @@ def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
             has_table=False,
         )
     names = problem.x_names or problem.labels.inputs
-    numbers = np.arange(len(order)) if problem.row_numbers is None else problem.row_numbers
+    numbers = np.arange(len(data.y)) if problem.row_numbers is None else problem.row_numbers
     taught = np.eye(data.classes)[data.y.astype(np.int64)] if data.classes else data.taught[:, None]
     with np.errstate(all="ignore"):
         predicted = _predict_each(data.x, taught, rows_of)
@@ -116,7 +115,7 @@ def diagnose(validation: Validation, model: Predictions | None) -> Diagnosis:
                     causes=target.causes + causes, shift=target.shift, factor=target.factor, inputs=inputs
                 )
             )
-        scale = data.latest if data.changes and data.latest is not None else np.ones(len(order))
+        scale = data.latest if data.changes and data.latest is not None else np.ones(len(data.y))
         power = validation.metric.power if tells_misfit(validation.metric) else 2
         by_row = [
             (np.abs(each * scale[rows, None]) ** power).sum(axis=1)

@@ -20,7 +20,7 @@ from fullrobin.common.learners.kernels.network.kernel import (
     standardise,
 )
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s, Float64s, Vectors
-from fullrobin.common.learners.kernels.runtime.functions import logistic, scramble
+from fullrobin.common.learners.kernels.runtime.functions import logistic, scramble, uniform
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
     WORK_BETWEEN_ASKING,
     Vector,
@@ -198,7 +198,7 @@ def start_network(call: BackpropCall, task: int, repeat: int) -> Float32s:
     network, scaling = network_of(call, task, repeat), scaling_of(call, task)
     key = scramble(scramble(call.seed, call.starts[task]), repeat)
     for k in range(call.size):
-        network[k] = (scramble(key, k) * 2.0**-52 - 1) * call.start_limits[k]
+        network[k] = uniform(key, k) * call.start_limits[k]
     for i in range(call.inputs):
         if scaling[2 * i + 1] == 0:
             for unit in range(call.hidden):

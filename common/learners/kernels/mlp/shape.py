@@ -4,7 +4,7 @@ from fullrobin.common.learners.kernels.mlp.fitter import MlpCall
 from fullrobin.common.learners.kernels.network.kernel import scaling_of
 from fullrobin.common.learners.kernels.network.layout import CHUNK, UNITS_AT_ONCE, VALUES_AT_ONCE
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float32s
-from fullrobin.common.learners.kernels.runtime.functions import scramble
+from fullrobin.common.learners.kernels.runtime.functions import scramble, uniform
 from fullrobin.common.learners.kernels.runtime.intrinsics import inlined, kernel, numbers, vector
 
 
@@ -40,11 +40,6 @@ def widen(call: MlpCall, hidden: int, wide: Float32s) -> None:
         wide[call.output_layer + k] = narrow[output_layer + k]
     for k in range(outputs):
         wide[call.output_layer + call.hidden_units * outputs + k] = narrow[output_layer + units * outputs + k]
-
-
-@inlined
-def uniform(key: int, number: int) -> float:
-    return scramble(key, number) * 2.0**-52 - 1
 
 
 @kernel

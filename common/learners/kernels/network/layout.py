@@ -71,11 +71,6 @@ class Layout:
     def size(self) -> int:
         return self.direct_layer + round_up(self.direct * self.input_span * self.output_units, LANES)
 
-    def direct_weights(self, flat: NDArray[Any]) -> NDArray[Any]:
-        """A view of the direct layer, with its biases and without padding."""
-        end = self.direct_layer + (self.inputs + 1) * self.output_units
-        return flat[self.direct_layer : end].reshape(self.inputs + 1, -1)[:, : self.outputs]
-
     def parts(self, flat: NDArray[Any]) -> list[NDArray[Any]]:
         """Views of the hidden weights, hidden biases, output weights and output biases, without padding."""
         end = self.output_layer + self.hidden_span * self.output_units

@@ -101,6 +101,12 @@ def scramble(key: int, number: int) -> int:
     return bits
 
 
+@inlined
+def uniform(key: int, number: int) -> float:
+    """From -1 to 1."""
+    return scramble(key, number) * 2.0**-52 - 1
+
+
 @kernel
 def row_losses(loss: int, predicted: WideVectors, classes: int, y: WideVector) -> WideVector:
     """As in `common.metrics.losses`, from a vector for each output. `loss` is a `kernel_code`."""

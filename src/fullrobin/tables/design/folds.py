@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fullrobin.common.arrays import Floats, Ints, scrambled
+from fullrobin.common.arrays import Floats, Ints, members, scrambled
 from fullrobin.common.limits import MAX_SAMPLED_GROUPS
 
 FOLDS = 10
@@ -38,11 +38,16 @@ def deal(group: Ints, y: Floats, training: list[str], testing: list[str], in_tim
     return Dealt(np.append(fold, len(names) + test_fold), names, test_names)
 
 
+def blocks(items: int, count: int) -> Ints:
+    """The block of each item. Where sizes must differ, the first blocks are one larger."""
+    return np.repeat(np.arange(count), items // count + (np.arange(count) < items % count))
+
+
 def consecutive(names: list[str], count: int) -> tuple[Ints, list[str]]:
-    """Each one's block, and the blocks' names. Where sizes must differ, the first blocks are one larger."""
-    sizes = len(names) // count + (np.arange(count) < len(names) % count)
-    ends = [(names[end - size], names[end - 1]) for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
-    return np.arange(count).repeat(sizes), [a if a == b else f"{a}..{b}" for a, b in ends]
+    """Each one's block, and the blocks' names."""
+    block = blocks(len(names), count)
+    ends = [(names[places[0]], names[places[-1]]) for places in members(block)]
+    return block, [first if first == last else f"{first}..{last}" for first, last in ends]
 
 
 def _shuffled(group: Ints, y: Floats, groups: int) -> Ints:

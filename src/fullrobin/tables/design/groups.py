@@ -14,7 +14,7 @@ from fullrobin.common.dataset import Scope
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.common.limits import MAX_GROUPS
 from fullrobin.common.splits import Splits, cut_into_pieces
-from fullrobin.tables.design.folds import consecutive, deal
+from fullrobin.tables.design.folds import blocks, consecutive, deal
 from fullrobin.tables.design.inputs import Input, check_inputs
 from fullrobin.tables.design.roles import Columns
 from fullrobin.tables.design.time_columns import (
@@ -176,15 +176,14 @@ def row_blocks(rows: Ints, moment: Ints, count: int, size: int) -> Categories:
     """`rows`, which are in order, in `count` blocks. Rows of one moment stay together."""
     moments, positions = np.unique(moment[rows], return_inverse=True)
     codes = np.full(size, -1)
-    codes[rows] = _blocks(len(moments), count, "rows")[positions]
+    _check_blocks(len(moments), count, "rows")
+    codes[rows] = blocks(len(moments), count)[positions]
     return Categories([str(block) for block in range(1, count + 1)], codes)
 
 
-def _blocks(items: int, count: int, what: str) -> Ints:
-    """The block of each item. Where sizes must differ, the first blocks are one larger."""
+def _check_blocks(items: int, count: int, what: str) -> None:
     if count > items:
         raise InputError(f"There are only {items:,} {what} to make {count:,} blocks of. Lower --blocks.")
-    return np.repeat(np.arange(count), items // count + (np.arange(count) < items % count))
 
 
 def _split_groups(
@@ -217,7 +216,7 @@ def _split_groups(
 
 def _merge_groups(split: Split, count: int) -> Split:
     """The training groups in `count` consecutive blocks, each named by its range."""
-    _blocks(len(split.groups), count, "training groups")
+    _check_blocks(len(split.groups), count, "training groups")
     block, names = consecutive(split.groups, count)
     owners = np.concatenate([block, count + np.arange(len(split.test_groups)), [UNUSED]])
     return replace(split, owner=owners[split.owner], groups=names)

@@ -283,7 +283,7 @@ def outlook_sentence(summary: Summary) -> str | None:
     low, high = (
         f"{share:z.0%}" if abs(share) >= 0.02 else f"{share:z.1%}" for share in outlook.fall_interval
     )
-    twice = f"{2 * sum(map(len, summary.folds.values())) or outlook.groups:,}"
+    twice = f"{2 * summary.dealt_groups or outlook.groups:,}"
     text = {
         "yes": f"would help: with {twice}, the error on new groups should fall by about "
         f"{outlook.fall:.0%} ({low} to {high}).",

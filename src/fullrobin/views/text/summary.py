@@ -100,9 +100,9 @@ def table_changes(about: About) -> list[Remark]:
 
 
 def _folds(about: About) -> str:
-    if not (groups := sum(map(len, about.folds.values()))):
+    if not about.folds:
         return ""
-    dealt = f"The {groups:,} training groups were dealt into {len(about.folds)} folds"
+    dealt = f"The {about.dealt_groups:,} training groups were dealt into {len(about.folds)} folds"
     return f"{dealt}, and findings about subsets count each fold as a group"
 
 

@@ -99,7 +99,7 @@ def baseline_meaning(summary: AnySummary) -> str:
 
 
 def groups_words(about: About, groups: int) -> str:
-    groups = sum(map(len, about.folds.values())) or groups
+    groups = about.dealt_groups or groups
     return counted(groups, "group") + (f" by {named(about.grouped_by)}" if about.grouped_by else "")
 
 
