@@ -9,6 +9,7 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     add_totals,
     fma,
     if_equal,
+    inlined,
     interrupted,
     kernel,
     load,
@@ -17,9 +18,12 @@ from fullrobin.common.learners.kernels.runtime.intrinsics import (
     total,
     wide,
 )
+from fullrobin.common.learners.kernels.runtime.tiles import tile
 
 DEPENDENT = 1e-11
 """An input is dropped if those before it leave a smaller share of it unexplained, penalty included."""
+
+four_by_two, two_by_four, three_by_four = tile(AT_ONCE, 2), tile(2, AT_ONCE), tile(3, AT_ONCE)
 
 
 # Packing rows.
@@ -131,18 +135,57 @@ def weigh(call: LinearCall, weights: Float64s, first: int, blocks: int, scores: 
 
 
 @kernel
-def add_products(
-    call: LinearCall, values: WideVectors, first: int, blocks: int, start: int, end: int, sums: Float64s
+def weigh_outputs(
+    call: LinearCall, weights: Float64s, width: int, outputs: int, first: int, blocks: int
 ) -> None:
-    """For each column in a range, and perhaps its neighbours, add the sum of its products with `values`."""
-    stride = call.design_stride
+    """As `weigh`, into `call.signals`, with a row of `width` weights for each output."""
+    for block in range(0, blocks, AT_ONCE):
+        values = call.design + (first + block), 1, call.design_stride
+        for k in range(0, outputs - 1, 2):
+            own = weights + k * width
+            scores = call.signals + (k * CHUNK + block), 1, CHUNK
+            four_by_two(scores, (own + call.inputs, 0, width), values, (own, 1, width), call.inputs)
+        if outputs % 2:
+            k = outputs - 1
+            weigh(call, weights + k * width, first + block, AT_ONCE, call.signals + (k * CHUNK + block))
+
+
+@kernel
+def add_products(
+    call: LinearCall,
+    values: WideVectors,
+    count: int,
+    first: int,
+    blocks: int,
+    start: int,
+    end: int,
+    sums: WideVectors,
+) -> None:
+    """For each column in a range, and perhaps its neighbours, add the sums of its products with `values`.
+
+    Those are `count` chunks, and each has a row of `sums`. Several share each read of a column.
+    """
+    stride, built, zero = call.design_stride, call.tile, (call.zero, 0, 0)
     for i in range(start - start % AT_ONCE, end, AT_ONCE):
-        a = b = c = d = wide(0.0)
-        for block in range(blocks):
-            column, value = call.design + (i * stride + first + block), values[block]
-            a, b = fma(column[0], value, a), fma(column[stride], value, b)
-            c, d = fma(column[2 * stride], value, c), fma(column[3 * stride], value, d)
-        add_totals(sums + i, a, b, c, d)
+        columns, k = call.design + (i * stride + first), 0
+        if count == 1:
+            a = b = c = d = wide(0.0)
+            for block in range(blocks):
+                column, value = columns + block, values[block]
+                a, b = fma(column[0], value, a), fma(column[stride], value, b)
+                c, d = fma(column[2 * stride], value, c), fma(column[3 * stride], value, d)
+            add_totals(numbers(sums) + i, a, b, c, d)
+            continue
+        while k < count:
+            rows, some = 2 if count - k == 2 or count - k == 4 else 3, (values + k * CHUNK, CHUNK, 1)
+            if rows == 3:
+                three_by_four((built, AT_ONCE, 1), zero, some, (columns, 1, stride), blocks)
+            else:
+                two_by_four((built, AT_ONCE, 1), zero, some, (columns, 1, stride), blocks)
+            for row in range(rows):
+                own = built + row * AT_ONCE
+                add_totals(numbers(sums + (k + row) * call.span) + i, own[0], own[1], own[2], own[3])
+            k += rows
 
 
 @kernel
@@ -150,13 +193,15 @@ def add_gram(
     call: LinearCall, weights: WideVectors, first: int, blocks: int, columns: int, matrix: WideVectors
 ) -> None:
     """Add the weighted sums of products of each two columns."""
-    for i in range(columns):
-        if interrupted(call, blocks * (columns - i)):
+    for i in range(0, columns, AT_ONCE):
+        count = min(AT_ONCE, columns - i)
+        if interrupted(call, count * blocks * (columns - i)):
             return
-        column = call.design + (i * call.design_stride + first)
-        for block in range(blocks):
-            call.weighted[block] = column[block] * weights[block]
-        add_products(call, call.weighted, first, blocks, i, columns, numbers(matrix + i * call.span))
+        for k in range(count):
+            column = call.design + ((i + k) * call.design_stride + first)
+            for block in range(blocks):
+                call.weighted[k * CHUNK + block] = column[block] * weights[block]
+        add_products(call, call.weighted, count, first, blocks, i, columns, matrix + i * call.span)
 
 
 @kernel
@@ -190,10 +235,30 @@ def add_multiple(sums: WideVectors, factor: float, vectors: WideVectors, size: i
         sums[k] = fma(factor, vectors[k], sums[k])
 
 
+@inlined
+def add_rows(
+    sums: WideVectors,
+    factors: Float64s,
+    rows: WideVectors,
+    span: int,
+    count: int,
+    start: int,
+    end: int,
+    lower: bool,
+) -> None:
+    """Add multiples of so many rows to a stretch of `sums`. Those of a `lower` triangle end at its diagonal."""
+    for top in range(0, count, LANES):  # A strip at a time, so that a large matrix is read in order.
+        for place in range(start, min(end, top // LANES + 1) if lower else end):
+            found = sums[place]
+            for j in range(top, min(top + LANES, count)):
+                found = fma(factors[j], rows[j * span + place], found)
+            sums[place] = found
+
+
 @kernel
 def factorise(call: LinearCall, which: int, size: int) -> None:
     """Add the penalty to a matrix, and eliminate. With L⁻¹, no step of a solution waits for another."""
-    span, first = call.span, which * (call.inputs + 1)
+    span, first, factors = call.span, which * (call.inputs + 1), call.factors
     matrix, inverse, pivots = (
         call.matrices + first * span,
         call.inverses + first * span,
@@ -204,11 +269,11 @@ def factorise(call: LinearCall, which: int, size: int) -> None:
             return
         row, own, skipped = matrix + i * span, inverse + i * span, i // LANES
         whole = numbers(row)[i]
-        clear(own, span)
         for j in range(i):
-            factor = -numbers(matrix + j * span)[i] * pivots[j]
-            add_multiple(row + skipped, factor, matrix + (j * span + skipped), span - skipped)
-            add_multiple(own, factor, inverse + j * span, j // LANES + 1)
+            factors[j] = -numbers(matrix + j * span)[i] * pivots[j]
+        clear(own, span)
+        add_rows(row, factors, matrix, span, i, skipped, span, False)
+        add_rows(own, factors, inverse, span, i, 0, skipped + 1, True)
         numbers(own)[i] = 1.0
         is_input = i < call.inputs
         pivot = numbers(row)[i] + (call.penalty * call.variances[i] if is_input else 0.0)
@@ -220,7 +285,8 @@ def factorise(call: LinearCall, which: int, size: int) -> None:
 def solve(call: LinearCall, which: int, size: int, given: WideVectors, solution: WideVectors) -> None:
     """With a matrix that is factorised."""
     span, first = call.span, which * (call.inputs + 1)
-    clear(solution, span)
+    inverse = call.inverses + first * span
     for i in range(size):
-        row, length = call.inverses + (first + i) * span, i // LANES + 1
-        add_multiple(solution, dot(row, given, length) * call.inverse_pivots[first + i], row, length)
+        call.factors[i] = dot(inverse + i * span, given, i // LANES + 1) * call.inverse_pivots[first + i]
+    clear(solution, span)
+    add_rows(solution, call.factors, inverse, span, size, 0, span, True)

@@ -196,8 +196,10 @@ class LinearFitter(KernelFitter[LinearCall]):
         _allocate_design(workspace, rows // LANES + 2, columns)
         workspace.set(span=span, runs=np.empty(2 * workspace.call.pieces, np.int64))
         workspace.set(moments=np.empty(MOMENTS * columns), variances=np.zeros(span * LANES))
-        workspace.set(inverse_pivots=np.empty(matrices * columns))
-        _allocate(workspace, draws=workspace.call.design_stride, weighted=CHUNK)
+        workspace.set(inverse_pivots=np.empty(matrices * columns), factors=np.empty(columns))
+        _allocate(
+            workspace, draws=workspace.call.design_stride, weighted=AT_ONCE * CHUNK, tile=3 * AT_ONCE, zero=1
+        )
         _allocate(workspace, matrices=(matrices * columns + 1) * span, inverses=matrices * columns * span)
         _allocate(workspace, weights=self._dataset.outputs * span, gradient=self._dataset.outputs * span)
 
@@ -207,7 +209,7 @@ class LinearFitter(KernelFitter[LinearCall]):
         workspace.set(
             reduced=np.zeros(outputs * (call.rows + 2)), scores=np.zeros(outputs * call.column_stride)
         )
-        _allocate(workspace, centres=vectors, precisions=vectors, tile=3 * AT_ONCE, zero=1)
+        _allocate(workspace, centres=vectors, precisions=vectors)
         _allocate(workspace, panel=(call.rows + AT_ONCE) * (PANEL + 1), lane_scores=outputs * call.rows)
         _allocate(workspace, row_shares=outputs * call.design_stride)
 

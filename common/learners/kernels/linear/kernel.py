@@ -1,6 +1,6 @@
 """`linear`'s kernel: it fits each task in the way that suits the table, and predicts and scores rows."""
 
-from fullrobin.common.learners.kernels.linear.design import list_runs, pack_training, weigh
+from fullrobin.common.learners.kernels.linear.design import list_runs, pack_training, weigh_outputs
 from fullrobin.common.learners.kernels.linear.layout import CHUNK, PREDICT, SUMMARISE, LinearCall
 from fullrobin.common.learners.kernels.linear.logistic import fit_logistic, softmax
 from fullrobin.common.learners.kernels.linear.poisson import fit_poisson, mean_count
@@ -33,8 +33,7 @@ def weigh_rows(call: LinearCall, model: Float64s, start: int, blocks: int) -> No
         for block in range(blocks):
             value = load(column + block * LANES)
             packed[block] = if_equal(value, value, value - centre, 0.0)
-    for k in range(max(call.classes, 1)):
-        weigh(call, model + (inputs + k * (inputs + 1)), 0, blocks, call.signals + k * CHUNK)
+    weigh_outputs(call, model + inputs, inputs + 1, max(call.classes, 1), 0, blocks)
 
 
 @kernel

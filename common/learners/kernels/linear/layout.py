@@ -103,7 +103,9 @@ class LinearCall(Call):
     signals: WideVectors
     """For a chunk: each output's scores, which become probabilities and then residuals."""
     weighted: WideVectors
-    """For a chunk: a column times its rows' weights."""
+    """For a chunk: a few columns times their rows' weights."""
+    tile: WideVectors
+    zero: WideVectors
     predicted: WideVectors
     row_losses: Float64s
 
@@ -115,6 +117,7 @@ class LinearCall(Call):
     """For each matrix, L⁻¹ of its factors L D Lᵀ."""
     inverse_pivots: Float64s
     """And D⁻¹."""
+    factors: Float64s
     weights: WideVectors
     gradient: WideVectors
 
@@ -152,8 +155,6 @@ class LinearCall(Call):
     listed: Int64s
     """The rows in hand."""
     panel: WideVectors
-    tile: WideVectors
-    zero: WideVectors
     reduced: Float64s
     """The model's coefficients and intercepts, for an input for each row in hand."""
     row_shares: WideVectors

@@ -15,7 +15,7 @@ from fullrobin.common.learners.kernels.linear.design import (
     factorise,
     gram,
     solve,
-    weigh,
+    weigh_outputs,
 )
 from fullrobin.common.learners.kernels.linear.layout import CHUNK, MEMORY, MOST_PASSES, LinearCall
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s, WideVectors
@@ -116,8 +116,7 @@ def objective(call: LinearCall, weights: WideVectors, gradient: WideVectors, ref
         blocks = min(CHUNK, call.blocks - first)
         if interrupted(call, blocks * classes * (2 * inputs + 50)):
             break
-        for k in range(classes - 1):
-            weigh(call, numbers(weights + k * span), first, blocks, signals + k * CHUNK)
+        weigh_outputs(call, numbers(weights), span * LANES, classes - 1, first, blocks)
         complete(signals, CHUNK, classes, blocks)
         softmax(call, classes, blocks)
         if refresh:
@@ -129,9 +128,7 @@ def objective(call: LinearCall, weights: WideVectors, gradient: WideVectors, ref
                 truth = if_equal(label, own, probability, truth)
                 signals[k * CHUNK + block] = if_equal(label, own, probability - 1.0, probability) * draws
             losses = fma(log(truth), draws, losses)
-        for k in range(classes - 1):
-            slopes = numbers(gradient + k * span)
-            add_products(call, signals + k * CHUNK, first, blocks, 0, inputs + 1, slopes)
+        add_products(call, signals, classes - 1, first, blocks, 0, inputs + 1, gradient)
     complete(gradient, span, classes, span)
     for k in range(classes):
         for place in range(span):

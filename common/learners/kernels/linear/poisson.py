@@ -55,7 +55,7 @@ def objective(call: LinearCall, weights: WideVectors) -> float:
             mean, y, draws = mean_count(signals[block]), call.labels[first + block], call.draws[first + block]
             signals[block], call.curvatures[block] = (mean - y) * draws, mean * draws
             losses = fma(deviance(y, mean), draws, losses)
-        add_products(call, signals, first, blocks, 0, columns, numbers(call.gradient))
+        add_products(call, signals, 1, first, blocks, 0, columns, call.gradient)
         add_gram(call, call.curvatures, first, blocks, columns, call.matrices)
     for place in range(span):
         pull = load(call.variances + place * LANES) * call.penalty * weights[place]

@@ -9,31 +9,36 @@ Here a vector holds 16 inputs of one row.
 
 import math
 
-from fullrobin.common.learners.kernels.linear.design import clear, copy_runs, dot, factorise
+from fullrobin.common.learners.kernels.linear.design import clear, copy_runs, dot, factorise, three_by_four
 from fullrobin.common.learners.kernels.linear.layout import AT_ONCE, CHUNK, MOMENTS, PANEL, LinearCall
 from fullrobin.common.learners.kernels.runtime.call import LANES, Float64s
 from fullrobin.common.learners.kernels.runtime.functions import ROUNDING
 from fullrobin.common.learners.kernels.runtime.intrinsics import (
+    WideVector,
     add_totals,
     fma,
     if_equal,
     if_less,
+    inlined,
     interrupted,
     kernel,
     load,
     numbers,
+    prefetch,
     square_root,
     total,
     wide,
 )
-from fullrobin.common.learners.kernels.runtime.tiles import tile
 
 JITTER = 1e-10
 """Of the largest row's squared length. Centred rows always depend on one another, and this parts them."""
 STRIDE = PANEL + 1
 """Odd, so that the panel's rows do not all fall in the same sets of the cache."""
 
-three_by_four = tile(3, AT_ONCE)
+
+@inlined
+def centred(value: WideVector, centre: WideVector) -> WideVector:
+    return if_equal(value, value, value - centre, 0.0)
 
 
 @kernel
@@ -52,8 +57,7 @@ def standardise(call: LinearCall, first: int, width: int, count: int, weight: fl
             sums = if_equal(value, value, fma(value - pivot, draws[place], sums), sums)
         centre = if_equal(known, 0.0, 0.0, pivot + sums / known)
         for place in range(count):
-            value = cells[listed[place]]
-            value = panel[place * STRIDE] = if_equal(value, value, value - centre, 0.0)
+            value = panel[place * STRIDE] = centred(cells[listed[place]], centre)
             squares = fma(value * draws[place], value, squares)
         spread = square_root(squares / weight)
         factor = if_less(abs(centre) * ROUNDING, spread, 1.0 / spread, 0.0)
@@ -72,10 +76,15 @@ def multiply_rows(call: LinearCall, count: int, weight: float) -> None:
     for first in range(0, call.input_vectors, PANEL):
         width = min(PANEL, call.input_vectors - first)
         standardise(call, first, width, count, weight)
+        # The next panel's cells are fetched a few at a time, while the processor is busy with this one.
+        ahead, place, at_once = call.cells + (first + PANEL) * call.rows, 0, 24 * PANEL // (count + 7) + 1
         for i in range(0, count, 3):
             if interrupted(call, 6 * width * (count - i)):
                 return
             for j in range(i - i % AT_ONCE, count, AT_ONCE):
+                for _ in range(at_once):
+                    prefetch(ahead + call.listed[place])
+                    ahead, place = (ahead, place + 1) if place + 1 < count else (ahead + call.rows, 0)
                 rows, others = (panel + i * STRIDE, STRIDE, 1), (panel + j * STRIDE, 1, STRIDE)
                 three_by_four((sums, AT_ONCE, 1), (call.zero, 0, 0), rows, others, width)
                 for row in range(3):
@@ -150,18 +159,17 @@ def expand(call: LinearCall, model: Float64s, inputs: int) -> None:
     for v in range(call.input_vectors):
         if interrupted(call, 8 * outputs * rows):
             return
-        cells, centre, centred = call.cells + v * rows, call.centres[v], call.panel
-        for row in range(rows):
-            centred[row] = if_equal(cells[row], cells[row], cells[row] - centre, 0.0)
+        cells, centre = call.cells + v * rows, call.centres[v]
         for k in range(outputs):
             own, scores = numbers(call.row_shares + k * call.design_stride), call.lane_scores + k * rows
             even = odd = wide(0.0)
             for place in range(0, count, 2):  # A spare share is 0.
-                even = fma(centred[listed[place]], own[place], even)
-                odd = fma(centred[listed[min(place + 1, count - 1)]], own[place + 1], odd)
+                even = fma(centred(cells[listed[place]], centre), own[place], even)
+                odd = fma(centred(cells[listed[min(place + 1, count - 1)]], centre), own[place + 1], odd)
             weights = call.tile[0] = (even + odd) * call.precisions[v]
             for row in range(rows):
-                scores[row] = fma(centred[row], weights, scores[row])
+                prefetch(cells + (2 * rows + row))
+                scores[row] = fma(centred(cells[row], centre), weights, scores[row])
             for lane in range(min(LANES, inputs - v * LANES)):
                 model[inputs + k * (inputs + 1) + v * LANES + lane] = numbers(call.tile)[lane]
     for i in range(inputs):

@@ -253,6 +253,22 @@ def store(typing: Any, pointer: Any, x: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, pointer: Any) -> Any:
+    """Start to bring a wide vector from memory. Its address need not be valid."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for line in (0, 64):
+            address = builder.gep(builder.bitcast(values[0], byte), [flag(line)])
+            builder.call(hint, [address, flag(0), flag(2), flag(1)])  # Data to read, into the second cache.
+        return context.get_dummy_value()
+
+    return types.void(pointer), lower
+
+
+@intrinsic
 def gather(typing: Any, pointer: Any, places: Any) -> Any:
     """The float64s at the 16 places that `places` points to."""
 
