@@ -27,6 +27,7 @@ COMPARISONS = [
     "own_model",
     "linear_command",
     "real_sizes",
+    "tenfold",
 ]
 
 
