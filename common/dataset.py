@@ -166,6 +166,18 @@ class Leak:
 
 
 @dataclass(frozen=True)
+class Decision:
+    """What some columns were taken for, and why. It quotes no cell."""
+
+    role: Literal["target", "groups", "time", "inputs"]
+    columns: tuple[str, ...]
+    choice: str
+    reason: str
+    option: str | None = None
+    """The one that decides otherwise."""
+
+
+@dataclass(frozen=True)
 class Labels:
     """What a Dataset's numbers are called, and what was done to the table to get them."""
 
@@ -210,6 +222,7 @@ class Labels:
     """For a user's own learner."""
     unchecked_inputs: tuple[str, ...] = ()
     """Those that only it can read, such as free text. The linear model and the checks lack them."""
+    decisions: tuple[Decision, ...] = field(default=(), compare=False)
 
     @property
     def all_leaks(self) -> list[Leak]:

@@ -51,8 +51,9 @@ class CommitteeJob(Job[Committee]):
         config = replace(config, loss=metric.name)
         if metric.is_of_counts and config.fuser == "olc":
             raise InputError("The fuser olc can predict a negative count. Choose another, or another metric.")
-        _check_size(data, config)
-        plan, layout = draw_plan(data, config, learner.seed)
+        are_times = problem.scope == "later periods"
+        _check_size(data, config, are_times)
+        plan, layout = draw_plan(data, config, learner.seed, are_times)
         tested = np.arange(layout.stages[0].first_row if layout.stages else 0, len(data.y))
         check_baseline(problem, metric, tested)
         sample = Sample(
@@ -94,7 +95,7 @@ class CommitteeJob(Job[Committee]):
         return conclude(store, self.workload)
 
 
-def _check_size(data: Dataset, config: CommitteeConfig) -> None:
+def _check_size(data: Dataset, config: CommitteeConfig, are_times: bool) -> None:
     each = len(data.y) * data.outputs + model_width(config.learner, data)
     if each > MAX_NUMBERS_EACH:
         raise InputError(
@@ -106,7 +107,7 @@ def _check_size(data: Dataset, config: CommitteeConfig) -> None:
             f"A forecast takes up to {MAX_NUMBERS:,} rows times blocks, and this has {len(data.y):,} rows "
             f"in {data.groups:,} blocks. Merge them with --blocks."
         )
-    trainings = least_trainings(data, config)
+    trainings = least_trainings(data, config, are_times)
     if each * trainings > MAX_NUMBERS:
         raise InputError(
             f"The {trainings:,} trainings would keep {each * trainings:,} predictions and weights, and the "

@@ -35,7 +35,7 @@ SPLIT = 1
 
 @dataclass(frozen=True)
 class Stage:
-    """A step of a forecast's walk forward: a small committee that knows only the rows before `first_row`."""
+    """A step of the walk forward: a small committee that knows only the rows before `first_row`."""
 
     first_row: int
     end_row: int
@@ -65,10 +65,12 @@ class Layout:
         return [np.arange(first, end, dtype=np.int64) for first, end in pairwise(ends)]
 
 
-def draw_plan(data: Dataset, config: CommitteeConfig, seed: int) -> tuple[Counts, Layout]:
-    """A row for each training. A forecast's folds are consecutive, and it is tested on later rows."""
+def draw_plan(
+    data: Dataset, config: CommitteeConfig, seed: int, are_times: bool = False
+) -> tuple[Counts, Layout]:
+    """A row for each training. Folds of time are consecutive, and are tested on later rows."""
     assert config.folds is not None
-    random, groups, in_time = rng(seed, "committee"), data.groups, _in_time_order(data)
+    random, groups, in_time = rng(seed, "committee"), data.groups, _in_time_order(data, are_times)
     order = random.permutation(groups) if in_time is None else in_time
     full_and_split = np.ones((2, groups), np.uint16)
     full_and_split[SPLIT, order[round(TRAINING_SHARE * groups) :]] = 0
@@ -94,17 +96,17 @@ def draw_plan(data: Dataset, config: CommitteeConfig, seed: int) -> tuple[Counts
     return np.concatenate(parts), Layout(len(cv), len(group_cv), len(resamples), tuple(stages))
 
 
-def least_trainings(data: Dataset, config: CommitteeConfig) -> int:
+def least_trainings(data: Dataset, config: CommitteeConfig, are_times: bool) -> int:
     """Known without drawing the plan, which could be too large to draw."""
     assert config.folds is not None
-    forward = 0 if _in_time_order(data) is None else MOST_STAGES * _stage_members(config)
+    forward = 0 if _in_time_order(data, are_times) is None else MOST_STAGES * _stage_members(config)
     return Layout(_cv_folds(data.groups), config.folds, config.members).trainings + forward
 
 
-def _in_time_order(data: Dataset) -> Ints | None:
-    """A forecast's groups, if they follow one another. Whole series, side by side, do not."""
+def _in_time_order(data: Dataset, are_times: bool) -> Ints | None:
+    """Times, or a forecast's groups, if they follow one another. Whole series, side by side, do not."""
     order = data.group[np.append(True, np.diff(data.group) != 0)]
-    return order if data.latest is not None and len(order) == data.groups else None
+    return order if (are_times or data.latest is not None) and len(order) == data.groups else None
 
 
 def _origins(groups: int) -> list[int]:

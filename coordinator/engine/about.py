@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fullrobin.common.dataset import Labels, Leak, Scope
+from fullrobin.common.dataset import Decision, Labels, Leak, Scope
 from fullrobin.common.metrics.metric import Score
 from fullrobin.coordinator.evaluation.contest import Pair, Selection, Standing
 from fullrobin.coordinator.evaluation.verdict import GroupResult
@@ -27,6 +27,7 @@ class About:
     """How many steps ahead a forecast looks. None for any other job."""
     inputs: list[str]
     classes: list[str]
+    decisions: list[Decision] = field(default_factory=list)
     left_out_columns: dict[str, str]
     dropped_rows: dict[str, int]
     giveaways: list[str]
@@ -68,6 +69,7 @@ class About:
             horizon=horizon,
             inputs=list(labels.inputs),
             classes=list(labels.classes),
+            decisions=list(labels.decisions),
             left_out_columns=labels.left_out,
             dropped_rows=labels.dropped_rows,
             giveaways=[leak.name for leak in labels.all_leaks if leak.kind in ("copy", "blank")],

@@ -193,6 +193,7 @@ def judge(
     data: Any = None,
     task: str | None = None,
     period: str | None = None,
+    order: Any = None,
     time: Any = None,
     series: Any = None,
     horizon: int | None = None,
@@ -223,7 +224,7 @@ def judge(
     horizon: how many steps ahead they look, or 0 if no earlier target was known. Default: 1.
     metric: as in `round_robin`. Default: "nrmse", or "error" for classes, "brier" for probabilities and "auc"
         for other scores.
-    task, period, weights, baseline, event, vouch: as in `round_robin`.
+    task, period, order, weights, baseline, event, vouch: as in `round_robin`.
     out: a folder to write the report in.
 
     Returns a `Judgement`. Raises InputError, a ValueError, for anything that cannot be used as given.

@@ -22,6 +22,7 @@ from fullrobin.coordinator.committee.predictor import Predictor, parse_level
 from fullrobin.coordinator.engine.lifecycle import carry_out
 from fullrobin.coordinator.engine.progress import Unwatched
 from fullrobin.tables import NewRows, committee_from_arrays, new_inputs_from_arrays
+from fullrobin.tables.read.frames import in_memory
 from fullrobin.views.csv_files import held_out_columns
 from fullrobin.views.text.committee import unlike_notice
 
@@ -51,6 +52,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
     fuser: str = CommitteeConfig.fuser
     loss: Any = None
     independent_rows: bool = False
+    order: Any = None
     missing: Any = None
     real: Any = None
     vouch: Any = None
@@ -71,6 +73,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
         self, X: Any, y: NDArray[Any], groups: Any, weights: Any, classes: NDArray[Any] | None = None
     ) -> Self:
         """With `classes`, y holds positions in it."""
+        X = in_memory(X)
         columns = self._columns(X, fitting=True)
         learner = Learner.of(self.learner, self.params, self.repeats, self._seed(), self.inputs)
         problem, encoding = committee_from_arrays(
@@ -85,6 +88,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
             missing=self.missing,
             real=self.real,
             vouch=self.vouch,
+            order=None if groups is None else self.order,
             independent_rows=self.independent_rows,
         )
         if classes is not None:
@@ -148,7 +152,7 @@ class _Committee(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any) -> NewRows:
         check_is_fitted(self, "estimates_")
-        return new_inputs_from_arrays(self._columns(X, fitting=False), self._encoding)
+        return new_inputs_from_arrays(self._columns(in_memory(X), fitting=False), self._encoding)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -184,6 +188,7 @@ class CommitteeRegressor(RegressorMixin, _Committee):  # type: ignore[misc]
     fuser: how the members' predictions are joined: "mean", "trimmed", "median", "olc", or for classes "vote".
     loss: a metric, as in `round_robin`. Default: "mse", or for classes "error".
     independent_rows: resample single rows, even if a column looks like the identifier of repeated subjects.
+    order: the groups' order in time, as in `round_robin`. Groups that are times are tested forwards.
     missing, real: numbers that stand for a missing cell, such as -999, and those that only look so, or "all".
     vouch: the names of what was reported as a leak, but is none.
     learner: "mlp", "linear", "backprop", "module:callable", or an unfitted object with `fit` and `predict`.
@@ -229,7 +234,7 @@ class CommitteeClassifier(ClassifierMixin, _Committee):  # type: ignore[misc]
 
     It takes the arguments of `CommitteeRegressor`, whose help describes each:
 
-    method, members, folds, independent_rows: how the rows are resampled.
+    method, members, folds, independent_rows, order: how the rows are resampled.
     fuser: how the members' probabilities are joined: "mean", "trimmed", "median", "olc" or "vote".
     loss: "error" (default), "balanced-error", "log-loss", "brier", "auc" or your own.
     missing, real, vouch: which numbers in X are codes for a missing cell, and what only looks like a leak.

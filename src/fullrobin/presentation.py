@@ -60,9 +60,9 @@ def _comparison() -> Presentation:
 def _judgement() -> Presentation:
     from fullrobin.coordinator.judge.summary import conclude
     from fullrobin.views.outputs import write_judgement
-    from fullrobin.views.text.judgement import print_judgement
+    from fullrobin.views.text.judgement import dry_run_facts, print_dry_run, print_judgement
 
-    return Presentation(conclude, write_judgement, print_judgement)
+    return Presentation(conclude, write_judgement, print_judgement, dry_run_facts, print_dry_run)
 
 
 def _committee() -> Presentation:

@@ -37,6 +37,7 @@ from fullrobin.tables.options import Roles
 @options.vouch_option
 @options.reading_options
 @options.output_options
+@options.dry_run_option
 def judge(data: Path, models: tuple[str, ...], **given: Any) -> int:
     """Give the verdict on held-out predictions made anywhere.
 

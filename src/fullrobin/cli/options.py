@@ -81,6 +81,11 @@ task_option = click.option(
 group_options = together(
     list_option("--group", "COL", "The column that gives each row's site, subject or date, or several: A,B."),
     click.option("--period", type=choice(*CHOICES["period"]), help="Group the dates by this period."),
+    list_option(
+        "--order",
+        "ORDER",
+        "The groups' order in time: none, sorted, file (as they first appear), or their names, oldest first.",
+    ),
 )
 series_option = click.option(
     "--series", metavar="COL", help="In panel data, the column that tells the series apart."
@@ -103,11 +108,6 @@ role_options = together(
     list_option("--drop", "A,B", "Columns to leave out of the inputs."),
     scoring_options,
     group_options,
-    list_option(
-        "--order",
-        "ORDER",
-        "The groups' order in time: none, sorted, file (as they first appear), or their names, oldest first.",
-    ),
     click.option("--blocks", metavar="N", type=POSITIVE, help="Merge the groups, or rows, into N blocks."),
     click.option("--lags", metavar="N", type=POSITIVE, help="Forecast from the N latest known values."),
     click.option(

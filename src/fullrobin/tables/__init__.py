@@ -1,6 +1,6 @@
 """A user's file or arrays, turned into typed columns and then into a Problem.
 
-files or frames -read-> Source (named cells) -parse-> Table (typed columns) -design-> Problem
+file -read-> Source (named cells) -parse-> Table (typed columns) -design-> Design -assembly-> Problem
 """
 
 import importlib
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fullrobin.tables.options import Reading, Roles
 
 if TYPE_CHECKING:
-    from fullrobin.tables.design.encoding import Encoding, NewRows
+    from fullrobin.tables.assembly.encoding import Encoding, NewRows
     from fullrobin.tables.problems import (
         committee_from_arrays,
         committee_problem,

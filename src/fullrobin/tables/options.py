@@ -88,7 +88,7 @@ def check_options(reading: Reading, roles: Roles, *, committee: bool, test_sourc
 
 def check_judging(reading: Reading, roles: Roles) -> None:
     """Predictions that were made elsewhere have no lags, and their horizon may be 0."""
-    _check_given(reading, replace(roles, horizon=roles.horizon or None), ["period"])
+    _check_given(reading, replace(roles, horizon=roles.horizon or None), ["period", "order"])
 
 
 def _check_given(reading: Reading, roles: Roles, dependent: Iterable[str]) -> None:

@@ -14,23 +14,25 @@ from fullrobin.common.learners.registry import Learner
 from fullrobin.common.metrics import metric_named
 from fullrobin.common.metrics.choice import is_built_in, needs_classes
 from fullrobin.coordinator.judge.submission import Submission
-from fullrobin.tables.design.encoding import Encoding, NewRows, as_in_training, encode_source
-from fullrobin.tables.design.own_predictions import (
+from fullrobin.tables.assembly.encoding import Encoding, NewRows, as_in_training, encode_source
+from fullrobin.tables.assembly.problem import build_problem
+from fullrobin.tables.assembly.variants import Variants
+from fullrobin.tables.design.decide import decide
+from fullrobin.tables.judged.own_predictions import (
     is_own,
     origin_of,
     probability_columns,
     unescaped,
     with_own_roles,
 )
-from fullrobin.tables.design.predicted import FEW_VALUES
-from fullrobin.tables.design.problem import build_problem
-from fullrobin.tables.design.submission import Models, build_submission
-from fullrobin.tables.design.variants import Variants
+from fullrobin.tables.judged.predicted import FEW_VALUES
+from fullrobin.tables.judged.submission import Models, build_submission
 from fullrobin.tables.options import Reading, Roles, check_judging, check_options
 from fullrobin.tables.parse.table import Table
 from fullrobin.tables.read.files import read_file
 from fullrobin.tables.read.frames import (
     check_indexes,
+    in_memory,
     read_arguments,
     read_frame,
     read_predictions,
@@ -44,7 +46,7 @@ def round_robin_problem(
 ) -> Problem:
     """Training groups, and test rows unless each subset is tested on the groups that it leaves out."""
     needs = needs_of(learner)
-    return build_problem(*_from_files(path, reading, roles, [needs], metric), needs, committee=False)
+    return build_problem(decide(*_from_files(path, reading, roles, [needs], metric), committee=False), needs)
 
 
 def round_robin_variants(
@@ -87,7 +89,7 @@ def problem_from_arrays(
     that name a column may be one.
     """
     needs = needs_of(learner)
-    return build_problem(*_from_arrays(X, y, groups, [needs], **options), needs, committee=False)
+    return build_problem(decide(*_from_arrays(X, y, groups, [needs], **options), committee=False), needs)
 
 
 def variants_from_arrays(
@@ -107,6 +109,7 @@ def _from_arrays(
     metric: Any = None,
     **options: Any,
 ) -> tuple[Table, Roles]:
+    X = in_memory(X)
     has_items = are_items(X, needs, options)
     source, reading, roles = read_arguments(stand_in(X) if has_items else X, y, groups, options)
     check_options(reading, roles, committee=False, test_source=test_data is not None)
@@ -133,7 +136,7 @@ def committee_from_arrays(
 
 def _committee(table: Table, roles: Roles, learner: Learner | None, metric: Any) -> tuple[Problem, Encoding]:
     needs = needs_of(learner)
-    problem = build_problem(table, _suited(table, roles, metric, [needs]), needs, committee=True)
+    problem = build_problem(decide(table, _suited(table, roles, metric, [needs]), committee=True), needs)
     return problem, problem.encoding
 
 
@@ -154,6 +157,7 @@ def submission_from_file(
         if named & {"prediction", *probability_columns(table)}:
             origin = origin_of(Path(path), len(table))
             metric = metric or origin.metric
+            roles = replace(roles, order=roles.order or origin.order)
     if not roles.target:
         raise InputError("Say which column holds the true values, with --target.")
     return build_submission(

@@ -7,11 +7,14 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import fullrobin
 from fullrobin.common.errors import InputError
 from fullrobin.tables import problem_from_arrays
+from fullrobin.tables.design import inputs
+from fullrobin.tables.read import parquet
 
 from support.tables import assert_same, problem
 
@@ -233,3 +236,62 @@ def test_a_known_category_beyond_the_table_is_unknown_and_not_blank():
         frame, "y", blocks=5, time="t", lags=2, known="c", learner="linear", search="quick"
     )
     assert result.model().forecast(frame)["prediction"].iloc[-1] == pytest.approx(frame.y.mean(), abs=0.5)
+
+
+MONTH_STARTS = pd.date_range("2005", periods=120, freq="MS")
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        MONTH_STARTS.strftime("%Y %b"),
+        MONTH_STARTS.strftime("%d%b%Y:%H:%M:%S").str.upper(),
+        MONTH_STARTS.strftime("%d%b%y:%H:%M:%S"),
+        MONTH_STARTS.strftime("%Y.%m"),
+        2005 + np.arange(120) / 12,
+        (2005 + np.arange(120) / 12).round(2),
+        (2005 + (np.arange(120) + 0.5) / 12).round(4),
+    ],
+)
+@pytest.mark.parametrize("period", ["year", "month"])
+def test_dates_as_statistics_programs_write_them(spelled, period, tmp_path):
+    found, expected = (
+        problem(tmp_path, csv(date=dates), group="date", period=period, lags=2)
+        for dates in (spelled, MONTH_STARTS)
+    )
+    assert_same(found, expected)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda frame: pl.from_pandas(frame.assign(k=frame.k.astype(str).astype("category"))).lazy(),
+        pa.table,
+        lambda frame: pa.table(frame).to_pandas(types_mapper=pd.ArrowDtype),
+        lambda frame: frame.assign(x=pd.arrays.SparseArray(X)),
+        lambda frame: frame.set_index("site"),
+    ],
+)
+def test_other_kinds_of_frame(form):
+    frame = pd.DataFrame({"x": X, "k": pd.Categorical(CODES), "y": Y, "site": SITE})
+    assert_same(problem_from_arrays(form(frame), "y", "site"), problem_from_arrays(frame, "y", "site"))
+    model = fullrobin.round_robin(form(frame), "y", "site", learner="linear", search="quick").model()
+    np.testing.assert_array_equal(model.predict(form(frame)), model.predict(frame))
+
+
+def test_an_index_that_counts_is_a_column_of_its_parquet_file(tmp_path):
+    frame = pd.DataFrame({"x": X, "y": Y}, pd.RangeIndex(1900, 2020, name="year"))
+    found = problem(tmp_path, frame.to_parquet(), "t.parquet", group="year", blocks=4)
+    assert_same(found, problem(tmp_path, frame.to_csv(), group="year", blocks=4))
+
+
+def test_too_many_cells_are_refused_before_they_are_unpacked(tmp_path, monkeypatch):
+    unpacked, unpack = [], parquet._Columns._unpack
+    monkeypatch.setattr(
+        parquet._Columns, "_unpack", lambda *given: unpacked.append(given[2]) or unpack(*given)
+    )
+    monkeypatch.setattr(inputs, "MAX_CELLS", 1000)
+    frame = pd.DataFrame(np.tile(X, (20, 1)).T).add_prefix("x").assign(y=Y, site=SITE)
+    with pytest.raises(InputError, match="limit of 1,000 cells"):
+        problem(tmp_path, frame.to_parquet(), "t.parquet", group="site")
+    assert sorted(unpacked) == ["site", "y"]

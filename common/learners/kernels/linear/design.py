@@ -246,7 +246,7 @@ def add_rows(
     end: int,
     lower: bool,
 ) -> None:
-    """Add multiples of so many rows to a stretch of `sums`. Those of a `lower` triangle end at its diagonal."""
+    """Add multiples of so many rows to a stretch of `sums`. A `lower` triangle's end at its diagonal."""
     for top in range(0, count, LANES):  # A strip at a time, so that a large matrix is read in order.
         for place in range(start, min(end, top // LANES + 1) if lower else end):
             found = sums[place]

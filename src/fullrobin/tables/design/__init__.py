@@ -1,1 +1,1 @@
-"""From typed columns and their roles to a Problem: rows, groups and inputs."""
+"""What a table means: each decision about its columns, groups and time, with the reason for it."""

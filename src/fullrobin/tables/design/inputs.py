@@ -1,6 +1,5 @@
 """Which columns become inputs, and their matrix. Only training rows have a say in the choice."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -8,8 +7,10 @@ from typing import Literal
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.dataset import Decision
 from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_CATEGORIES, MAX_CELLS, MAX_INPUTS
+from fullrobin.tables.design.naming import naming
 from fullrobin.tables.design.timeline import Rows, Timing
 from fullrobin.tables.names import shown
 from fullrobin.tables.parse.categories import FLAGS, Categories, label_key
@@ -21,11 +22,12 @@ _LEFT_OUT: dict[Kind, str] = {
     "date": "a date",
     "clock": "a time of day",
 }
-_IDENTIFIER = re.compile(r"(?i:id|.*[ _.-]id|id[ _].*)|.*[a-z](Id|ID)")
-_ROW_NUMBER = re.compile(r"%?[Nn][or]\.?|(?i:#|index|idx|row[ _]?(names?|number|num|no)?|unnamed: 0|\.\.\.1)")
-"""In capitals, NO is a gas."""
-_TIME_STAMP = re.compile(r"(?i)date|date[ _]?time|time[ _]?stamp")
-_MEASURED_IN_STEPS = re.compile(r"(?i)(year|yr|age|dose|x\d*)")
+_AS_NUMBERS = {
+    "flag": ("1 or 0", "yes or no"),
+    "date": ("days since 1970", "dates"),
+    "clock": ("hours", "times of day"),
+    "duration": ("hours", "lengths of time"),
+}
 _LONGEST_SCALE = 100
 """A shorter count may be a quantity, such as degrees from 10 to 40, unless it starts as numbering does."""
 
@@ -59,11 +61,7 @@ def choose_inputs(
 
     With `any_text` the learner gets text as it is, so too many categories are no reason to refuse.
     """
-    if len(columns) > MAX_INPUTS:  # Refused before each is looked at, which would take seconds.
-        raise InputError(
-            f"{len(columns):,} columns would be inputs, and the limit is {MAX_INPUTS:,}. "
-            "Choose fewer with --features."
-        )
+    check_inputs([*map(Input, columns)], Timing(), len(rows))  # Before any is unpacked, which takes seconds.
     inputs, left_out = [], {}
     for name in columns:
         kind = table.kind(name, rows)
@@ -81,6 +79,20 @@ def choose_inputs(
             Input(name, "flag") if is_flag and not has_blanks else replace(one, has_blanks=has_blanks)
         )
     return inputs, left_out
+
+
+def input_decisions(table: Table, inputs: Sequence[Input]) -> list[Decision]:
+    """For those that are no plain numbers."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for one in inputs:
+        if one.kind == "text":
+            reason = "declared so" if table.is_categorical(one.column) else "text"
+            found.setdefault(("categories" + ", with blanks as one" * one.has_blanks, reason), []).append(
+                one.column
+            )
+        elif one.kind != "number":
+            found.setdefault(_AS_NUMBERS[one.kind], []).append(one.column)
+    return [Decision("inputs", tuple(names), *how) for how, names in found.items()]
 
 
 def categorical(table: Table, name: str, rows: Ints) -> Input:
@@ -111,9 +123,9 @@ def _unfit(table: Table, name: str, kind: Kind, rows: Ints) -> str | None:
         if seen is None or _seldom_repeat(len(seen.names), (seen.codes[rows] >= 0).sum()):
             return "free text"
         return f"more than {MAX_CATEGORIES} categories" if len(seen.names) > MAX_CATEGORIES else None
-    if _TIME_STAMP.fullmatch(name):
+    if naming(name).is_date:
         return "a date"
-    if _IDENTIFIER.fullmatch(name) and not has_fractions(table, name, rows):
+    if naming(name).is_identifier and not has_fractions(table, name, rows):
         return "an identifier"
     return "a row number" if _counts_rows(name, table.numbers(name), rows) else None
 
@@ -132,9 +144,9 @@ def _counts_rows(name: str, column: Floats, rows: Ints) -> bool:
     sample = column[spread(rows, 1000)]
     if (sample != np.round(sample)).any() or len(np.unique(sample)) < len(sample):
         return False
-    if _ROW_NUMBER.fullmatch(name):
+    if naming(name).is_row_number:
         return True
-    if len(rows) < 8 or _MEASURED_IN_STEPS.fullmatch(name):
+    if len(rows) < 8 or naming(name).is_measured_in_steps:
         return False
     if len(rows) < _LONGEST_SCALE and np.nanmin(column) % 100 > 1:
         return False

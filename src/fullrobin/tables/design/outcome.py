@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.dataset import Decision
 from fullrobin.common.errors import InputError, did_you_mean
 from fullrobin.common.guess import Guess
 from fullrobin.common.limits import LEAST_WEIGHT, MAX_CLASSES, MAX_WEIGHT
 from fullrobin.tables.design.inputs import Input, category_numbers, encode
+from fullrobin.tables.design.naming import naming
 from fullrobin.tables.names import fold, listing, shown, split_list
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import FLAGS, Categories, label_key
@@ -22,7 +24,6 @@ _OF_A_CLASS = re.compile(
     r"|(?:p|prob)(\d+)|(.*)[ _.]prob[a-z]*|(.*)"
 )
 """As in `p(ill)`, `prob_ill`, tidymodels' `.pred_ill`, H2O's `p1`, `ill_prob` or plain `ill`."""
-_NAMES_CLASSES = re.compile(r"(?i)(.*[ _.])?(class|label|category|type)([ _.](id|code))?")
 _NUMBER = re.compile(r"-?[\d.]+")
 
 
@@ -148,9 +149,18 @@ def read_target(table: Table, name: str, roles: Roles) -> Target:
     return Target(name, class_numbers(table, name, classes, event), classes, event, tuple(found.names))
 
 
+def target_decision(table: Table, target: Target, roles: Roles) -> Decision:
+    reason = "declared so" if table.is_categorical(target.name) else "text" if target.classes else "numbers"
+    if (table.kind(target.name) == "number" and reason != "declared so") == bool(target.classes) and (
+        roles.task or roles.event
+    ):
+        reason = "your options or your model say so"
+    return Decision("target", (target.name,), "classes" if target.classes else "a quantity", reason, "--task")
+
+
 def _are_class_codes(name: str, values: Floats) -> bool:
     """With two values it hardly matters, since the mean of their codes is a risk."""
-    if not _NAMES_CLASSES.fullmatch(name):
+    if not naming(name).is_of_classes:
         return False
     codes = np.unique(values[~np.isnan(values)])
     return 2 < len(codes) <= MAX_CLASSES and not (codes % 1).any()

@@ -10,21 +10,12 @@ import numpy as np
 from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.splits import Windows
-from fullrobin.tables.design.time_columns import (
-    WEEK,
-    WHOLE,
-    YEAR,
-    calendar_seconds,
-    ends_in_years,
-    first_step_back,
-    label_values,
-    stamp_seconds,
-    time_like_columns,
-    unit_of,
-)
+from fullrobin.tables.design.column_order import label_values
+from fullrobin.tables.design.naming import WHOLE, naming
 from fullrobin.tables.names import fold, listing, shown
 from fullrobin.tables.parse.categories import period_numbers
 from fullrobin.tables.parse.dates import DAY
+from fullrobin.tables.parse.stamps import WEEK, YEAR, calendar_seconds, ends_in_years, stamp_seconds
 from fullrobin.tables.parse.table import Table
 
 SMOOTHER = 0.9
@@ -78,7 +69,7 @@ class Timeline:
 def build_timeline(table: Table, timing: Timing, known: Floats, *, training: bool = False) -> Timeline:
     """`known` is the target, NaN where missing."""
     times = [_time_values(table, name, timing.dated and name == timing.time[0]) for name in timing.time]
-    series = _series(table, timing.series)
+    series = series_of(table, timing.series)
     unplaced = reduce(np.logical_or, map(np.isnan, times), series < 0)
     moment = ranks(times) if times else _places_in(series)
     rows = np.flatnonzero(~unplaced)
@@ -149,7 +140,7 @@ def smoothest_order(table: Table, names: Sequence[str], rows: Ints, y: Floats, g
     return best
 
 
-def _series(table: Table, name: str | None) -> Ints:
+def series_of(table: Table, name: str | None) -> Ints:
     return table.categories(name, fold).codes if name else np.zeros(len(table), np.int64)
 
 
@@ -226,7 +217,7 @@ def _last_of_each(rows: Ints, starts: Bools, known: Floats) -> Ints:
 
 def _elapsed(table: Table, timing: Timing, times: list[Floats]) -> tuple[Floats, bool]:
     """One number for the time in all its columns, and whether that counts seconds."""
-    units = [1 if table.kind(name) in ("clock", "duration") else unit_of(name) for name in timing.time]
+    units = [1 if table.kind(name) in ("clock", "duration") else naming(name).unit for name in timing.time]
     parts = {unit: values for unit, values in zip(units, times, strict=True) if unit and unit != WHOLE}
     stamps = times[0] if timing.dated else stamp_seconds(times[0])
     if stamps is not None and not (len(times) > 1 and not timing.dated and times[0].max() < 3000):
@@ -319,38 +310,3 @@ def usable_rows(timeline: Timeline, timing: Timing, y: Floats) -> tuple[Rows, di
         dropped["too little history for the lags"] = rows.own[~ready]
         rows = rows.where(ready)
     return rows, dropped
-
-
-def guess_time(table: Table, series_name: str | None, groups: list[str], target: str) -> list[str]:
-    """The columns that order a table without dates. With none, its own order stands, if none denies it."""
-    main = Table([table.main], table.reading)
-    series = _series(main, series_name)
-    names = [name for name in main.main.names if name not in (target, series_name)]
-    found = time_like_columns(main, names, series.max() + 1)
-    usable = [
-        column
-        for column in found
-        if not np.isnan(column.values).any() and all(source.has(column.name) for source in table.sources)
-    ]
-    for column in usable:
-        if column.is_stamp and ranks([series, column.values]).max() == len(main) - 1:
-            return [column.name]
-    order = np.argsort(series, kind="stable")
-    following = np.flatnonzero(~_starts(series[order]))
-    before, after = order[following - 1], order[following]
-    back = first_step_back(found, before, after)
-    for name in groups:  # Subjects come in any order, but groups that only ever fall are likely times.
-        if back is None and main.kind(name) == "number":
-            steps = np.diff(main.categories(name, fold).codes[[before, after]], axis=0)[0]
-            back = (name, after[steps.argmin()]) if steps.any() and (steps <= 0).all() else None
-    if back is not None:
-        raise InputError(
-            f"Column {shown(back[0])} runs backwards in {table.place(back[1])}, so the rows may be newest "
-            "first, shuffled, or of several series. Give --time, and for a panel --series. "
-            "If the rows are in order as they are, give --time file."
-        )
-    for count in range(1, len(usable) + 1):
-        moment = ranks([column.values for column in usable[:count]])
-        if (moment[after] > moment[before]).all():
-            return [column.name for column in usable[:count]]
-    return []

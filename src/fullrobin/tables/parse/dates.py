@@ -54,6 +54,8 @@ MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
 DAY = 86_400
 _UNITS = ("day", "week", "month", "quarter", "half", "year")
 _WITH_CLOCK = rf"(?i)^(.*\d)(?:T|,? +)({CLOCK})$"
+_AS_IN_SAS = r"^(\d\d?[A-Za-z]{3}\d{2,4}):"
+"""01JAN2020:18:30:00"""
 _YEAR_MONTH_DAY = {"dmy": [2, 1, 0], "mdy": [2, 0, 1], "ymd": [0, 1, 2]}
 _FIRST_YEAR_OF_1900S = 40
 _YEAR_1000 = -354_285
@@ -216,6 +218,8 @@ def clock_seconds(text: Text, latest_hour: int = 1_000_000) -> Floats:
 
 def _split(text: Text) -> tuple[Text, Floats | float, Floats | float]:
     """The dates without their times of day, and those in seconds: less their offsets, and as written."""
+    if text.head(1).matches(_AS_IN_SAS).any():
+        text = text.substitute(_AS_IN_SAS, r"\1 ")
     timed = text.matches(_WITH_CLOCK) if text.may_hold(": ") else None
     if timed is None or not timed.any():
         return text, 0.0, 0.0

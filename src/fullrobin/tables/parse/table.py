@@ -29,6 +29,7 @@ from fullrobin.tables.parse.numbers import (
     without_unit,
 )
 from fullrobin.tables.parse.plain import plain_numbers
+from fullrobin.tables.parse.stamps import with_whole_years
 
 Kind: TypeAlias = Literal["number", "date", "clock", "duration", "text", "empty"]
 
@@ -120,7 +121,8 @@ class Table:
         self._categories: dict[tuple[str, object], Categories] = {}
         self._kinds: dict[tuple[str, int], Kind] = {}
         self.proven_in = cache(_proven_in)
-        self._plain_in = cache(lambda source: plain_numbers(source.columns))
+        # Only a sheet has numbers as text, and other sources unpack a column only when it is asked for.
+        self._plain_in = cache(lambda source: plain_numbers(source.columns) if source.is_sheet else {})
 
     def __len__(self) -> int:
         return len(self.in_main)
@@ -224,7 +226,7 @@ class Table:
             parts = []
             for source in self.sources:
                 with _cells_of(source, name) as cells:
-                    text = with_format(as_text(cells), self.reading.date_format)
+                    text = with_whole_years(with_format(as_text(cells), self.reading.date_format))
                     if re.search("(?i)week|wk", name):  # Then 202012 is no December.
                         text = text.substitute(r"^(\d{4})[-/]?(\d\d)$", r"\1-W\2")
                     parts.append(

@@ -53,8 +53,16 @@ def read_test_data(test_data: Any, X: Any, target: str) -> Source:
     return _source("test_data", _like(_frame(test_data[0]), _frame(X).names), extra)
 
 
+def in_memory(X: Any) -> Any:
+    """A lazy frame collected, and Arrow's tables and columns as pandas'. Anything else as it is."""
+    if hasattr(X, "collect_schema") and hasattr(X, "collect"):
+        return X.collect()
+    return X.to_pandas() if type(X).__module__.startswith("pyarrow") and hasattr(X, "to_pandas") else X
+
+
 def _frame(X: Any) -> _Frame:
     """pandas and polars are recognised by what they can do, so neither is imported."""
+    X = in_memory(X)
     if X is None:
         return _Frame([], [])
     if isinstance(X, dict):
@@ -101,6 +109,15 @@ def read_arguments(X: Any, y: Any, groups: Any, options: dict[str, Any]) -> tupl
         names = ahead.names if ahead.named else [f"known {name}" for name in ahead.names]
         extra, options["known"] = dict(zip(names, ahead.columns, strict=True)), names
         extra = {name: column for name, column in extra.items() if name not in frame.names}
+    for level in getattr(getattr(frame.given, "index", None), "names", ()):  # As in pandas' groupby.
+        asked = [
+            name
+            for role in given.values()
+            for name in (role if isinstance(role, list | tuple) else [role])
+            if isinstance(name, str)
+        ]
+        if level in asked and level not in frame.names:
+            extra[level] = frame.given.index.get_level_values(level)
     for role, column in given.items():
         if column is None or _is_by_name(role, column, frame):
             options[role] = column
@@ -230,9 +247,12 @@ def _source(title: str, frame: _Frame, extra: dict[str, Any]) -> Source:
 
 
 def _cells(name: str, column: Any) -> Cells:
+    column = in_memory(column)
     if hasattr(column, "columns") and len(column.columns) == 1:
         column = _frame(column).columns[0]
     kind: Any = getattr(column, "dtype", None)
+    if hasattr(getattr(kind, "pyarrow_dtype", None), "index_type"):  # A dictionary, which pandas only wraps.
+        return _cells(name, column.array.__arrow_array__())
     if type(kind).__name__ not in ("CategoricalDtype", "Categorical", "Enum"):  # pandas', and polars' two.
         return _values(name, column)
     has_order = getattr(kind, "ordered", type(kind).__name__ == "Enum")

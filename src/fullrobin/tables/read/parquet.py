@@ -40,6 +40,13 @@ class _Columns(Sequence[Cells]):
         self.title, self.names, self.size = title, self.file.schema_arrow.names, 0
         self.types = metadata.schema.to_arrow_schema().types
         self.unpacked: dict[int, Cells] = {}
+        # Of an index that counts, pandas stores only the ends.
+        for index in (self.file.schema_arrow.pandas_metadata or {}).get("index_columns", []):
+            if isinstance(index, dict) and index.get("name") is not None and index["name"] not in self.names:
+                counts = range(index["start"], index["stop"], index["step"])
+                if len(counts) == metadata.num_rows:
+                    self.unpacked[len(self.names)] = np.array(counts, np.float64)
+                    self.names = [*self.names, str(index["name"])]
 
     def __len__(self) -> int:
         return len(self.names)

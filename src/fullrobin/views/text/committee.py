@@ -15,10 +15,11 @@ from fullrobin.views.text.summary import (
     GAP,
     MOST_COLUMNS,
     Remark,
-    dry_run_closing,
     dry_run_opening,
+    likely_time,
     print_remarks,
     table_changes,
+    table_record,
     work,
 )
 from fullrobin.views.text.verdict import Subject, evidence, verdict_sentence, warnings
@@ -154,7 +155,8 @@ def print_dry_run(job: CommitteeJob, seconds: float, threads: int) -> None:
             f"{summary.baseline}, with {Scale(summary).error_name} {number(summary.baseline_error)}"
             + " in shares of the level" * _is_relative(summary),
         ),
-        *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.leaks, seconds, threads),
+        *table_record(summary.decisions, summary.left_out_columns, summary.dropped_rows, summary.leaks),
+        likely_time(seconds, threads),
     ]
     opening = (
         f"Dry run: the committee would take {counted(summary.pending, 'training')}. Nothing was written."
@@ -202,9 +204,7 @@ def _error(summary: CommitteeSummary, verdict: Verdict) -> Remark | None:
 
 def _testing(summary: CommitteeSummary, verdict: Verdict) -> Remark:
     if summary.forward_stages:
-        text = (
-            f"The last {counted(verdict.rows, 'row')}, each forecast by members trained on earlier rows only."
-        )
+        text = f"The last {counted(verdict.rows, 'row')}, each predicted from earlier rows only."
         return Remark("Tested on", text)
     text = f"All {counted(verdict.rows, 'row')}, each predicted by the members that never saw "
     text += "it." if summary.resampled_unit == "row" else f"its {_unit(summary)}."

@@ -11,11 +11,12 @@ from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import (
     DRY_RUN_NAMES,
     Remark,
-    dry_run_closing,
     dry_run_opening,
+    likely_time,
     print_remarks,
     remarks_text,
     table_changes,
+    table_record,
     work,
 )
 from fullrobin.views.text.verdict import (
@@ -202,7 +203,8 @@ def print_dry_run(job: "ComparisonJob", seconds: float, threads: int) -> None:
             "Baseline",
             f"{summary.baseline}, with {Scale(summary).error_name} {number(summary.baseline_error)}",
         ),
-        *dry_run_closing(summary.left_out_columns, summary.dropped_rows, summary.leaks, seconds, threads),
+        *table_record(summary.decisions, summary.left_out_columns, summary.dropped_rows, summary.leaks),
+        likely_time(seconds, threads),
     ]
     at_most = "at most " if summary.search in GUESSING_SEARCHES else ""
     print_remarks(

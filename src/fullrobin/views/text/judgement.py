@@ -1,12 +1,14 @@
 """The verdict on predictions that were made elsewhere, in sentences."""
 
 from pathlib import Path
+from typing import Any
 
+from fullrobin.coordinator.judge.job import JudgeJob
 from fullrobin.coordinator.judge.summary import JudgementSummary
 from fullrobin.views.text import ranking
-from fullrobin.views.text.summary import Remark, print_remarks, remarks_text, table_changes
+from fullrobin.views.text.summary import Remark, print_remarks, remarks_text, table_changes, table_record
 from fullrobin.views.text.verdict import Subject, evidence, groups_words, verdict_sentence, warnings, wins
-from fullrobin.views.wording import counted, shortened
+from fullrobin.views.wording import counted, named, shortened
 
 
 def judgement_text(summary: JudgementSummary) -> str:
@@ -64,6 +66,20 @@ def findings(summary: JudgementSummary) -> list[Remark]:
         *table_changes(summary),
     ]
     return list(filter(None, remarks))
+
+
+def dry_run_facts(job: JudgeJob, _seconds: float) -> dict[str, Any]:
+    return vars(job.summary)
+
+
+def print_dry_run(job: JudgeJob, _seconds: float, _threads: int) -> None:
+    summary = job.summary
+    remarks = [
+        Remark("Judged", f"{named([model.name for model in summary.models])}, on {tested_words(summary)}"),
+        Remark("Baseline", summary.baseline),
+        *table_record(summary.decisions, summary.left_out_columns, summary.dropped_rows, summary.leaks),
+    ]
+    print_remarks("Dry run: nothing was written.", remarks)
 
 
 def _table(summary: JudgementSummary) -> list[str]:

@@ -13,11 +13,12 @@ from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import (
     DRY_RUN_NAMES,
     Remark,
-    dry_run_closing,
     dry_run_opening,
+    likely_time,
     print_remarks,
     remarks_text,
     table_changes,
+    table_record,
     work,
 )
 from fullrobin.views.text.verdict import (
@@ -428,7 +429,8 @@ def print_dry_run(job: RoundRobin, seconds: float, threads: int) -> None:
             "Passing",
             "below the baseline" if mark.is_baseline else f"{metric} of at most {number(mark.tolerance)}",
         ),
-        *dry_run_closing(labels.left_out, labels.dropped_rows, labels.all_leaks, seconds, threads),
+        *table_record(labels.decisions, labels.left_out, labels.dropped_rows, labels.all_leaks),
+        likely_time(seconds, threads),
     ]
     at_most = "at most " if record.config.search in GUESSING_SEARCHES else ""
     print_remarks(

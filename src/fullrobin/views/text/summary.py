@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import click
 
-from fullrobin.common.dataset import Leak
+from fullrobin.common.dataset import Decision, Leak
 from fullrobin.common.text import command_line, printable
 from fullrobin.coordinator.engine.about import About
 from fullrobin.coordinator.engine.results import WorkerTally
@@ -137,17 +137,26 @@ def dry_run_opening(target: str, classes: Sequence[str], inputs: Sequence[str]) 
     ]
 
 
-def dry_run_closing(
+def decided(decision: Decision) -> str:
+    columns = f"{named(decision.columns, DRY_RUN_NAMES)}, " if decision.columns else ""
+    text = f"{decision.role.capitalize()}: {columns}taken as {decision.choice} ({decision.reason})."
+    return text + f" To change that, see {decision.option}." * bool(decision.option)
+
+
+def table_record(
+    decisions: Sequence[Decision],
     left_out: Mapping[str, str],
     dropped: Mapping[str, int],
     leaks: Sequence[Leak],
-    seconds: float,
-    threads: int,
 ) -> list[Remark]:
-    """Every unused column gets a line, since this is where a user checks how the table was read."""
+    """Every decision gets a line, since a dry run is where a user checks how the table was read."""
     return [
+        *(Remark("Decided", decided(decision)) for decision in decisions),
         *(Remark("Left out", f"{shortened(name)}: {reason}") for name, reason in left_out.items()),
         *(Remark("Dropped", f"{counted(rows, 'row')}: {reason}") for reason, rows in dropped.items() if rows),
         *filter(None, [leak(leaks)]),
-        Remark("Time", f"estimated {duration(seconds)} on {counted(threads, 'thread')} of this machine"),
     ]
+
+
+def likely_time(seconds: float, threads: int) -> Remark:
+    return Remark("Time", f"estimated {duration(seconds)} on {counted(threads, 'thread')} of this machine")

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from fullrobin.common.arrays import Bools, Floats, Ints, scrambled
 from fullrobin.common.dataset import Dataset, Leak
 from fullrobin.common.limits import MAX_CATEGORIES
-from fullrobin.tables.design.groups import Partition
-from fullrobin.tables.design.identifiers import shared_subjects
 from fullrobin.tables.design.inputs import Input, input_widths
+from fullrobin.tables.design.partition import Partition
 from fullrobin.tables.design.roles import Columns
+from fullrobin.tables.design.subjects import shared_subjects
 from fullrobin.tables.names import fold, split_list
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.table import Table, spread
@@ -56,7 +56,7 @@ def find_leaks(
         found += [
             Leak("subjects", name)
             for name in shared_subjects(
-                table, columns, names, parts.rows.own, dataset.y, side, parts.are_periods
+                table, columns, names, parts.rows.own, dataset.y, side, parts.grouping.unit > 0
             )
         ]
     if has_copied_rows(dataset, inputs, side):

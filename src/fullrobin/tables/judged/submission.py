@@ -12,14 +12,15 @@ from fullrobin.common.dataset import Dataset, Labels, Leak, Problem, Scope
 from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_GROUPS
 from fullrobin.coordinator.judge.submission import Submission, Submitted
-from fullrobin.tables.design.groups import Grouping, column_groups, row_blocks
-from fullrobin.tables.design.judged_order import Order
-from fullrobin.tables.design.leakage import unvouched
-from fullrobin.tables.design.outcome import Target, checked_weights, users_guess
-from fullrobin.tables.design.own_predictions import Origin, is_own, probability_columns
-from fullrobin.tables.design.predicted import FEW_VALUES, read_predicted
+from fullrobin.tables.assembly.leakage import unvouched
+from fullrobin.tables.design.column_order import Grouping
+from fullrobin.tables.design.grouping import decide_groups, group_decision, row_blocks
+from fullrobin.tables.design.outcome import Target, checked_weights, target_decision, users_guess
 from fullrobin.tables.design.roles import find_columns
 from fullrobin.tables.design.timeline import ranks
+from fullrobin.tables.judged.order import Order
+from fullrobin.tables.judged.own_predictions import Origin, is_own, probability_columns
+from fullrobin.tables.judged.predicted import FEW_VALUES, read_predicted
 from fullrobin.tables.names import fold, shown
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.categories import Categories
@@ -42,7 +43,16 @@ def build_submission(
     named, origin = [table.find_all(model) for model in models], origin or Origin()
     target, submitted = read_predicted(table, roles, named, probability_columns(table))
     weighs = np.ones(len(table)) if columns.weights is None else table.numbers(columns.weights)
-    grouping = column_groups(table, columns, roles.period) if columns.groups else Grouping(_one_group(table))
+    grouping = Grouping(_one_group(table), "")
+    if columns.groups:
+        grouping = decide_groups(
+            table, roles, columns, np.flatnonzero(~np.isnan(target.values)), not is_own(table)
+        )
+    decisions = [
+        target_decision(table, target, roles),
+        columns.groups and group_decision(columns, grouping),
+        columns.ordered_by,
+    ]
     lacking = {
         "no target": np.isnan(target.values),
         "no prediction": np.all([np.isnan(one.values).any(axis=1) for one in submitted.values()], axis=0),
@@ -92,6 +102,7 @@ def build_submission(
         weights=columns.weights,
         baseline=columns.baseline,
         series=tuple(series.names) if series else (),
+        decisions=tuple(each for each in decisions if each),
     )
     scope: Scope = (
         "later periods" if are_times else "new groups" if len(groups.names) > 1 else "these test rows"

@@ -1,4 +1,4 @@
-"""A typed table and the user's roles, put together as a Problem. Files and arrays both come through here."""
+"""A design and a learner's needs, put together as a Problem. Files and arrays both come through here."""
 
 import math
 import re
@@ -12,45 +12,50 @@ from fullrobin.common.dataset import Dataset, Labels, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.needs import Needs
 from fullrobin.common.limits import LEAST_MEAN_WEIGHT
-from fullrobin.tables.design.encoding import Encoding
-from fullrobin.tables.design.given import as_given, class_labels
-from fullrobin.tables.design.groups import partition
-from fullrobin.tables.design.guesses import category_means, copied_inputs, forecast_guesses, naive_steps
-from fullrobin.tables.design.identifiers import LEADING_COLUMNS, with_subjects
-from fullrobin.tables.design.inputs import Input, categorical, choose_inputs, input_matrix, input_names
-from fullrobin.tables.design.leakage import find_leaks, unvouched
-from fullrobin.tables.design.outcome import checked_weights, read_target, users_guess
-from fullrobin.tables.design.raw import RawInputs, can_take_as_it_is, choose_raw_inputs, given_width, readable
-from fullrobin.tables.design.roles import Columns, find_columns
-from fullrobin.tables.design.screening import check_numbers, without_subtotals
+from fullrobin.tables.assembly.encoding import Encoding
+from fullrobin.tables.assembly.given import as_given, class_labels
+from fullrobin.tables.assembly.guesses import category_means, copied_inputs, forecast_guesses, naive_steps
+from fullrobin.tables.assembly.leakage import find_leaks, unvouched
+from fullrobin.tables.assembly.raw import (
+    RawInputs,
+    can_take_as_it_is,
+    choose_raw_inputs,
+    given_width,
+    readable,
+)
+from fullrobin.tables.design.decide import Design
+from fullrobin.tables.design.inputs import (
+    Input,
+    categorical,
+    choose_inputs,
+    input_decisions,
+    input_matrix,
+    input_names,
+)
+from fullrobin.tables.design.naming import naming
+from fullrobin.tables.design.outcome import checked_weights, users_guess
+from fullrobin.tables.design.roles import Columns
 from fullrobin.tables.design.stationarity import with_differences
-from fullrobin.tables.design.time_columns import unit_of
+from fullrobin.tables.design.subjects import LEADING_COLUMNS
 from fullrobin.tables.design.timeline import smoothest_order
 from fullrobin.tables.names import fold, shown
 from fullrobin.tables.options import Roles
+from fullrobin.tables.parse.screening import check_numbers
 from fullrobin.tables.parse.table import Table
 
 
 def build_problem(
-    table: Table,
-    roles: Roles,
-    needs: Needs | None,
-    *,
-    committee: bool,
-    lags: int | None = None,
-    without: Sequence[str] = (),
+    design: Design, needs: Needs | None, lags: int | None = None, without: Sequence[str] = ()
 ) -> Problem:
     """Fewer `lags` than the roles', or going `without` some columns, changes the inputs and nothing else."""
-    sources = [without_subtotals(source, table.reading, roles.target) for source in table.sources]
-    table = table if sources == table.sources else Table(sources, table.reading)
-    columns = find_columns(table, roles)
-    target = read_target(table, columns.target, roles)
-    if committee and not (roles.group or roles.blocks or roles.lags or roles.independent_rows):
-        columns = with_subjects(table, columns, target.values)
-    parts = partition(table, roles, columns, target.values, committee)
-    rows = parts.rows
-    used = np.flatnonzero(np.bincount(np.append(rows.own, rows.all_read())))
-    target = target.seen_in(used, len(rows.own))
+    table, roles, columns, target, parts = (
+        design.table,
+        design.roles,
+        design.columns,
+        design.target,
+        design.parts,
+    )
+    committee, rows = design.is_for_committee, parts.rows
     y, classes = target.values, target.classes
     if committee and needs and needs.inputs == "either":
         needs = replace(needs, inputs="prepared")
@@ -58,7 +63,7 @@ def build_problem(
     inputs, raw, left_out = _inputs(table, roles, columns, training, bool(classes), needs)
     known, unfit = choose_inputs(table, columns.known, rows.where(parts.trains).own, asked_for=True)
     inputs, left_out = inputs + [replace(one, known=True) for one in known], left_out | unfit
-    check_numbers(table, _numeric(table, columns.target, classes, inputs), used, roles.real)
+    check_numbers(table, _numeric(table, columns.target, classes, inputs), design.used, roles.real)
     timing = replace(columns.timing, lags=lags or columns.timing.lags)
     if committee and roles.lags and not (roles.levels or raw):
         timing = with_differences(table, inputs, rows, bool(classes))
@@ -137,6 +142,7 @@ def build_problem(
         dealt=() if parts.fold_of is None else tuple(parts.own_names),
         fold_of=() if parts.fold_of is None else tuple(parts.fold_of.tolist()),
         inputs_are=None if needs is None else "raw" if is_raw else "prepared",
+        decisions=(*design.decisions, *input_decisions(table, () if is_raw else inputs)),
         unchecked_inputs=tuple(input_names(unchecked, timing)),
     )
     encoding = Encoding(
@@ -177,7 +183,7 @@ def _sequence(table: Table, columns: Columns, rows: Ints, dataset: Dataset) -> I
     names = [
         name
         for name in table.main.names
-        if unit_of(name) or (name in columns.candidates[:LEADING_COLUMNS] and table.kind(name) == "date")
+        if naming(name).unit or (name in columns.candidates[:LEADING_COLUMNS] and table.kind(name) == "date")
         if name not in (columns.target, *columns.groups) and all(one.has(name) for one in table.sources)
     ]
     return smoothest_order(table, names[:LEADING_COLUMNS], rows, dataset.y, dataset.own_group)

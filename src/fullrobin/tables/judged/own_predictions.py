@@ -6,9 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from fullrobin.common.dataset import Leak
+from fullrobin.common.dataset import Decision, Leak
 from fullrobin.common.metrics.choice import is_built_in
 from fullrobin.tables.cells import Source, Text
+from fullrobin.tables.design.grouping import IN_TIME
 from fullrobin.tables.design.outcome import label_in
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.table import Table
@@ -37,7 +38,14 @@ class _Verdict:
 
 
 @dataclass(frozen=True)
+class _Group:
+    group: str
+
+
+@dataclass(frozen=True)
 class _Summary:
+    by_group: list[_Group] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
     verdict: _Verdict | None = None
     selection: _Verdict | None = None
     leaks: list[Leak] = field(default_factory=list)
@@ -52,6 +60,8 @@ class Origin:
     leaks: tuple[Leak, ...] = ()
     unbeaten: tuple[str, ...] = ()
     """The rivals that the model was not shown to beat, under that metric."""
+    order: str | list[str] | None = None
+    """As --order."""
 
 
 def is_own(table: Table) -> bool:
@@ -90,5 +100,17 @@ def origin_of(path: Path, rows: int) -> Origin:
         if (verdict := summary.verdict or summary.selection) and verdict.rows == rows:
             unbeaten = tuple(rival.name for rival in verdict.rivals if rival.answer != "better")
             metric = verdict.metric if is_built_in(verdict.metric) else None
-            return Origin(metric, tuple(summary.leaks), unbeaten)
+            return Origin(metric, tuple(summary.leaks), unbeaten, _order(summary))
     return Origin()
+
+
+def _order(summary: _Summary) -> str | list[str] | None:
+    """The file calls its groups `group`, so it does not tell all that its run knew of them."""
+    for decision in summary.decisions:
+        if decision.role == "groups":
+            return (
+                [each.group for each in summary.by_group] or "sorted"
+                if decision.choice == IN_TIME
+                else "none"
+            )
+    return None

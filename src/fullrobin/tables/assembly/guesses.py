@@ -8,9 +8,9 @@ from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.guess import Guess
 from fullrobin.common.metrics.truth import Truth
 from fullrobin.tables.design.inputs import Input, encode, input_names
-from fullrobin.tables.design.time_columns import HOUR, MONTH, WEEK, YEAR
 from fullrobin.tables.design.timeline import Rows
 from fullrobin.tables.parse.dates import DAY
+from fullrobin.tables.parse.stamps import HOUR, MONTH, WEEK, YEAR
 from fullrobin.tables.parse.table import Table, spread
 
 SEASONS = {"day": DAY, "week": WEEK, "year": YEAR}

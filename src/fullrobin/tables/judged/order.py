@@ -17,8 +17,8 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.guess import Guess
 from fullrobin.coordinator.evaluation.serial import runs_on
-from fullrobin.tables.design.groups import Grouping
-from fullrobin.tables.design.guesses import forecast_guesses, naive_steps
+from fullrobin.tables.assembly.guesses import forecast_guesses, naive_steps
+from fullrobin.tables.design.column_order import Grouping
 from fullrobin.tables.design.outcome import Target
 from fullrobin.tables.design.roles import Columns, find_columns
 from fullrobin.tables.design.timeline import Rows, build_timeline, ranks

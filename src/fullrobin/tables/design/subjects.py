@@ -6,7 +6,6 @@ ordinary category has few values with many rows each. With a quantity such as ag
 are as alike as rows of the same one.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -16,20 +15,12 @@ from fullrobin.common.arrays import Bools, Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.limits import MAX_COMMITTEE_ROWS
 from fullrobin.tables.design.inputs import has_fractions
+from fullrobin.tables.design.naming import naming
 from fullrobin.tables.design.roles import Columns
-from fullrobin.tables.design.time_columns import unit_of
 from fullrobin.tables.names import fold
 from fullrobin.tables.parse.categories import Categories
 from fullrobin.tables.parse.table import Table, spread
 
-_SUFFIX = r"(id|identifier|uuid|no|nr|num|number|code|name|key|#)"
-_SUBJECT = re.compile(
-    r"(subj(ect)?|patient|participant|person|individual|respondent|volunteer|speaker|donor|proband|specimen"
-    rf"|mouse|rat|customer|client|user|pid|mrn|usubjid)[ _.-]?{_SUFFIX}?"
-    rf"|(animal|student|child|household|family|employee|player|sample|case)[ _.-]?{_SUFFIX}",
-    re.IGNORECASE,
-)
-_IDENTIFIER = re.compile(r"(?i:id|uuid|identifier|.*[ _.-](id|uuid)|id[ _].*)|.*[a-z](Id|ID)")
 MOST_WITNESSES = 30
 MOST_ROWS = 5_000
 CONVINCING_Z, SUPPORTING_Z = 4.5, 3.0
@@ -82,11 +73,15 @@ def with_subjects(table: Table, columns: Columns, y: Floats) -> Columns:
     rows = np.flatnonzero(~np.isnan(y))
     if len(rows) > MAX_COMMITTEE_ROWS:  # It is about to be refused.
         return columns
-    readable = {name: _read(table, name, rows) for name in table.main.names if name != columns.target}
-    witnesses = _Witnesses([one for name in columns.candidates if (one := readable[name])], y[rows])
+    # Whichever of them are inputs, so that the choice of those cannot change the test.
+    names = [
+        name for name in table.main.names if name not in (columns.target, columns.weights, columns.baseline)
+    ]
+    readable = [one for name in names if (one := _read(table, name, rows))]
+    witnesses = _Witnesses(readable, y[rows])
     found = [
-        (bool(_SUBJECT.fullmatch(one.name)), evidence, not one.is_measurement, one)
-        for one in filter(None, readable.values())
+        (naming(one.name).is_of_subjects, evidence, not one.is_measurement, one)
+        for one in readable
         if (evidence := witnesses.evidence(one)) is not None
     ]
     if not found:
@@ -109,8 +104,8 @@ def shared_subjects(
     """
     found, witnesses, target = [], None, _ranked([np.unique(y, return_inverse=True)[1]], len(y))[:, 0]
     for name in table.main.names:
-        is_named = bool(_SUBJECT.fullmatch(name))
-        is_likely = name in columns.candidates[:LEADING_COLUMNS] or is_named or _IDENTIFIER.fullmatch(name)
+        is_named = naming(name).is_of_subjects
+        is_likely = name in columns.candidates[:LEADING_COLUMNS] or is_named or naming(name).is_identifier
         if name == columns.target or not is_likely or not all(source.has(name) for source in table.sources):
             continue
         is_measured = table.kind(name) == "number" and has_fractions(table, name, table.main.every_row)
@@ -171,8 +166,8 @@ class _Witnesses:
 
 
 def _read(table: Table, name: str, rows: Ints) -> _Candidate | None:
-    kind = table.kind(name)
-    if kind == "empty" or ((kind in ("date", "clock") or unit_of(name)) and not _SUBJECT.fullmatch(name)):
+    kind, named = table.kind(name), naming(name)
+    if kind == "empty" or ((kind in ("date", "clock") or named.unit) and not named.is_of_subjects):
         return None
     try:
         if kind == "number":
@@ -188,7 +183,7 @@ def _read(table: Table, name: str, rows: Ints) -> _Candidate | None:
 
 
 def _is_named(one: _Candidate) -> bool:
-    return bool(_SUBJECT.fullmatch(one.name) or _IDENTIFIER.fullmatch(one.name)) and not one.is_measurement
+    return (naming(one.name).is_of_subjects or naming(one.name).is_identifier) and not one.is_measurement
 
 
 def _some_rows(codes: Ints) -> Ints:
@@ -208,7 +203,7 @@ def _evidence(one: _Candidate, codes: Ints, inputs: Floats, target: Floats) -> f
     """How strongly its rows cluster, or None if it is no identifier. It is given some of its rows."""
     sizes = np.bincount(one.codes[one.codes >= 0])
     count, rows = len(sizes), int(sizes.sum())
-    named = _is_named(one) and count >= (3 if _SUBJECT.fullmatch(one.name) and one.has_digits(1) else 5)
+    named = _is_named(one) and count >= (3 if naming(one.name).is_of_subjects and one.has_digits(1) else 5)
     if not named and (count < 5 or sizes.max() > rows / 3):
         return None
     # What the inputs explain can hide a subject's own effect.

@@ -7,7 +7,8 @@ from fullrobin.common.dataset import Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.needs import Needs, needs_of
 from fullrobin.common.learners.registry import Learner
-from fullrobin.tables.design.problem import build_problem
+from fullrobin.tables.assembly.problem import build_problem
+from fullrobin.tables.design.decide import decide
 from fullrobin.tables.names import listing, shown
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.table import Table
@@ -16,7 +17,7 @@ from fullrobin.tables.parse.table import Table
 class Variants:
     def __init__(self, table: Table, roles: Roles, needs: Sequence[Needs | None]) -> None:
         """`needs` are those of its learners."""
-        self._table, self._roles = table, roles
+        self._design, self._roles = decide(table, roles, committee=False), roles
         self._built: dict[object, Problem] = {}
         try:
             self.whole = self._problem(None, roles.lags, ())
@@ -34,7 +35,7 @@ class Variants:
         return list(dict.fromkeys(one.column for one in inputs if one.column not in spare))
 
     def narrowed(self, lags: int | None, without: Sequence[str], learner: Learner) -> Problem:
-        columns, inputs = self._table.find_all(without), self.columns(learner) if without else []
+        columns, inputs = self._design.table.find_all(without), self.columns(learner) if without else []
         for name in columns:
             if name not in inputs:
                 choice = f"Choose from {listing(inputs)}." if inputs else "There is none."
@@ -46,7 +47,5 @@ class Variants:
 
     def _problem(self, needs: Needs | None, lags: int | None, without: tuple[str, ...]) -> Problem:
         if (key := (needs, lags, without)) not in self._built:
-            self._built[key] = build_problem(
-                self._table, self._roles, needs, committee=False, lags=lags, without=without
-            )
+            self._built[key] = build_problem(self._design, needs, lags, without)
         return self._built[key]

@@ -8,10 +8,10 @@ from fullrobin.common.arrays import Floats, Ints
 from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
 from fullrobin.common.given import Label
+from fullrobin.tables.assembly.raw import RawInputs
 from fullrobin.tables.cells import Source, as_text, numbered_names
 from fullrobin.tables.design.inputs import Input, check_inputs, encode, input_matrix
 from fullrobin.tables.design.outcome import class_numbers
-from fullrobin.tables.design.raw import RawInputs
 from fullrobin.tables.design.timeline import Rows, Timing, build_timeline
 from fullrobin.tables.options import Reading
 from fullrobin.tables.parse.table import Table

@@ -21,8 +21,8 @@ from fullrobin.common.given import (
 )
 from fullrobin.common.learners.python.needs import Needs
 from fullrobin.tables.cells import spelled
-from fullrobin.tables.design.groups import Partition
 from fullrobin.tables.design.outcome import Target
+from fullrobin.tables.design.partition import Partition
 from fullrobin.tables.design.roles import Columns
 from fullrobin.tables.names import tidy
 from fullrobin.tables.parse.table import Table

@@ -15,8 +15,8 @@ from fullrobin.common.errors import InputError
 from fullrobin.common.frame import Frame
 from fullrobin.common.given import NUMERIC, is_tensor
 from fullrobin.common.learners.python.needs import Needs
+from fullrobin.tables.assembly.given import library_of
 from fullrobin.tables.cells import LARGEST_EXACT, Source, as_text
-from fullrobin.tables.design.given import library_of
 from fullrobin.tables.design.inputs import Input, encode, input_names
 from fullrobin.tables.design.roles import Columns, find_columns
 from fullrobin.tables.design.timeline import Timing

@@ -4,7 +4,7 @@ import pytest
 
 from fullrobin.common.errors import InputError
 from fullrobin.tables import problem_from_arrays
-from fullrobin.tables.design.screening import missing_code
+from fullrobin.tables.parse.screening import missing_code
 
 from support.tables import assert_same, problem, written
 
