@@ -165,6 +165,10 @@ class Leak:
         }[self.kind]
 
 
+IN_TIME, SEASONS = "in time order", "seasons that come round again"
+"""A choice and a reason that are acted on later."""
+
+
 @dataclass(frozen=True)
 class Decision:
     """What some columns were taken for, and why. It quotes no cell."""

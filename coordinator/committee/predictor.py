@@ -53,8 +53,9 @@ def refusal(trained: Trained, level: Fraction) -> str | None:
     if rows < (needed := _fewest_for(level)):
         return f"{name} needs at least {needed} rows, and this committee was tested on {rows}."
     # A group's rows may be as good as one row, and so the guarantee of 1 - 2a has to hold on groups alone.
-    if data.latest is None and data.groups < (needed := _fewest_for(2 * level - 1)):
-        return f"{name} needs at least {needed} groups, and this committee was trained on {data.groups}."
+    groups = len(np.unique(data.group[trained.tested_rows]))
+    if data.latest is None and groups < (needed := _fewest_for(2 * level - 1)):
+        return f"{name} needs at least {needed} groups, and this committee was tested on {groups}."
     return None
 
 

@@ -45,6 +45,8 @@ def scopes(name, labels, **options):
         ("g", DAYS.dt.month_name(), {}, "new groups"),
         ("quarter", "Q" + DAYS.dt.quarter.astype(str), {}, "new groups"),
         ("month", np.arange(240) % 5 * 3, {}, "later periods"),
+        ("g", [f"P{2001 + row % 6}" for row in range(240)], {}, "new groups"),
+        ("day", np.arange(240) % 31 + 1, {}, "later periods"),
         ("week", np.arange(240) % 12 + 1, {}, "later periods"),
     ],
 )
@@ -76,7 +78,7 @@ def test_inputs_never_change_the_test(others):
 )
 def test_a_column_of_dates_that_denies_the_guess_is_a_question(rows, order, scope):
     frame = pd.DataFrame({"x": X, "y": Y, "month": DAYS.dt.month, "date": DAYS}).loc[rows]
-    with pytest.raises(InputError, match=f"By 'date' .* If so, give --order {order},"):
+    with pytest.raises(InputError, match="but by 'date' they"):
         problem_from_arrays(frame, "y", "month")
     assert problem_from_arrays(frame, "y", "month", order=order).scope == scope
 
@@ -106,6 +108,8 @@ def test_a_committee_of_years_never_learns_from_the_future(method):
     np.testing.assert_array_equal(rows.target, Y[rows.row])
     same = rows.prediction == spoilt.predictions().prediction
     np.testing.assert_array_equal(same, year[rows.row] <= 2005)
+    with pytest.raises(InputError, match="4 groups, and this committee was tested on 3"):
+        plain.predict_interval([[0.0]], 0.9)
     assert np.ptp(plain.predict_interval([[0.0]], 0.8)) == pytest.approx(2 * 1.28, rel=0.25)
 
 
@@ -147,3 +151,40 @@ def test_a_runs_own_predictions_are_judged_in_its_order(tmp_path):
     arguments = ["judge", tmp_path / "run/predictions.csv", "--json", "--out", tmp_path / "judged"]
     summary = json.loads(commands.fullrobin(*arguments).stdout)
     assert (summary["scope"], summary["tested_groups"]) == ("later periods", TERMS[5:])
+
+
+WINTER = ["Oct", "Nov", "Dec", "Jan", "Feb", "Mar"]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("g", WINTER),
+        ("month", [*range(7, 13), *range(1, 7)]),
+        ("week", [*range(46, 53), *range(1, 6)]),
+        *(
+            ("term", [form.format(word, year) for year in (12, 13, 14) for word in ("Spring", "Fall")])
+            for form in ("{}20{}", "{} {}", "20{1}{0[0]}", "{0} 20{1}/{1}", "20{1} {0} term")
+        ),
+    ],
+)
+def test_times_whose_labels_do_not_give_their_order_are_asked_about(name, labels):
+    groups = pd.Series(np.repeat(labels, 240 // len(labels)), name=name)
+    with pytest.raises(InputError, match="--order file"):
+        problem_from_arrays(X, Y, groups)
+    assert problem_from_arrays(X, Y, groups, order="file").labels.test_groups[-1] == str(labels[-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [("g", WINTER), ("visit", ["Baseline", "Week 2", "Week 6", "Month 3", "Month 6", "Year 1"])],
+)
+def test_a_declared_order_needs_no_question(name, labels):
+    groups = pd.Series(pd.Categorical(labels * 40, labels, ordered=True), name=name)
+    found = problem_from_arrays(X, Y, groups).labels
+    assert [*found.groups, *found.test_groups] == labels
+
+
+def test_a_summary_says_when_months_were_taken_as_seasons():
+    result = fullrobin.round_robin(X, Y, DAYS.dt.month.rename("month"), learner="linear", search="quick")
+    assert "not tested forwards" in str(result)

@@ -15,13 +15,14 @@ from fullrobin.tables.parse.dates import DAY, MONTH_NUMBERS, WEEKDAY_NUMBERS, is
 from fullrobin.tables.parse.stamps import HOUR, MONTH, WEEK, YEAR, are_years, ends_in_years, year_and_part
 from fullrobin.tables.parse.table import Table, sample_of
 
-_WORD_AND_YEAR = re.compile(r"[^\W\d]{2,}\W+(19|20)\d\d|(19|20)\d\d\W+[^\W\d]{2,}")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-/]\d\d(?:\d\d)?)?(?!\d)")
+_SEASON = re.compile(r"(?i)(spring|summer|fall|autumn|winter)\W*\d\d")
 _CYCLES = {
     YEAR / 2: [(1, 2)],
     YEAR / 4: [(1, 4)],
     MONTH: [(1, 12)],
     WEEK: [(1, 52), (1, 53), (0, 52), (0, 53)],
-    DAY: [(1, 31), (1, 365), (1, 366)],
+    DAY: [(1, 365), (1, 366)],
     HOUR: [(0, 23), (1, 24)],
 }
 """The first and last numbers of the calendar's rounds."""
@@ -37,7 +38,7 @@ class Grouping:
     unit: float = 0
     """Of periods, even those that recur. 0 for other groups."""
     is_round: bool = False
-    """Whether they span a whole round of the calendar, such as January to December."""
+    """Whether they reach both ends of a round of the calendar, such as January and December."""
     is_in_doubt: bool = False
     """Whether they may be times in some unknown order: Spring 2012, or a visit's baseline."""
 
@@ -64,10 +65,11 @@ def order_of_labels(table: Table, name: str) -> Grouping:
     may_be_times = not named.is_of_things and _may_be_times(
         labels.names, bool(named.unit) and named.hints_at_time
     )
-    if may_be_times and (declared := _as_declared(labels, table.declared_order(name))):
+    months = [MONTH_NUMBERS.get(fold(label)) for label in labels.names]
+    if (may_be_times or all(months)) and (declared := _as_declared(labels, table.declared_order(name))):
         return Grouping(declared, "declared in that order", declared.codes, WHOLE)
-    if all(fold(label) in MONTH_NUMBERS for label in labels.names):
-        return Grouping(labels, "months", labels.codes, MONTH, len(labels.names) >= 12)
+    if all(months):
+        return Grouping(labels, "months", labels.codes, MONTH, {1, 12} <= {*months})
     if named.is_of_things:
         return Grouping(labels, "named as sites or subjects are")
     if _are_in_years(labels.names):
@@ -108,18 +110,26 @@ def _may_be_times(labels: list[str], is_named_so: bool) -> bool:
     """Terms such as Spring 2012 fill a grid of words and years, as sources such as Smith 2004 do not."""
     if is_named_so:
         return not all(fold(label) in WEEKDAY_NUMBERS for label in labels)
-    if not all(_WORD_AND_YEAR.fullmatch(label) for label in labels):
+    if all(map(_SEASON.fullmatch, labels)):
+        return True
+    if not all(map(_YEAR.search, labels)):
         return False
-    words, years = ({re.sub(rest, "", fold(label)) for label in labels} for rest in (r"[\W\d]", r"\D"))
-    return len(words) * len(years) <= 2 * len(labels)
+    words, years = (
+        {_YEAR.sub("", fold(label)) for label in labels},
+        {_YEAR.findall(label)[0] for label in labels},
+    )
+    is_serial = len(words) == 1 and "".join(words).isalpha()  # As P2001 and P2002 are.
+    has_words = all(re.search(r"[^\W\d]", word) for word in words)
+    return has_words and not is_serial and len(words) * len(years) <= 2 * len(labels)
 
 
 def _as_declared(labels: Categories, order: tuple[str, ...]) -> Categories | None:
-    """Programs number labels alphabetically unless they are told otherwise, so such an order says nothing."""
+    """Unless that order is merely alphabetical, as programs make it, or runs against the labels' numbers."""
     names = (declared := labels.in_order_of(order, fold)).names
-    numbers = [int(max(digits, key=len)) for label in names if (digits := re.findall(r"\d+", label))]
-    is_told = order and names not in (sorted(names), sorted(names, key=fold)) and numbers == sorted(numbers)
-    return declared if is_told else None
+    if not order or names in (sorted(names), sorted(names, key=fold)):
+        return None
+    years = [year for label in names for year in _YEAR.findall(label)[:1]]
+    return None if years != sorted(years) or (_are_numbered(names) and names != labels.names) else declared
 
 
 def has_date_format(table: Table, name: str) -> bool:

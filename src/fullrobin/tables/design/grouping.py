@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
-from fullrobin.common.dataset import Decision
+from fullrobin.common.dataset import IN_TIME, SEASONS, Decision
 from fullrobin.common.errors import InputError
 from fullrobin.tables.design.column_order import Grouping, order_of
 from fullrobin.tables.design.folds import blocks
@@ -25,8 +25,7 @@ from fullrobin.tables.parse.categories import Categories
 from fullrobin.tables.parse.stamps import YEAR
 from fullrobin.tables.parse.table import Table
 
-IN_TIME = "in time order"
-_TOLD = "--order says so"
+_TOLD = "the order was given"
 
 
 def decide_groups(table: Table, roles: Roles, columns: Columns, rows: Ints, matters: bool) -> Grouping:
@@ -34,28 +33,31 @@ def decide_groups(table: Table, roles: Roles, columns: Columns, rows: Ints, matt
     grouping = column_groups(table, columns, roles.period)
     if roles.order is not None:
         return _as_told(grouping, roles.order, rows)
-    if grouping.is_in_doubt and matters:
+    example = f"such as {listing(grouping.groups.names[:1])}"
+    doubt = f"may be times, {example}" if grouping.is_in_doubt else None
+    if grouping.moment is not None and grouping.unit < YEAR and not (columns.timing.time or roles.lags):
+        codes = grouping.groups.codes
+        rows = np.sort(rows[codes[rows] >= 0])
+        steps = np.diff(codes[rows])
+        recur = grouping.is_round and int(np.count_nonzero(steps)) >= len(np.unique(codes[rows]))
+        if recur:
+            grouping = replace(grouping, reason=SEASONS, moment=None)
+        elif grouping.is_round and (steps > 0).any() and (steps < 0).any():
+            doubt = "may run on past the end of the calendar, as October to March do"
+        if matters and (witness := _denial(table, codes, rows, recur)):
+            seem, do = (
+                ("to come round again", "follow one another")
+                if recur
+                else ("to follow one another", "do not")
+            )
+            doubt = f"seem {seem}, but by {shown(witness)} they {do}"
+    if doubt and matters:
         raise InputError(
-            f"The groups in {listing(columns.groups)} may be times, such as "
-            f"{shown(grouping.groups.names[0])}, and a model must not learn from its future. Give --order "
-            "file if they first appear oldest first, --order with their names from the oldest, or --order "
-            "none if they are no times."
+            f"The groups in {listing(columns.groups)} {doubt}, and a model must not learn from its future. "
+            "Give --order file if they first appear oldest first, --order sorted or their names from the "
+            "oldest, or --order none if they are no times or pool several years."
         )
-    if grouping.moment is None or grouping.unit >= YEAR or columns.timing.time or roles.lags:
-        return grouping
-    codes = grouping.groups.codes
-    rows = np.sort(rows[codes[rows] >= 0])
-    recur = grouping.is_round and int(np.count_nonzero(np.diff(codes[rows]))) >= len(np.unique(codes[rows]))
-    if matters and (witness := _denial(table, codes, rows, recur)):
-        do, told, other = (
-            ("follow one another", "sorted", "none") if recur else ("come round again", "none", "sorted")
-        )
-        raise InputError(
-            f"The groups in {listing(columns.groups)} may follow one another in time, or come round again as "
-            f"seasons do. By {shown(witness)} they {do}. "
-            f"If so, give --order {told}, and if not, --order {other}."
-        )
-    return replace(grouping, reason="seasons that come round again", moment=None) if recur else grouping
+    return grouping
 
 
 def _denial(table: Table, group: Ints, rows: Ints, recur: bool) -> str | None:

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from fullrobin.common.dataset import Decision, Leak
+from fullrobin.common.dataset import IN_TIME, Decision, Leak
 from fullrobin.common.metrics.choice import is_built_in
 from fullrobin.tables.cells import Source, Text
-from fullrobin.tables.design.grouping import IN_TIME
 from fullrobin.tables.design.outcome import label_in
 from fullrobin.tables.options import Roles
 from fullrobin.tables.parse.table import Table

@@ -151,6 +151,9 @@ def print_dry_run(job: CommitteeJob, seconds: float, threads: int) -> None:
         *_choices(summary),
         _members(summary, summary.models[summary.method.replace("-", "_")]),
         Remark(
+            "Testing", "the later half, from earlier rows only" if summary.forward_stages else "every row"
+        ),
+        Remark(
             "Baseline",
             f"{summary.baseline}, with {Scale(summary).error_name} {number(summary.baseline_error)}"
             + " in shares of the level" * _is_relative(summary),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import click
 
-from fullrobin.common.dataset import Decision, Leak
+from fullrobin.common.dataset import SEASONS, Decision, Leak
 from fullrobin.common.text import command_line, printable
 from fullrobin.coordinator.engine.about import About
 from fullrobin.coordinator.engine.results import WorkerTally
@@ -91,12 +91,19 @@ def table_changes(about: About) -> list[Remark]:
     columns = [f"{shortened(name)} ({reason})" for name, reason in about.left_out_columns.items()]
     rows = [f"{counted(rows, 'row')} ({reason})" for reason, rows in about.dropped_rows.items() if rows]
     lists = {
+        "Seasons": _seasons(about),
         "Folds": _folds(about),
         "Given": _given(about),
         "Left out": listed(columns, MOST_COLUMNS),
         "Dropped": listed(rows),
     }
     return [Remark(label, f"{text}.") for label, text in lists.items() if text]
+
+
+def _seasons(about: About) -> str:
+    if not any(each.reason == SEASONS for each in about.decisions):
+        return ""
+    return "The groups recur, so they were not tested forwards. If they are of one year, add --order sorted"
 
 
 def _folds(about: About) -> str:
