@@ -23,7 +23,7 @@ LEARNERS = ("mlp", "linear")
 
 
 def _checked(tables, count, **options):
-    print("| Learner | Draws | Falsely better | Real gains found | Error covered | Gain covered |")
+    print("| Learner | Draws | Falsely better | Real gains found | Error, gain and share covered | | |")
     found = {}
     for learner in LEARNERS:
         by_table = {name: list(draws(table, learner, count, **options)) for name, table in tables.items()}
@@ -39,7 +39,7 @@ def _checked(tables, count, **options):
 
 
 def populations(count):
-    false, found, covered, _ = _checked(corpus(data_folder(), "population"), count)
+    false, found, covered, *_ = _checked(corpus(data_folder(), "population"), count)
     return false.max() <= MOST_FALSE and found.min() >= LEAST_FOUND and covered.min() >= LEAST_COVERED
 
 

@@ -92,21 +92,21 @@ class RoundRobinConfig:
         )
 
 
-def parse_tolerance(tolerance: float | str | None) -> float | None:
-    """None stands for the baseline's error."""
+def parse_tolerance(tolerance: float | str | None) -> float | str | None:
+    """None stands for the baseline's error, and text such as "0.9x" for a multiple of it."""
     text = "baseline" if tolerance is None else str(tolerance).strip().lower()
     if text == "baseline":
         return None
     try:
         # As text, so that 3.5% is the very same number as 0.035.
-        value = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
+        value = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text.removesuffix("x"))
     except ValueError:
         value = math.nan
     if not 0 <= value < math.inf:
         raise InputError(
-            f"The tolerance {text!r} is not a number from 0 up, such as 0.03 or 3%, nor 'baseline'."
+            f"The tolerance {text!r} is not a number from 0 up, such as 0.03, 3% or 0.9x, nor 'baseline'."
         )
-    return value
+    return f"{value!r}x" if text.endswith("x") else value
 
 
 @dataclass(frozen=True)

@@ -182,6 +182,16 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Forecast:
+    """How its rows were made from the table's."""
+
+    lags: int
+    every: str | None
+    changes: bool
+    series: str | None
+
+
+@dataclass(frozen=True)
 class Labels:
     """What a Dataset's numbers are called, and what was done to the table to get them."""
 
@@ -209,7 +219,7 @@ class Labels:
     table: str | None = field(default=None, compare=False)
     """The file's name, and never its path, since reports are passed on. None for a frame or an array."""
     grouped_by: tuple[str, ...] = field(default=(), compare=False)
-    """The file's columns that make the groups."""
+    """The columns that make the groups, if the user named them."""
     weights: str | None = None
     baseline: str | None = None
     """The columns that hold these."""
@@ -227,6 +237,9 @@ class Labels:
     unchecked_inputs: tuple[str, ...] = ()
     """Those that only it can read, such as free text. The linear model and the checks lack them."""
     decisions: tuple[Decision, ...] = field(default=(), compare=False)
+    forecast: Forecast | None = field(default=None, compare=False)
+    columns: tuple[str, ...] = field(default=(), compare=False)
+    """Those that a committee needs in order to predict."""
 
     @property
     def all_leaks(self) -> list[Leak]:

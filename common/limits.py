@@ -40,3 +40,6 @@ MAX_NUMBERS_EACH = 2_000_000
 """A member's predictions and weights travel in one message."""
 MAX_NUMBERS = 100_000_000
 """Those of all members are held in memory."""
+
+LEAST_ROWS_SHOWN = 5
+"""A page is passed on, and a figure on fewer rows could give their targets away."""

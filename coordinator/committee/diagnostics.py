@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.limits import LEAST_ROWS_SHOWN
 from fullrobin.coordinator.committee.estimates import Trained
 from fullrobin.coordinator.committee.predictor import Residuals, refusal
 
@@ -23,8 +24,8 @@ GROUPS_IN_A_BIN = 3
 class ConfusionRow:
     """The rows of one true class."""
 
-    answers: list[int]
-    """How many were given each class."""
+    answers: list[int] | None
+    """How many were given each class. None if they are too few to show."""
     recall: float | None
 
 
@@ -57,10 +58,11 @@ def diagnose(trained: Trained) -> Diagnostics:
     if data.classes:
         counts = np.zeros((data.classes, data.classes), np.int64)
         np.add.at(counts, (y.astype(np.int64), held_out.argmax(axis=1)), 1)
-        rows = enumerate(counts.tolist())
-        return Diagnostics(
-            [ConfusionRow(row, row[k] / sum(row) if any(row) else None) for k, row in rows], [], {}
-        )
+        confusion = [
+            ConfusionRow(row, row[k] / sum(row)) if sum(row) >= LEAST_ROWS_SHOWN else ConfusionRow(None, None)
+            for k, row in enumerate(counts.tolist())
+        ]
+        return Diagnostics(confusion, [], {})
     residuals = Residuals(trained, held_out)
     margins = {float(level): None if refusal(trained, level) else residuals.margin(level) for level in LEVELS}
     subject = trained.tested_rows if trained.layout.stages else data.group

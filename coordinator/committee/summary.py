@@ -26,6 +26,8 @@ from fullrobin.coordinator.evaluation.verdict import Verdict
 class CommitteeSummary(About):
     finished: bool
     verdict: Verdict | None
+    columns: list[str]
+    """Those that new rows need."""
     rows: int
     resampled: int
     """How many rows, groups or blocks of time are drawn from."""
@@ -137,6 +139,7 @@ def _summarise(store: Store, trained: Trained, labels: Labels, scores: Scores) -
         **vars(About.of(labels, VERSION, command, horizon, scores.shown_as)),
         finished=not trained.pending,
         verdict=scores.verdict,
+        columns=list(labels.columns or labels.inputs),
         rows=len(data.y),
         resampled=data.groups,
         resampled_unit="row" if data.groups == len(data.y) else "group" if data.latest is None else "block",

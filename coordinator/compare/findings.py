@@ -93,9 +93,19 @@ def input_values(contest: Contest, trials: Sequence[Trial]) -> list[InputValue]:
             gain.gain_interval,
             gain.groups_won,
             gain.groups_lost,
+            contest.names[less],
         )
         for (whole, less), gain in duels.items()
     ]
+
+
+def outdone(values: Sequence[InputValue]) -> set[str | None]:
+    """The models that lack an input which matters, or have one that harms. Neither can be tied for best."""
+    return {
+        each.without if each.answer == "matters" else each.model
+        for each in values
+        if each.answer != "unclear"
+    }
 
 
 def select(plan: Plan, trials: Sequence[Trial]) -> tuple[Selection, Predictions | None]:

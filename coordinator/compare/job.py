@@ -21,7 +21,7 @@ from fullrobin.common.learners.registry import Learner
 from fullrobin.common.limits import MAX_COMPARED_CELLS
 from fullrobin.common.outcomes import Schema
 from fullrobin.coordinator.backends.base import Notify
-from fullrobin.coordinator.compare.findings import Trial, input_values, pairs, select
+from fullrobin.coordinator.compare.findings import Trial, input_values, outdone, pairs, select
 from fullrobin.coordinator.compare.models import Defaults, Grid, Model, expand, naming
 from fullrobin.coordinator.compare.plan import Plan
 from fullrobin.coordinator.compare.relay import Relay
@@ -92,7 +92,7 @@ class ComparisonJob(BaseJob[Compared]):
             with naming(model.name):
                 problem = variants.narrowed(model.lags, model.drop, model.learner)
                 own = replace(config, learner=model.learner)
-                self.runs.append(RoundRobin(problem, own, options, command, self.plan.shared))
+                self.runs.append(RoundRobin(problem, own, options, command, self.plan.shared, model.name))
         self.summary = _blank_summary(whole, self.models, [run.record.labels for run in self.runs], command)
         self._held_out: Predictions | None = None
         self._kept: dict[str, Findings] = {}
@@ -205,14 +205,15 @@ class ComparisonJob(BaseJob[Compared]):
                 of(chosen, cv.rivals[0], cv.metric) for of in (judge_each_group, judge_each_series)
             )
             self.summary = replace(self.summary, by_group=by_group, by_series=by_series)
+        values = input_values(contest, trials)
         self._save(
             store,
             selection=selection,
             best=contest.best,
-            tied_with_best=contest.tied_with_best(),
+            tied_with_best=[name for name in contest.tied_with_best() if name not in outdone(values)],
             behind_in_every_group=contest.behind_in_every_group(),
             pairs=pairs(self.plan, contest, trials),
-            input_values=input_values(contest, trials),
+            input_values=values,
         )
 
     def _save(self, store: Store, **findings: Any) -> None:

@@ -41,6 +41,8 @@ class InputValue:
     groups_won: int | None = None
     groups_lost: int | None = None
     """In how many of the tested groups the error is lower with them, and higher."""
+    without: str | None = None
+    """The name of the model that lacks them."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,12 @@ class ComparisonSummary(Ranking):
     trainings: int = 0
     seconds: float = 0.0
     failures: list[ModelFailure] = field(default_factory=list)
+
+    @property
+    def choice(self) -> str | None:
+        """With fixed test rows, it is the one that was chosen without them."""
+        chosen = self.selection.chosen if self.selection and self.scope == "these test rows" else []
+        return chosen[0] if chosen else self.best
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fullrobin.common.dataset import Decision, Labels, Leak, Scope
+from fullrobin.common.dataset import Decision, Forecast, Labels, Leak, Scope
 from fullrobin.common.metrics.metric import Score
 from fullrobin.coordinator.evaluation.contest import Pair, Selection, Standing
 from fullrobin.coordinator.evaluation.verdict import GroupResult
@@ -25,6 +25,7 @@ class About:
     target: str
     horizon: int | None = None
     """How many steps ahead a forecast looks. None for any other job."""
+    forecast: Forecast | None = None
     inputs: list[str]
     classes: list[str]
     decisions: list[Decision] = field(default_factory=list)
@@ -67,6 +68,7 @@ class About:
             folds=labels.folds,
             target=labels.target,
             horizon=horizon,
+            forecast=labels.forecast,
             inputs=list(labels.inputs),
             classes=list(labels.classes),
             decisions=list(labels.decisions),
@@ -108,6 +110,11 @@ class Ranking(About):
     metric: str
     baseline: str
     baseline_error: float
+
+    @property
+    def choice(self) -> str | None:
+        """The model to use."""
+        return self.best
 
     @property
     def ranked(self) -> list[Standing]:

@@ -36,6 +36,9 @@ class Gain:
     gain: float | None = None
     """The rival's error less the model's."""
     gain_interval: Interval | None = None
+    gain_share: float | None = None
+    gain_share_interval: Interval | None = None
+    """The gain over the rival's error. Its interval lacks the doubt about that error itself."""
     standard_error: float | None = None
     """The way from the gain to the end of its interval that decides the answer, over Student's t."""
     p_value: float | None = None
@@ -68,7 +71,12 @@ def gain_over(
         float(fall(np.array(most), np.array(model.error(metric)))),
         fall(rival.errors_by_group(metric), model.errors_by_group(metric)),
     )
-    found = Gain(gain=gain, groups_won=int((falls > 0).sum()), groups_lost=int((falls < 0).sum()))
+    found = Gain(
+        gain=gain,
+        gain_share=gain / most if most else None,
+        groups_won=int((falls > 0).sum()),
+        groups_lost=int((falls < 0).sum()),
+    )
     if any(each.refits is not None and np.isnan(each.refits).any() for each in (model, rival)):
         return replace(found, reason=FAILED)
     side = -1 if gain < 0 else 1
@@ -96,6 +104,7 @@ def gain_over(
         steps = np.array([0, quantile * spread, -max(quantile * spread, unmoderated)])
         shares = 1 - np.maximum(ratios[0] + steps, 0) ** (1 / metric.root)
         ends = side * _in_units_of(higher, shares, units)
+        share_ends = _as_shares(ratios[0], steps[1:], metric.root, side)
     low, high = np.sort(ends).clip(most - metric.highest(rows.classes), most).tolist()
     if rival.name == CHANCE and 0 < low < gain < most:
         # As far beyond the AUC in logits as its lower end is short of it. A perfect one is not in reach.
@@ -104,9 +113,18 @@ def gain_over(
         found,
         answer="better" if low > 0 else "worse" if high < 0 else "unclear",
         gain_interval=(low, high),
+        gain_share_interval=share_ends,
         standard_error=abs(float(ends[0]) - gain) / quantile,
         p_value=t_p_value((1 - ratios[0]) / spread, freedom) if spread else float(not gain),
     )
+
+
+def _as_shares(ratio: float, steps: Floats, root: float, side: int) -> Interval | None:
+    """Of the rival's error, from the ratio of the smaller loss to the larger, and its steps up and down."""
+    # The step towards 1 decides the answer. The other is in logarithms, so that it stops short of zero.
+    ends = np.array([ratio + steps[0], ratio * np.exp(steps[1] / ratio) if ratio else 0.0])
+    low, high = np.sort(1 - ends ** (side / root)).tolist()
+    return (low, high) if math.isfinite(low) else None
 
 
 def _in_units_of(error: Floats, shares: Floats, units: Units) -> Floats:

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from fullrobin.common.arrays import Bools, Ints
 from fullrobin.common.baselines import CHANCE, DRIFT_GUESS, QUANTILES
 from fullrobin.common.dataset import Leak, Scope
-from fullrobin.common.limits import MAX_SAMPLED_GROUPS
+from fullrobin.common.limits import LEAST_ROWS_SHOWN, MAX_SAMPLED_GROUPS
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.coordinator.evaluation.calibration import (
     CalibrationBin,
@@ -66,6 +67,19 @@ class OneInput:
 
 
 @dataclass(frozen=True, kw_only=True)
+class GroupResult(Measures):
+    """Its intervals are about this group alone, and do not allow for there being many."""
+
+    group: str
+    rows: int
+    error: float | None
+    error_interval: Interval | None = None
+    baseline_error: float | None
+    gain: float | None
+    gain_interval: Interval | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Verdict(Measures, Gain):
     """Errors are pooled over the tested rows. The gain is over the baseline."""
 
@@ -103,23 +117,13 @@ class Verdict(Measures, Gain):
     series: int | None = None
     series_won: int | None = None
     """In a panel: how many series were scored, and in how many the error is below the baseline's."""
+    small_groups: GroupResult | None = None
+    small_series: GroupResult | None = None
+    """Those that are `too_small` to show alone, together. None if that is none of them, or all."""
     score: float | None = None
     score_interval: Interval | None = None
     baseline_score: float | None = None
     """The errors as people know them, where that is another figure, such as the AUC."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class GroupResult(Measures):
-    """Its intervals are about this group alone, and do not allow for there being many."""
-
-    group: str
-    rows: int
-    error: float | None
-    error_interval: Interval | None = None
-    baseline_error: float | None
-    gain: float | None
-    gain_interval: Interval | None = None
 
 
 def judge(
@@ -165,6 +169,7 @@ def judge(
         auc_within_groups_interval=second.auc_interval,
         **_of_risks(model, baseline),
         **_by_series(model, baseline, metric),
+        small_groups=_pool(model, baseline, metric),
     )
     verdict = replace(
         verdict,
@@ -208,8 +213,31 @@ def _of_risks(model: Predictions, baseline: Predictions) -> dict[str, Any]:
 def _by_series(model: Predictions, baseline: Predictions, metric: Metric) -> dict[str, Any]:
     if model.rows.series is None:
         return {}
-    own, guessed = (each.errors_by_group(metric) for each in _by_its_series(model, baseline))
-    return {"series": int(np.isfinite(own).sum()), "series_won": int((own < guessed * (1 - TIE)).sum())}
+    model, baseline = _by_its_series(model, baseline)
+    own, guessed = model.errors_by_group(metric), baseline.errors_by_group(metric)
+    won, pool = int((own < guessed * (1 - TIE)).sum()), _pool(model, baseline, metric)
+    return {"series": int(np.isfinite(own).sum()), "series_won": won, "small_series": pool}
+
+
+def too_small(rows: Ints) -> Bools:
+    """Which parts to show only together. Too few get another, or the whole less the rest would tell them."""
+    small = rows < LEAST_ROWS_SHOWN
+    if 0 < rows[small].sum() < LEAST_ROWS_SHOWN and not small.all():
+        small[np.where(small, np.inf, rows).argmin()] = True
+    return small
+
+
+def _pool(model: Predictions, baseline: Predictions, metric: Metric) -> GroupResult | None:
+    group = model.rows.by_group.of_row
+    small = too_small(np.bincount(group))
+    if small.all() or not small.any():
+        return None
+    parts = Units("group", small[group].astype(np.int64))
+    own, guessed = (each.errors_by(parts, metric)[1:] for each in (model, baseline))
+    error, its, gain = (
+        float(each[0]) if np.isfinite(own[0]) else None for each in (own, guessed, fall(guessed, own))
+    )
+    return GroupResult(group="", rows=int(small[group].sum()), error=error, baseline_error=its, gain=gain)
 
 
 def _by_its_series(model: Predictions, baseline: Predictions) -> tuple[Predictions, Predictions]:

@@ -70,6 +70,7 @@ class RoundRobin(Job[Findings]):
         options: dict[str, Any] | None = None,
         command: str | None = None,
         shared: Shared | None = None,
+        model: str | None = None,
     ) -> None:
         data, splits, learner = problem.dataset, problem.dataset.splits, config.learner
         config = config if learner.registered else config.for_own_learner(splits.training_groups)
@@ -108,6 +109,7 @@ class RoundRobin(Job[Findings]):
             totals=metric.totals(data.truth, data.group, data.groups),
             horizon=validation.tested.horizon,
             score=metric.shown_as,
+            model=model,
         )
         self.entries = {"record": self.record}
         times = content_hash(pack((problem.moments, problem.horizon)))

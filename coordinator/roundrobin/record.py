@@ -37,6 +37,8 @@ class Record:
     """See `About`."""
     beats_baseline: bool = False
     """In a run that was stored with no verdict, whether its full model clearly did."""
+    model: str | None = None
+    """Its name in the comparison that it is part of."""
 
     @property
     def groups(self) -> int:
@@ -81,6 +83,8 @@ class Record:
     def pass_mark(self, tolerance: float | str | None = None) -> PassMark:
         """The run's own, unless another tolerance is given."""
         number = parse_tolerance(self.config.tolerance if tolerance is None else tolerance)
+        if isinstance(number, str):
+            return PassMark((multiple := float(number[:-1])) * self.baseline_error, False, multiple)
         return PassMark(self.baseline_error if number is None else number, number is None)
 
 

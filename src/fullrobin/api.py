@@ -88,7 +88,7 @@ def round_robin(
     weights: how much each row counts, in training and in scoring, or the name of that column.
     baseline: the predictions to beat, such as the score in use today, or the name of that column.
     event: the class whose risk matters, against all the others, or a list of such classes.
-    tolerance: the highest test error with which a subset passes: 0.03, "3%" or "baseline".
+    tolerance: the highest test error with which a subset passes: 0.03, "3%", "baseline", or "0.9x" of that.
     search: which subsets to train: "complete" (default up to 20 groups, or 10 with your own learner),
         "sample" (default above), "hansel", "guided", or "quick" for the verdict alone.
     audit: how many guesses of a hansel or guided search to check at random. Default: 100.

@@ -300,9 +300,7 @@ class Comparison(_Ranked):
 
         It is the `best`. With fixed test rows, it is the one that was chosen without them.
         """
-        summary = self._compared.summary
-        chosen = summary.selection.chosen if summary.selection and summary.scope == "these test rows" else []
-        if (name := chosen[0] if chosen else summary.best) is None:
+        if (name := self._compared.summary.choice) is None:
             raise InputError("No model could be chosen, since none has predictions for all the tested rows.")
         return Model(self._compared.finals.get(name), with_test_rows)
 

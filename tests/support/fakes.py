@@ -15,10 +15,10 @@ from fullrobin.coordinator.roundrobin.job import RoundRobin
 BASELINE = 2.0
 
 
-def blank_problem(groups):
-    """A row per group, and a test row that gives the baseline an rmse of BASELINE."""
-    y = np.append(np.zeros(groups), BASELINE)
-    dataset = Dataset.of(np.zeros((groups + 1, 1)), y, np.arange(groups + 1), held_back=1)
+def blank_problem(groups, rows=5):
+    """Like rows in each group, and test rows that give the baseline an rmse of BASELINE."""
+    y = np.append(np.zeros(groups), BASELINE).repeat(rows)
+    dataset = Dataset.of(np.zeros((len(y), 1)), y, np.arange(groups + 1).repeat(rows), held_back=1)
     return Problem(dataset, Labels("y", ("x",), tuple(f"g{group}" for group in range(groups)), ("test",)))
 
 

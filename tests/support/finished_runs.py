@@ -51,7 +51,7 @@ def awkward():
     return with_summary(
         named_run(AWKWARD, RUGGED),
         target=AWKWARD[0],
-        command=command_line(["run", "t.csv", "--target", everything]),
+        run_command=command_line(["run", "t.csv", "--target", everything]),
         table=AWKWARD[5],
         leaks=[Leak("subjects", name) for name in AWKWARD[:3]],
         vouched=AWKWARD,
@@ -69,7 +69,7 @@ def awkward():
 
 
 def complement():
-    dataset = Dataset.of(np.zeros((8, 1)), np.arange(8.0), np.arange(8))
+    dataset = Dataset.of(np.zeros((40, 1)), np.arange(8.0).repeat(5), np.arange(8).repeat(5))
     return fake_run(8, RUGGED, problem=Problem(dataset, Labels("y", ("x",), tuple("abcdefgh")), "new groups"))
 
 

@@ -115,7 +115,7 @@ def committee_verdict(table, learner, metric):
 
 
 def rates(found):
-    """The shares that are falsely better, better among the real gains, and whose two intervals hold."""
+    """The shares that are falsely better, better among the real gains, and whose three intervals hold."""
     better = np.array([each.verdict.answer == "better" for each in found])
     shares = np.array([each.share for each in found])
     known = [each for each in found if each.verdict.error_interval and each.verdict.gain_interval]
@@ -127,5 +127,12 @@ def rates(found):
         ),
         np.mean(
             [each.verdict.gain_interval[0] <= each.gain <= each.verdict.gain_interval[1] for each in known]
+        ),
+        np.mean(
+            [
+                low <= each.share <= high
+                for each in known
+                for low, high in [each.verdict.gain_share_interval or (0, 0)]
+            ]
         ),
     )

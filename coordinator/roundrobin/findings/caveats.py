@@ -55,6 +55,12 @@ def within_seed_noise(summary: Summary, difference: float) -> bool:
     return summary.seed_noise is not None and abs(difference) < 2 * 2**0.5 * summary.seed_noise.spread
 
 
+def value_measure(summary: Summary) -> str | None:
+    """The most telling measure of the groups' values that the search could give."""
+    values, measures = summary.group_values, ("banzhaf", "shapley", "leave_one_out")
+    return next((name for name in measures if any(getattr(each, name) is not None for each in values)), None)
+
+
 def measured_selectively(summary: Summary) -> bool:
     """Whether the measured subsets are neither all of them nor a random sample."""
     return summary.trainings < summary.subsets and summary.passed_share_basis != "sampled"

@@ -55,10 +55,11 @@ class Findings:
         return self.evidence.subsets
 
 
-def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings:
+def conclude(store: Store, new_tolerance: float | str | None = None, command: str | None = None) -> Findings:
+    """`command` is the one that asked for the new tolerance."""
     record, effort = store.get("record", Record), store.get("effort", Effort)
     mark, verdict = record.pass_mark(new_tolerance), store.find("verdict", Verdict)
-    tolerance = mark.tolerance
+    tolerance, asked_again = mark.tolerance, mark != record.pass_mark()
     learner = record.config.learner
     evidence = read_evidence(store, record, mark)
     subsets, results, labels = evidence.subsets, evidence.results, record.labels
@@ -84,8 +85,18 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         by_series=store.find("by_series", list[GroupResult]) or [],
         linear_reference=store.find("linear_reference", LinearReference),
         tolerance_is_baseline=mark.is_baseline,
+        tolerance_multiple=mark.multiple,
+        run_command=record.command,
+        model=record.model,
         **vars(
-            About.of(labels, record.version, record.command, record.horizon, record.score, record.withheld)
+            About.of(
+                labels,
+                record.version,
+                command if asked_again else record.command,
+                record.horizon,
+                record.score,
+                record.withheld,
+            )
         ),
         finished=evidence.finished,
         groups=list(labels.groups),
@@ -135,7 +146,7 @@ def conclude(store: Store, new_tolerance: float | str | None = None) -> Findings
         workers=effort.tallies(trained),
         coordinator_trained=trained.get(COORDINATOR, 0),
     )
-    return Findings(summary, evidence, store, asked_again=mark != record.pass_mark())
+    return Findings(summary, evidence, store, asked_again)
 
 
 def _train_test(evidence: Evidence) -> tuple[TrainTest, dict[str, Share] | None]:

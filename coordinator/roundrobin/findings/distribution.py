@@ -1,12 +1,17 @@
-"""The subsets' errors in a bounded amount, for charts: by size, by tolerance, and from group to group."""
+"""The subsets' errors in a bounded amount, for charts: by size, by tolerance, and from group to group.
+
+Charts are passed on, so a subset or a group with very few rows is left out.
+"""
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints, evenly
 from fullrobin.coordinator.evaluation.intervals import TIE, Interval
+from fullrobin.coordinator.evaluation.verdict import too_small
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
 from fullrobin.coordinator.roundrobin.findings.evidence import Evidence
 from fullrobin.coordinator.roundrobin.findings.subsets import Cube, Subsets
@@ -88,10 +93,11 @@ class Transfer:
 def distribution(findings: Findings) -> Distribution:
     summary, evidence, subsets = findings.summary, findings.evidence, findings.subsets
     own_baselines = "baseline_error" in evidence.results.schema.shapes
-    relative, by_size = own_baselines and summary.tolerance_is_baseline, summary.by_size
+    multiple = 1.0 if summary.tolerance_is_baseline else summary.tolerance_multiple
+    relative, by_size = own_baselines and multiple is not None, summary.by_size
     tolerance, baseline = summary.tolerance, None if own_baselines else summary.baseline_error
-    if relative:
-        evidence, tolerance, baseline = evidence.with_errors(_ratios(subsets)), 1.0, 1.0
+    if relative and multiple is not None:
+        evidence, tolerance, baseline = evidence.with_errors(_ratios(subsets)), multiple, 1.0
         by_size = [_with_percentiles(row, evidence) for row in by_size]
     errors = evidence.subsets.test_error
     most = MOST_LISTED // (1 if summary.statuses["measured"] <= MOST_LISTED else len(by_size))
@@ -102,11 +108,13 @@ def distribution(findings: Findings) -> Distribution:
         else replace(row, median_error=None)
         for row in by_size
     ]
+    by_size = [row if subsets.may_show_all(row.size) else _withheld(row) for row in by_size]
     listed, passing_with = [], {}
     for row in by_size:
         rows = subsets.of_size(row.size)
+        rows = rows[subsets.may_show(subsets.members(rows))] if subsets.has_small_groups else rows
         listed.append(rows[np.argsort(errors[rows], kind="stable")][evenly(len(rows), most)])
-        if len(listed[-1]) == row.subsets:
+        if len(listed[-1]) == row.subsets and not subsets.has_small_groups:
             members = subsets.members(rows)
             passes = members[subsets.passed[rows] == PASS]
             passing_with[row.size] = (passes.sum(axis=0) / members.sum(axis=0)).tolist()
@@ -115,10 +123,16 @@ def distribution(findings: Findings) -> Distribution:
     return Distribution(relative, tolerance, baseline, rows, errors[rows], by_size, passing_with, stops)
 
 
+def _withheld(row: SizeRow) -> SizeRow:
+    figures = ("passed_share", "passed_share_interval", "median_error", "median_error_interval")
+    nothing: dict[str, Any] = dict.fromkeys((*figures, "low_error", "high_error"))
+    return replace(row, **nothing)
+
+
 def _ratios(subsets: Subsets) -> Floats:
     errors, baselines = subsets.test_error, subsets.baseline_error
     with np.errstate(all="ignore"):
-        return np.where(errors == baselines, 1.0, np.minimum(errors / baselines, HIGHEST_RATIO))
+        return np.where(errors == baselines, 1.0, np.minimum(errors / baselines, HIGHEST_RATIO).round(12))
 
 
 def _with_percentiles(row: SizeRow, evidence: Evidence) -> SizeRow:
@@ -182,6 +196,7 @@ def transfer(findings: Findings) -> Transfer | None:
     """None unless the search trained on at least three groups singly, and the store has a cube."""
     subsets, cube = findings.subsets, Cube.of(findings.store)
     rows = subsets.of_size(1)[::-1]  # In the groups' order.
+    rows = rows[subsets.may_show(subsets.members(rows))]
     if cube is None or len(rows) < 3:
         return None
     rows = rows[evenly(len(rows), MOST_IN_A_MATRIX)]
@@ -189,7 +204,9 @@ def transfer(findings: Findings) -> Transfer | None:
     errors = cube.errors(subsets, rows)
     tested = np.arange(groups) if groups <= MOST_IN_A_MATRIX else trained
     tested = np.append(tested, groups + evenly(len(cube.names) - groups, MOST_IN_A_MATRIX // 4))
-    tested = tested[np.isfinite(errors[:, tested]).any(axis=0)]
+    tested = tested[
+        np.isfinite(errors[:, tested]).any(axis=0) & ~too_small(subsets.splits.group_rows)[tested]
+    ]
     if not len(tested):
         return None
     errors = errors[:, tested]

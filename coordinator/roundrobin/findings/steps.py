@@ -55,7 +55,8 @@ def take_steps(subsets: Subsets, cube: Cube | None, names: tuple[str, ...]) -> S
             for each in np.argsort(falls[places, groups], kind="stable")[:WORST_NAMED]:
                 step = places[each], groups[each]
                 (smaller,) = subsets.named(rows[[step[0]]], names)
-                worst.append(Violation(smaller, names[step[1]], float(before[step]), float(after[step])))
+                errors = before[step], after[step], subsets.baseline_error[larger[step]]
+                worst.append(Violation(smaller, names[step[1]], *map(float, errors)))
     worst.sort(key=lambda violation: violation.error_before - violation.error_after)
     share = violations / steps if steps and subsets.all_trained else None
     return Steps(gains, counts, rises, Monotonicity(steps, violations, share, worst[:WORST_NAMED]))

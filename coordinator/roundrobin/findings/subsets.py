@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fullrobin.common.arrays import Bools, Floats, Ints, Tasks
+from fullrobin.common.limits import LEAST_ROWS_SHOWN
 from fullrobin.common.metrics import metric_named
 from fullrobin.common.metrics.metric import Metric
 from fullrobin.common.splits import Splits
@@ -79,6 +80,19 @@ class Subsets:
     def of_size(self, size: int) -> Ints:
         """The measured rows with so many groups."""
         return np.flatnonzero((self.sizes == size) & self.measured)
+
+    @cached_property
+    def has_small_groups(self) -> bool:
+        return bool(self.group_rows.min() < LEAST_ROWS_SHOWN)
+
+    def may_show(self, members: Bools) -> Bools:
+        """Which of these subsets are trained and tested on enough rows to keep each target hidden."""
+        tested = self.splits.of_subsets(members)[1] @ self.splits.group_rows
+        return np.asarray(np.minimum(members @ self.group_rows, tested) >= LEAST_ROWS_SHOWN)
+
+    def may_show_all(self, size: int) -> bool:
+        places = np.argsort(np.argsort(self.group_rows, kind="stable"))
+        return bool(self.may_show(np.array([places < size, places >= len(places) - size])).all())
 
     def in_chunks(self, rows: Ints) -> list[Ints]:
         """Few enough rows that arrays of them by groups stay in the processor's cache."""

@@ -97,6 +97,8 @@ class Violation:
     added: str
     error_before: float
     error_after: float
+    baseline_error: float
+    """All three are on the larger subset's test rows."""
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,10 @@ class Summary(About):
     """None until its trainings are done, or if it is `withheld`."""
     by_group: list[GroupResult]
     by_series: list[GroupResult]
+    run_command: str | None = None
+    """The one that made the trainings. `command` differs if these findings are at another tolerance."""
+    model: str | None = None
+    """Its name, if it is one of a comparison's."""
     linear_reference: LinearReference | None
     finished: bool
     groups: list[str]
@@ -186,6 +192,8 @@ class Summary(About):
     tolerance: float
     tolerance_is_baseline: bool
     """If so, a subset has to beat the baseline on its own test rows, and `tolerance` is the pooled figure."""
+    tolerance_multiple: float | None = None
+    """Likewise if it has to reach this multiple of the baseline's error."""
     baseline: str
     """In words, such as "the last value"."""
     baseline_error: float

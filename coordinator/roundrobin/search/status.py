@@ -43,12 +43,16 @@ class PassMark:
     tolerance: float
     is_baseline: bool
     """If so a tie is no pass, and a subset that has a baseline of its own is held to that one."""
+    multiple: float | None = None
+    """Set if it is so many times the baseline's error, which is again each subset's own."""
 
     def limits(self, results: Results, tasks: Tasks | slice) -> Floats | float:
         """The highest errors that pass."""
+        has_own = "baseline_error" in results.schema.shapes
+        if self.multiple is not None and has_own:
+            return results.of("baseline_error", tasks) * self.multiple * (1 + TIE)
         if not self.is_baseline:
             return self.tolerance
-        has_own = "baseline_error" in results.schema.shapes
         baseline = results.of("baseline_error", tasks) if has_own else self.tolerance
         return np.nextafter(baseline * (1 - TIE), -np.inf)
 

@@ -53,7 +53,9 @@ def execute(job: "BaseJob[Any]", name: Path, given: dict[str, Any]) -> int:
 @click.command()
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @click.option(
-    "--tolerance", metavar="Q", help="Count the subsets that pass at another tolerance: 0.03, 3% or baseline."
+    "--tolerance",
+    metavar="Q",
+    help="Count the subsets that pass at another tolerance: 0.03, 3%, 0.9x or baseline.",
 )
 @options.json_option
 def report(folder: Path, tolerance: str | None, as_json: bool) -> int:
@@ -69,7 +71,7 @@ def report(folder: Path, tolerance: str | None, as_json: bool) -> int:
             )
         raise InputError(f"{folder} holds a {store.kind}, which has no tolerance.")
     presentation = presentation_of(store.kind)
-    findings = presentation.conclude(store) if tolerance is None else presentation.conclude(store, tolerance)
+    findings = presentation.conclude(store, *(() if tolerance is None else (tolerance, command_line())))
     try:
         presentation.write(findings, folder)
     except FullrobinError as error:

@@ -23,7 +23,7 @@ from fullrobin.common.text import command_line
 tolerance_option = click.option(
     "--tolerance",
     metavar="Q",
-    help="The highest test error with which a subset passes, such as 0.03 or 3%. "
+    help="The highest test error with which a subset passes, such as 0.03, 3%, or 0.9x of the guess's. "
     "Default: baseline, which means beating the best simple guess.",
 )
 
@@ -91,32 +91,33 @@ def run_table(data: Path, given: dict[str, Any]) -> int:
     return execute(job, data, given)
 
 
-TABLE = Path(__file__).parents[1] / "data" / "seattle-weather.csv"
+TABLE = Path(__file__).parents[1] / "data" / "hurricanes.csv"
 JOB = {
-    "target": "temp_max",
-    "features": "precipitation,temp_min,wind",
-    "lags": 3,
-    "group": "date",
-    "period": "quarter",
-    "test": "2015Q1..2015Q4",
+    "target": "wind",
+    "group": "storm",
+    "test": "Harvey,Irma,Maria,Florence,Michael,Dorian,Laura,Ida",
+    "metric": "mae",
+    "tolerance": "10",
 }
 
 
 @click.command()
 @run_options
 def demo(**given: Any) -> int:
-    """Try fullrobin on Seattle's weather. It takes the options of run.
+    """Try fullrobin on twenty hurricanes. It takes the options of run.
 
-    It forecasts each day's highest temperature from the three days before, trains on every subset of the
-    twelve quarters of 2012-2014, and tests on 2015. The data are NOAA's.
+    How many storms does it take to tell a hurricane's wind from its pressure and latitude, to 10 knots?
+    It trains on every subset of twelve storms of 2004-2016, and tests on eight later ones. The data are
+    NOAA's.
     """
     # These would contradict the default beside them, so they replace it.
-    replaced = {"test": given["test_file"] or given["period"], "features": given["drop"]}
+    replaced = {"test": given["test_file"], "tolerance": given["metric"] or given["target"]}
     defaults = {name: value for name, value in JOB.items() if given[name] is None and not replaced.get(name)}
     words = [word for name, value in defaults.items() for word in (f"--{name}", str(value))]
     command = command_line(["run", str(TABLE), *words, *sys.argv[sys.argv.index("demo") + 1 :]])
     click.echo(
-        f"NOAA's daily weather for Seattle, 2012-2015. This demo is the same as:\n{command}\n",
+        "How many hurricanes does it take to tell a storm's wind from its pressure, to 10 knots?\n"
+        f"The data are NOAA's. This demo is the same as:\n{command}\n",
         err=given["as_json"],
     )
     return run_table(TABLE, given | defaults)

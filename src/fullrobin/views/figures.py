@@ -155,8 +155,8 @@ def _sizes(findings: Findings) -> Any:
     for which, colour, meaning in ((passed, "blue", "Passes"), (~passed, "orange", "Fails")):
         axes.scatter(places[which], found.errors[which], 8, COLOURS[colour], alpha=0.5, lw=0, label=meaning)
     known = [row for row in found.by_size if row.median_error is not None]
-    sizes, ink = [row.size for row in known], COLOURS["ink"]
-    axes.plot(sizes, [row.median_error for row in known], color=ink, label="Median of all subsets")
+    medians, ink = np.array([row.median_error for row in found.by_size], float), COLOURS["ink"]
+    axes.plot([row.size for row in found.by_size], medians, ".-", color=ink, label="Median of all subsets")
     if ranges := [(row.size, *row.median_error_interval) for row in known if row.median_error_interval]:
         axes.vlines(*zip(*ranges, strict=True), color=ink, lw=1, label="Its 95% interval")
     axes.axhline(found.tolerance, color=ink, ls="--", lw=1, label="Tolerance")

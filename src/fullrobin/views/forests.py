@@ -7,12 +7,15 @@ from typing import Literal, TypeAlias
 from fullrobin.coordinator.compare.summary import ComparisonSummary
 from fullrobin.coordinator.engine.about import Ranking
 from fullrobin.coordinator.evaluation.intervals import Interval
-from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict
-from fullrobin.coordinator.roundrobin.findings.caveats import within_seed_noise
+from fullrobin.coordinator.evaluation.verdict import GroupResult, Rival, Verdict
+from fullrobin.coordinator.roundrobin.findings.caveats import value_measure, within_seed_noise
 from fullrobin.coordinator.roundrobin.findings.summary import GroupValue, Summary
-from fullrobin.views.sharing import may_show
+from fullrobin.views.small_groups import with_pool
+from fullrobin.views.text.comparison import input_answer
+from fullrobin.views.text.groups import group_name
 from fullrobin.views.text.ranking import standing
 from fullrobin.views.text.scale import Scale
+from fullrobin.views.text.verdict import AnySummary
 from fullrobin.views.wording import shortened
 
 Colour: TypeAlias = Literal["blue", "orange", "grey", "ink"]
@@ -24,7 +27,6 @@ VALUES = {
     "shapley": "Shapley value: fall in error when the group joins",
     "leave_one_out": "Fall in error when the group joins all the others",
 }
-"""The first of these that is known is drawn."""
 
 
 @dataclass(frozen=True)
@@ -59,48 +61,61 @@ class Forest:
 
 
 def gains(summary: ByGroup, verdict: Verdict | None, groups: Sequence[str] = ()) -> Forest | None:
-    """Over the baseline, in each tested group and in all. `groups` are those that subsets are made of."""
-    return _gains(summary, verdict, summary.by_group, {name: number for number, name in enumerate(groups)})
+    """Over the baseline, in all and in each tested group. `groups` are those that subsets are made of."""
+    numbers = {name: number for number, name in enumerate(groups)}
+    parts = with_pool(summary.by_group, verdict.small_groups) if verdict and len(summary.by_group) > 1 else []
+    return _gains(
+        summary, verdict, [(group_name(summary, each.group), each, numbers.get(each.group)) for each in parts]
+    )
 
 
 def series(summary: ByGroup, verdict: Verdict | None) -> Forest | None:
-    return _gains(summary, verdict, summary.by_series, {}) if len(summary.by_series) > 1 else None
+    if verdict is None or len(summary.by_series) < 2:
+        return None
+    parts = with_pool(summary.by_series, verdict.small_series)
+    return _gains(summary, verdict, [(shortened(each.group), each, None) for each in parts])
 
 
 def _gains(
-    summary: ByGroup, verdict: Verdict | None, parts: Sequence[GroupResult], numbers: dict[str, int]
+    summary: ByGroup, verdict: Verdict | None, parts: Sequence[tuple[str, GroupResult, int | None]]
 ) -> Forest | None:
     if verdict is None or verdict.gain is None:
         return None
     rows = [
-        Row(
-            shortened(each.group),
-            each.gain,
-            each.gain_interval,
-            _by_side(each.gain_interval),
-            numbers.get(each.group),
-        )
-        for each in parts
-        if each.gain is not None and len(parts) > 1 and may_show(each)
+        Row(name, each.gain, each.gain_interval, _by_side(each.gain_interval), number)
+        for name, each, number in parts
+        if each.gain is not None
     ]
     kept, scale = _extremes(rows), Scale(summary)
     return Forest(
-        [*kept, Row("All tested rows", verdict.gain, verdict.gain_interval, "ink")],
+        [Row("All tested rows", verdict.gain, verdict.gain_interval, "ink"), *kept],
         f"Gain over the {scale.guess}, in {scale.words}",
-        {
-            "blue": "Ahead, with a leak" if summary.leaks else "Better",
-            "grey": "Unclear",
-            "orange": "Worse",
-            "ink": "The verdict",
-        },
+        {"ink": "All together", **_by_side_meanings(summary)},
         reference_meaning="No gain",
         left_off=len(rows) - len(kept),
     )
 
 
+def rivals(summary: AnySummary, verdict: Verdict | None) -> Forest | None:
+    """The gain over each guess, which is what decides a verdict."""
+    if verdict is None or verdict.gain is None:
+        return None
+    each = verdict.rivals or [Rival(verdict.baseline, 0, verdict.gain, verdict.gain_interval, verdict.answer)]
+    rows = [
+        Row(f"Over {shortened(one.name)}", one.gain or 0, one.gain_interval, _by_side(one.gain_interval))
+        for one in each
+    ]
+    return Forest(
+        rows, f"Gain, in {Scale(summary).words}", _by_side_meanings(summary), reference_meaning="No gain"
+    )
+
+
+def _by_side_meanings(summary: AnySummary) -> dict[Colour, str]:
+    return {"blue": "Ahead, with a leak" if summary.leaks else "Ahead", "grey": "Unclear", "orange": "Behind"}
+
+
 def group_values(summary: Summary) -> Forest | None:
-    values = summary.group_values
-    measure = next((name for name in VALUES if any(getattr(each, name) is not None for each in values)), None)
+    values, measure = summary.group_values, value_measure(summary)
     if measure is None:
         return None
     rows = []
@@ -109,7 +124,7 @@ def group_values(summary: Summary) -> Forest | None:
             interval = getattr(each, f"{measure}_interval", None)
             is_luck = measure == "leave_one_out" and within_seed_noise(summary, value)
             colour = "grey" if is_luck else _by_effect(each, value, interval)
-            rows.append(Row(shortened(each.group), value, interval, colour, number))
+            rows.append(Row(group_name(summary, each.group), value, interval, colour, number))
     kept = _extremes(sorted(rows, key=lambda row: -row.value))
     meanings: dict[Colour, str] = {
         "blue": "Lowers the error",
@@ -143,7 +158,7 @@ def models(summary: Ranking) -> Forest | None:
             ),
         )
     meanings: dict[Colour, str] = {
-        "ink": f"The {'figure' if summary.score else 'error'} to quote",
+        "ink": "Allowing for the choice",
         "blue": "The best, or tied with it" if summary.best else "A model",
         "grey": "Behind it, clearly or in every group",
     }
@@ -162,11 +177,12 @@ def inputs(summary: ComparisonSummary) -> Forest | None:
             shortened(" + ".join(each.inputs), 30) + (f", in {shortened(each.model)}" if several else ""),
             each.gain,
             each.gain_interval,
-            colours[each.answer],
+            colours.get(input_answer(summary, each), "ink"),
         )
         for each in sorted(summary.input_values, key=lambda each: -each.gain)
     ]
     meanings = {colour: answer.capitalize() for answer, colour in colours.items()}
+    meanings["ink"] = "The same way in every group, but these are too few"
     return Forest(rows, f"Rise in {Scale(summary).error_words} without it", meanings) if rows else None
 
 

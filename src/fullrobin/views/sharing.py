@@ -10,7 +10,6 @@ from pathlib import PureWindowsPath
 from fullrobin.common.config import GUESSING_SEARCHES
 from fullrobin.common.text import command_line
 from fullrobin.coordinator.compare.summary import ComparisonSummary
-from fullrobin.coordinator.evaluation.verdict import GroupResult
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 
 FLAGS = {"--changes", "--dry-run", "--independent-rows", "--json", "--levels", "--no-header"}
@@ -20,14 +19,8 @@ LOCAL = {"--dask", "--json", "--key", "--out", "--threads", "--workers"}
 _FOLDERS = re.compile(
     r"""(?<=['"])(?:~?/|[A-Za-z]:\\)[^'"]*[/\\]|(?:(?<![^\s=(,\[])|(?<=cmd:))(?:~?/|[A-Za-z]:\\)[^\s'",]*[/\\]"""
 )
-LEAST_ROWS_SHOWN = 5
 UNQUOTED = "see summary.json, since a learner's message can quote the data."
 """What a page has in place of the reason why a training failed."""
-
-
-def may_show(result: GroupResult) -> bool:
-    """The figures of a smaller group would give its targets away."""
-    return result.rows >= LEAST_ROWS_SHOWN
 
 
 def without_folders(text: str) -> str:
@@ -42,15 +35,16 @@ def shared_command(line: str) -> str:
 
 def reproducing(summary: Summary, asked_again: bool) -> list[str]:
     """The commands that give these very findings."""
-    if summary.command is None:
+    if (command := summary.run_command) is None:
         return []
     if not asked_again:
-        return [shared_command(summary.command)]
-    tolerance = ["--tolerance", "baseline" if summary.tolerance_is_baseline else str(summary.tolerance)]
-    words = list(_shared_words(summary.command, LOCAL))
+        return [shared_command(command)]
+    typed = summary.tolerance if summary.tolerance_multiple is None else f"{summary.tolerance_multiple}x"
+    tolerance = ["--tolerance", "baseline" if summary.tolerance_is_baseline else str(typed)]
+    words = list(_shared_words(command, LOCAL))
     is_single = words[0] in ("run", "demo")
     if is_single and summary.search not in GUESSING_SEARCHES:
-        return [command_line([*_shared_words(summary.command, LOCAL | {"--tolerance"}), *tolerance])]
+        return [command_line([*_shared_words(command, LOCAL | {"--tolerance"}), *tolerance])]
     # At another tolerance, a search that guesses would train other subsets.
     folder = "results" if is_single else "results/FOLDER"
     return [command_line([*words, "--out", "results"]), command_line(["report", folder, *tolerance])]
@@ -73,9 +67,13 @@ def shared_comparison(summary: ComparisonSummary) -> ComparisonSummary:
         selection=selection and replace(selection, chosen=[names[name] for name in selection.chosen]),
         best=summary.best and names[summary.best],
         tied_with_best=[names[name] for name in summary.tied_with_best],
+        behind_in_every_group=[names[name] for name in summary.behind_in_every_group],
         tried_earlier=[names[name] for name in summary.tried_earlier],
         pairs=[replace(each, a=names[each.a], b=names[each.b]) for each in summary.pairs],
-        input_values=[replace(each, model=names[each.model]) for each in summary.input_values],
+        input_values=[
+            replace(each, model=names[each.model], without=names.get(each.without or ""))
+            for each in summary.input_values
+        ],
         failures=[replace(each, model=names[each.model], reason=UNQUOTED) for each in summary.failures],
     )
 

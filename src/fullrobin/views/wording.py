@@ -9,10 +9,16 @@ LONGEST_NAME = 60
 
 
 def number(value: float, digits: int = 5) -> str:
-    """To that many significant digits, with an exponent only where the figure would be unwieldy."""
-    if 1000 <= abs(value) < 1e12:
-        return f"{value:,.{max(digits - 1 - int(math.log10(abs(value))), 0)}f}"
-    return f"{value:.{digits}g}"
+    """To that many significant digits, or to the last whole one. Only an unwieldy figure has an exponent."""
+    if not 1e-9 <= abs(value) < 1e15:
+        return f"{value:z.{digits}g}"
+    written = f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+    return written.rstrip("0").rstrip(".") if "." in written else written
+
+
+def change(share: float) -> str:
+    """The size of a rise or a fall, as in "21%"."""
+    return f"{abs(share):,.0%}" if abs(share) >= 0.0095 or not share else percent(abs(share))
 
 
 def distinct_numbers(first: float, second: float, least: int = 5) -> tuple[str, str]:
@@ -24,7 +30,7 @@ def distinct_numbers(first: float, second: float, least: int = 5) -> tuple[str, 
 def signed_alike(column: Sequence[float | None]) -> Callable[[float], str]:
     """A way to write those figures with a sign, and all with the same number of decimals."""
     decimals = 2 - math.floor(math.log10(max(abs(figure or 0) for figure in column) or 1))
-    form = f"+z,.{max(decimals, 0)}f" if -9 < decimals < 9 else "+.2e"
+    form = f"+z,.{max(decimals, 0)}f" if -13 < decimals < 12 else "+.2e"
     return lambda figure: f"{figure:{form}}".replace("-", "\N{MINUS SIGN}")
 
 

@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from fullrobin import CommitteeRegressor
 from fullrobin.common.dataset import Dataset
 from fullrobin.common.learners.kernels.mlp.habits import OF_CLASSES, OF_NUMBERS
 
@@ -45,7 +46,8 @@ class Reference:
             self.y /= self.unit
         groups = np.unique(self.group)
         means = np.array([self.x[self.group == each].mean(axis=0) for each in self.group])
-        chance = (len(groups) - 1) / (len(rows) - 1)
+        times = np.array(COUNTS)  # A group that is drawn twice has twice its share of the variance.
+        chance = (times[groups].sum() - times[self.group].mean()) / (len(rows) - times[self.group].mean())
         self.doubt = 1 + self.habits.wariness * max(np.mean(means**2) - chance, 0) / (1 - chance)
         crowding = 1 + self.habits.crowding * inputs / len(rows)
         self.first_prior = self.habits.input_prior * inputs / 10 * min(inputs / 10, 1) * crowding
@@ -292,3 +294,12 @@ def test_extreme_settings_still_learn(params):
     dataset = table(400)
     errors = trained(dataset, "mlp", [[1, 1, 1, 1]], metric="rmse", **params).errors
     assert errors[0, 0] < 0.5 * dataset.y.std()
+
+
+@pytest.mark.parametrize("rows_in_a_group", [1, 2, 10])
+def test_a_bootstrap_bends_as_a_plain_training_does(rows_in_a_group):
+    random = np.random.default_rng(0)
+    x = random.uniform(-1, 1, (400, 3))
+    y = 3 * x[:, 0] + x[:, 1] ** 2 + x[:, 0] * x[:, 2] + random.normal(0, 0.05, 400)
+    committee = CommitteeRegressor(members=20).fit(x[:100], y[:100], np.arange(100) // rows_in_a_group)
+    assert np.std(committee.predict(x[100:]) - y[100:]) < 0.15  # A straight line leaves 0.45.

@@ -373,7 +373,7 @@ def test_a_copy_of_the_target_is_a_leak(frame):
 def test_its_false_verdicts_thinned(real_data):
     """benchmarks/real_groups.py and error_rates.py have more. These bounds allow two standard errors."""
     tables = corpus(real_data, "population").values()
-    false, found, covered, _ = rates(
+    false, found, covered, *_ = rates(
         [draw for table in tables for draw in draws(table, "linear", 10, judge=judged)]
     )
     assert false <= 0.043 and found >= 0.3 and covered >= 0.865

@@ -51,26 +51,39 @@ def stretch(call: MlpCall, start: int, length: int) -> tuple[int, Vector, bool]:
     return end, times, end == length or group[listed[end]] != own
 
 
+@inlined
+def drawn_once(call: MlpCall, start: int, end: int) -> float:
+    """The weight of those listed rows, however often the training draws them."""
+    weight = 0.0 if call.weighted_rows else float(end - start)
+    for place in range(start, end if call.weighted_rows else start):
+        weight += call.row_weights[call.listed[place]]
+    return weight
+
+
 @kernel
 def apartness(call: MlpCall, blocks: int, count: float) -> float:
     """The share of the inputs' variance that lies between groups, beyond what chance gives.
 
     Where it is large, a new group lies where the network has seen no rows.
     """
-    sums, length, start, groups, between = call.lane_gradient, listed_rows(call, blocks), 0, 0, 0.0
+    sums, length, start, groups = call.lane_gradient, listed_rows(call, blocks), 0, 0
+    between = distinct = by_chance = of_the_mean = 0.0
     while start < length:
         packed = call.blocks + start // LANES * call.input_span
-        start, times, last = stretch(call, start, length)
+        end, times, last = stretch(call, start, length)
+        distinct, start = distinct + drawn_once(call, start, end), end
         for i in range(call.inputs + 1):
             sums[i] += packed[i] * times
         if last:
             rows, groups = total(sums[call.inputs]), groups + 1
             for i in range(call.inputs):
                 between, sums[i] = between + total(sums[i]) ** 2 / rows, vector(0.0)
-            sums[call.inputs] = vector(0.0)
-    if not count > groups:
+            # A group that a bootstrap draws twice lies no further apart for that.
+            by_chance, of_the_mean = by_chance + rows / distinct, of_the_mean + rows * rows / distinct
+            sums[call.inputs], distinct = vector(0.0), 0.0
+    chance = (by_chance - of_the_mean / count) / (count - of_the_mean / count)
+    if length == groups or not chance < 1:
         return 0.0
-    chance = (groups - 1) / (count - 1)
     return max(between / call.inputs / count - chance, 0.0) / (1 - chance)
 
 
@@ -122,10 +135,7 @@ def tally(call: MlpCall, blocks: int, bent: bool) -> tuple[float, int]:
         for k in range(call.outputs):
             sums[2 * k] += total(call.signals[k] * times)
             sums[2 * k + 1] += total(call.firmness[k] * times)
-        distinct += 0 if call.weighted_rows else end - start
-        for place in range(start, end if call.weighted_rows else start):
-            distinct += call.row_weights[call.listed[place]]
-        start = end
+        distinct, start = distinct + drawn_once(call, start, end), end
         if last:
             # A group's level counts as much as one of its rows.
             within = loss - (1 - 1 / max(distinct, 1.0)) * loss_of_level(call)

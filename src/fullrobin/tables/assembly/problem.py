@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fullrobin.common.arrays import Ints
-from fullrobin.common.dataset import Dataset, Labels, Problem
+from fullrobin.common.dataset import Dataset, Forecast, Labels, Problem
 from fullrobin.common.errors import InputError
 from fullrobin.common.learners.python.needs import Needs
 from fullrobin.common.limits import LEAST_MEAN_WEIGHT
@@ -118,6 +118,8 @@ def build_problem(
     if columns.baseline:
         own = users_guess(table, target, columns.baseline, rows.own)
         guesses = [own, *(guess for guess in guesses if not np.all(guess.values == own.values))]
+    placing = (timing.series, *timing.time) if timing.lags else ()
+    needed = [*(one.column for one in own_inputs), *placing]
     labels = Labels(
         target=columns.target,
         inputs=tuple(input_names(own_inputs, timing)),
@@ -133,7 +135,7 @@ def build_problem(
         identifier=columns.identifier,
         differenced=timing.differenced,
         table=table.main.title if table.main.is_file else None,
-        grouped_by=tuple(columns.groups) if table.main.is_file else (),
+        grouped_by=columns.named_groups,
         weights=columns.weights,
         mean_weight=mean_weight,
         baseline=columns.baseline,
@@ -143,6 +145,8 @@ def build_problem(
         fold_of=() if parts.fold_of is None else tuple(parts.fold_of.tolist()),
         inputs_are=None if needs is None else "raw" if is_raw else "prepared",
         decisions=(*design.decisions, *input_decisions(table, () if is_raw else inputs)),
+        forecast=Forecast(timing.lags, timing.every, timing.changes, timing.series) if timing.lags else None,
+        columns=tuple(dict.fromkeys(filter(None, needed))) if committee else (),
         unchecked_inputs=tuple(input_names(unchecked, timing)),
     )
     encoding = Encoding(

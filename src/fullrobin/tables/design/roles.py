@@ -31,6 +31,11 @@ class Columns:
     known: tuple[str, ...] = ()
     ordered_by: Decision | None = None
 
+    @property
+    def named_groups(self) -> tuple[str, ...]:
+        """Without a bare array's name, which says nothing."""
+        return tuple(name for name in self.groups if name.rstrip("*") != "groups")
+
 
 def find_columns(table: Table, roles: Roles) -> Columns:
     target = table.find(roles.target)

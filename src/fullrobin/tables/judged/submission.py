@@ -98,7 +98,7 @@ def build_submission(
         leaks=(*origin.leaks, *leaks),
         vouched=vouched,
         table=table.main.title if table.main.is_file else None,
-        grouped_by=tuple(columns.groups) if table.main.is_file else (),
+        grouped_by=columns.named_groups,
         weights=columns.weights,
         baseline=columns.baseline,
         series=tuple(series.names) if series else (),

@@ -6,12 +6,13 @@ from fullrobin.coordinator.compare.summary import ComparisonSummary
 from fullrobin.coordinator.engine.about import Ranking
 from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.views import forests
-from fullrobin.views.html.page import render
-from fullrobin.views.html.verdict import gain_forests, risk_charts, verdict_context
-from fullrobin.views.sharing import may_show, shared_comparison
+from fullrobin.views.html.verdict import gain_forests, risk_charts, verdict_page
+from fullrobin.views.sharing import shared_comparison
+from fullrobin.views.small_groups import shown_alone
 from fullrobin.views.text import comparison as text
+from fullrobin.views.text.groups import group_name
 from fullrobin.views.text.paragraph import comparison_paragraph
-from fullrobin.views.text.ranking import chosen_words, standing
+from fullrobin.views.text.ranking import above_the_best, standing
 from fullrobin.views.text.scale import Scale
 from fullrobin.views.wording import shortened
 
@@ -24,13 +25,15 @@ def comparison_html(summary: ComparisonSummary) -> str:
     summary = shared_comparison(summary)
     data = ranking_data(summary, summary.selection)
     data["forests"]["inputs"] = forests.inputs(summary)
-    return render(
+    return verdict_page(
         "comparison.html",
-        **verdict_context(summary, summary.selection),
+        summary,
+        summary.selection,
+        summary.rows,
         **ranking_context(summary),
-        verdict_parts=text.verdict_parts(summary),
+        opening=text.opening_of(summary),
         findings=text.findings(summary),
-        model_words=chosen_words(summary),
+        model_words="the chosen model",
         text=text,
         paragraph=comparison_paragraph(summary),
         data=data,
@@ -42,17 +45,22 @@ def ranking_context(summary: Ranking) -> dict[str, Any]:
     pairs = summary.pairs
     if len(pairs) > MOST_PAIRS:
         pairs = [pair for pair in pairs if summary.best in (pair.a, pair.b)]
-    return {"models": [(model, standing(summary, model)) for model in summary.ranked], "pairs": pairs}
+    models = [(model, standing(summary, model), above_the_best(summary, model)) for model in summary.ranked]
+    return {"models": models, "pairs": pairs}
 
 
 def ranking_data(summary: Ranking, verdict: Verdict | None) -> dict[str, Any]:
     """What assets/comparison.js finds in DATA."""
-    drawn = [place for place, each in enumerate(summary.by_group) if may_show(each)][:MOST_GROUPS_DRAWN]
+    drawn = shown_alone(summary.by_group)[:MOST_GROUPS_DRAWN]
     chosen = summary.selection.chosen if summary.selection else []
     return {
         "metric": Scale(summary).error_name,
         "chosen": [chosen[place] for place in drawn] if len(chosen) == len(summary.tested_groups) else [],
-        "groups": [shortened(summary.tested_groups[place], 30) for place in drawn],
+        "groups": [group_name(summary, summary.tested_groups[place]) for place in drawn],
+        "guess": {
+            "label": f"The {Scale(summary).guess}",
+            "errors": [summary.by_group[place].baseline_error for place in drawn],
+        },
         "models": [
             {
                 "name": model.name,

@@ -2,18 +2,19 @@
 
 from fullrobin.coordinator.judge.summary import JudgementSummary
 from fullrobin.views.html.comparison import ranking_context, ranking_data
-from fullrobin.views.html.page import render
-from fullrobin.views.html.verdict import verdict_context
+from fullrobin.views.html.verdict import verdict_page
 from fullrobin.views.text import judgement as text
 from fullrobin.views.text.paragraph import judgement_paragraph
 
 
 def judgement_html(summary: JudgementSummary) -> str:
-    return render(
+    return verdict_page(
         "judgement.html",
-        **verdict_context(summary, summary.verdict),
+        summary,
+        summary.verdict,
+        summary.rows,
         **ranking_context(summary),
-        verdict_parts=text.verdict_parts(summary),
+        opening=text.opening_of(summary),
         findings=text.findings(summary),
         model_words=text.model_words(summary),
         paragraph=judgement_paragraph(summary),

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import shlex
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -13,13 +14,24 @@ from fullrobin.common import VERSION
 from fullrobin.common.cache_folder import cache_folder
 from fullrobin.common.text import printable
 from fullrobin.views import wording
-from fullrobin.views.sharing import may_show, shared_command, without_folders
+from fullrobin.views.sharing import shared_command, without_folders
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 HERE = Path(__file__).parent
-WORDING = ("count", "counted", "duration", "named", "number", "percent", "percent_range", "shortened", "span")
+WORDING = (
+    "change",
+    "count",
+    "counted",
+    "duration",
+    "named",
+    "number",
+    "percent",
+    "percent_range",
+    "shortened",
+    "span",
+)
 """The functions of `wording` that templates have as filters."""
 
 
@@ -58,9 +70,14 @@ def _environment() -> "Environment":
     )
     environment.globals["version"] = VERSION
     environment.filters |= {name: getattr(wording, name) for name in WORDING}
-    environment.filters |= {"asset": _asset, "digest": _digest, "json": _json}
+    environment.filters |= {
+        "asset": _asset,
+        "digest": _digest,
+        "json": _json,
+        "zip": zip,
+        "quoted": shlex.quote,
+    }
     environment.filters |= {"shared_command": shared_command, "without_folders": without_folders}
-    environment.tests["showable"] = may_show
     return environment
 
 

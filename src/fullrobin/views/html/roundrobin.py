@@ -22,15 +22,17 @@ from fullrobin.coordinator.roundrobin.search.lattice import chains_by_length
 from fullrobin.views import forests
 from fullrobin.views.csv_files import listable
 from fullrobin.views.html.page import render
-from fullrobin.views.html.verdict import gain_forests, risk_charts, verdict_context
+from fullrobin.views.html.verdict import gain_forests, risk_charts, verdict_page
 from fullrobin.views.sharing import UNQUOTED, reproducing
+from fullrobin.views.small_groups import without_small_groups
 from fullrobin.views.states import State, states_of
 from fullrobin.views.text import roundrobin as text
 from fullrobin.views.text import verdict as verdict_text
+from fullrobin.views.text.groups import group_name, groups_words, part
 from fullrobin.views.text.paragraph import run_paragraph
 from fullrobin.views.text.scale import Scale
-from fullrobin.views.text.summary import table_changes
-from fullrobin.views.wording import distinct_numbers, number, percent, percent_range, shortened, signed_alike
+from fullrobin.views.text.summary import decided, table_changes
+from fullrobin.views.wording import distinct_numbers, number, percent, percent_range, signed_alike
 
 MOST_CHAINS = 924
 """All the chains of twelve groups."""
@@ -46,17 +48,20 @@ class Chains:
     vectors: list[int]
     states: list[str]
     errors: list[float]
+    baselines: list[float]
 
 
 def report_html(findings: Findings) -> str:
-    summary, subsets, errors = findings.summary, findings.subsets, distribution(findings)
+    summary, subsets, errors = without_small_groups(findings), findings.subsets, distribution(findings)
     if failed := sum(each.subsets for each in summary.failures):
         summary = replace(summary, failures=[Failure(UNQUOTED, failed)])
     has_subsets = bool(len(errors.listed)) and not text.only_the_verdict(summary)
     # What the charts draw: a bounded amount, however many subsets there are.
     data = {
-        "groups": [shortened(name) for name in summary.groups],
+        "groups": [group_name(summary, name) for name in summary.groups],
         "error": Scale(summary).error_words,
+        "part": part(summary),
+        "testedOn": "on the rest" if summary.testing == "complement" else "on the test rows",
         "guess": Scale(summary).guess,
         "forests": gain_forests(summary, summary.verdict, summary.groups)
         | {"values": forests.group_values(summary)},
@@ -66,42 +71,58 @@ def report_html(findings: Findings) -> str:
         "outlook": _outlook(summary) if has_subsets else None,
         "chains": _chains(subsets) if has_subsets and not subsets.sampled else None,
     }
-    return render(
+    tested = summary.train_rows if summary.testing == "complement" else summary.test_rows
+    return verdict_page(
         "roundrobin.html",
-        **_answer(summary) | verdict_context(summary, summary.verdict),
+        summary,
+        summary.verdict,
+        tested,
+        findings=text.findings(summary),
+        table_changes=table_changes(summary),
+        decided=decided,
+        has_small_groups=subsets.has_small_groups,
         data=data,
-        model_words=verdict_text.model_words(summary.learner),
+        model_words=text.its_name(summary),
         linear=summary.linear_reference if text.linear_sentence(summary) else None,
-        verdict_parts=text.verdict_parts(summary),
+        opening=text.opening_of(summary),
         caveats=caveats,
         text=text,
         paragraph=run_paragraph(summary),
         commands=reproducing(summary, findings.asked_again),
         value_writers=_value_writers(summary),
         distinct_numbers=distinct_numbers,
-        names_that_fit=_names_that_fit,
+        groups_words=groups_words(summary, len(summary.groups)),
+        names_that_fit=lambda names: _names_that_fit([group_name(summary, name) for name in names]),
     )
 
 
 def notebook_html(summary: Summary, subsets: Subsets) -> str:
-    return render("notebook.html", **_answer(summary), listed=len(subsets))
+    remarks = text.findings(summary) + table_changes(summary)
+    return render(
+        "notebook.html",
+        summary=summary,
+        opening=text.opening_of(summary),
+        remarks=remarks,
+        listed=len(subsets),
+    )
 
 
-def _answer(summary: Summary) -> dict[str, object]:
-    return {
-        "summary": summary,
-        "headline": text.headline(summary),
-        "findings": text.findings(summary),
-        "table_changes": table_changes(summary),
-    }
+def _digits(subsets: Subsets) -> int:
+    """From very exact errors of many subsets, a small group's share in them could be worked out."""
+    return 2 if subsets.has_small_groups else 7
 
 
-def _rounded(errors: list[float]) -> list[float]:
-    return [float(f"{error:.7g}") for error in errors]
+def _rounded(errors: list[float], digits: int = 7) -> list[float]:
+    return [float(f"{error:.{digits}g}") for error in errors]
 
 
 def _subsets(summary: Summary, subsets: Subsets, errors: Distribution) -> dict[str, object]:
     rows = errors.listed
+    download = {  # It matches subsets.csv.
+        "names": [listable(spreadsheet_text(name)) for name in summary.groups],
+        "errors": subsets.test_error[rows].tolist(),
+        "baselines": subsets.baseline_error[rows].tolist(),
+    }
     return {
         "axis": verdict_text.error_axis(Scale(summary), errors.relative),
         "relative": errors.relative,
@@ -110,14 +131,11 @@ def _subsets(summary: Summary, subsets: Subsets, errors: Distribution) -> dict[s
         "total": summary.subsets,
         "sizes": errors.by_size,
         "passingWith": errors.passing_with,
-        "slider": errors.sweep and _slider(errors.sweep),
+        "slider": errors.sweep and _slider(errors.sweep, errors.relative),
         "members": [packed.tobytes().hex() for packed in subsets.packed[rows]],
         "passed": subsets.passed[rows].tolist(),
-        "drawn": _rounded(errors.errors.tolist()),
-        # These three are for the download, which matches subsets.csv.
-        "names": [listable(spreadsheet_text(name)) for name in summary.groups],
-        "errors": subsets.test_error[rows].tolist(),
-        "baselines": subsets.baseline_error[rows].tolist(),
+        "drawn": _rounded(errors.errors.tolist(), _digits(subsets)),
+        "download": None if subsets.has_small_groups else download,
     }
 
 
@@ -125,18 +143,21 @@ def _transfer(findings: Findings) -> Transfer | None:
     found = transfer(findings)
     return found and replace(
         found,
-        trained=list(map(shortened, found.trained)),
-        tested=list(map(shortened, found.tested)),
+        trained=[group_name(findings.summary, name) for name in found.trained],
+        tested=[group_name(findings.summary, name) for name in found.tested],
         errors=list(map(_rounded, found.errors)),
         ratios=list(map(_rounded, found.ratios)),
     )
 
 
-def _slider(sweep: Sweep) -> dict[str, object]:
+def _slider(sweep: Sweep, relative: bool) -> dict[str, object]:
     stops = [
         vars(stop)
         | {
-            "label": number(stop.rounded, stop.digits),
+            "label": number(stop.tolerance) if stop.strict else number(stop.rounded, stop.digits),
+            "typed": "baseline"
+            if stop.strict
+            else number(stop.rounded, stop.digits).replace(",", "") + "x" * relative,
             "range": stop.interval and percent_range(stop.interval),
         }
         for stop in sweep.stops
@@ -149,8 +170,9 @@ def _outlook(summary: Summary) -> dict[str, object] | None:
     curve = [row for row in summary.by_size if row.pooled_error is not None]
     if summary.testing != "complement" or len(curve) < 2 or summary.verdict is None:
         return None
-    points = [
-        {"size": row.size, "error": row.pooled_error, "interval": row.pooled_error_interval} for row in curve
+    points = [  # A size without an error breaks the line.
+        {"size": row.size, "error": row.pooled_error, "interval": row.pooled_error_interval}
+        for row in summary.by_size
     ]
     more, ahead = summary.more_groups, None
     if more and more.error_interval:
@@ -168,8 +190,15 @@ def _chains(subsets: Subsets) -> Chains:
     vectors = np.concatenate(shown)
     states = states_of(subsets.status[vectors - 1], subsets.passed[vectors - 1]).tolist()
     names = {int(state): state.name for state in State}
-    errors = _rounded(subsets.test_error[vectors - 1].tolist())
-    return Chains(total, list(map(len, shown)), vectors.tolist(), [names[state] for state in states], errors)
+    may_show = subsets.may_show(subsets.members(vectors - 1))
+    errors, baselines = (
+        _rounded(np.where(may_show, each[vectors - 1], np.nan).tolist(), _digits(subsets))
+        for each in (subsets.test_error, subsets.baseline_error)
+    )
+    shown_as = [
+        names[state] if is_shown else "WITHHELD" for state, is_shown in zip(states, may_show, strict=True)
+    ]
+    return Chains(total, list(map(len, shown)), vectors.tolist(), shown_as, errors, baselines)
 
 
 def _value_writers(summary: Summary) -> dict[str, object]:
@@ -183,6 +212,5 @@ def _value_writers(summary: Summary) -> dict[str, object]:
     }
 
 
-def _names_that_fit(names: list[str]) -> list[str]:
-    shown = [shortened(name) for name in names]
+def _names_that_fit(shown: list[str]) -> list[str]:
     return shown[: sum(end <= MOST_LETTERS_IN_A_SET for end in accumulate(len(name) + 3 for name in shown))]

@@ -120,6 +120,8 @@ def _answer_line(board: Board, share: float | None) -> Line:
         f" (below {board.baseline})"
         if mark.is_baseline
         else f" ({board.metric} at most {number(mark.tolerance)})"
+        if mark.multiple is None
+        else f" (at most {number(mark.multiple)} times the error of {board.baseline})"
     )
     answer = "none yet" if share is None else f"{percent(share, 0)} pass"
     return [("Subsets so far: ", ""), (answer, "bold"), (rule, "dim")]

@@ -10,6 +10,7 @@ from fullrobin.common.text import command_line
 from fullrobin.coordinator.committee.job import CommitteeJob
 from fullrobin.coordinator.committee.summary import CommitteeSummary
 from fullrobin.coordinator.evaluation.verdict import Verdict
+from fullrobin.views.text.groups import groups_words
 from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import (
     GAP,
@@ -22,8 +23,8 @@ from fullrobin.views.text.summary import (
     table_record,
     work,
 )
-from fullrobin.views.text.verdict import Subject, evidence, verdict_sentence, warnings
-from fullrobin.views.wording import count, counted, named, number, percent, shortened
+from fullrobin.views.text.verdict import Opening, Subject, evidence, opening, warnings
+from fullrobin.views.wording import count, counted, named, number, percent, shortened, span
 
 FUSED_BY = {
     "mean": "their mean",
@@ -41,10 +42,20 @@ LEARNER_WORDS = {
 }
 
 
-def verdict_parts(summary: CommitteeSummary) -> tuple[str, str]:
-    test = "later periods" if summary.forward_stages else f"new {_unit(summary)}s"
-    test += ", in shares of the series' level" * _is_relative(summary)
-    return verdict_sentence(summary.verdict, Subject(summary, "the committee", test))
+def opening_of(summary: CommitteeSummary) -> Opening:
+    verdict, how = summary.verdict, ""
+    if verdict and summary.forward_stages:
+        how = f"the last {counted(verdict.rows, 'row')}" + ", in shares of the series' level" * _is_relative(
+            summary
+        )
+    elif summary.resampled_unit != "row":
+        groups = (
+            counted(summary.resampled, "subject")
+            if summary.identifier
+            else groups_words(summary, summary.resampled)
+        )
+        how = f"{groups}, each predicted without its own rows"
+    return opening(verdict, Subject(summary, "the committee", how))
 
 
 def _is_relative(summary: CommitteeSummary) -> bool:
@@ -52,7 +63,7 @@ def _is_relative(summary: CommitteeSummary) -> bool:
 
 
 def headline(summary: CommitteeSummary) -> str:
-    return " ".join(verdict_parts(summary))
+    return str(opening_of(summary))
 
 
 def estimate_table(summary: CommitteeSummary) -> tuple[list[str], list[list[str]]]:
@@ -116,17 +127,29 @@ def making(summary: CommitteeSummary) -> list[Remark]:
 def print_committee(summary: CommitteeSummary, folder: Path | None) -> None:
     _, rows = estimate_table(summary)
     width = max(len(figure) for *_, figure in rows)
+    how = "were it trained on all rows, estimated from:"
     table = [
-        Remark(
-            "One model",
-            f"Its {metric_named(summary.loss).title}, were it trained on all rows, estimated from:",
-        ),
+        Remark("One model", f"Its {metric_named(summary.loss).title}, {how}"),
         *(Remark("", f"{figure:<{width}}  {method}: {failing}") for method, failing, figure in rows),
+        *(Remark("", text) for text in [other_rows(summary)] if text),
     ]
     files = [Remark("Report", f"{folder / 'report.html'}, beside summary.json")] if folder else []
     if folder and summary.finished and summary.members:
         files.append(Remark("Predict", command_line(["predict", str(folder), "NEW.csv"])))
     print_remarks(headline(summary), [*findings(summary), GAP, *table, GAP, *making(summary), *files])
+
+
+def other_rows(summary: CommitteeSummary) -> str:
+    """A committee that walks forward is tested on the later rows alone, and the single models on all."""
+    if not (summary.forward_stages and summary.verdict):
+        return ""
+    units = " and in the target's own units" * _is_relative(summary)
+    tested = summary.verdict.rows
+    return f"These are on all {summary.rows:,} rows{units}, and the committee's on the last {tested:,}."
+
+
+def members_sentence(summary: CommitteeSummary) -> str:
+    return _members(summary, summary.members).text
 
 
 def unlike_notice(reasons: Sequence[str]) -> str:
@@ -161,10 +184,8 @@ def print_dry_run(job: CommitteeJob, seconds: float, threads: int) -> None:
         *table_record(summary.decisions, summary.left_out_columns, summary.dropped_rows, summary.leaks),
         likely_time(seconds, threads),
     ]
-    opening = (
-        f"Dry run: the committee would take {counted(summary.pending, 'training')}. Nothing was written."
-    )
-    print_remarks(opening, remarks)
+    first = f"Dry run: the committee would take {counted(summary.pending, 'training')}. Nothing was written."
+    print_remarks(first, remarks)
 
 
 def _unfinished(summary: CommitteeSummary) -> Remark | None:
@@ -185,15 +206,11 @@ def _error(summary: CommitteeSummary, verdict: Verdict) -> Remark | None:
     if verdict.error is None:
         return None
     scale = Scale(summary)
-
-    def written(error: float) -> str:
-        return percent(error) if metric.needs == "classes" else number(error, 4)
-
     is_relative = _is_relative(summary)
     text = f"Expect {'an' if metric.title[0].lower() in 'aeiou' else 'a'} {metric.title} of "
-    text += written(scale.shown(verdict.error))
+    text += number(scale.shown(verdict.error), 3)
     if interval := scale.interval(verdict.error_interval):
-        text += " (95% interval {} to {}).".format(*map(written, interval))
+        text += f" (95% interval {span(interval)})."
     else:
         text += ". There is too little independent data to say how sure that is."
     if metric.power == 2 and metric.pool is mean:

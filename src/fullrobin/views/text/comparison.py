@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from fullrobin.common.config import GUESSING_SEARCHES
 from fullrobin.coordinator.compare.summary import ComparisonSummary, InputValue
+from fullrobin.views.text.groups import periods_words
 from fullrobin.views.text.ranking import MOST_EXPLAINED, best, choosing, chosen_words, in_every_group, table
 from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import (
     DRY_RUN_NAMES,
+    MOST_COLUMNS,
     Remark,
     dry_run_opening,
     likely_time,
@@ -20,15 +22,16 @@ from fullrobin.views.text.summary import (
     work,
 )
 from fullrobin.views.text.verdict import (
+    Opening,
     Subject,
     evidence,
-    periods_words,
+    opening,
     short_verdict,
     test_words,
-    verdict_sentence,
     warnings,
 )
 from fullrobin.views.wording import (
+    change,
     count,
     counted,
     listed,
@@ -56,17 +59,18 @@ def print_comparison(summary: ComparisonSummary, folder: Path | None) -> None:
 
 def short_answer(summary: ComparisonSummary) -> str | None:
     """With no full stop."""
-    return short_verdict(summary.selection, chosen_words(summary)) if summary.selection else None
+    model = f"the model chosen from {len(summary.models)}"
+    return short_verdict(summary.selection, model) if summary.selection else None
 
 
-def verdict_parts(summary: ComparisonSummary) -> tuple[str, str]:
+def opening_of(summary: ComparisonSummary) -> Opening:
     verdict, groups = summary.selection, len(summary.groups)
     test = test_words(summary, verdict, groups, summary.tested_groups, summary.test_groups) if verdict else ""
-    return verdict_sentence(verdict, Subject(summary, chosen_words(summary), test))
+    return opening(verdict, Subject(summary, chosen_words(summary), test))
 
 
 def headline(summary: ComparisonSummary) -> str:
-    return " ".join(verdict_parts(summary))
+    return str(opening_of(summary))
 
 
 def findings(summary: ComparisonSummary) -> list[Remark]:
@@ -104,6 +108,12 @@ def input_answer(summary: ComparisonSummary, value: InputValue) -> str:
     return f"{'helps' if value.groups_won else 'harms'} in all {groups}"
 
 
+def input_size(summary: ComparisonSummary, value: InputValue) -> str:
+    """What becomes of the error without it."""
+    error = next(model.error for model in summary.models if model.name == value.model)
+    return f"{change(value.gain / error)} {'lower' if value.gain < 0 else 'higher'}" if error else ""
+
+
 def _choosing(summary: ComparisonSummary) -> Remark | None:
     group, period = ("fold", "block") if summary.folds else ("group", "period")
     how = {
@@ -133,7 +143,7 @@ def _inputs(summary: ComparisonSummary) -> Remark | None:
     errors = {model.name: model.error or 0.0 for model in summary.models}
     for model in models[:3]:
         values = sorted((each for each in summary.input_values if each.model == model), key=lambda v: -v.gain)
-        everywhere = [each for each in values if input_answer(summary, each) != each.answer][:MOST_EXPLAINED]
+        everywhere = [each for each in values if input_answer(summary, each) != each.answer]
         phrases = {"matters": "needs", "harms": "does better without", "unclear": "cannot be shown to need"}
         parts = [
             f"{phrase} {named(inputs)}"
@@ -147,12 +157,16 @@ def _inputs(summary: ComparisonSummary) -> Remark | None:
             )
         ]
         sentences += [f"{shortened(model)} {'; it '.join(parts)}."] * bool(parts)
-        for each in everywhere:
+        for each in everywhere[:MOST_EXPLAINED]:
             lower, higher = sorted([errors[model], errors[model] + each.gain])
-            opening = f"{'Without' if each.gain > 0 else 'With'} {shortened(' + '.join(each.inputs))}"
+            case = f"{'Without' if each.gain > 0 else 'With'} {shortened(' + '.join(each.inputs))}"
             sentences.append(
-                f"{opening}, the error of {shortened(model)} is {in_every_group(summary, higher, lower)}."
+                f"{case}, the error of {shortened(model)} is {in_every_group(summary, higher, lower)}."
             )
+        sentences += [
+            f"{shortened(' + '.join(each.inputs))} {input_answer(summary, each)}."
+            for each in everywhere[MOST_EXPLAINED:][:MOST_COLUMNS]
+        ]
     if len(models) > 3:
         sentences.append("The report has the other models.")
     return Remark("Inputs", " ".join(sentences)) if sentences else None
@@ -171,7 +185,9 @@ def _tested(summary: ComparisonSummary) -> str:
     if summary.scope == "new groups":
         return f"{rows}: each of the {len(groups)} groups, from all the others"
     if summary.scope == "later periods":
-        return f"{rows}: each period of the later half, {periods_words(groups)}, from all earlier ones"
+        return (
+            f"{rows}: each period of the later half, {periods_words(summary, groups)}, from all earlier ones"
+        )
     source = named(summary.test_groups) if summary.test_groups else "the test file"
     return f"{rows} of {source}"
 

@@ -6,22 +6,23 @@ from typing import Any
 from fullrobin.coordinator.judge.job import JudgeJob
 from fullrobin.coordinator.judge.summary import JudgementSummary
 from fullrobin.views.text import ranking
+from fullrobin.views.text.groups import groups_words
 from fullrobin.views.text.summary import Remark, print_remarks, remarks_text, table_changes, table_record
-from fullrobin.views.text.verdict import Subject, evidence, groups_words, verdict_sentence, warnings, wins
+from fullrobin.views.text.verdict import Opening, Subject, evidence, opening, warnings, wins
 from fullrobin.views.wording import counted, named, shortened
 
 
 def judgement_text(summary: JudgementSummary) -> str:
-    return remarks_text(" ".join(verdict_parts(summary)), findings(summary), _table(summary))
+    return remarks_text(str(opening_of(summary)), findings(summary), _table(summary))
 
 
 def print_judgement(summary: JudgementSummary, folder: Path | None) -> None:
     files = [Remark("Report", f"{folder / 'report.html'}, beside summary.json")] if folder else []
-    print_remarks(" ".join(verdict_parts(summary)), findings(summary) + files, _table(summary))
+    print_remarks(str(opening_of(summary)), findings(summary) + files, _table(summary))
 
 
-def verdict_parts(summary: JudgementSummary) -> tuple[str, str]:
-    return verdict_sentence(summary.verdict, Subject(summary, model_words(summary), tested_words(summary)))
+def opening_of(summary: JudgementSummary) -> Opening:
+    return opening(summary.verdict, Subject(summary, model_words(summary), _how(summary)))
 
 
 def model_words(summary: JudgementSummary) -> str:
@@ -31,11 +32,15 @@ def model_words(summary: JudgementSummary) -> str:
     return "the model" if name in ("prediction", "the model") or ", " in name else shortened(name)
 
 
-def tested_words(summary: JudgementSummary) -> str:
-    rows, groups = counted(summary.rows, "row"), summary.tested_groups
+def _how(summary: JudgementSummary) -> str:
+    rows = counted(summary.rows, "row")
     if summary.scope == "new groups":
-        return f"new groups ({rows} in {groups_words(summary, len(groups))})"
-    return f"later periods ({rows})" if summary.scope == "later periods" else f"the {rows} given"
+        return f"{rows} in {groups_words(summary, len(summary.tested_groups))}"
+    return rows if summary.scope == "later periods" else f"the {rows} given"
+
+
+def tested_words(summary: JudgementSummary) -> str:
+    return _how(summary) if summary.scope == "these test rows" else f"{summary.scope} ({_how(summary)})"
 
 
 def held_out_words(summary: JudgementSummary) -> str:

@@ -2,50 +2,51 @@
 
 from collections.abc import Sequence
 
+from fullrobin.coordinator.committee.summary import CommitteeSummary
 from fullrobin.coordinator.compare.summary import ComparisonSummary
-from fullrobin.coordinator.engine.about import Ranking
+from fullrobin.coordinator.engine.about import About, Ranking
 from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.coordinator.judge.summary import JudgementSummary
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
 from fullrobin.views.sharing import without_folders
 from fullrobin.views.text import verdict as words
+from fullrobin.views.text.committee import members_sentence
+from fullrobin.views.text.groups import groups_named, groups_words, part, periods_words
 from fullrobin.views.text.judgement import tested_words
 from fullrobin.views.text.roundrobin import linear_sentence, only_the_verdict, pass_rule, share_sentence
 from fullrobin.views.text.scale import Scale
-from fullrobin.views.wording import counted, listed, named, shortened, span
+from fullrobin.views.wording import count, counted, listed, named, shortened, span
 
 
 def run_paragraph(summary: Summary) -> str | None:
     verdict = summary.verdict
     if verdict is None or verdict.error is None:
         return None
-    settings = ", ".join(
-        f"{name}={shortened(without_folders(str(value)))}" for name, value in summary.params.items()
-    )
+    settings = _settings(summary.params)
     model = words.model_words(summary.learner) + (f" with {settings}" if settings else "")
     if summary.repeats > 1:
         model += f", averaged over {summary.repeats} fits"
     sentences = [
-        f"We predicted {words.task(summary)} from {counted(len(summary.inputs), 'input')}, using {model}.",
+        f"We predicted {_task(summary)} from {_inputs(summary)}, using {model}.",
+        _forecast(summary),
         "The inputs were imputed by their means, one-hot encoded and standardised, on the training rows."
         if summary.inputs_are == "prepared"
         else None,
-        f"We took {named(summary.known)} as known in advance." if summary.known else None,
         _testing(summary, verdict),
         _scoring(summary),
-        f"Intervals are from a delete-one jackknife over {_units(summary, verdict)}."
-        if verdict.gain_interval
-        else None,
+        _jackknife(summary, verdict),
         _result("The model", summary, verdict),
         *_details(summary, verdict),
         linear_sentence(summary),
     ]
     if summary.passed_share is not None and not only_the_verdict(summary):
-        sentences += ["We also trained it on subsets of the groups.", pass_rule(summary)]
+        sentences += [_search(summary), pass_rule(summary)]
         sentences.append(share_sentence(summary))
     if summary.harmful_groups:
-        sentences.append(f"Training on {named(summary.harmful_groups)} raised the error on other groups.")
-    return _finished(sentences, summary, summary.finished)
+        sentences.append(
+            f"Training on {groups_named(summary, summary.harmful_groups)} raised the error on other groups."
+        )
+    return _finished(sentences, summary, summary.finished, summary.seed)
 
 
 def comparison_paragraph(summary: ComparisonSummary) -> str | None:
@@ -59,13 +60,15 @@ def comparison_paragraph(summary: ComparisonSummary) -> str | None:
         "later periods": f"Each period of the later half ({rows}) was predicted by the model that did best "
         "in cross-validation over the earlier ones (nested cross-validation).",
         "these test rows": "The model that did best in cross-validation over the training groups was tested "
-        f"on the {rows} of {named(summary.test_groups, 12) or 'a separate file'}.",
+        f"on the {rows} of {groups_named(summary, summary.test_groups, 12) or 'a separate file'}.",
     }
     sentences = [
-        f"We compared {len(summary.models)} models for predicting {words.task(summary)}: "
+        f"We compared {len(summary.models)} models for predicting {_task(summary)} from {_inputs(summary)}: "
         f"{named([model.name for model in summary.models], 12)}.",
+        _forecast(summary),
         testing[summary.scope],
         _scoring(summary),
+        _jackknife(summary, selection),
         _result("The chosen model", summary, selection),
         *_details(summary, selection),
         _with_hindsight(summary),
@@ -79,12 +82,10 @@ def judgement_paragraph(summary: JudgementSummary) -> str | None:
         return None
     whose = f" by {len(names)} models ({named(names, 12)})" if summary.selection else ""
     sentences = [
-        f"We judged held-out predictions of {words.task(summary)}{whose}, on {tested_words(summary)}.",
+        f"We judged held-out predictions of {_task(summary)}{whose}, on {tested_words(summary)}.",
         "Each part of the rows was given the model that did best on the rest." if summary.selection else None,
         _scoring(summary),
-        f"Intervals are from a delete-one jackknife over {_units(summary, verdict)}, without refitting."
-        if verdict.gain_interval
-        else None,
+        _jackknife(summary, verdict, ", without refitting"),
         _result("The chosen model" if summary.selection else "The model", summary, verdict),
         *_details(summary, verdict),
         _with_hindsight(summary) if summary.selection else None,
@@ -92,22 +93,108 @@ def judgement_paragraph(summary: JudgementSummary) -> str | None:
     return _finished(sentences, summary, True)
 
 
+def committee_paragraph(summary: CommitteeSummary) -> str | None:
+    verdict = summary.verdict
+    if verdict is None or verdict.error is None:
+        return None
+    rows, settings = counted(verdict.rows, "row"), _settings(summary.params)
+    unseen = "it" if summary.resampled_unit == "row" else "its group"
+    testing = f"Each of the {rows} was predicted by the members that were trained without {unseen}."
+    if stages := summary.forward_stages:
+        testing = f"It was tested forwards in time on the last {rows}, in {counted(stages, 'step')}, "
+        testing += "each by a smaller committee that was trained on all earlier rows."
+    sentences = [
+        f"We predicted {_task(summary)} from {_inputs(summary)}.",
+        f"The committee had {members_sentence(summary)}",
+        f"Their settings were {settings}." if settings else None,
+        _forecast(summary),
+        f"We took the differences of {named(summary.differenced)} from the latest value."
+        if summary.differenced
+        else None,
+        f"Rows with the same {shortened(summary.identifier)} were resampled together."
+        if summary.identifier
+        else None,
+        testing,
+        _scoring(summary),
+        "Errors are in shares of the series' latest value."
+        if summary.changes and summary.forward_stages
+        else None,
+        _jackknife(summary, verdict),
+        _result("The committee", summary, verdict),
+        *_details(summary, verdict),
+    ]
+    return _finished(sentences, summary, summary.finished, summary.seed)
+
+
+def _task(about: About) -> str:
+    return words.task(about) + words.source(about)
+
+
+def _inputs(about: About) -> str:
+    return counted(len(about.inputs), "input") + ("" if about.forecast else f" ({named(about.inputs, 12)})")
+
+
+def _settings(params: dict[str, object]) -> str:
+    return ", ".join(f"{name}={shortened(without_folders(str(value)))}" for name, value in params.items())
+
+
+def _forecast(about: About) -> str | None:
+    if (forecast := about.forecast) is None:
+        return f"We took {named(about.known)} as known in advance." if about.known else None
+    lagged = dict.fromkeys(name.rpartition("[t-")[0] for name in about.inputs if "[t-" in name)
+    sentences = [
+        f"Each {shortened(forecast.series)} was a series of its own." if forecast.series else None,
+        f"We kept the last row of each {forecast.every}." if forecast.every else None,
+        f"The inputs were the latest {counted(forecast.lags, 'known value')} of {named(list(lagged), 12)}, "
+        f"{counted(about.horizon or 1, 'step')} or more before the target.",
+        "The target and its lags were learnt as changes relative to the latest value."
+        if forecast.changes
+        else None,
+        f"We took {named(about.known)} as known in advance." if about.known else None,
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _search(summary: Summary) -> str:
+    trained, subsets = (
+        count(summary.trainings),
+        f"the {count(summary.subsets)} subsets of the {part(summary)}s",
+    )
+    if summary.trainings == summary.subsets:
+        return f"We also trained it on each of {subsets}."
+    how = {
+        "sample": "drawn at random",
+        "hansel": "chosen along Hansel chains, and inferred the rest from smaller and larger ones",
+        "guided": "chosen by a surrogate model, which predicted the rest",
+    }
+    checked = " Random spot checks corrected those guesses." * (summary.passed_share_basis == "audited")
+    return f"We also trained it on {trained} of {subsets}, {how.get(summary.search, 'so far')}.{checked}"
+
+
+def _jackknife(summary: words.AnySummary, verdict: Verdict, how: str = "") -> str | None:
+    unit, units = str(verdict.unit), verdict.units or 0
+    parts = f"{units} stretches of time" if unit == "stretch" else counted(units, unit)
+    if unit == "group" and units < len(getattr(summary, "by_group", ())):
+        parts = f"{units} folds of groups"
+    return f"Intervals are from a delete-one jackknife over {parts}{how}." if verdict.gain_interval else None
+
+
 def _testing(summary: Summary, verdict: Verdict) -> str:
-    groups, rows = words.groups_words(summary, len(summary.groups)), counted(verdict.rows, "row")
+    groups, rows = groups_words(summary, len(summary.groups)), counted(verdict.rows, "row")
     if verdict.scope == "new groups":
         kind = f"grouped {len(summary.folds)}-fold" if summary.folds else "leave-one-group-out"
         return f"Its error was estimated by {kind} cross-validation over {groups} ({rows})."
     if verdict.scope == "later periods":
-        periods = f"{words.periods_words([each.group for each in summary.by_group])}; {rows}"
-        part = "block of later periods" if summary.folds else "later period"
-        return f"It was tested forwards in time: each {part} ({periods}) from all earlier ones."
-    source = named(summary.test_groups, 12) or "a separate file"
+        periods = f"{periods_words(summary, [each.group for each in summary.by_group])}; {rows}"
+        each = "block of later periods" if summary.folds else "later period"
+        return f"It was tested forwards in time: each {each} ({periods}) from all earlier ones."
+    source = groups_named(summary, summary.test_groups, 12) or "a separate file"
     return (
         f"It was trained on {groups} ({counted(summary.train_rows, 'row')}) and tested on {source} ({rows})."
     )
 
 
-def _scoring(summary: Summary | Ranking) -> str:
+def _scoring(summary: words.AnySummary) -> str:
     opening = f"The error is {Scale(summary).meaning}, and the baseline is"
     if summary.baseline_column:
         return (
@@ -116,10 +203,10 @@ def _scoring(summary: Summary | Ranking) -> str:
     return f"{opening} {summary.baseline}, which did best of the simple guesses on the tested rows."
 
 
-def _details(summary: Summary | Ranking, verdict: Verdict) -> list[str | None]:
+def _details(summary: words.AnySummary, verdict: Verdict) -> list[str | None]:
     remarks = [
         words.second_answer(summary, verdict),
-        words.series_wins(summary, verdict, summary.by_series),
+        words.series_wins(summary, verdict, getattr(summary, "by_series", ())),
         words.across_groups(summary, verdict),
         words.new_group(summary, verdict),
     ]
@@ -134,18 +221,7 @@ def _with_hindsight(summary: Ranking) -> str:
     )
 
 
-def _units(summary: Summary | Ranking, verdict: Verdict) -> str:
-    unit, units = str(verdict.unit), verdict.units or 0
-    if unit == "stretch":
-        return f"{units} stretches of time"
-    return (
-        f"{units} folds of groups"
-        if unit == "group" and units < len(summary.by_group)
-        else counted(units, unit)
-    )
-
-
-def _result(who: str, summary: Summary | Ranking, verdict: Verdict) -> str:
+def _result(who: str, summary: words.AnySummary, verdict: Verdict) -> str:
     why = f" ({verdict.reason})" if verdict.reason else ""
     sentence = f"{words.claim(verdict, who, '', 'the baseline')}{why}: its {words.figures(summary, verdict)}."
     scale = Scale(summary)
@@ -154,12 +230,14 @@ def _result(who: str, summary: Summary | Ranking, verdict: Verdict) -> str:
     return sentence
 
 
-def _finished(sentences: Sequence[str | None], summary: Summary | Ranking, is_finished: bool) -> str:
+def _finished(
+    sentences: Sequence[str | None], summary: words.AnySummary, is_finished: bool, seed: int | None = None
+) -> str:
     leaks = listed([shortened(str(leak), 200) for leak in summary.leaks])
     last = [
         f"These errors are too low, as {leaks}." if leaks else None,
         f"We judged that {named(summary.vouched)} did not leak the target." if summary.vouched else None,
         None if is_finished else "The run was not finished.",
-        f"The analysis used fullrobin {summary.version}.",
+        f"The analysis used fullrobin {summary.version}{'' if seed is None else f', with the seed {seed}'}.",
     ]
     return " ".join(filter(None, [*sentences, *last]))

@@ -4,8 +4,8 @@ from fullrobin.coordinator.engine.about import Ranking
 from fullrobin.coordinator.evaluation.contest import Standing
 from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import Remark
-from fullrobin.views.text.verdict import between
-from fullrobin.views.wording import counted, distinct_numbers, named, number, percent, shortened, span
+from fullrobin.views.text.verdict import between, hardly_differ
+from fullrobin.views.wording import change, counted, distinct_numbers, named, number, shortened, span
 
 MOST_ROWS = 12
 MOST_EXPLAINED = 2
@@ -13,7 +13,10 @@ NAME_WIDTH = 48
 
 
 def chosen_words(summary: Ranking) -> str:
-    return f"the model chosen from {len(summary.models)}"
+    """The subject of its verdict."""
+    if summary.choice is None:
+        return f"the model chosen from {len(summary.models)}"
+    return f"{shortened(summary.choice)}, chosen from {len(summary.models)} models,"
 
 
 def standing(summary: Ranking, model: Standing) -> str:
@@ -62,38 +65,52 @@ def table(summary: Ranking) -> list[str]:
     return lines + [f"and {len(ranked) - len(shown)} more"] * (len(shown) < len(ranked))
 
 
+def above_the_best(summary: Ranking, model: Standing) -> str:
+    """How much higher its error is."""
+    least = summary.ranked[0].error
+    if model.error is None or not least or model.name == summary.best:
+        return ""
+    return (
+        "too little to matter"
+        if hardly_differ(model.error, least)
+        else f"{change(model.error / least - 1)} higher"
+    )
+
+
 def best(summary: Ranking) -> Remark | None:
     if summary.best is None:
         return None
     scale, tied = Scale(summary), summary.tied_with_best
     top = f"highest {scale.name}" if scale.better == "higher" else "lowest error"
     text = f"{shortened(summary.best)} has the {top}"
-    others = sum(model.error is not None for model in summary.models) - 1
-    if not others:
+    errors = {model.name: model.error for model in summary.models if model.error is not None}
+    if len(errors) == 1:
         return Remark("Best", f"Only {shortened(summary.best)} has an error.")
-    if _ties_withheld(summary):
-        return Remark("Best", f"{text}.")
-    if not tied:
-        return Remark(
-            "Best", f"{text}, and clearly beats {'every other model' if others > 1 else 'the other'}."
-        )
-    errors = {model.name: model.error or 0.0 for model in summary.models}
     trailing = [name for name in tied if name in summary.behind_in_every_group]
     if close := [name for name in tied if name not in trailing]:
-        which = f"any of the other {others}" if len(close) == others > 3 else named(close, 3)
+        which = f"any of the other {len(close)}" if len(close) == len(errors) - 1 > 3 else named(close, 3)
         text += f", but this test cannot tell it from {which}"
+    elif not (tied or _ties_withheld(summary)):
+        second = summary.ranked[1]
+        text += f", and clearly beats {'every other model' if len(errors) > 2 else 'the other'}"
+        if hardly_differ(errors[second.name], errors[summary.best]):
+            text += f", though {shortened(second.name)} by too little to matter"
     sentences = [
         f"The error of {shortened(name)} is {in_every_group(summary, errors[name], errors[summary.best])}."
         for name in trailing[:MOST_EXPLAINED]
     ]
     if more := trailing[MOST_EXPLAINED:]:
         sentences.append(f"Also behind in every group: {named(more, 3)}.")
+    if summary.choice not in (None, summary.best):
+        sentences.append(
+            f"That is with hindsight: without the test rows, the choice is {shortened(str(summary.choice))}."
+        )
     return Remark("Best", " ".join([f"{text}.", *sentences]))
 
 
 def in_every_group(summary: Ranking, error: float, lower: float) -> str:
     """The size, the count, and what is not yet shown."""
-    size = f"{percent(error / lower - 1, 0)} higher" if lower else "higher"
+    size = f"{change(error / lower - 1)} higher" if lower else "higher"
     scale = Scale(summary)
     figures = f"{scale.name} " * bool(summary.score) + "{} against {}".format(
         *distinct_numbers(scale.shown(error), scale.shown(lower), 3)

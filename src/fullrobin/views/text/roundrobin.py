@@ -9,6 +9,8 @@ from fullrobin.coordinator.evaluation.intervals import TIE
 from fullrobin.coordinator.roundrobin.findings import caveats
 from fullrobin.coordinator.roundrobin.findings.summary import Summary, UnusualGroup
 from fullrobin.coordinator.roundrobin.job import RoundRobin
+from fullrobin.views.sharing import without_folders
+from fullrobin.views.text.groups import group_name, groups_named, part
 from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import (
     DRY_RUN_NAMES,
@@ -23,18 +25,21 @@ from fullrobin.views.text.summary import (
 )
 from fullrobin.views.text.verdict import (
     TEST_NAMES,
+    Opening,
     Subject,
+    against,
     evidence,
+    hardly_differ,
     model_words,
+    opening,
     test_words,
-    verdict_sentence,
     warnings,
     wins,
 )
 from fullrobin.views.wording import (
+    change,
     count,
     counted,
-    distinct_numbers,
     listed,
     named,
     number,
@@ -67,40 +72,44 @@ def _remarks(summary: Summary) -> list[Remark]:
     ]
 
 
-def verdict_parts(summary: Summary) -> tuple[str, str]:
+def opening_of(summary: Summary) -> Opening:
     verdict, tested = summary.verdict, [each.group for each in summary.by_group]
     test = test_words(summary, verdict, len(summary.groups), tested, summary.test_groups) if verdict else ""
-    return verdict_sentence(verdict, Subject(summary, model_words(summary.learner), test))
+    return opening(verdict, Subject(summary, its_name(summary), test))
+
+
+def its_name(summary: Summary) -> str:
+    return shortened(without_folders(summary.model), 100) if summary.model else model_words(summary.learner)
 
 
 def headline(summary: Summary) -> str:
-    return " ".join(verdict_parts(summary))
+    return str(opening_of(summary))
 
 
 def linear_sentence(summary: Summary) -> str | None:
     linear = summary.linear_reference
     if linear is None or linear.gain is None or summary.learner == "linear":
         return None
-    scale = Scale(summary)
-    its, own = distinct_numbers(scale.shown(linear.error), scale.shown(linear.error - linear.gain), 3)
-    error, model = f"{scale.name} {its} against {own}", shortened(summary.learner)
+    error, model = against(summary, linear.error, linear.error - linear.gain), shortened(summary.learner)
     rival = "A linear model" + f" without {named(summary.unchecked_inputs, 3)}" * bool(
         summary.unchecked_inputs
     )
+    if hardly_differ(linear.error, linear.error - linear.gain):
+        return f"{rival} does as well ({error}): the difference, under 1%, is too small to matter."
     if linear.gain_interval is None:
         why = linear.reason or "too little data"
         return f"{rival} has {error}, and the test cannot decide between them ({why})."
-    if linear.answer == "better":
-        return f"{rival} does worse than {model} ({error})."
-    if linear.answer == "worse":
-        return f"{rival} does better than {model} ({error})."
-    lower = "at least as well" if linear.gain <= 0 else "about as well"
-    return f"{rival} does {lower} ({error}), so far as this test can tell."
+    if linear.answer != "unclear":
+        return f"{rival} does {'worse' if linear.answer == 'better' else 'better'} than {model} ({error})."
+    return f"This test cannot tell {rival[0].lower()}{rival[1:]} from {model} ({error})."
 
 
 def _linear(summary: Summary) -> Remark | None:
     linear, sentence = summary.linear_reference, linear_sentence(summary)
-    return Remark("Linear model", sentence, linear.answer != "better") if linear and sentence else None
+    if not (linear and sentence):
+        return None
+    is_needless = linear.answer != "better" or hardly_differ(linear.error, linear.error - (linear.gain or 0))
+    return Remark("Linear model", sentence, is_needless)
 
 
 def only_the_verdict(summary: Summary) -> bool:
@@ -114,11 +123,6 @@ def _share(summary: Summary) -> Remark:
             "A quick search trains only what the verdict needs, and no other subsets.",
         )
     return Remark("Subsets", f"{share_sentence(summary)} {pass_rule(summary)}")
-
-
-def part(summary: Summary) -> str:
-    """What subsets are made of."""
-    return "fold" if summary.folds else "group"
 
 
 def share_sentence(summary: Summary) -> str:
@@ -143,34 +147,34 @@ def share_sentence(summary: Summary) -> str:
 
 
 def pass_rule(summary: Summary) -> str:
-    opening = (
-        f"A subset of the {counted(len(summary.groups), part(summary))} passes if the model trained on it"
-    )
+    rule = f"A subset of the {counted(len(summary.groups), part(summary))} passes if the model trained on it"
     rows = {"complement": "the groups that it leaves out", "file": "the test file"}.get(
-        summary.testing, named(summary.test_groups, TEST_NAMES)
+        summary.testing, groups_named(summary, summary.test_groups, TEST_NAMES)
     )
+    if summary.tolerance_multiple is not None:
+        times = number(summary.tolerance_multiple)
+        return f"{rule} has at most {times} times the error of {summary.baseline} on {rows}."
     if not summary.tolerance_is_baseline:
         error = Scale(summary).error_words
-        return f"{opening} keeps its {error} to at most {number(summary.tolerance)} on {rows}."
+        return f"{rule} keeps its {error} to at most {number(summary.tolerance)} on {rows}."
     figure = (
         ""
         if summary.testing == "complement"
         else f" ({Scale(summary).error_name} {number(summary.tolerance)})"
     )
-    return f"{opening} has a lower error than {summary.baseline}{figure} on {rows}."
+    return f"{rule} has a lower error than {summary.baseline}{figure} on {rows}."
 
 
 def findings(summary: Summary) -> list[Remark]:
     """What a reader should know besides the verdict, the weightiest first."""
     remarks = [
         *warnings(summary, summary.verdict),
-        _share(summary),
         _unfinished(summary),
         wins(summary, summary.verdict, summary.by_group),
     ]
-    remarks += [*evidence(summary, summary.verdict, summary.by_series), _linear(summary)]
+    remarks += [*evidence(summary, summary.verdict, summary.by_series), _linear(summary), _share(summary)]
     if summary.search != "quick":
-        remarks += [write(summary) for write in (_basis, _reliability, _more_groups)]
+        remarks += [write(summary) for write in (_basis, _reliability, _more_groups, _values)]
     remarks += [write(summary) for write in (_harm, _noise, _failures)]
     return [remark for remark in remarks if remark]
 
@@ -185,10 +189,10 @@ def pruning_sentence(summary: Summary) -> str | None:
         wrong = count(pruning.wrong) if pruning.wrong else "none"
         return f"Pruning alone would have trained {trained}, and guessed wrong for {wrong} of the rest."
     did = "trained" if summary.search == "hansel" else "would have trained"
-    opening = f"Pruning alone {did} {trained} and inferred {count(pruning.inferred)}."
+    text = f"Pruning alone {did} {trained} and inferred {count(pruning.inferred)}."
     if not pruning.checked:
-        return f"{opening} No inference was checked."
-    return f"{opening} Of the {count(pruning.checked)} then checked, it got {count(pruning.wrong)} wrong."
+        return f"{text} No inference was checked."
+    return f"{text} Of the {count(pruning.checked)} then checked, it got {count(pruning.wrong)} wrong."
 
 
 def _guess(summary: Summary) -> str:
@@ -225,7 +229,11 @@ def _basis(summary: Summary) -> Remark | None:
 def _reliability(summary: Summary) -> Remark:
     text, warns = _enough_groups(summary)
     if sizes := caveats.unknown_sizes(summary):
-        groups = counted(sizes[0], "group") if len(sizes) == 1 else f"{listed(list(map(str, sizes)))} groups"
+        groups = (
+            counted(sizes[0], part(summary))
+            if len(sizes) == 1
+            else f"{listed(list(map(str, sizes)))} {part(summary)}s"
+        )
         why = "every training failed" if summary.failures else "no subset has a test"
         text += f" With {groups} it is unknown: {why}."
     return Remark("Enough data", text, warns)
@@ -240,7 +248,7 @@ def _enough_groups(summary: Summary) -> tuple[str, bool]:
     elif summary.passed_share_basis == "sampled" or any(row.measured < row.subsets for row in rows):
         hedge = ", judging by the subsets measured"
     if least == len(summary.groups):
-        return f"Reliable only from {least} groups on, which is all of them{hedge}.", False
+        return f"Reliable only from {least} {part(summary)}s on, which is all of them{hedge}.", False
     if least:
         enough, about = (
             counted(least, part(summary)),
@@ -281,41 +289,68 @@ def outlook_sentence(summary: Summary) -> str | None:
     outlook = summary.more_groups
     if outlook is None or outlook.fall is None or outlook.fall_interval is None:
         return None
-    low, high = (
-        f"{share:z.0%}" if abs(share) >= 0.02 else f"{share:z.1%}" for share in outlook.fall_interval
+    (least, most), twice = outlook.fall_interval, f"{2 * summary.dealt_groups or outlook.groups:,}"
+    low, high = change(least), change(most)
+    may = (
+        f"rise by {low} or fall by {high}"
+        if least < 0 < most
+        else f"{'rise' if most <= 0 else 'fall'} by {low} to {high}"
     )
-    twice = f"{2 * summary.dealt_groups or outlook.groups:,}"
     text = {
         "yes": f"would help: with {twice}, the error on new groups should fall by about "
-        f"{outlook.fall:.0%} ({low} to {high}).",
-        "little": f"would help little: with {twice}, the error should fall by {high} at most.",
-        "cannot tell": f"may or may not help: with {twice}, the error may fall by {low} to {high}.",
+        f"{change(outlook.fall)} ({low} to {high}).",
+        "little": f"would help little: with {twice}, the error should "
+        + (f"fall by {high} at most." if most > 0 else "not fall."),
+        "cannot tell": f"may or may not help: with {twice}, the error may {may}.",
     }
-    short = (
-        f" It would still gain little or nothing on the {Scale(summary).guess}."
-        * caveats.more_groups_fall_short(summary)
-    )
-    return f"More groups like these {text[outlook.answer]}{short}"
+    short = f" It would still gain little or nothing on the {Scale(summary).guess}."
+    return f"More groups like these {text[outlook.answer]}{short * caveats.more_groups_fall_short(summary)}"
+
+
+def value_sentence(summary: Summary) -> str | None:
+    """Names the group that helps most, and the one that hurts most."""
+    measure = caveats.value_measure(summary)
+    known = [(getattr(each, measure), each.group) for each in summary.group_values] if measure else []
+    known = sorted(each for each in known if each[0] is not None)
+    if len(known) < 2 or known[-1][0] <= 0 or known[0][0] == known[-1][0]:
+        return None
+    (least, worst), (most, best) = known[0], known[-1]
+    when = "When it joins all the others" if measure == "leave_one_out" else "When it joins a subset"
+    about = "an estimated " if summary.passed_share_basis == "sampled" and measure != "leave_one_out" else ""
+    text = f"{when}, {group_name(summary, best)} helps most: it lowers the {Scale(summary).error_name} by "
+    text += f"{about}{number(most, 2)}{' on average' * (measure != 'leave_one_out')}"
+    other = f"hurts most, raising it by {number(-least, 2)}" if least < -most / 50 else "helps least"
+    return f"{text}, and {group_name(summary, worst)} {other}."
+
+
+def _values(summary: Summary) -> Remark | None:
+    return Remark("Groups", sentence) if (sentence := value_sentence(summary)) else None
 
 
 def _harm(summary: Summary) -> Remark | None:
     if summary.harm_not_tested:
         text = f"Harmful groups were not tested for: {summary.harm_not_tested}."
         return Remark("Harm", text) if summary.finished else None
-    sentences = [] if summary.harmful_groups else [f"No {part(summary)} stands out as harmful to train on."]
+    sentences = (
+        []
+        if summary.harmful_groups
+        else [f"No {part(summary)} hurts by more than ordinary differences between groups explain."]
+    )
     telling = [each for each in summary.unusual_groups if each.harmful or each.causes]
     sentences += [unusual_sentence(each, summary) for each in telling[:GROUPS_EXPLAINED]]
     if others := summary.harmful_groups[GROUPS_EXPLAINED:]:
-        sentences.append(f"Also harmful: {named(others, 3)}.")
+        sentences.append(f"Also harmful: {groups_named(summary, others, 3)}.")
     return Remark("Harm", " ".join(sentences), warns=bool(summary.harmful_groups))
 
 
 def unusual_sentence(found: UnusualGroup, summary: Summary, rows_named: int = ROWS_NAMED) -> str:
-    text = f"{_group(found.group)} is unlike the others, though it is not shown to hurt."
+    name = group_name(summary, found.group)
+    name = name if name == shortened(found.group) else name[0].upper() + name[1:]
+    text = f"{name} is unlike the others, though it is not shown to hurt."
     if found.harmful:
         rows = "on other groups" if summary.testing == "complement" else "on the test rows"
         adds = f"it adds about {number(found.harm, 2)} to the {Scale(summary).error_name} {rows}"
-        text = f"{_group(found.group)} hurts: {adds}."
+        text = f"{name} hurts: {adds}."
     if found.causes:
         target = shortened(summary.target)
         because = " and ".join(_cause(cause, found, target, rows_named) for cause in found.causes)
@@ -347,21 +382,16 @@ def _cause(cause: str, found: UnusualGroup, target: str, rows_named: int) -> str
     }[cause]
 
 
-def _group(name: str) -> str:
-    """To open a sentence, where a bare number would be read as a count."""
-    return f"Group {shortened(name)}" if name.isdigit() else shortened(name)
-
-
 def noise_sentence(summary: Summary) -> str | None:
     if not (noise := summary.seed_noise):
         return None
-    again = "Training again from another random start"
+    again = f"In {counted(noise.retrained, 'further training')} of a few subsets, another random start"
     if noise.spread <= TIE * summary.baseline_error:
-        return f"{again} gave the same errors."
+        return f"{again} gave the same errors. The other subsets were not tried, and may differ."
     subset = "subset" if summary.borders_measured else "measured subset"
     close = counted(noise.verdicts_within, subset) if noise.verdicts_within else f"no {subset}"
-    moves = f"moves an error by about {number(noise.spread, 2)}"
-    return f"{again} {moves}, which could turn {close} between pass and fail."
+    moved = f"moved an error by about {number(noise.spread, 2)}"
+    return f"{again} {moved}. That could turn {close} between pass and fail."
 
 
 def _noise(summary: Summary) -> Remark | None:
@@ -378,8 +408,8 @@ def _failures(summary: Summary) -> Remark | None:
     failed = summary.failed or sum(each.subsets for each in summary.failures)
     text = f"{counted(failed, 'training')} failed, and count as neither a pass nor a fail."
     commonest = max(summary.failures, key=lambda failure: failure.subsets)
-    opening = "The reason" if len(summary.failures) == 1 else "The commonest reason"
-    return Remark("Failures", f"{text} {opening}: {shortened(commonest.reason, 300)}", warns=True)
+    which = "The reason" if len(summary.failures) == 1 else "The commonest reason"
+    return Remark("Failures", f"{text} {which}: {shortened(commonest.reason, 300)}", warns=True)
 
 
 def dry_run_facts(job: RoundRobin, seconds: float) -> dict[str, Any]:

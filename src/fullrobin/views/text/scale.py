@@ -53,6 +53,11 @@ class Scale:
         return self._metric.title if self._metric.needs == "classes" else f"error ({self.error_name})"
 
     @property
+    def short_words(self) -> str:
+        """To stand before a figure that is shown: "nrmse", "error rate" or "AUC"."""
+        return self.error_words if self._metric.needs == "classes" and not self.summary.score else self.name
+
+    @property
     def meaning(self) -> str:
         """Of the error."""
         meaning, summary = self._metric.meaning, self.summary

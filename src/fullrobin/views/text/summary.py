@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import click
 
@@ -42,7 +43,7 @@ def remarks_text(headline: str, remarks: Sequence[Remark], table: Sequence[str] 
     """A line for each, unwrapped, so that a file or `grep` gets whole sentences."""
     indent = _indent(remarks)
     lines = [printable(f"{remark.label:<{indent}}{remark.text}").rstrip() for remark in remarks]
-    return "\n".join([printable(headline), "", *([*table, ""] if table else []), *lines])
+    return "\n".join([*map(printable, headline.split("\n")), "", *([*table, ""] if table else []), *lines])
 
 
 def print_remarks(headline: str, remarks: Sequence[Remark], table: Sequence[str] = ()) -> None:
@@ -51,7 +52,8 @@ def print_remarks(headline: str, remarks: Sequence[Remark], table: Sequence[str]
         print(remarks_text(headline, remarks, table))
         return
     width, indent = min(shutil.get_terminal_size().columns, WIDEST) - 1, _indent(remarks)
-    lines = [*(click.style(line, bold=True) for line in wrapped(headline, width)), ""]
+    first, *others = (wrapped(line, width) for line in headline.split("\n"))
+    lines = [*(click.style(line, bold=True) for line in first), *chain(*others), ""]
     if table:
         lines += [click.style(table[0], dim=True), *table[1:], ""]
     for remark in remarks:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from fullrobin.common.limits import LEAST_MEAN_WEIGHT
 from fullrobin.common.metrics import metric_named
@@ -10,9 +10,10 @@ from fullrobin.coordinator.engine.about import About, Ranking
 from fullrobin.coordinator.evaluation.intervals import Interval
 from fullrobin.coordinator.evaluation.measures import MEASURES
 from fullrobin.coordinator.evaluation.verdict import GroupResult, Verdict
+from fullrobin.views.text.groups import groups_named, groups_words, periods_words
 from fullrobin.views.text.scale import Scale
 from fullrobin.views.text.summary import Remark, leak, withheld
-from fullrobin.views.wording import counted, distinct_numbers, listed, named, number, shortened, span
+from fullrobin.views.wording import change, counted, distinct_numbers, listed, named, number, shortened, span
 
 if TYPE_CHECKING:
     from fullrobin.coordinator.committee.summary import CommitteeSummary
@@ -25,11 +26,14 @@ MODELS = {
     "backprop": "a small neural network (backprop)",
     "linear": "a linear model",
 }
-TEST_NAMES = 4
+TEST_NAMES = 3
+TOO_SMALL_TO_MATTER = 0.01
+"""A difference between two errors, as a share of one."""
 _REACH = {
-    "new groups": "this holds only for groups like these",
-    "new rows": "this holds only for rows like these",
-    "later periods": "this holds only while the future is like those periods",
+    "new groups": "It holds only for new groups like these{how}.",
+    "new rows": "It holds only for new rows like these{how}.",
+    "later periods": "It holds for later periods{how}, while the future is like them.",
+    "these test rows": "It holds for {rows}, and claims nothing about any other rows.",
 }
 
 
@@ -39,32 +43,93 @@ class Subject:
 
     about: AnySummary
     model: str
-    test: str
-    """To follow "on"."""
+    how: str = ""
+    """It was tested, to stand in brackets after the scope. For fixed test rows, which they are."""
 
 
-def verdict_sentence(verdict: Verdict | None, subject: Subject) -> tuple[str, str]:
-    """One sentence, in two parts: the claim, and then the test, the figures and the main limit."""
+class Opening(NamedTuple):
+    """Three short lines. Without a verdict, the last is empty."""
+
+    answer: str
+    size: str
+    reach: str = ""
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, self))
+
+
+def opening(verdict: Verdict | None, subject: Subject) -> Opening:
     about = subject.about
     if verdict is None:
         if about.withheld:
-            return "No verdict:", about.withheld
-        return (
-            f"No verdict yet on predicting {task(about)}:",
-            "it needs trainings that are not done, or that failed.",
+            return Opening("No verdict.", about.withheld[0].upper() + about.withheld[1:])
+        return Opening(
+            f"No verdict yet on predicting {task(about)}.",
+            "It needs trainings that are not done, or that failed.",
         )
-    rival, errors = guessing(verdict.baseline), figures(about, verdict)
-    if (
-        about.baseline_column
-        and verdict.answer == "unclear"
-        and verdict.rivals[:1]
-        and verdict.rivals[0].answer == "better"
-    ):
-        rival = f"both {rival} and the simple guesses"
-    opening = claim(verdict, subject.model, f"{task(about)} ", rival)
-    return f"{verdict.answer.capitalize()}: {opening},", (
-        f"on {subject.test}{f': its {errors}' if errors else ''}; {_limit(about, verdict)}."
+    rival = "any simple guess" if verdict.answer == "better" else "a simple guess"
+    if about.baseline_column:
+        rival = shortened(verdict.baseline, 200) + " and any simple guess" * (verdict.answer != "worse")
+    answer = f"{verdict.answer.capitalize()}: {claim(verdict, subject.model, f'{task(about)} ', rival)}."
+    return Opening(answer, _size(about, verdict), _reach(verdict, subject))
+
+
+def _size(about: AnySummary, verdict: Verdict) -> str:
+    guess, scale = shortened(verdict.baseline, 200), Scale(about)
+    if verdict.error is None or verdict.gain is None:
+        return f"It has no error to set against that of {guess}."
+    own, its = _both(scale, verdict.error, verdict.baseline_error)
+    if about.score or not verdict.baseline_error:  # An AUC's distance from 1 is no share that people know.
+        interval = (
+            f" (gain {number(verdict.gain, 2)}, {between(ends)})" if (ends := verdict.gain_interval) else ""
+        )
+        return f"Its {scale.words} is {own}, against {its} for {guess}{interval}."
+    figures = against(about, verdict.error, verdict.baseline_error)
+    if shares := verdict.gain_share_interval:
+        one_way = " to ".join(map(change, sorted(map(abs, shares))))
+        figures += (
+            f"; 95% interval {one_way if shares[0] * shares[1] > 0 else ' to '.join(map(_less, shares))}"
+        )
+    elif verdict.gain_interval:
+        figures += f"; gain {number(verdict.gain, 2)}, {between(verdict.gain_interval)}"
+    size = (
+        f"{_less(verdict.gain / verdict.baseline_error)} error than" if verdict.gain else "the same error as"
     )
+    return f"{size[0].upper()}{size[1:]} {guess} ({figures})."
+
+
+def _less(share: float) -> str:
+    return f"{change(share)} {'more' if share < 0 else 'less'}"
+
+
+def _both(scale: Scale, first: float, second: float) -> tuple[str, str]:
+    """Two errors, with the digits that tell them apart, unless that takes very many."""
+    first, second = scale.shown(first), scale.shown(second)
+    return (
+        distinct_numbers(first, second, 3)
+        if abs(first - second) > 1e-5 * abs(first)
+        else (number(first, 3),) * 2
+    )
+
+
+def _reach(verdict: Verdict, subject: Subject) -> str:
+    """How far it holds, or the weightiest reason why it does not."""
+    if leaks := subject.about.leaks:
+        return f"There is a leak, as {shortened(str(leaks[0]), 200)}, so do not trust these figures."
+    how = f" ({subject.how})" * bool(subject.how)
+    if verdict.answer != "unclear":
+        return _REACH[verdict.scope].format(how=how, rows=subject.how)
+    rows = subject.how if verdict.scope == "these test rows" else verdict.scope + how
+    return f"Tested on {rows}: {_doubt(verdict)}."
+
+
+def against(about: AnySummary, first: float, second: float) -> str:
+    """As in "mae 8.75 against 32"."""
+    return "{} {} against {}".format(Scale(about).short_words, *_both(Scale(about), first, second))
+
+
+def hardly_differ(first: float, second: float) -> bool:
+    return abs(first - second) < TOO_SMALL_TO_MATTER * max(first, second)
 
 
 def short_verdict(verdict: Verdict, model: str) -> str:
@@ -79,16 +144,16 @@ def claim(verdict: Verdict, model: str, what: str, rival: str) -> str:
 
 def task(about: About) -> str:
     ahead = f" {about.horizon} steps ahead" if about.horizon and about.horizon > 1 else ""
-    return shortened(about.target) + ahead + (f" in {shortened(about.table)}" if about.table else "")
+    return shortened(about.target) + ahead
+
+
+def source(about: About) -> str:
+    """To follow the task."""
+    return f" in {shortened(about.table)}" if about.table else ""
 
 
 def model_words(learner: str) -> str:
     return MODELS.get(learner, shortened(learner))
-
-
-def guessing(baseline: str) -> str:
-    is_no_guess = baseline.startswith(("always", "a ", "the baseline"))
-    return shortened(baseline, 200) if is_no_guess else f"simply guessing {baseline}"
 
 
 def baseline_meaning(summary: AnySummary) -> str:
@@ -98,34 +163,16 @@ def baseline_meaning(summary: AnySummary) -> str:
     return f"The simple guess, {shortened(summary.baseline, 100)}, is the best of those that need no model."
 
 
-def groups_words(about: About, groups: int) -> str:
-    groups = about.dealt_groups or groups
-    return counted(groups, "group") + (f" by {named(about.grouped_by)}" if about.grouped_by else "")
-
-
-def periods_words(tested: list[str]) -> str:
-    return " to ".join(dict.fromkeys(map(shortened, tested[:1] + tested[-1:]))) or "the later half"
-
-
 def test_words(about: About, verdict: Verdict, groups: int, tested: list[str], test_groups: list[str]) -> str:
     """Of a round robin's cross-validation."""
     if verdict.scope == "new groups":
         how = f"in one of {groups} folds" if about.folds else "in turn"
-        return f"new groups (each of the {groups_words(about, groups)}, left out {how})"
+        return f"{groups_words(about, groups)}, each left out {how}"
     if verdict.scope == "later periods":
-        how = "predicted block by block" if about.folds else "each predicted"
-        return f"later periods ({periods_words(tested)}, {how} from all earlier ones)"
-    return f"the {counted(verdict.rows, 'test row')} of {named(test_groups, TEST_NAMES) or 'the test file'}"
-
-
-def _limit(about: About, verdict: Verdict) -> str:
-    """The weightiest."""
-    if about.leaks:
-        return f"there is a leak, as {shortened(str(about.leaks[0]), 200)}, so do not trust these figures"
-    if verdict.scope == "these test rows":
-        doubt = f"{_doubt(verdict)}, and " * (verdict.answer == "unclear")
-        return f"{doubt}this claims nothing about any other rows"
-    return _doubt(verdict) if verdict.answer == "unclear" else _REACH[verdict.scope]
+        how = "block by block" if about.folds else "each"
+        return f"{periods_words(about, tested)}, {how} from all earlier ones"
+    whose = groups_named(about, test_groups, TEST_NAMES) or "the test file"
+    return f"the {counted(verdict.rows, 'test row')} of {whose}"
 
 
 def _doubt(verdict: Verdict) -> str:
@@ -138,7 +185,7 @@ def _doubt(verdict: Verdict) -> str:
     if verdict.within_groups.answer == "mixed":
         return found
     if verdict.scope == "new groups" and (verdict.gain or 0) > 0:
-        return f"{found}, but these are too few, or too unlike, to promise a lower error in another"
+        return f"{found}, which are too few or too unlike to promise another"
     return f"{found}, but a lower error is not shown"
 
 
@@ -162,10 +209,9 @@ def warnings(about: AnySummary, verdict: Verdict | None) -> list[Remark | None]:
         text += f"{named(list(unseen))}. Each class must be in several groups. Is the table sorted by class?"
         remarks.append(Remark("Classes", text, warns=True))
     if verdict and verdict.one_input and verdict.error is not None:
-        scale = Scale(about)
-        its, own = distinct_numbers(scale.shown(verdict.one_input.error), scale.shown(verdict.error), 3)
+        both = against(about, verdict.one_input.error, verdict.error)
         text = f"The mean for each {shortened(verdict.one_input.input)} alone does as well "
-        text += f"({scale.name} {its} against {own}), so the other inputs are not shown to add anything."
+        text += f"({both}), so the other inputs are not shown to add anything."
         remarks.append(Remark("One input", text, warns=True))
     return remarks
 
@@ -200,7 +246,7 @@ def new_group(about: AnySummary, verdict: Verdict) -> Remark | None:
     if about.leaks or (interval := scale.interval(verdict.new_group_interval)) is None:
         return None
     return Remark(
-        "One new group", f"Nine in ten groups like these would have {scale.name} {span(interval, 2)}."
+        "One new group", f"Nine in ten groups like these would have {scale.short_words} {span(interval, 2)}."
     )
 
 
@@ -226,10 +272,10 @@ def evidence(
     names = named(["the repeated rows" if name == "rows" else name for name in about.vouched])
     vouched = Remark("Vouched for", f"The user says that there is no leak in {names}.")
     return [
-        series_wins(about, verdict, by_series),
-        new_group(about, verdict),
         second_answer(about, verdict),
+        new_group(about, verdict),
         _rivals(Scale(about), verdict),
+        series_wins(about, verdict, by_series),
         _fit(about, verdict),
         across_groups(about, verdict),
         _weights(about),
@@ -276,8 +322,10 @@ def figures(about: AnySummary, verdict: Verdict) -> str:
     if verdict.error is None or verdict.gain is None:
         return ""
     scale = Scale(about)
-    own, guess = distinct_numbers(scale.shown(verdict.error), scale.shown(verdict.baseline_error), 3)
+    own, guess = _both(scale, verdict.error, verdict.baseline_error)
     errors = f"{scale.words} is {own} against {guess}"
+    if verdict.baseline_error and not about.score:
+        errors += f", or {_less(verdict.gain / verdict.baseline_error)}"
     if verdict.gain_interval is None:
         return errors
     return f"{errors}, a gain of {number(verdict.gain, 2)} ({between(verdict.gain_interval)})"

@@ -13,15 +13,16 @@ const CELL_LOOKS = {
   PREDICTED_FAIL: { words: "Predicted to fail, not measured", stroke: COLOUR.orange },
   CRASHED: { words: "The training failed", fill: COLOUR.ink },
   WAITING: { words: "Not known", fill: COLOUR.rule },
+  WITHHELD: { words: "Too few rows to show", stroke: COLOUR.grey },
 };
 
-function unpackChains({ lengths, vectors, states, errors }) {
+function unpackChains({ lengths, vectors, states, errors, baselines }) {
   let next = 0;
   return lengths.map((length, chain) =>
     d3.range(next, (next += length)).map((place) => {
       const vector = vectors[place].toString(2).padStart(GROUPS, "0");
       const names = DATA.groups.filter((_, group) => vector[group] === "1");
-      return { chain, vector, names, size: names.length, state: states[place], error: errors[place] };
+      return { chain, vector, names, size: names.length, state: states[place], error: errors[place], baseline: baselines[place] };
     }),
   );
 }
@@ -57,7 +58,7 @@ function drawChainMap(chains) {
     layout = layOut(chains, width);
     const svg = d3.create("svg").attr("width", width).attr("viewBox", [0, 0, width, layout.height]);
     svg.attr("fill", "currentColor").attr("font-size", 10);
-    svg.append("text").attr("y", 10).attr("font-size", 12).text("Groups in the subset");
+    svg.append("text").attr("y", 10).attr("font-size", 12).text(SIZE_LABEL);
     svg.selectAll().data(layout.labels).join("text")
       .attr("x", MAP.left - 8).attr("y", (label) => label.y).attr("dy", "0.35em").attr("text-anchor", "end")
       .text((label) => label.size);
@@ -79,7 +80,8 @@ function drawChainMap(chains) {
     if (!cell || cell === pointed) return;
     pointed = cell;
     ring.attr("x", cell.x - 1).attr("y", cell.y - 1).attr("width", layout.across + 2).attr("height", layout.down + 2);
-    const error = cell.error === null ? "" : `: test ${DATA.error} ${formatNumber(cell.error)}`;
+    const against = `against ${formatNumber(cell.baseline)} for the ${DATA.guess}`;
+    const error = cell.error === null ? "" : `: ${DATA.error} ${formatNumber(cell.error)} ${DATA.testedOn}, ${against}`;
     const readout = d3.select("#pointed").text("");
     readout.append("b").text(CELL_LOOKS[cell.state].words + error);
     readout.selectAll().data(cell.names).join("span").attr("class", "chip").text((name) => name);
@@ -96,8 +98,8 @@ function drawChainMap(chains) {
     const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[event.key];
     if (!move) return;
     event.preventDefault();
-    if (!pointed) return point(cells[0]);
-    point(d3.least(chains[pointed.chain + move[0]] ?? [], (cell) => Math.abs(cell.size - pointed.size - move[1])));
+    point(pointed ? d3.least(chains[pointed.chain + move[0]] ?? [], (cell) => Math.abs(cell.size - pointed.size - move[1])) : cells[0]);
+    ring.node().scrollIntoView({ block: "nearest" });
   });
 }
 

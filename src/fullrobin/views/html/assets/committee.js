@@ -1,34 +1,7 @@
 // The charts of a committee's report.
 "use strict";
 
-drawChart("error-chart", (width) => {
-  const { error, error_interval, baseline_error } = DATA.shown;
-  const [low, high] = error_interval ?? [error, error];
-  const errors = [
-    { name: "committee", error, colour: COLOUR.blue },
-    { name: DATA.guess, error: baseline_error, colour: COLOUR.orange },
-  ];
-  return {
-    height: 150,
-    marginTop: 16,
-    marginLeft: 96,
-    marginRight: 32,
-    x: numberAxis([0, 1.05 * low, 1.05 * high, 1.05 * baseline_error], { length: width - 128, label: DATA.loss }),
-    y: { label: null, domain: errors.map(({ name }) => name), tickSize: 0 },
-    marks: [
-      Plot.ruleY(["committee"], { x1: low, x2: high, stroke: COLOUR.blue, strokeWidth: 2 }),
-      Plot.dot(errors, { y: "name", x: "error", r: 5, fill: ({ colour }) => colour }),
-      Plot.text(errors, {
-        y: "name",
-        x: "error",
-        text: (each) => formatNumber(each.error, 4),
-        dy: -14,
-        fill: COLOUR.ink,
-        stroke: COLOUR.paper,
-      }),
-    ],
-  };
-});
+drawForest("rivals-chart", DATA.forests.rivals);
 
 drawChart("held-out-chart", (width) => {
   const bands = DATA.calibration.map((band) => ({

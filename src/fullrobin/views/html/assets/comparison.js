@@ -1,25 +1,26 @@
 // The figures of a comparison's report: the models, the groups that each wins, and the inputs that matter.
 "use strict";
 
-function drawGroups({ models, groups, chosen, metric }) {
-  const cells = groups.flatMap((_, group) => {
-    const lowest = d3.min(models, (model) => model.errors[group]);
-    return models
-      .map((model, place) => ({ group, place, model, error: model.errors[group] }))
-      .filter(({ error }) => error != null)
-      .map((cell) => ({ ...cell, excess: cell.error - lowest }));
+function drawGroups({ models, guess, groups, chosen, metric }) {
+  const rows = [...models, guess];
+  const cells = d3
+    .cross(d3.range(rows.length), d3.range(groups.length))
+    .map(([y, x]) => ({ y, x, error: rows[y].errors[x], its: guess.errors[x] }))
+    .filter(({ error }) => error != null)
+    .map((cell) => ({ ...cell, ratio: cell.error === cell.its ? 1 : cell.error / cell.its }));
+  const title = ({ y, x, error }) => `${rows[y].label} in ${groups[x]}: ${metric} ${formatNumber(error, 4)}`;
+  const picked = cells.filter(({ y, x }) => chosen.length && chosen[x] === rows[y].name);
+  drawChart("groups-chart", (width) => {
+    const frame = labelledCells(rows.map(({ label }) => label), groups, width);
+    return {
+      ...frame,
+      opacity: { type: "identity" },
+      marks: [
+        errorCells(cells, groups.length, frame, width, 2, title),
+        Plot.cell(picked, { x: "x", y: "y", fill: "none", stroke: COLOUR.ink, strokeWidth: 1.5, className: "marked" }),
+      ],
+    };
   });
-  const furthest = d3.max(cells, ({ excess }) => excess) || 1;
-  const shade = ({ excess }) => (0.9 * excess) / furthest;
-  const describe = ({ group, model, error }) => `${model.label} in ${groups[group]}: ${metric} ${formatNumber(error, 4)}`;
-  drawChart("groups-chart", (width) => ({
-    ...labelledCells(models.map(({ label }) => label), groups, width),
-    opacity: { type: "identity" },
-    marks: [
-      Plot.cell(cells, { x: "group", y: "place", fill: COLOUR.orange, fillOpacity: shade, stroke: COLOUR.rule, title: describe, tip: true }),
-      Plot.dot(cells.filter(({ group, model }) => chosen[group] === model.name), { x: "group", y: "place", r: 3, fill: COLOUR.ink }),
-    ],
-  }));
 }
 
 drawForest("models-chart", DATA.forests.models);

@@ -1,5 +1,11 @@
-// What every report lets its reader do: save a figure, copy a paragraph, read a wide table, and print.
+// What every report lets its reader do: save a figure, copy a paragraph or a table, read a wide one, and print.
 "use strict";
+
+// It tells this page's files from those of another page.
+function fileName(what, extension) {
+  const words = (text) => text.match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "";
+  return `${words(document.body.dataset.name).slice(0, 80)}-${words(what)}.${extension}`;
+}
 
 function download(name, blob) {
   const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: name });
@@ -22,7 +28,7 @@ function drawSwatch(parent, looks) {
     .attr("stroke-dasharray", looks.contains("dashed") ? "6,4" : looks.contains("dotted") ? "2,3" : null);
 }
 
-// The figure as an SVG that needs no page: on white, with its legend, and with every colour spelt out.
+// The figure as an SVG that needs no page: on white, with its legend and notes, and with every colour spelt out.
 function standingAlone(figure) {
   const margin = 16;
   const chart = figure.querySelector(".chart");
@@ -48,6 +54,15 @@ function standingAlone(figure) {
     left += length;
     width = Math.max(width, left - 10);
   }
+  const lines = [""];
+  for (const word of figure.querySelector(".note").textContent.match(/\S+/g) ?? []) {
+    if (0.85 * LETTER * (lines.at(-1).length + word.length) > width - 2 * margin) lines.push("");
+    lines[lines.length - 1] += `${word} `;
+  }
+  height += 8;
+  for (const line of lines.filter(Boolean)) {
+    svg.append("text").attr("x", margin).attr("y", (height += 16)).attr("fill", COLOUR.grey).text(line);
+  }
   height += margin;
   for (const each of [svg, paper]) each.attr("width", width).attr("height", height);
   svg.attr("viewBox", [0, 0, width, height].join(" "));
@@ -62,7 +77,7 @@ function standingAlone(figure) {
 }
 
 async function saveFigure(figure, format) {
-  const name = `${figure.querySelector(".chart").id}.${format}`;
+  const name = fileName(figure.querySelector(".chart").id.replace("-chart", ""), format);
   const svg = standingAlone(figure);
   if (format === "svg") return download(name, new Blob([svg], { type: "image/svg+xml" }));
   const image = Object.assign(new Image(), { src: `data:image/svg+xml,${encodeURIComponent(svg)}` });
@@ -83,6 +98,27 @@ function copyText(button) {
   );
 }
 
+function takeTable(button) {
+  const table = button.parentElement.previousElementSibling.querySelector("table");
+  const text = (cell) => {
+    const copy = cell.cloneNode(true);
+    for (const small of copy.querySelectorAll("small")) small.replaceWith(` (${small.textContent})`);
+    for (const chip of copy.querySelectorAll(".chip:has(+ .chip)")) chip.append(" |");
+    const plain = copy.textContent.replace(/\s+/g, " ").replaceAll("−", "-").trim();
+    return /^[=+@-]/.test(plain) && !/^[-+]?[\d.,]+%?$/.test(plain) ? `'${plain}` : plain; // No formula.
+  };
+  const rows = [...table.rows].map(({ cells }) => [...cells].map(text));
+  if (button.dataset.table === "copy") {
+    return navigator.clipboard.writeText(d3.tsvFormatRows(rows)).then(
+      () => (button.textContent = "Copied"),
+      () => (getSelection().selectAllChildren(table), (button.textContent = "Selected: now copy it")),
+    );
+  }
+  const section = table.closest("section");
+  const number = [...section.querySelectorAll("table")].indexOf(table);
+  download(fileName(`${section.id} ${number || ""}`, "csv"), new Blob([`\ufeff${d3.csvFormatRows(rows)}\n`], { type: "text/csv" }));
+}
+
 function stackWideTables() {
   for (const place of document.querySelectorAll(".scrolls")) {
     place.classList.remove("stacked");
@@ -96,6 +132,7 @@ function stackWideTables() {
 addEventListener("click", ({ target }) => {
   if (target.dataset?.save) saveFigure(target.closest("figure"), target.dataset.save);
   if (target.dataset?.copy) copyText(target);
+  if (target.dataset?.table) takeTable(target);
 });
 addEventListener("resize", stackWideTables);
 addEventListener("toggle", stackWideTables, true);

@@ -10,13 +10,11 @@ const COLOUR = Object.fromEntries(
 
 const formatCount = d3.format(",");
 
+// As `number` in wording.py.
 function formatNumber(value, digits = 5) {
   const size = Math.abs(value);
-  if (size >= 1000 && size < 1e12) {
-    const decimals = Math.max(digits - 1 - Math.floor(Math.log10(size)), 0);
-    return d3.format(`,.${decimals}~f`)(value);
-  }
-  return d3.format(size && size < 1e-4 ? `.${digits - 1}~e` : `.${digits}~g`)(value);
+  if (size < 1e-9 || size >= 1e15) return d3.format(`.${digits}~g`)(value);
+  return d3.format(`,.${Math.max(digits - 1 - Math.floor(Math.log10(size)), 0)}~f`)(value);
 }
 
 // Only none is 0% and only all is 100%.
@@ -53,16 +51,27 @@ function numberAxis(values, { length = null, log = false, label = null } = {}) {
 // The left margin that an upright number axis needs.
 const marginFor = (axis) => Math.max(56, 12 + 7 * d3.max(axis.ticks, (tick) => formatTick(tick).length));
 
-function fitted(label, most) {
-  const half = Math.floor(most / 2);
-  return label.length > most ? `${label.slice(0, half - 1)}…${label.slice(-half)}` : label;
+// Labels of at most about so many letters, which still differ. What many have in common goes first.
+function fitted(labels, most) {
+  const half = Math.max(Math.floor(most / 2), 2);
+  const shown = labels.map((label) => (label.length > most ? `${label.slice(0, half - 1)}…${label.slice(-half)}` : label));
+  for (const places of d3.group(d3.range(labels.length), (place) => shown[place]).values()) {
+    if (places.length === 1) continue;
+    for (const place of places) {
+      const label = labels[place];
+      const same = (other) => d3.range(label.length + 1).find((at) => label[at] !== labels[other][at]) ?? 0;
+      const start = Math.max(d3.max(places, (other) => (other === place ? 0 : same(other))) - half, 0);
+      shown[place] = `${start ? "…" : ""}${label.slice(start, start + most - 2)}${start + most - 2 < label.length ? "…" : ""}`;
+    }
+  }
+  return shown.map((label, place) => (shown.indexOf(label) === shown.lastIndexOf(label) ? label : `${label} (${place + 1})`));
 }
 
-// A named row each. They are placed by number, since two long names can be shortened alike.
+// A named row each.
 function labelledRows(labels, width) {
-  const shown = labels.map((label) => fitted(label, (width * 0.4) / LETTER));
+  const shown = fitted(labels, Math.floor((width * 0.4) / LETTER));
   return {
-    height: 56 + (labels.length > 24 ? 16 : 24) * labels.length,
+    height: 56 + (labels.length > 24 ? 16 : labels.length > 10 ? 20 : 24) * labels.length,
     marginTop: 10,
     marginLeft: 16 + LETTER * d3.max(shown, (label) => label.length),
     y: { label: null, domain: d3.range(labels.length), tickSize: 0, tickFormat: (place) => shown[place] },
@@ -72,7 +81,7 @@ function labelledRows(labels, width) {
 // A grid of cells, with named rows and columns. The columns' names stand upright if they have to.
 function labelledCells(rowLabels, columnLabels, width) {
   const rows = labelledRows(rowLabels, width);
-  const shown = columnLabels.map((label) => fitted(label, 24));
+  const shown = fitted(columnLabels, 24);
   const longest = LETTER * d3.max(shown, (label) => label.length);
   const room = (width - rows.marginLeft - 16) / shown.length;
   const upright = longest + 8 > room;
@@ -93,17 +102,32 @@ function labelledCells(rowLabels, columnLabels, width) {
   };
 }
 
+// A matrix of errors, each shaded by its `ratio`: fully at `reach` times, either way. They are written in where they fit.
+function errorCells(cells, columns, frame, width, reach, title) {
+  const short = (error) => (error >= 1e4 ? formatTick(Number(error.toPrecision(3))) : formatNumber(error, 3));
+  const fits = (width - frame.marginLeft - 16) / columns > 0.9 * LETTER * d3.max(cells, ({ error }) => short(error).length) + 4;
+  return [
+    Plot.cell(cells, {
+      x: "x", y: "y", title, tip: true,
+      fill: ({ ratio }) => (ratio > 1 ? COLOUR.orange : ratio < 1 ? COLOUR.blue : COLOUR.grey),
+      fillOpacity: ({ ratio }) => 0.06 + 0.64 * Math.min(Math.abs(Math.log(ratio)) / Math.log(reach), 1),
+    }),
+    Plot.text(fits ? cells : [], { x: "x", y: "y", text: ({ error }) => short(error), fill: COLOUR.ink, fontSize: 11 }),
+  ];
+}
+
 // Fills the element with draw(width), now and whenever its width changes. Returns a way to draw it again.
 function drawInto(id, draw) {
   const place = document.getElementById(id);
   if (!place) return () => {};
+  const room = () => place.closest("section").clientWidth; // The place itself has no width while it is folded.
   let width = 0;
   const redraw = () => {
-    width = place.clientWidth;
+    width = room();
     place.replaceChildren(draw(Math.max(width, 280)));
   };
   redraw();
-  addEventListener("resize", () => place.clientWidth !== width && redraw());
+  addEventListener("resize", () => room() !== width && redraw());
   return redraw;
 }
 

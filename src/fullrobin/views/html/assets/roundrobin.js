@@ -15,7 +15,7 @@ function followChoice(id, redraw, looks, meaning) {
     redraw();
     key.remove();
     if (chosen === null) return;
-    words.text(`${meaning} ${DATA.groups[chosen].replace(/^\d+$/, "group $&")}`);
+    words.text(`${meaning} ${DATA.groups[chosen]}`);
     document.querySelector(`figure:has(#${id}) .legend`)?.append(key.node());
   });
 }
@@ -23,14 +23,11 @@ function followChoice(id, redraw, looks, meaning) {
 function drawTransfer({ trained, tested, errors, ratios, reach, numbers }) {
   const cells = d3
     .cross(d3.range(trained.length), d3.range(tested.length))
-    .map(([y, x]) => ({ y, x, error: errors[y][x], excess: Math.log(ratios[y][x]) }))
+    .map(([y, x]) => ({ y, x, error: errors[y][x], ratio: ratios[y][x] }))
     .filter(({ error }) => error !== null);
-  const short = (error) => (error >= 1e4 ? formatTick(Number(error.toPrecision(3))) : formatNumber(error, 3));
-  const widest = 0.9 * LETTER * d3.max(cells, ({ error }) => short(error).length);
   const title = ({ y, x, error }) => `Trained on ${trained[y]}\nTested on ${tested[x]}\n${DATA.error} ${formatNumber(error, 4)}`;
   return drawChart("transfer-chart", (width) => {
     const frame = labelledCells(trained, tested, width);
-    const fits = (width - frame.marginLeft - 16) / tested.length > widest + 4;
     return {
       ...frame,
       marginTop: 30,
@@ -39,12 +36,7 @@ function drawTransfer({ trained, tested, errors, ratios, reach, numbers }) {
       y: { ...frame.y, label: "Trained on", labelAnchor: "top" },
       opacity: { type: "identity" },
       marks: [
-        Plot.cell(cells, {
-          x: "x", y: "y", title, tip: true,
-          fill: (cell) => (cell.excess > 0 ? COLOUR.orange : COLOUR.blue),
-          fillOpacity: (cell) => 0.04 + 0.76 * Math.min(Math.abs(cell.excess) / Math.log(reach), 1),
-        }),
-        Plot.text(fits ? cells : [], { x: "x", y: "y", text: ({ error }) => short(error), fill: COLOUR.ink, fontSize: 11 }),
+        errorCells(cells, tested.length, frame, width, reach, title),
         Plot.cellY(d3.range(trained.length).filter((y) => numbers[y] === chosen), {
           y: (y) => y, fill: "none", stroke: COLOUR.ink, strokeWidth: 2, className: "marked",
         }),

@@ -2,15 +2,16 @@
 "use strict";
 
 const SUBSETS = DATA.subsets;
+const SIZE_LABEL = `${DATA.part === "fold" ? "Folds" : "Groups"} in the subset`;
 const SIZE_TIP = { title: sizeTip, fontSize: 12, lineHeight: 1.3 };
 
 const isMarked = (subset) => chosen === null || subset.vector[chosen] === "1";
 
-function unpackSubsets({ members, passed, drawn, errors, baselines }) {
+function unpackSubsets({ members, passed, drawn }) {
   return members.map((hex, place) => {
     const vector = BigInt(`0x${hex}`).toString(2).padStart(4 * hex.length, "0").slice(0, GROUPS);
     const size = vector.replaceAll("0", "").length;
-    return { vector, size, passed: passed[place], drawn: drawn[place], error: errors[place], baseline: baselines[place] };
+    return { vector, size, passed: passed[place], drawn: drawn[place], place };
   });
 }
 
@@ -28,7 +29,7 @@ function errorAxis(low, high, label) {
 }
 
 function sizeTip(row) {
-  const lines = [`${row.size} of ${GROUPS} groups, ${formatCount(row.measured)} measured`];
+  const lines = [`${row.size} of ${GROUPS} ${DATA.part}s, ${formatCount(row.measured)} measured`];
   if (row.median_error !== null) {
     lines.push(`Median ${formatNumber(row.median_error)}${row.median_error_interval ? ` (${formatSpan(row.median_error_interval)})` : ""}`);
   }
@@ -55,7 +56,7 @@ function drawErrors(subsets) {
   const whole = SUBSETS.sizes.every((row) => row.measured + row.failed === row.subsets);
   const colour = (dot) => (dot.passed ? COLOUR.blue : COLOUR.orange);
   const few = dots.length < 200;
-  document.getElementById("off-chart").hidden = most <= top;
+  if (most <= top) document.querySelector("figure:has(#errors) .note span").remove();
 
   const redraw = drawChart("errors", (width) => {
     const dot = { x: "x", y: "drawn", r: few ? 3.5 : width < 500 ? 1.4 : 2 };
@@ -63,7 +64,7 @@ function drawErrors(subsets) {
     return {
       marginLeft: marginFor(y),
       height: width < 500 ? 270 : 350,
-      x: { ...sizeAxis(width), label: "Groups in the subset" },
+      x: { ...sizeAxis(width), label: SIZE_LABEL },
       y,
       marks: [
         Plot.areaY(whole ? medians : [], { x: "size", y1: "low_error", y2: "high_error", fill: COLOUR.grey, fillOpacity: 0.13 }),
@@ -73,6 +74,7 @@ function drawErrors(subsets) {
         Plot.ruleY(lines.filter((line) => line !== SUBSETS.tolerance), { strokeDasharray: "2,3", strokeWidth: 2 }),
         Plot.ruleY([SUBSETS.tolerance], { stroke: COLOUR.ink, strokeDasharray: "6,4", strokeWidth: 1.25, className: "tolerance" }),
         Plot.line(SUBSETS.sizes, { x: "size", y: "median_error", stroke: COLOUR.ink, strokeWidth: 1.75 }),
+        Plot.dot(whole ? [] : medians, { x: "size", y: "median_error", r: 2, fill: COLOUR.ink }),
         Plot.ruleX(medians.filter((row) => row.median_error_interval), {
           x: "size", y1: (row) => row.median_error_interval[0], y2: (row) => row.median_error_interval[1], stroke: COLOUR.ink,
         }),
@@ -94,7 +96,7 @@ function drawShares(marginLeft) {
     marginLeft,
     marginTop: 44,
     height: 175,
-    x: { ...sizeAxis(width), label: "Groups in the subset" },
+    x: { ...sizeAxis(width), label: SIZE_LABEL },
     y: { ...PERCENT_AXIS, ticks: [0, 0.5, 1], label: "Share that passes" },
     marks: [
       Plot.rect(known.filter((row) => !row.passed_share_interval), bar),
@@ -119,7 +121,7 @@ function drawShares(marginLeft) {
 }
 
 function drawOutlook({ points, ahead, baseline }) {
-  const all = ahead ? [...points, ahead] : points;
+  const all = [...points, ahead].filter((point) => point?.error != null);
   // The intervals of the first few sizes can be vast, and are cut off.
   const y = errorAxis(...d3.extent([baseline, ...all.map(({ error }) => error), ...(ahead?.interval ?? [])]), `Test ${DATA.error}`);
   const title = ({ size, error, interval }) => `${size} groups: ${formatNumber(error, 4)}${interval ? ` (${formatSpan(interval)})` : ""}`;
@@ -135,7 +137,7 @@ function drawOutlook({ points, ahead, baseline }) {
         x: "size", y1: ({ interval }) => interval[0], y2: ({ interval }) => interval[1], stroke: COLOUR.blue, strokeOpacity: 0.5,
       }),
       Plot.line(points, place),
-      Plot.line(ahead ? all.slice(-2) : [], { ...place, strokeDasharray: "2,4" }),
+      Plot.line(ahead ? [points.at(-1), ahead] : [], { ...place, strokeDasharray: "2,4" }),
       Plot.dot(all, { ...place, r: all.length > 40 ? 2 : 3.5, fill: (point) => (point === ahead ? COLOUR.paper : COLOUR.blue), title, tip: true }),
     ],
   }));
@@ -194,6 +196,7 @@ function drawTolerances({ stops, start, logarithmic }, subsets) {
       write("passing", formatCount(stop.passing), `pass, ${formatPercent(stop.share)}`);
       write("failing", formatCount(SUBSETS.total - stop.passing), "fail");
     }
+    document.getElementById("asking").textContent = `fullrobin report . --tolerance ${stop.typed}`;
     slider.setAttribute("aria-valuetext", stop.label);
   };
   let nextFrame;
@@ -205,17 +208,17 @@ function drawTolerances({ stops, start, logarithmic }, subsets) {
   read();
 }
 
-function offerDownload(subsets) {
+function offerDownload(subsets, { names, errors, baselines }) {
   const button = document.getElementById("download");
-  const line = ({ vector, size, passed, error, baseline }) => {
-    let groups = SUBSETS.names.filter((_, group) => vector[group] === "1").join(" | ");
+  const line = ({ vector, size, passed, place }) => {
+    let groups = names.filter((_, group) => vector[group] === "1").join(" | ");
     if (size > 1 && /^[-+]/.test(groups)) groups = `'${groups}`; // A spreadsheet would take it for a formula.
-    return [vector, groups, size, passed, error, baseline];
+    return [vector, groups, size, passed, errors[place], baselines[place]];
   };
   const head = ["vector", "groups", "size", "passed", "test_error", "baseline_error"];
   button.addEventListener("click", () => {
     const lines = d3.sort(subsets.filter(isMarked), ({ vector }) => vector).map(line);
-    download("marked-subsets.csv", new Blob([`${d3.csvFormatRows([head, ...lines])}\n`], { type: "text/csv" }));
+    download(fileName("marked-subsets", "csv"), new Blob([`${d3.csvFormatRows([head, ...lines])}\n`], { type: "text/csv" }));
   });
   const label = () => (button.textContent = `Download ${formatCount(subsets.filter(isMarked).length)} errors (CSV)`);
   onChoice.push(label);
@@ -227,5 +230,5 @@ if (SUBSETS) {
   drawShares(drawErrors(subsets));
   if (DATA.outlook) drawOutlook(DATA.outlook);
   if (SUBSETS.slider) drawTolerances(SUBSETS.slider, subsets);
-  offerDownload(subsets);
+  if (SUBSETS.download) offerDownload(subsets, SUBSETS.download);
 }
