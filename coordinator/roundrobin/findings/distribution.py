@@ -119,7 +119,12 @@ def distribution(findings: Findings) -> Distribution:
             passes = members[subsets.passed[rows] == PASS]
             passing_with[row.size] = (passes.sum(axis=0) / members.sum(axis=0)).tolist()
     rows = np.concatenate(listed)
-    stops = sweep(evidence, tolerance, baseline, summary.tolerance_is_baseline)
+    # Each step of its curve is some subset's error.
+    stops = (
+        None
+        if subsets.has_small_groups
+        else sweep(evidence, tolerance, baseline, summary.tolerance_is_baseline)
+    )
     return Distribution(relative, tolerance, baseline, rows, errors[rows], by_size, passing_with, stops)
 
 

@@ -102,16 +102,20 @@ def rivals(summary: AnySummary, verdict: Verdict | None) -> Forest | None:
         return None
     each = verdict.rivals or [Rival(verdict.baseline, 0, verdict.gain, verdict.gain_interval, verdict.answer)]
     rows = [
-        Row(f"Over {shortened(one.name)}", one.gain or 0, one.gain_interval, _by_side(one.gain_interval))
+        Row(shortened(one.name), one.gain or 0, one.gain_interval, _by_side(one.gain_interval))
         for one in each
     ]
     return Forest(
-        rows, f"Gain, in {Scale(summary).words}", _by_side_meanings(summary), reference_meaning="No gain"
+        rows,
+        f"Gain over it, in {Scale(summary).words}",
+        _by_side_meanings(summary),
+        reference_meaning="No gain",
     )
 
 
 def _by_side_meanings(summary: AnySummary) -> dict[Colour, str]:
-    return {"blue": "Ahead, with a leak" if summary.leaks else "Ahead", "grey": "Unclear", "orange": "Behind"}
+    ahead = "Ahead, with a leak" if summary.leaks else "Ahead"
+    return {"blue": ahead, "grey": "Unclear, or no interval", "orange": "Behind"}
 
 
 def group_values(summary: Summary) -> Forest | None:

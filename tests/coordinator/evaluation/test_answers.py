@@ -207,7 +207,7 @@ def test_verdicts_on_real_groups_thinned(learner, real_data):
     """benchmarks/real_groups.py has ten times the draws. These bounds allow two standard errors for that."""
     found = [draw for table in corpus(real_data, "population").values() for draw in draws(table, learner, 10)]
     false, real, covered, _, share_covered = rates(found)
-    assert false <= 0.043 and real >= 0.41 and covered >= 0.865
+    assert false <= 0.043 and real >= 0.41 and covered >= 0.865 and share_covered >= 0.84
 
 
 @pytest.mark.parametrize("learner", ["mlp", "linear"])

@@ -37,6 +37,8 @@ from fullrobin.views.wording import distinct_numbers, number, percent, percent_r
 MOST_CHAINS = 924
 """All the chains of twelve groups."""
 MOST_LETTERS_IN_A_SET = 240
+FAR = 1.5
+"""A baseline that is so many times every error would flatten their chart."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,7 @@ def _subsets(summary: Summary, subsets: Subsets, errors: Distribution) -> dict[s
         "relative": errors.relative,
         "tolerance": errors.tolerance,
         "baseline": errors.baseline,
+        "farBaseline": (errors.baseline or 0) > FAR * max(errors.tolerance, float(errors.errors.max())),
         "total": summary.subsets,
         "sizes": errors.by_size,
         "passingWith": errors.passing_with,
@@ -168,7 +171,11 @@ def _slider(sweep: Sweep, relative: bool) -> dict[str, object]:
 def _outlook(summary: Summary) -> dict[str, object] | None:
     """Only where subsets are tested on new groups does the forecast carry on from their curve."""
     curve = [row for row in summary.by_size if row.pooled_error is not None]
-    if summary.testing != "complement" or len(curve) < 2 or summary.verdict is None:
+    if (
+        summary.testing != "complement"
+        or len(curve) <= max(len(summary.by_size) / 2, 1)
+        or summary.verdict is None
+    ):
         return None
     points = [  # A size without an error breaks the line.
         {"size": row.size, "error": row.pooled_error, "interval": row.pooled_error_interval}

@@ -146,15 +146,9 @@ def _inputs(summary: ComparisonSummary) -> Remark | None:
         everywhere = [each for each in values if input_answer(summary, each) != each.answer]
         phrases = {"matters": "needs", "harms": "does better without", "unclear": "cannot be shown to need"}
         parts = [
-            f"{phrase} {named(inputs)}"
+            f"{phrase} {listed([_sized(summary, each) for each in some])}"
             for answer, phrase in phrases.items()
-            if (
-                inputs := [
-                    " + ".join(each.inputs)
-                    for each in values
-                    if each.answer == answer and each not in everywhere
-                ]
-            )
+            if (some := [each for each in values if each.answer == answer and each not in everywhere])
         ]
         sentences += [f"{shortened(model)} {'; it '.join(parts)}."] * bool(parts)
         for each in everywhere[:MOST_EXPLAINED]:
@@ -170,6 +164,11 @@ def _inputs(summary: ComparisonSummary) -> Remark | None:
     if len(models) > 3:
         sentences.append("The report has the other models.")
     return Remark("Inputs", " ".join(sentences)) if sentences else None
+
+
+def _sized(summary: ComparisonSummary, value: InputValue) -> str:
+    name, size = shortened(" + ".join(value.inputs)), input_size(summary, value)
+    return f"{name} (without it, the error is {size})" if size and value.answer != "unclear" else name
 
 
 def _earlier(summary: ComparisonSummary) -> Remark | None:

@@ -47,7 +47,7 @@ function drawErrors(subsets) {
     return some.map((subset) => ({ ...subset, x: size + (random() - 0.5) * spread }));
   });
   // A few wild errors would flatten the rest, so they are left above the top.
-  const lines = [SUBSETS.tolerance, SUBSETS.baseline ?? SUBSETS.tolerance];
+  const lines = [SUBSETS.tolerance, (SUBSETS.farBaseline ? null : SUBSETS.baseline) ?? SUBSETS.tolerance];
   const [least, most] = d3.extent(dots, (dot) => dot.drawn);
   const medians = SUBSETS.sizes.filter((row) => row.median_error !== null);
   const bulk = Math.max(...medians.map((row) => row.median_error), d3.quantile(dots, 0.95, (dot) => dot.drawn));
@@ -74,7 +74,7 @@ function drawErrors(subsets) {
         Plot.ruleY(lines.filter((line) => line !== SUBSETS.tolerance), { strokeDasharray: "2,3", strokeWidth: 2 }),
         Plot.ruleY([SUBSETS.tolerance], { stroke: COLOUR.ink, strokeDasharray: "6,4", strokeWidth: 1.25, className: "tolerance" }),
         Plot.line(SUBSETS.sizes, { x: "size", y: "median_error", stroke: COLOUR.ink, strokeWidth: 1.75 }),
-        Plot.dot(whole ? [] : medians, { x: "size", y: "median_error", r: 2, fill: COLOUR.ink }),
+        Plot.dot(medians.length < SUBSETS.sizes.length ? medians : [], { x: "size", y: "median_error", r: 2, fill: COLOUR.ink }),
         Plot.ruleX(medians.filter((row) => row.median_error_interval), {
           x: "size", y1: (row) => row.median_error_interval[0], y2: (row) => row.median_error_interval[1], stroke: COLOUR.ink,
         }),
