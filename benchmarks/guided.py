@@ -13,6 +13,7 @@ from jobs import JOBS
 
 from fullrobin.common.learners.evaluate import Evaluator
 from fullrobin.common.learners.registry import Learner
+from fullrobin.common.outcomes import Schema
 from fullrobin.common.workload import Workload
 from fullrobin.coordinator.roundrobin.search.guided import Guide
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
@@ -32,8 +33,9 @@ def all_errors(dataset):
 
 def wrong_verdicts(guesser, errors, tolerance):
     search = AuditedSearch(guesser, TRAINABLE, audit=0, seed=0)
+    schema = Schema(len(errors), {"test_error": ()})
     while search.ask() is not None:
-        search.tell(SimpleNamespace(of=lambda _name, tasks: errors[tasks]))
+        search.tell(SimpleNamespace(schema=schema, of=lambda _name, tasks: errors[tasks]))
     return int(((search.guesses != UNKNOWN) & (search.guesses != (errors <= tolerance))).sum())
 
 

@@ -65,10 +65,9 @@ def command(table):
 @pytest.fixture(scope="module")
 def stored(table, command):
     text = succeed(*command, "--out", table.parent / "out")
-    assert (
-        text.startswith("Better: the committee predicts ")
-        and "guessing the training mean, on new rows" in text
-    )
+    answer, size, reach = text.splitlines()[:3]
+    assert answer.startswith("Better: the committee predicts ")
+    assert "less error than the training mean" in size and "only for new rows" in reach
     return table.parent / "out"
 
 
@@ -145,7 +144,7 @@ def test_class_names_stay_text_and_the_report_counts_them(tmp_path, open_report)
 
 def test_the_report_is_in_plain_words_and_holds_no_row(stored, open_report):  # noqa: F811
     page = open_report(stored / "report.html")
-    assert [page.locator(f"#{name}-chart circle").count() for name in ("error", "held-out")] == [2, 3]
+    assert [page.locator(f"#{name}-chart circle").count() for name in ("rivals", "held-out")] == [1, 3]
     header, words = (page.locator(part).inner_text() for part in ("header", "main"))
     assert TARGET in header and "a and b" in header and "95% interval" in header
     assert not re.search("group_cv|b632|Quote|of mlp", words)
@@ -154,6 +153,8 @@ def test_the_report_is_in_plain_words_and_holds_no_row(stored, open_report):  # 
     held_out = columns_of((stored / "predictions.csv").read_text())
     bands = np.array([held_out["prediction"], held_out["target"]], float)
     bands = bands[:, bands[0].argsort()].reshape(2, 3, 10).mean(axis=2)
+    verdict, [gain] = summary_of(stored)["verdict"], json.loads(data)["forests"]["rivals"]["rows"]
+    assert [gain["value"], *gain["interval"]] == pytest.approx([verdict["gain"], *verdict["gain_interval"]])
     drawn = [[band[name] for band in json.loads(data)["calibration"]] for name in ("predicted", "observed")]
     assert np.array(drawn) == pytest.approx(bands)
     for text in (data + words.replace(",", ""), (stored / "summary.json").read_text()):

@@ -24,7 +24,7 @@ def test_from_a_dry_run_to_a_report(tmp_path):
     page = (folder / "report.html").read_bytes()
     (folder / "report.html").unlink()
     shown = fullrobin("report", folder).stdout
-    assert shown.startswith("Better: the model chosen from 3 predicts y") and "linear needs a" in shown
+    assert shown.startswith("Better: linear, chosen from 3 models, predicts y") and "linear needs a" in shown
     assert (folder / "report.html").read_bytes() == page and read_summary(folder) == summary
 
 

@@ -72,7 +72,7 @@ def test_the_heart_table_chosen_by_auc(real_data, tmp_path):
     areas = [roc_auc_score(rows.target == event, rows[f"p({event})"]) for rows in sites]
     assert verdict["score"] == pytest.approx(np.average(areas, weights=list(map(len, sites))))
     assert (
-        done.stdout.startswith("Better") and f"its AUC is {verdict['score']:.3g} against 0.5" in done.stdout
+        done.stdout.startswith("Better") and f"Its AUC is {verdict['score']:.3g}, against 0.5" in done.stdout
     )
     # Switzerland has almost no healthy patients, so the other hospitals' risks are far too low for it.
     assert verdict["across_groups"]["calibration_intercept"]["i2"] > 0.9 and verdict["decision_curve"]

@@ -221,12 +221,12 @@ def test_names_stay_text_in_the_csv(tmp_path):
 
 
 def test_the_demo_prints_a_command_that_is_the_same_job(tmp_path):
-    demo = fullrobin("demo", "--train", "2014Q1..2014Q4", cwd=tmp_path)
+    demo = fullrobin("demo", "--train", "Charley,Ivan,Katrina,Rita", cwd=tmp_path)
     command = next(line for line in demo.stdout.splitlines() if line.startswith("fullrobin run"))
     assert fullrobin(*shlex.split(command)[1:], cwd=tmp_path).returncode == 0
     (folder,) = (tmp_path / "fullrobin-runs").iterdir()
     summary = read_summary(folder)
-    assert (len(summary["inputs"]), summary["test_rows"], summary["subsets"]) == (12, 365, 15)
+    assert (len(summary["inputs"]), summary["test_rows"], summary["subsets"]) == (2, 477, 15)
 
 
 def test_help_imports_nothing_heavy():

@@ -69,7 +69,7 @@ def test_it_works_in_every_command_on_a_worker_and_in_the_report(path, lab, tmp_
         out = tmp_path / command
         done = fullrobin(command, *job, *more, "--out", out, PYTHONPATH=path)
         assert done.returncode == 0, done.stderr
-        assert done.stdout.startswith("Better: ") and "its error (cubed) is" in done.stdout
+        assert done.stdout.startswith("Better: ") and "(cubed " in done.stdout.splitlines()[1]
         summary, held_out = (
             json.loads((out / "summary.json").read_text()),
             pd.read_csv(out / "predictions.csv"),

@@ -93,7 +93,7 @@ def test_a_score_is_shown_as_itself_and_gets_the_users_classes():
         [f1(labels[table.groups == name], predicted[table.groups == name]) for name in set(table.groups)]
     )
     assert result.verdict.score == pytest.approx(expected) == 1 - result.verdict.error
-    assert f"its lambda is {expected:.3f} against" in str(result)
+    assert f"Its lambda is {expected:.3f}, against" in str(result)
 
 
 def test_probabilities_and_a_metric_that_can_be_negative(here):

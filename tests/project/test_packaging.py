@@ -24,6 +24,6 @@ def test_the_wheel_holds_exactly_the_source_and_runs_outside_the_checkout(tmp_pa
     with zipfile.ZipFile(next((source / "dist").iterdir())) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
         wheel.extractall(installed)
-    demo = [sys.executable, "-m", "fullrobin", "demo", "--train", "2014Q1..2014Q3"]
+    demo = [sys.executable, "-m", "fullrobin", "demo", "--train", "Charley,Ivan,Katrina"]
     shown = subprocess.run(demo, cwd=installed, check=True, capture_output=True, text=True).stdout
     assert str(installed) in shown and " of 7" in shown

@@ -116,7 +116,7 @@ def test_a_committee_predicts_and_reports_as_it_did(name, table, options, copy):
     )
 
 
-def redone(copy, name):
+def redone(copy, name, page_says="losses are withheld"):
     """The stored run, and the same job as this release runs it."""
     refused = again(copy, name)
     assert (
@@ -128,7 +128,7 @@ def redone(copy, name):
     assert again(copy, name, "--out", "redone").returncode == 0
     said = fullrobin("report", copy / name).stdout
     assert "Withheld" in said and "run its command again with another --out" in said
-    assert "losses are withheld" in (copy / name / "report.html").read_text(encoding="utf-8")
+    assert page_says in (copy / name / "report.html").read_text(encoding="utf-8")
     kind = Comparison if name.startswith("comparisons") else Result
     return kind.load(copy / name), kind.load(copy / "redone")
 
@@ -161,14 +161,17 @@ def test_misplaced_losses_withhold_what_came_from_them_and_nothing_else(copy):
     )
     assert old.summary["monotonicity"]["share"] is None and old.summary["harm_not_tested"]
     assert Result.load(old.save(copy / "elsewhere")).summary == old.summary
-    assert "as well" not in repr(old)
+    # What is said of the linear model rests on the two errors, which are right, and on no interval.
+    assert old.summary["linear_reference"]["error"] == pytest.approx(new.summary["linear_reference"]["error"])
+    assert "the difference, under 1%, is too small to matter" in repr(old)
+    assert "cannot tell a linear model" not in repr(old)
     with pytest.raises(ValueError, match="would overwrite"):
         old.save(copy / "redone")
 
 
 @pytest.mark.slow
 def test_a_test_error_that_lost_its_losses_is_not_shown(copy):
-    old, new = redone(copy, "misplaced/test-group")
+    old, new = redone(copy, "misplaced/test-group", "shows no figures, since the test has only 3 rows")
     rows, right = old.to_pandas(), new.to_pandas()
     kept = rows.status == "measured"
     pd.testing.assert_frame_equal(rows[kept], right[kept])

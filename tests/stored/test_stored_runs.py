@@ -28,7 +28,7 @@ def test_a_stored_run_answers_as_it_did(folder, tmp_path):
     shutil.copy(folder / "run.sqlite", tmp_path)
     result = fullrobin.Result.load(tmp_path)
     assert released_columns(result.save(tmp_path)) == read_subsets(folder)
-    assert result.verdict is None and repr(result).startswith("No verdict: this run is from fullrobin 0.1")
+    assert result.verdict is None and repr(result).startswith("No verdict.\nThis run is from fullrobin 0.1")
     for key, then in read_summary(folder).items():
         if key == "full_model":
             del then["against_baseline"]

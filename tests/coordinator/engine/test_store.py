@@ -67,4 +67,4 @@ def test_a_read_only_folder_still_gives_its_answer(tmp_path, monkeypatch):
     monkeypatch.setattr(pathlib.Path, "open", read_only)
     done = CliRunner().invoke(cli, ["report", str(tmp_path)])
     assert done.exit_code == 0 and "read-only" in done.stderr
-    assert done.stdout.splitlines()[0] == shown.splitlines()[0] and "report.html" not in done.stdout
+    assert done.stdout.splitlines()[:3] == shown.splitlines()[:3] and "report.html" not in done.stdout

@@ -77,12 +77,9 @@ def test_two_sites_with_a_plain_effect_are_not_called_chance():
     table = grouped("plain", 0, 3.0, groups=2)
     result = fullrobin.round_robin(table.X, table.y, table.groups)
     assert (result.verdict.answer, result.verdict.within_groups.answer) == ("unclear", "tracks")
-    first = str(result).splitlines()[0]
-    assert (
-        first.startswith("Unclear")
-        and "follow the target within these 2 groups" in first
-        and "chance" not in first
-    )
+    opening = str(result).split("\n\n")[0]
+    assert opening.startswith("Unclear") and "chance" not in opening
+    assert "follow the target within these 2 groups" in opening
 
 
 @pytest.mark.parametrize("name", metric_names())

@@ -93,7 +93,7 @@ def test_the_command_says_what_to_do_and_vouching_trains_nothing_again(tmp_path)
     assert "--vouch patient" in command(*job, "--dry-run", cwd=tmp_path).stdout
     said = command(*job, cwd=tmp_path).stdout
     assert (
-        said.startswith("Unclear") and "there is a leak" in said.splitlines()[0] and "--vouch patient" in said
+        said.startswith("Unclear") and "There is a leak" in said.splitlines()[2] and "--vouch patient" in said
     )
     before = json.loads((tmp_path / "out/summary.json").read_text())
     said = command(*job, "--vouch", "patient", cwd=tmp_path).stdout

@@ -47,7 +47,9 @@ def test_the_users_baseline_is_the_baseline_and_no_input(sites):
     rest = sites[sites.site == "site 5"]
     last = result.to_pandas().set_index("vector").baseline_error["111110"]
     assert last == approx(metrics.root_mean_squared_error(rest.y, rest.today))
-    assert "better than the baseline today, on" in str(result) and "simple guess's" not in str(result)
+    answer, size = str(result).splitlines()[:2]
+    assert "better than the baseline today and" in answer and "less error than the baseline today" in size
+    assert "simple guess's" not in str(result)
     assert run(sites, baseline=sites.y + 0.1).verdict.answer == "worse"
 
 

@@ -202,7 +202,7 @@ def test_one_categorys_means_are_no_baseline_but_are_said_if_they_do_as_well():
         "input": "drug",
         "error": pytest.approx(((means - frame.y) ** 2).mean()),
     }
-    assert "The mean for each drug alone does as well" in str(result).splitlines()[2]
+    assert "The mean for each drug alone does as well" in str(result).splitlines()[4]
     assert verdict_of(drugs(0, 1.0)).one_input is None
     assert verdict_of(Table(frame[["drug", "line", "y"]], "y", "line")).one_input is None
 
@@ -212,7 +212,7 @@ def test_classes_that_were_never_trained_on_are_named():
     x = np.random.default_rng(0).normal(size=(90, 2)) + np.repeat(np.arange(6), 15)[:, None]
     result = fullrobin.round_robin(x, y, blocks=5, search="quick")
     assert result.verdict.unseen_classes == {"d": 9, "e": 12, "f": 15}
-    assert "the tested classes were never trained on" in str(result).splitlines()[0]
+    assert "the tested classes were never trained on" in str(result).splitlines()[2]
 
 
 @pytest.mark.parametrize(

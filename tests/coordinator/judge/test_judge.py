@@ -187,7 +187,8 @@ def test_a_folder_is_reported_again_and_keeps_no_other_job(frame, tmp_path):
     frame.to_csv(tmp_path / "predictions.csv", index=False, sep=";", decimal=",")
     job = ["judge", "predictions.csv", "--target", "Y", "--group", "site", "--out", "."]
     done = command(*job, "--prediction", "good,poor", cwd=tmp_path)
-    assert done.stdout.startswith("Better: the model chosen from 2 predicts y in predictions.csv")
+    assert done.stdout.startswith("Better: good, chosen from 2 models, predicts y better")
+    assert "predictions of y in predictions.csv" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert command("report", ".", cwd=tmp_path).stdout == done.stdout
     assert "holds another job" in command(*job, "--prediction", "good", cwd=tmp_path).stderr
     copy = fullrobin.Judgement.load(tmp_path).save(tmp_path / "copy")
@@ -361,7 +362,10 @@ def test_the_page_shows_no_figure_of_a_tiny_group(frame, tmp_path):
     site = np.where(np.arange(300) < 2, "the pair", frame.site)
     result = fullrobin.judge("y", ["good", "poor"], site, data=frame, out=tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert result.by_group[-1].group == "the pair" and "the pair" not in page and "Not shown alone: 1" in page
+    assert result.by_group[-1].group == "the pair" and "the pair" not in page
+    # With the next smallest, or the whole less the rest would tell its figures.
+    assert "The 2 smallest are pooled" in page
+    assert result.verdict.small_groups.rows == 2 + min(each.rows for each in result.by_group[:-1])
 
 
 def test_a_copy_of_the_target_is_a_leak(frame):

@@ -245,7 +245,8 @@ def test_too_little_evidence_is_unclear_and_says_why():
     sick = Table(table.X, np.where(table.y > 1, "ill", "well"), table.groups)
     few = run(sick, test_data=(np.array([[-3.0, 3, 0, 0]] * 3), ["well"] * 3))
     assert (few.verdict.answer, few.verdict.reason) == ("unclear", "too few rows and too few events")
-    assert "too few events" in repr(few).splitlines()[0] and "nothing about any other rows" in repr(few)
+    reach = repr(few).splitlines()[2]
+    assert reach.startswith("Tested on the 3 test rows of the test file") and "too few events" in reach
     assert verdict_of(grouped("plain", 0, 3.0, groups=2)).reason == "too few groups"
     assert verdict_of(series("walk", 0, 60, years=6, steps=90)).reason == "too few independent periods"
 

@@ -141,7 +141,7 @@ def test_limits(tmp_path):
         (long, {"target": "zip"}, "201 classes .* limit is 100"),
         (long, {"task": "classification"}, "thousands of classes"),
         (long, {"lags": 2001}, "2,000"),
-        (dict(list(wide.items())[:50_001]) | {"y": range(5)}, {}, "50,001 columns would be inputs"),
+        (dict(list(wide.items())[:50_001]) | {"y": range(5)}, {}, "50,001 inputs, and the limit is 50,000"),
         (wide, {}, "60,001 columns, and the limit is 60,000"),
         ("y\n" + "1\n" * 110_000, {"lags": 2000}, "limit of 200,000,000 cells"),
         ("y\n" + "1\n" * 10_001_000, {}, "more than 10,000,000 rows"),

@@ -181,7 +181,7 @@ def test_a_comparison_takes_text(table, here):
         np.mean((held_out(WORDS, given, Y) - Y) ** 2) ** 0.5 / abs(Y).mean()
     )
     assert found.summary["left_out_columns"] == {} and "note" in found.summary["inputs"]
-    assert ("A linear model without note does" in repr(found[found.best])) == bool(table)
+    assert ("a linear model without note" in repr(found[found.best]).lower()) == bool(table)
 
 
 @pytest.mark.parametrize("name", ["trials", "sparse", "text in a list", "text in a series", "data set"])

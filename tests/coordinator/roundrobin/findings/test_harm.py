@@ -42,7 +42,7 @@ def test_every_search_and_way_of_testing_names_it_or_says_that_it_cannot_tell(se
 
 def test_three_groups_are_too_few_to_tell():
     summary = findings_of(grouped("plain", 0, 1.5, groups=3)).summary
-    assert "4 groups" in summary.harm_not_tested and "No group stands out" not in summary_text(summary)
+    assert "4 groups" in summary.harm_not_tested and "No group hurts" not in summary_text(summary)
 
 
 def test_two_harmful_groups_do_not_hide_one_another():

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fullrobin
+from fullrobin.common.outcomes import Schema
 from fullrobin.common.workload import members
 from fullrobin.coordinator.roundrobin.search import lattice
 from fullrobin.coordinator.roundrobin.search.hansel import HanselPass
@@ -25,10 +26,10 @@ def hansel_without_audit(errors):
     """The verdict on each vector, and the vectors that were trained."""
     trainable = np.arange(len(errors)) > 0
     search = AuditedSearch(HanselPass(trainable, PassMark(1.0, False)), trainable, audit=0, seed=0)
-    trained = []
+    schema, trained = Schema(len(errors), {"test_error": ()}), []
     while (vectors := search.ask()) is not None:
         trained += vectors.tolist()
-        search.tell(SimpleNamespace(of=lambda _name, tasks: errors[tasks]))
+        search.tell(SimpleNamespace(schema=schema, of=lambda _name, tasks: errors[tasks]))
     verdicts = search.guesses.copy()
     assert (verdicts[trained] == UNKNOWN).all() and len(set(trained)) == len(trained)
     verdicts[trained] = errors[trained] <= 1
