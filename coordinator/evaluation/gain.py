@@ -104,7 +104,9 @@ def gain_over(
         steps = np.array([0, quantile * spread, -max(quantile * spread, unmoderated)])
         shares = 1 - np.maximum(ratios[0] + steps, 0) ** (1 / metric.root)
         ends = side * _in_units_of(higher, shares, units)
-        share_ends = _as_shares(ratios[0], steps[1:], metric.root, side)
+        share_ends = _as_shares(
+            ratios[0], steps[1:], metric.root, side, metric.highest(rows.classes) / np.float64(most)
+        )
     low, high = np.sort(ends).clip(most - metric.highest(rows.classes), most).tolist()
     if rival.name == CHANCE and 0 < low < gain < most:
         # As far beyond the AUC in logits as its lower end is short of it. A perfect one is not in reach.
@@ -119,11 +121,14 @@ def gain_over(
     )
 
 
-def _as_shares(ratio: float, steps: Floats, root: float, side: int) -> Interval | None:
-    """Of the rival's error, from the ratio of the smaller loss to the larger, and its steps up and down."""
+def _as_shares(ratio: float, steps: Floats, root: float, side: int, highest: float) -> Interval | None:
+    """Of the rival's error, from the ratio of the smaller loss to the larger, and its steps up and down.
+
+    `highest` is the most that an error can be, as a multiple of the rival's.
+    """
     # The step towards 1 decides the answer. The other is in logarithms, so that it stops short of zero.
     ends = np.array([ratio + steps[0], ratio * np.exp(steps[1] / ratio) if ratio else 0.0])
-    low, high = np.sort(1 - ends ** (side / root)).tolist()
+    low, high = np.sort(1 - np.minimum(ends ** (side / root), highest)).tolist()
     return (low, high) if math.isfinite(low) else None
 
 

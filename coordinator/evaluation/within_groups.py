@@ -14,6 +14,7 @@ from typing import Literal
 import numpy as np
 
 from fullrobin.common.arrays import Floats, Ints
+from fullrobin.common.limits import LEAST_ROWS_SHOWN
 from fullrobin.common.metrics.ranking import ranked_classes, ranking
 from fullrobin.coordinator.evaluation.intervals import RISK, Interval, Z
 from fullrobin.coordinator.evaluation.predictions import Predictions
@@ -51,7 +52,7 @@ def within_groups(model: Predictions) -> WithinGroups:
         else:
             concordances, variances = _somers(rows.y, probabilities, group, weights)
     asked = np.isfinite(concordances)
-    if not asked.any():
+    if asked[group].sum() < LEAST_ROWS_SHOWN:
         return WithinGroups()
     concordances, variances = concordances[asked], variances[asked] * model.serial_factor
     sizes = np.bincount(group, weights)[asked]

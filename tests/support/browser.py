@@ -47,12 +47,14 @@ def open_report(browser):
         ),
     }
 
-    def open_page(path, width=1000):
+    def open_page(path, width=1000, unfolded=True):
         opened.append(path.resolve().as_uri())
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(media="null", color_scheme="light")
         page.mouse.move(0, 0)
         page.goto(opened[-1])
+        if unfolded:
+            page.evaluate("document.querySelectorAll('.folded > details').forEach(it => it.open = true)")
         return page
 
     for event, listener in listeners.items():

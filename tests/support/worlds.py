@@ -150,6 +150,8 @@ def judged(table, learner="mlp", metric=None, **options):
     rows, told = model.rows, {"metric": metric or validation.metric.name, "weights": model.rows.weights}
     if rows.horizon:
         told |= {"time": rows.time, "horizon": rows.horizon}
+    elif validation.scope == "new groups":
+        told |= {"order": "none"}  # Without their column's name, plots such as 1988F5 could be times.
     groups = None if rows.horizon else np.array(rows.group_names)[rows.group]
     submission = submission_from_arrays(rows.y, model.values, groups, **told)
     cv = cross_validation(submission)

@@ -28,7 +28,7 @@ def result():
 def test_the_page(result, open_report, tmp_path, width):  # noqa: F811
     page = open_report(result.save(tmp_path) / "report.html", width)
     ranked = sorted(result.models, key=lambda model: model.error)
-    assert page.inner_text("h1").startswith("Better: the model chosen from 4 predicts")
+    assert page.inner_text("h1").startswith(f"Better: {result.best}, chosen from 4 models, predicts")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     errors = page.locator("#models tbody td:nth-child(2)").all_inner_texts()
     assert list(map(float, errors)) == pytest.approx([model.error for model in ranked], rel=1e-3)
@@ -37,12 +37,16 @@ def test_the_page(result, open_report, tmp_path, width):  # noqa: F811
     scale = (places[-1] - places[0]) / (ranked[-1].error - ranked[0].error)
     drawn = [ranked[0].error + (place - places[0]) / scale for place in (first, *places)]
     assert drawn == pytest.approx([result.selection.error, *(model.error for model in ranked)], rel=1e-3)
-    assert page.locator("#groups-chart [aria-label=cell] rect").count() == 4 * 6
-    assert page.locator("#groups-chart [aria-label=dot] circle").count() == 6
+    assert (
+        page.locator("#groups-chart [aria-label=cell] rect").count() == (4 + 1 + 1) * 6
+    )  # And the guess, and the choice.
     assert page.locator("#inputs tbody td:last-child").all_inner_texts() == ["matters", "harms in all 6"]
     assert page.locator("#pairs tbody tr").count() == 6 and not page.locator("img").count()
     links = [unquote(link.get_attribute("href")) for link in page.locator("#models a").all()]
     assert len(links) == 4 and all((tmp_path / link).is_file() for link in links)
+    page = open_report(tmp_path / links[0], width)
+    assert f"The model {result.best} of a comparison" in " ".join(page.inner_text("header").split())
+    assert page.locator("header a").evaluate("link => link.href") == (tmp_path / "report.html").as_uri()
 
 
 @pytest.mark.parametrize(("height", "models"), [(24, 4), (9, 2)])

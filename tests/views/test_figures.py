@@ -39,8 +39,12 @@ def dots(axes):
 
 def test_the_forest_plot(result, drawn):
     axes = drawn(result.plot())
-    assert dots(axes)[:, 0].tolist() == [each.gain for each in [*result.by_group, result.verdict]]
-    assert [label.get_text() for label in axes.get_yticklabels()] == [*np.unique(NAMES), "All tested rows"]
+    assert dots(axes)[:, 0].tolist() == [each.gain for each in [result.verdict, *result.by_group]]
+    assert [label.get_text() for label in axes.get_yticklabels()] == [
+        "All tested rows",
+        "$a_$",
+        *(f"group {name}" for name in "bcde"),
+    ]
 
 
 @pytest.mark.slow
@@ -51,7 +55,8 @@ def test_the_other_figures(result, drawn):
     bins = sorted((each["observed"], each["predicted"]) for each in result.verdict.calibration_curve)
     assert sorted(map(tuple, dots(drawn(result.plot("calibration")))[:, ::-1].tolist())) == bins
     rows = result.to_pandas()
-    assert dots(drawn(result.plot("sizes")))[:, 1].tolist() == sorted(rows.test_error / rows.baseline_error)
+    multiples = sorted(rows.test_error / rows.baseline_error)
+    assert dots(drawn(result.plot("sizes")))[:, 1].tolist() == pytest.approx(multiples, abs=1e-11)
     bars = sorted(bar.get_width() for bar in drawn(result.plot("values")).patches)
     assert bars == sorted(each["banzhaf"] for each in result.summary["group_values"])
     compared = fullrobin.compare(TABLE.X, TABLE.y, NAMES, {"line": "linear drop=c1,c4"})

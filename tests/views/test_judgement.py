@@ -46,5 +46,5 @@ def test_its_figures(result):
     (model, *_) = result.plot("decision").axes[0].lines
     assert model.get_ydata().tolist() == [point.model for point in result.verdict.decision_curve]
     assert result.plot("models").axes[0].get_xlabel().startswith("AUC")
-    assert [label.get_text() for label in result.plot("series").axes[0].get_yticklabels()][:3] == list("012")
+    assert [label.get_text() for label in result.plot("series").axes[0].get_yticklabels()][1:] == list("012")
     pyplot.close("all")

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fullrobin.views.wording import (
+    change,
     distinct_numbers,
     duration,
     named,
@@ -30,6 +31,25 @@ def test_an_interval_is_rounded_outwards():
 @given(st.floats(1e-300, 1e300))
 def test_a_number_keeps_five_digits(value):
     assert float(number(value).replace(",", "")) == pytest.approx(value, rel=5.1e-5, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [(731.2, "731"), (1134.4, "1,134"), (-2.14e-5, "-0.000021"), (0.99995, "1"), (-0.0, "0")],
+)
+def test_a_number_reads_as_people_write_it(value, written):
+    assert number(value, 2) == written
+
+
+def test_a_change_is_all_only_if_it_is():
+    assert list(map(change, (0, 0.002, -0.214, 0.9997, 1, 12.5))) == [
+        "0%",
+        "0.2%",
+        "21%",
+        "over 99%",
+        "100%",
+        "1,250%",
+    ]
 
 
 def test_close_numbers_are_told_apart():

@@ -94,8 +94,9 @@ def distribution(findings: Findings) -> Distribution:
     summary, evidence, subsets = findings.summary, findings.evidence, findings.subsets
     own_baselines = "baseline_error" in evidence.results.schema.shapes
     multiple = 1.0 if summary.tolerance_is_baseline else summary.tolerance_multiple
-    relative, by_size = own_baselines and multiple is not None, summary.by_size
-    tolerance, baseline = summary.tolerance, None if own_baselines else summary.baseline_error
+    no_baseline = own_baselines or subsets.has_small_groups
+    relative, by_size = no_baseline and multiple is not None, summary.by_size
+    tolerance, baseline = summary.tolerance, None if no_baseline else summary.baseline_error
     if relative and multiple is not None:
         evidence, tolerance, baseline = evidence.with_errors(_ratios(subsets)), multiple, 1.0
         by_size = [_with_percentiles(row, evidence) for row in by_size]

@@ -83,12 +83,16 @@ class Subsets:
 
     @cached_property
     def has_small_groups(self) -> bool:
-        return bool(self.group_rows.min() < LEAST_ROWS_SHOWN)
+        return bool(self.splits.group_rows.min() < LEAST_ROWS_SHOWN)
 
     def may_show(self, members: Bools) -> Bools:
         """Which of these subsets are trained and tested on enough rows to keep each target hidden."""
         tested = self.splits.of_subsets(members)[1] @ self.splits.group_rows
-        return np.asarray(np.minimum(members @ self.group_rows, tested) >= LEAST_ROWS_SHOWN)
+        # The largest are the verdict's own models, and its errors less theirs could be a small group's.
+        shares_a_model = self.has_small_groups & (members.sum(axis=1) == self.largest)
+        return np.asarray(
+            (np.minimum(members @ self.group_rows, tested) >= LEAST_ROWS_SHOWN) & ~shares_a_model
+        )
 
     def may_show_all(self, size: int) -> bool:
         places = np.argsort(np.argsort(self.group_rows, kind="stable"))

@@ -108,7 +108,7 @@ def demo(**given: Any) -> int:
 
     How many storms does it take to tell a hurricane's wind from its pressure and latitude, to 10 knots?
     It trains on every subset of twelve storms of 2004-2016, and tests on eight later ones. The data are
-    NOAA's.
+    NOAA's hurricane records (HURDAT), by way of the R package dplyr.
     """
     # These would contradict the default beside them, so they replace it.
     replaced = {"test": given["test_file"], "tolerance": given["metric"] or given["target"]}
@@ -116,7 +116,7 @@ def demo(**given: Any) -> int:
     words = [word for name, value in defaults.items() for word in (f"--{name}", str(value))]
     command = command_line(["run", str(TABLE), *words, *sys.argv[sys.argv.index("demo") + 1 :]])
     click.echo(
-        "How many hurricanes does it take to tell a storm's wind from its pressure, to 10 knots?\n"
+        "How many hurricanes does it take to tell the wind from pressure and latitude, to 10 knots?\n"
         f"The data are NOAA's. This demo is the same as:\n{command}\n",
         err=given["as_json"],
     )

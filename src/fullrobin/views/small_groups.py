@@ -8,7 +8,7 @@ import numpy as np
 from fullrobin.common.limits import LEAST_ROWS_SHOWN
 from fullrobin.coordinator.evaluation.verdict import GroupResult, too_small
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
-from fullrobin.coordinator.roundrobin.findings.summary import Summary, UnusualGroup, Violation
+from fullrobin.coordinator.roundrobin.findings.summary import Summary, UnusualGroup
 
 
 def shown_alone(parts: Sequence[GroupResult]) -> list[int]:
@@ -24,15 +24,25 @@ def with_pool(parts: Sequence[GroupResult], pool: GroupResult | None) -> list[Gr
 
 
 def without_small_groups(findings: Findings) -> Summary:
+    """No error is tied to a subset then, since one model's errors on overlapping rows can be subtracted."""
     summary, subsets = findings.summary, findings.subsets
     if not subsets.has_small_groups:
         return summary
-    rows, steps = dict(zip(summary.groups, subsets.group_rows, strict=True)), summary.monotonicity
-
-    def may_show(step: Violation) -> bool:
-        ends = [np.isin(summary.groups, [*step.groups, *added]) for added in ([], [step.added])]
-        return bool(subsets.may_show(np.array(ends)).all())
-
+    summary = replace(
+        summary,
+        monotonicity=replace(summary.monotonicity, worst=[]),
+        minimal_passing=[],
+        maximal_failing=[],
+        by_size=[
+            row
+            if subsets.may_show_all(row.size)
+            else replace(row, pooled_error=None, pooled_error_interval=None)
+            for row in summary.by_size
+        ],
+    )
+    if 0 < summary.test_rows < LEAST_ROWS_SHOWN:
+        return replace(summary, passed_share=None, group_values=[], unusual_groups=[], harmful_groups=[])
+    rows = dict(zip(summary.groups, subsets.group_rows, strict=True))
     return replace(
         summary,
         unusual_groups=[
@@ -41,7 +51,4 @@ def without_small_groups(findings: Findings) -> Summary:
             else UnusualGroup(group=each.group, harmful=each.harmful, harm=each.harm, error_ratio=None)
             for each in summary.unusual_groups
         ],
-        monotonicity=replace(steps, worst=list(filter(may_show, steps.worst))),
-        minimal_passing=[],
-        maximal_failing=[],
     )

@@ -18,7 +18,8 @@ def number(value: float, digits: int = 5) -> str:
 
 def change(share: float) -> str:
     """The size of a rise or a fall, as in "21%"."""
-    return f"{abs(share):,.0%}" if abs(share) >= 0.0095 or not share else percent(abs(share))
+    size = abs(share)
+    return percent(size, 1 if size < 0.0095 else 0) if size < 1 else f"{size:,.0%}"
 
 
 def distinct_numbers(first: float, second: float, least: int = 5) -> tuple[str, str]:

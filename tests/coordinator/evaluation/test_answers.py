@@ -241,3 +241,34 @@ def test_the_second_answers_error_rates_thinned(learner):
     assert np.mean(tracking("slopes", 10)) <= 0.14
     smooth = [verdict_of(grouped("smooth", seed, 0, 6, 200), learner, test=["site 5"]) for seed in range(100)]
     assert sum(each.answer == "better" for each in smooth) <= 3
+
+
+@pytest.mark.parametrize("metric", ["error", "brier", "mae", "rmse"])
+def test_the_gain_as_a_share_is_in_range_and_agrees_with_the_answer(metric):
+    group, answers = np.repeat(list("ABCDE"), 20), set()
+    for seed, wrong in enumerate(np.linspace(0, 1, 21)):
+        random = np.random.default_rng(seed)
+        y = random.random(100) < 0.15
+        predicted = np.where(random.random(100) < wrong, ~y, y)
+        if metric in ("mae", "rmse"):
+            y = random.normal(size=100)
+            predicted = y + random.normal(0, 0.1 + 2 * wrong, 100)
+        verdict = fullrobin.judge(
+            1 * y, 1.0 * predicted if metric != "error" else 1 * predicted, group, metric=metric
+        ).verdict
+        if verdict.gain_share_interval is None:
+            continue
+        low, high = verdict.gain_share_interval
+        assert verdict.gain_share == pytest.approx(1 - verdict.error / verdict.baseline_error)
+        assert low <= verdict.gain_share + 1e-12 and verdict.gain_share <= high + 1e-12 <= 1 + 1e-12
+        assert (low > 0, high < 0) == (verdict.gain_interval[0] > 0, verdict.gain_interval[1] < 0)
+        assert metric in ("mae", "rmse") or (1 - low) * verdict.baseline_error <= 1 + 1e-12
+        answers.add(verdict.answer)
+    assert answers == {"better", "unclear", "worse"}
+
+
+@pytest.mark.parametrize(("rows", "answer"), [(4, None), (5, "unclear")])
+def test_the_second_answer_needs_five_rows_in_groups_that_can_tell(rows, answer):
+    group = np.append(np.zeros(rows, int), np.arange(1, 8))
+    y = np.arange(len(group))
+    assert within_groups(predictions(y, 1.0 * y, group)).answer == answer

@@ -1,9 +1,15 @@
 """What a page must not hold, since it is passed on."""
 
+import json
+import re
+
 import numpy as np
+import pandas
 import pytest
 
+from support.browser import browser, open_report  # noqa: F401
 from support.commands import fullrobin
+from support.pages import assert_whole, cells, command, figures, study  # noqa: F401
 
 LINE = "support.learners:Line"
 
@@ -25,3 +31,147 @@ def test_a_learners_message_stays_out_of_the_page(job, tmp_path):
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "told to raise" in done.stdout and "told to raise" in (tmp_path / "out/summary.json").read_text()
     assert "told to raise" not in page and "see summary.json" in page
+
+
+SECRET = 4321.0
+
+
+def table_with_a_lone_row(folder, lone):
+    """Six sites of 20 rows, and then one of a single row."""
+    random, site = np.random.default_rng(0), np.repeat([*"ABCDEF", "lone"], [20] * 6 + [1])
+    x, noise, other = random.normal(size=(3, len(site)))
+    y = np.where(site == "lone", lone, x + noise)
+    frame = pandas.DataFrame({"site": site, "x": x, "y": y})
+    frame.to_csv(folder / "t.csv", index=False)
+    frame.assign(first=x, second=x + other).drop(columns="x").to_csv(folder / "judged.csv", index=False)
+
+
+def numbers_in(path):
+    page = path.read_text(encoding="utf-8")
+    held = re.search("(?s)<main>.*</main>", page)[0] + re.search('(?s)id="data">.*?</script>', page)[0]
+    return np.array(
+        [each.replace(",", "") for each in re.findall(r"\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d+(?:\.\d+)?", held)],
+        float,
+    )
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "run t.csv --learner linear",
+        "run t.csv --learner linear --test F,lone",
+        "run t.csv --learner linear --search hansel",
+        "compare t.csv --model linear --model mlp",
+        "committee t.csv --learner linear",
+        "judge judged.csv --prediction first",
+        "judge judged.csv --prediction first --prediction second",
+    ],
+)
+def test_no_figure_gives_a_lone_rows_target_away(job, command, tmp_path, monkeypatch):  # noqa: F811
+    """Any error or bias on that row alone is near its target, and no other figure is."""
+    table_with_a_lone_row(tmp_path, SECRET)
+    monkeypatch.chdir(tmp_path)
+    command(*job.split(), "--target=y", "--group=site", "--metric=mae", "--out=out")
+    summary = (tmp_path / "out/summary.json").read_text(encoding="utf-8")
+    assert (
+        job.startswith("committee")
+        or np.abs(np.array(re.findall(r"\d+\.\d+", summary), float) - SECRET).min() < 10
+    )
+    for page in (tmp_path / "out").rglob("report.html"):
+        numbers = numbers_in(page)
+        assert len(numbers) > 50 and np.abs(numbers - SECRET).min() > 10
+
+
+def test_a_lone_row_is_pooled_with_the_next_smallest_group(command, tmp_path, open_report):  # noqa: F811
+    """The total less the other groups would give it away."""
+    table_with_a_lone_row(tmp_path, 3.0)
+    command(
+        "run",
+        tmp_path / "t.csv",
+        "--target=y",
+        "--group=site",
+        "--learner=linear",
+        "--metric=mae",
+        "--out",
+        tmp_path / "out",
+    )
+    shown = cells(open_report(tmp_path / "out/report.html"), "#gain")
+    assert [row[1] for row in shown] == ["121", *["20"] * 5, "21"] and shown[-1][0] == "The 2 smallest"
+    held_out = pandas.read_csv(tmp_path / "out/predictions.csv")
+    pooled = held_out[~("site " + held_out.group).isin([row[0] for row in shown])]
+    assert figures(shown[-1][2])[0] == pytest.approx(
+        (pooled.prediction - pooled.target).abs().mean(), rel=0.005
+    )
+
+
+def test_a_test_of_under_five_rows_gets_no_figures(command, tmp_path):  # noqa: F811
+    table_with_a_lone_row(tmp_path, SECRET)
+    command(
+        "run",
+        tmp_path / "t.csv",
+        "--target=y",
+        "--group=site",
+        "--test=lone",
+        "--learner=linear",
+        "--metric=mae",
+        "--out",
+        tmp_path / "out",
+    )
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "This page shows no figures, since the test has only 1 row." in page and not re.search(
+        r"4,?3[12]\d", re.sub("(?s)<script>.*?</script>", "", page)
+    )
+
+
+@pytest.mark.parametrize("testing", [[], ["--test=F,lone"]])
+def test_no_error_is_tied_to_a_subset_beside_a_small_group(testing, command, tmp_path, open_report):  # noqa: F811
+    """A model's error on all its test rows, less those on the large groups, would be the lone row's."""
+    table_with_a_lone_row(tmp_path, 3.0)
+    command(
+        "run",
+        tmp_path / "t.csv",
+        "--target=y",
+        "--group=site",
+        "--learner=linear",
+        *testing,
+        "--out",
+        tmp_path / "out",
+    )
+    page = open_report(tmp_path / "out/report.html")
+    data = json.loads(page.text_content("#data"))
+    assert data["transfer"] is data["subsets"]["members"] is data["subsets"]["download"] is None
+    assert set(data["chains"]["errors"] + data["chains"]["baselines"]) == {None}
+    assert max(data["subsets"]["counts"]) == len(data["subsets"]["sizes"]) - 1
+    assert page.locator("#errors .marked > *").count() == len(data["subsets"]["counts"]) > 20
+    for _ in range(2):
+        page.press("#chains", "ArrowUp")
+    assert re.fullmatch("Passes|Fails", page.text_content("#pointed b"))
+    assert_whole(page, 1000)
+
+
+def test_a_short_last_period_hides_only_the_subsets(command, tmp_path, open_report):  # noqa: F811
+    year = np.repeat(np.arange(2012, 2019), [30] * 6 + [2])
+    x, noise = np.random.default_rng(0).normal(size=(2, len(year)))
+    pandas.DataFrame({"year": year, "x": x, "y": 5 * x + noise}).to_csv(tmp_path / "t.csv", index=False)
+    command(
+        "run", tmp_path / "t.csv", "--target=y", "--group=year", "--learner=linear", "--out", tmp_path / "out"
+    )
+    page = open_report(tmp_path / "out/report.html")
+    assert page.text_content("h1").startswith("Better") and "tested on only 2 rows" in page.text_content(
+        "header"
+    )
+    assert not page.locator("#sizes, #groups, #map").count() and "pass" not in page.text_content("#paragraph")
+    assert_whole(page, 1000)
+
+
+def test_a_lone_rows_class_is_not_named_in_the_findings(command, tmp_path, open_report):  # noqa: F811
+    table_with_a_lone_row(tmp_path, SECRET)
+    table = pandas.read_csv(tmp_path / "t.csv")
+    table.assign(y=np.select([table.y == SECRET, table.y > 0], ["Huntington", "flu"], "cold")).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    command(
+        "run", tmp_path / "t.csv", "--target=y", "--group=site", "--learner=linear", "--out", tmp_path / "out"
+    )
+    header = open_report(tmp_path / "out/report.html").text_content("header")
+    assert "a class that the model was never trained on" in header and "Huntington" not in header

@@ -23,7 +23,7 @@ def render_afresh(monkeypatch):
 
 
 def test_a_missing_value_is_an_error_and_not_a_blank():
-    with pytest.raises(jinja2.UndefinedError, match="headline"):
+    with pytest.raises(jinja2.UndefinedError, match="opening"):
         page.render("notebook.html")
 
 

@@ -6,44 +6,42 @@ import json
 import re
 import shlex
 import shutil
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas
 import pytest
-from click.testing import CliRunner
 
-import fullrobin.cli
+import fullrobin
 from fullrobin.coordinator.roundrobin.findings.summary import SeedNoise
 from fullrobin.coordinator.roundrobin.search.lattice import hansel_chains
 from fullrobin.views.html.roundrobin import notebook_html, report_html
-from fullrobin.views.outputs import write_outputs
-from fullrobin.views.text.roundrobin import headline
+from fullrobin.views.text.roundrobin import opening_of
 
 from support.browser import browser, firefox, open_report  # noqa: F401
 from support.fakes import BASELINE, fake_run
 from support.finished_runs import AWKWARD, KINDS, RUGGED, named_run, run_of, with_summary
+from support.pages import (  # noqa: F401
+    SEARCHES,
+    SITES,
+    TESTS,
+    assert_whole,
+    cells,
+    command,
+    drawn,
+    figures,
+    run,
+    saved,
+    study,
+    subsets_of,
+    written,
+)
 
 # ruff: noqa: F811
 
 slow = pytest.mark.slow
 FORMAT_1 = Path(__file__).parents[2] / "stored" / "format-1"
-SITES = ["Ayr", "Bath", "Cork", "Derby", "Ely", "Fife", "Goole", "Hull", "Iona", "Jarrow"]
-TESTS = {
-    "complement": ["--group", "site", "--drop", "year", "--train", ",".join(SITES[:8])],
-    "groups": ["--group", "site", "--drop", "year", "--test", "Iona,Jarrow"],
-    "file": ["--group", "site", "--drop", "year", "--train", ",".join(SITES[:8]), "--test-file", "later.csv"],
-    "periods": ["--group", "year", "--drop", "site"],
-}
-SEARCHES = {
-    "complete": [],
-    "hansel": ["--search", "hansel", "--audit", "60"],
-    "guided": ["--search", "guided", "--budget", "50", "--audit", "60"],
-    "sample": ["--search", "sample", "--budget", "120"],
-    "quick": ["--search", "quick"],
-}
 READ_EVERY_STOP = """() => {
   const slider = document.getElementById("slider"), ids = ["tolerance", "passing", "passing-meaning"];
   return d3.range(+slider.max + 1).map((value) => {
@@ -51,104 +49,6 @@ READ_EVERY_STOP = """() => {
     return ids.map((id) => document.getElementById(id).textContent);
   });
 }"""
-READ_MARKS = """(marks, [scale, name]) =>
-  marks.map((mark) => mark.closest("svg").scale(scale).invert(+mark.getAttribute(name)))"""
-READ_CELLS = """(rows) => rows.map((row) =>
-  [...row.cells].map((cell) => [...cell.childNodes].map((part) => part.textContent).join(" ")))"""
-OVERLAPS = """() => [...document.querySelectorAll("[aria-label$='axis tick label']")].flatMap((axis) =>
-  d3.pairs([...axis.children]).filter((pair) => {
-    const [a, b] = pair.map((label) => label.getBoundingClientRect());
-    const across = Math.min(a.right, b.right) - Math.max(a.left, b.left);
-    return across > 2 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
-  }).map(([a]) => a.textContent))"""
-CUT_OFF = """() => [...document.querySelectorAll("td, .chart text")].filter((each) => {
-  const box = each.getBoundingClientRect();
-  return box.width && (box.left < 0 || box.right > innerWidth);
-}).map((each) => each.textContent)"""
-
-
-def written(findings, folder):
-    write_outputs(findings, folder)
-    return folder / "report.html"
-
-
-def subsets_of(folder):
-    return pandas.read_csv(folder / "subsets.csv", dtype={"vector": str})
-
-
-def figures(text):
-    plain = text.replace(",", "").replace("\N{MINUS SIGN}", "-")
-    return [float(each) for each in re.findall(r"-?\d[\d.]*(?:e[-+]?\d+)?", plain)]
-
-
-def drawn(page, selector, scale, name):
-    """The values that marks stand at."""
-    return np.array(page.eval_on_selector_all(selector, READ_MARKS, [scale, name]))
-
-
-def cells(page, section):
-    """Of the first table. A figure's range follows it, after a space."""
-    return page.locator(f"{section} table").first.locator("tbody tr").evaluate_all(READ_CELLS)
-
-
-def saved(page, selector, folder):
-    with page.expect_download() as download:
-        page.click(selector)
-    download.value.save_as(path := folder / download.value.suggested_filename)
-    return path
-
-
-def assert_whole(page, width):
-    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
-    page.evaluate("new Promise((done) => setTimeout(() => requestAnimationFrame(done)))")
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate(CUT_OFF) == [] and page.evaluate(OVERLAPS) == []
-    assert page.locator(".chart").count() == page.locator(".chart:has(svg)").count()
-    assert not re.search(
-        r"\bNone\b(?! of| here)|NaN|\bnan\b|undefined|null|Infinity|verdicts", page.inner_html("main")
-    )
-
-
-@pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    """A folder with a table, of ten sites and as many years."""
-    folder, random = tmp_path_factory.mktemp("private"), np.random.default_rng(3)
-    site, x = np.repeat(np.arange(10), 24), random.normal(size=(240, 2))
-    y = 50 + x @ [0.8, -0.5] + 0.6 * random.normal(size=10)[site] + random.normal(size=240)
-    table = pandas.DataFrame(
-        {"site": np.array(SITES)[site], "year": 2000 + site, "a": x[:, 0], "b": x[:, 1], "y": y}
-    )
-    table.to_csv(folder / "trial.csv", index=False)
-    table[site >= 8].to_csv(folder / "later.csv", index=False)
-    return folder
-
-
-@pytest.fixture
-def command(study, monkeypatch):
-    """Runs fullrobin in this process, in the table's folder."""
-    monkeypatch.chdir(study)
-
-    def call(*words):
-        monkeypatch.setattr(sys, "argv", ["fullrobin", *map(str, words)])
-        done = CliRunner().invoke(fullrobin.cli.cli, sys.argv[1:], catch_exceptions=False)
-        assert done.exit_code == 0, done.output
-
-    return call
-
-
-@pytest.fixture
-def run(study, command):
-    """Gives the output folder. A run that an earlier test made is not made again."""
-
-    def call(*options, table="trial.csv", target="y"):
-        folder = study / re.sub(r"\W", "", "".join([table, target, *options]))
-        if not folder.exists():
-            command(
-                "run", study / table, "--target", target, "--learner", "linear", *options, "--out", folder
-            )
-        return folder
-
-    return call
 
 
 def each_of(cases, quick):
@@ -160,26 +60,24 @@ def each_of(cases, quick):
 )
 def test_every_kind_of_run_is_whole_on_a_phone(kind, width, tmp_path, open_report):
     page = open_report(written(run_of(kind), tmp_path), width)
-    assert page.text_content("h1") == headline(run_of(kind).summary)
+    assert page.locator(".verdict > *").all_text_contents() == str(opening_of(run_of(kind).summary)).split(
+        "\n"
+    )
     assert_whole(page, width)
 
 
-def test_the_first_screen_answers_in_one_sentence(run, open_report):
-    page = open_report(run(*TESTS["complement"]) / "report.html", 390)
-    sentence = page.text_content("h1")
-    assert re.fullmatch(
-        r"Better: a linear model predicts y in trial.csv better than simply guessing the training mean, "
-        r"on new groups \(each of the 8 groups by site, left out in turn\): "
-        r".*95% interval.*; this holds only for groups like these\.",
-        sentence,
-    )
-    assert (
-        ". " not in sentence
-        and page.evaluate("document.querySelector('h1').getBoundingClientRect().bottom") < 600
-    )
+@pytest.mark.parametrize("width", [390, pytest.param(1000, marks=slow)])
+def test_the_first_screen_has_three_short_lines_and_the_forest_plot(width, run, open_report):
+    page = open_report(run(*TESTS["complement"]) / "report.html", width, unfolded=False)
+    answer, size, reach = page.locator(".verdict > *").all_text_contents()
+    assert answer == "Better: a linear model predicts y better than any simple guess."
+    assert re.fullmatch(r"\d+% less error than the training mean \(.*; 95% interval \d+% to \d+%\)\.", size)
+    assert reach == "It holds only for new groups like these (8 groups by site, each left out in turn)."
+    assert page.locator("#gain-chart [aria-label=dot] circle").first.bounding_box()["y"] < 600
     assert not re.search("(?i)seed|prun|verdict|tolerance|baseline", page.text_content("header"))
-    assert_whole(page, 390)
-    assert page.locator(".stacked td[data-label=Gain]").count() == 9
+    assert page.locator("#sizes .chart").first.is_visible() and not page.locator("#chains").is_visible()
+    assert_whole(page, width)
+    assert page.locator(".stacked td[data-label=Gain]").count() == 9 * (width == 390)
 
 
 @pytest.mark.parametrize(
@@ -199,16 +97,7 @@ def test_each_figure_is_right_or_has_its_range(test, search, run, study, open_re
     check_the_dots(page, rows[rows.status == "measured"])
     covered = check_the_sizes(page, truth) + check_the_slider(page, truth)
     assert not covered if search == "complete" else np.mean(covered) >= 0.9
-    guessed = set(page.locator("#sets li").evaluate_all("items => items.map(item => item.className)"))
-    for item in page.locator("#sets li").all():
-        names = set(item.locator(".chip").all_text_contents())
-        sets = rows.groups.str.split(" | ", regex=False).map(set)
-        names = set().union(*sets) - names if item.text_content().lstrip().startswith("All") else names
-        status = rows.status[sets == names].item()
-        assert item.locator("small").all_text_contents() == [f"{status}, not measured"] * (
-            status != "measured"
-        )
-    assert guessed
+    assert (check_the_borders(page, rows) == 0) == (search == "sample" or rows.passed.nunique() == 1)
     for said, share in zip(
         page.locator("#agreement td span").all_text_contents(),
         pandas.crosstab(truth.train_error >= truth.baseline_error, truth.passed == 0, normalize=True)
@@ -237,14 +126,32 @@ def check_the_gains(page, folder, table, test):
         )
         ** 2
     )
-    errors = np.vstack([squares.groupby(held_out.group).mean(), squares.mean()]) ** 0.5
+    errors = np.vstack([squares.mean(), squares.groupby(held_out.group).mean()]) ** 0.5
     gains = errors[:, 1] - errors[:, 0]
     assert drawn(page, "#gain-chart [aria-label=dot] circle", "x", "cx") == pytest.approx(gains)
     shown = [[figures(cell)[0] for cell in row[2:4]] for row in cells(page, "#gain")]
     assert np.array(shown) == pytest.approx(errors, rel=0.005)
-    for place in ("h1", "#paragraph"):
-        said = re.search(r"\(rmse\) is (\S+) against (\S+?)[,;.]\s", page.text_content(place))
-        assert list(map(float, said.groups())) == pytest.approx(errors[-1], rel=0.005)
+    for place in (".verdict", "#paragraph"):
+        words = page.text_content(place)
+        said = re.search(r"rmse(?:\) is)? (\S+) against (\S+?)[,;)][\s.]", words)
+        assert list(map(float, said.groups())) == pytest.approx(errors[0], rel=0.005)
+        assert f"{gains[0] / errors[0, 1]:.0%} less" in words
+
+
+def check_the_borders(page, rows):
+    """Each set is what its caption says, by the run's own subsets. Returns how many there are."""
+    sets = rows.groups.str.split(" | ", regex=False).map(set)
+    for side, passes in ((":first-child", 1), (":last-child", 0)):
+        for item in page.locator(f"#sets .pair > {side} li").all():
+            names = set(item.locator(".chip").all_text_contents())
+            names = set().union(*sets) - names if item.text_content().lstrip().startswith("All") else names
+            (row,) = rows[sets == names].itertuples()
+            assert item.locator("small").all_text_contents() == [f"{row.status}, not measured"] * (
+                row.status != "measured"
+            )
+            beyond = rows.passed[sets < names if passes else sets > names]
+            assert row.passed == passes and not (beyond == passes).any()
+    return page.locator("#sets li").count()
 
 
 def check_the_dots(page, measured):
@@ -276,7 +183,7 @@ def check_the_slider(page, truth):
     if not page.locator("#slider").count():
         assert "cannot tell" in page.text_content("#tolerances")
         return []
-    share = re.search(r"[\d.]+%", page.text_content("header dd"))[0]
+    share = re.search(r"[\d.]+%", page.text_content("header dt:text-is('Subsets') + dd"))[0]
     assert share in page.text_content(".readings")
     covered, readings = [], page.evaluate(READ_EVERY_STOP)
     assert len(readings) > 25
@@ -422,8 +329,8 @@ def test_scattered_groups_are_named(run, open_report):
         run("--group=year", "--drop=site", "--train=2000,2002,2005,2008", "--test=2001,2004,2006,2009")
         / "report.html"
     )
-    assert "test rows of 2001, 2004, 2006 and 2009" in page.text_content("h1")
-    assert "4 groups by year:\n    2000, 2002, 2005 and 2008." in page.text_content("header")
+    assert "test rows of 2001, 2004, 2006 and 2009" in page.text_content(".verdict")
+    assert "in the groups 2000, 2002, 2005 and 2008." in page.text_content("#reproduce")
 
 
 @slow
@@ -496,16 +403,18 @@ def test_a_figure_saves_with_its_colours_and_legend(which, run, tmp_path, open_r
         svg = saved(page, f"{figure} [data-save=svg]", tmp_path).read_text(encoding="utf-8")
         words = list(ElementTree.fromstring(svg).itertext())
         assert set(page.locator(f"{figure} li").all_text_contents()) < set(words)
+        assert " ".join(page.text_content(f"{figure} .note").split()) in " ".join(" ".join(words).split())
         assert "#1668b0" in svg and not re.search(r"var\(|currentColor", svg)
         pixels = imread(saved(page, f"{figure} [data-save=png]", tmp_path))
         assert pixels.shape[1] > 2500 and (pixels[0, 0] == 1).all()
         assert (np.abs(pixels[..., :3] * 255 - [0x16, 0x68, 0xB0]).max(axis=2) < 2).sum() > 100
         page.wait_for_timeout(200)  # Chromium drops downloads beyond ten a second.
+    assert len(list(tmp_path.glob("y-*.svg"))) == len(charts[which])
 
 
 @slow
 def test_printing_folds_nothing_away(run, open_report):
-    page = open_report(run(*TESTS["complement"], "--metric", "rmse") / "report.html")
+    page = open_report(run(*TESTS["complement"], "--metric", "rmse") / "report.html", unfolded=False)
     count = "[...document.querySelectorAll('td, li')].filter((each) => !each.checkVisibility()).length"
     assert page.evaluate(count) > 50
     page.evaluate(f"addEventListener('beforeprint', () => (window.hidden = {count}))")
@@ -541,8 +450,8 @@ def test_the_slider_moves_by_keyboard(tmp_path, open_report):
 def test_the_map_names_subsets_by_keyboard_and_pointer(tmp_path, open_report):
     page, rows = open_report(written(run_of("hansel"), tmp_path)), subsets_of(tmp_path)
     words = {
-        ("measured", 1): "Passes: test error (rmse)",
-        ("measured", 0): "Fails: test error (rmse)",
+        ("measured", 1): "Passes: error (rmse)",
+        ("measured", 0): "Fails: error (rmse)",
         ("inferred", 1): "Inferred to pass, not measured",
         ("inferred", 0): "Inferred to fail, not measured",
     }
@@ -553,7 +462,7 @@ def test_the_map_names_subsets_by_keyboard_and_pointer(tmp_path, open_report):
         ].itertuples()
         said = page.text_content("#pointed b")
         assert said.startswith(words[row.status, row.passed])
-        assert figures(said) == pytest.approx([row.test_error] * (row.status == "measured"), 1e-4)
+        assert figures(said) == pytest.approx([row.test_error, BASELINE] * (row.status == "measured"), 1e-4)
         return int(row.vector, 2)
 
     climbed = []
@@ -571,16 +480,16 @@ def test_the_map_names_subsets_by_keyboard_and_pointer(tmp_path, open_report):
 
 
 def test_names_with_bars_and_commas_stay_distinct(tmp_path, open_report):
-    names = ["a", "b", "a | b", "a \\| b", "a |", "| b", "a, b", "a|b"]
+    names = ["aa", "bb", "aa | bb", "aa \\| bb", "aa |", "| bb", "a, b", "a|b"]
     page = open_report(written(named_run(names, RUGGED), tmp_path))
     with (tmp_path / "subsets.csv").open(encoding="utf-8", newline="") as file:
         lists = {row["vector"]: row["groups"] for row in csv.DictReader(file)}
-    assert len(set(lists.values())) == 255 and lists["11000011"] == "a | b | a, b | a|b"
-    assert lists["00100000"] == "a \\| b"
+    assert len(set(lists.values())) == 255 and lists["11000011"] == "aa | bb | a, b | a|b"
+    assert lists["00100000"] == "aa \\| bb"
     for _ in range(8):
         page.press("#chains", "ArrowUp")
     assert page.locator("#pointed .chip").all_text_contents() == names
-    assert '"a, b" and a|b' in page.text_content("header")
+    assert '"a, b" and a|b' in page.text_content("#reproduce")
     got = pandas.read_csv(saved(page, "#download", tmp_path), dtype=str)
     assert dict(zip(got.vector, got.groups, strict=True)) == lists
 
@@ -648,7 +557,7 @@ def test_results_share_a_notebook_without_clashing(tmp_path, open_report):
     page = open_report(path)
     assert page.locator("script, style, img, [id]").count() == 0
     assert page.locator("body > div > div:first-child").all_text_contents() == [
-        headline(run_of(kind).summary) for kind in KINDS
+        opening_of(run_of(kind).summary).answer for kind in KINDS
     ]
     assert AWKWARD[0] in page.text_content("body")
 

@@ -23,15 +23,14 @@ def text_of(kind, **changes):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_run_has_a_short_clean_summary(kind):
     text = text_of(kind)
-    assert len(text.splitlines()) <= 16
-    assert len(text) < 2000
+    assert len(text.splitlines()) <= 18
+    assert len(text) < 2200
     assert text.isascii()
     assert not re.search(r"\bNone\b(?! of)|\bnan\b|\binf\b|\bbest\b|\x1b|verdicts", text)
 
 
 def share_of(kind):
-    """It comes second, after the verdict."""
-    return text_of(kind).splitlines()[2].removeprefix("Subsets").strip()
+    return re.search(r"(?m)^Subsets +(.*)", text_of(kind))[1]
 
 
 def test_a_measured_share_opens_with_its_count():
@@ -89,37 +88,59 @@ def test_pruning_is_set_beside_what_a_pruned_run_really_did():
 
 
 @pytest.mark.parametrize(
-    ("answer", "words"),
+    ("answer", "error", "shares", "lines"),
     [
-        ("better", "predicts y better"),
-        ("worse", "predicts y worse"),
-        ("unclear", "is not shown to predict y better"),
+        (
+            "better",
+            1.58,
+            (0.05, 0.35),
+            [
+                "Better: a small neural network (mlp) predicts y better than any simple guess.",
+                "21% less error than the last value (rmse 1.58 against 2; 95% interval 5% to 35%).",
+                "It holds for the 5 test rows of test, and claims nothing about any other rows.",
+            ],
+        ),
+        (
+            "worse",
+            2.5,
+            (-0.4, -0.1),
+            [
+                "Worse: a small neural network (mlp) predicts y worse than a simple guess.",
+                "25% more error than the last value (rmse 2.5 against 2; 95% interval 10% to 40%).",
+                "It holds for the 5 test rows of test, and claims nothing about any other rows.",
+            ],
+        ),
+        (
+            "unclear",
+            1.9,
+            (-0.015, 0.12),
+            [
+                "Unclear: a small neural network (mlp) is not shown to predict y better than a simple guess.",
+                "5% less error than the last value (rmse 1.9 against 2; 95% interval 2% more to 12% less).",
+                "Tested on the 5 test rows of test: such a gap could be chance.",
+            ],
+        ),
     ],
 )
-def test_the_first_line_is_the_verdict_with_its_figures(answer, words):
-    figures = {"error": 1.9, "gain": 0.1, "gain_interval": (0.05, 0.15), "reason": None}
+def test_it_opens_with_the_answer_its_size_and_its_reach(answer, error, shares, lines):
+    figures = {"error": error, "gain": 2 - error, "gain_share_interval": shares, "reason": None}
     verdict = replace(run_of("all pass").summary.verdict, answer=answer, baseline="the last value", **figures)
-    first = text_of("all pass", verdict=verdict).splitlines()[0]
-    assert first.lower().startswith(answer) and f"(mlp) {words} than simply guessing the last value" in first
-    assert "(rmse) is 1.9 against 2, a gain of 0.1 (95% interval 0.05 to 0.15)" in first
+    assert text_of("all pass", verdict=verdict).splitlines()[:3] == lines
 
 
 @pytest.mark.parametrize(
     ("answer", "gain", "words"),
     [
-        ("better", 0.1, "A linear model does worse than mlp"),
-        ("unclear", 0.1, "A linear model does about as well"),
-        ("unclear", -0.1, "A linear model does at least as well"),
-        ("worse", -0.1, "A linear model does better than mlp"),
+        ("better", 0.1, "A linear model does worse than mlp (rmse 1 against 0.9)"),
+        ("unclear", 0.1, "This test cannot tell a linear model from mlp"),
+        ("unclear", -0.1, "This test cannot tell a linear model from mlp"),
+        ("worse", -0.1, "A linear model does better than mlp (rmse 1 against 1.1)"),
+        ("better", 0.001, "(rmse 1 against 0.999): the difference, under 1%, is too small to matter"),
     ],
 )
 def test_the_linear_model_is_set_beside_the_runs_own(answer, gain, words):
-    assert words in text_of(
-        "complete",
-        linear_reference=LinearReference(
-            error=1.0, gain=gain, gain_interval=(gain - 0.2, gain + 0.2), answer=answer
-        ),
-    )
+    linear = LinearReference(error=1.0, gain=gain, gain_interval=(gain - 0.2, gain + 0.2), answer=answer)
+    assert words in text_of("complete", linear_reference=linear)
 
 
 def test_columns_rows_and_workers_are_named():
@@ -143,12 +164,14 @@ def test_awkward_names_stay_text():
     assert r"\x1b[2J\x07" in text
 
 
-def test_a_pruned_run_names_a_group_only_if_it_stands_out():
+def test_a_pruned_run_calls_a_group_harmful_only_if_it_stands_out():
     def run(harm):
         return fake_run(6, lambda members: 1 + members @ np.array(harm), search="hansel", audit=5).summary
 
     assert "g2 hurts: it adds about 0.2" in summary_text(run([-0.01, 0.01, 0.2, -0.02, 0, 0]))
-    assert "hurts" not in summary_text(run([-0.01, 0.01, 0.02, -0.02, 0, 0]))
+    ordinary = summary_text(run([-0.01, 0.01, 0.02, -0.02, 0, 0]))
+    assert "hurts:" not in ordinary and "No group hurts by more than ordinary differences" in ordinary
+    assert "g3 helps most: it lowers the rmse by 0.02, and g2 hurts most, raising it by 0.02." in ordinary
 
 
 def run_on(tmp_path, columns, *options):
@@ -176,5 +199,5 @@ def test_the_command_claims_no_skill_on_a_random_walk(tmp_path):
     text = run_on(
         tmp_path, {"day": days, "y": y}, "--group", "day", "--period", "year", "--lags", 3, "--changes"
     )
-    assert re.match(r"(Unclear|Worse): .* y in table.csv .* on later periods \(200. to 2005,", text)
+    assert re.match(r"(?s)(Unclear|Worse): .* y .* later periods \(200. to 2005,", text)
     assert "R squared" not in text and "R²" not in (tmp_path / "out" / "report.html").read_text("utf-8")

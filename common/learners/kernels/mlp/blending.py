@@ -81,9 +81,10 @@ def apartness(call: MlpCall, blocks: int, count: float) -> float:
             # A group that a bootstrap draws twice lies no further apart for that.
             by_chance, of_the_mean = by_chance + rows / distinct, of_the_mean + rows * rows / distinct
             sums[call.inputs], distinct = vector(0.0), 0.0
-    chance = (by_chance - of_the_mean / count) / (count - of_the_mean / count)
-    if length == groups or not chance < 1:
+    explained, possible = by_chance - of_the_mean / count, count - of_the_mean / count
+    if length == groups or not (possible > 0 and explained < possible):
         return 0.0
+    chance = explained / possible
     return max(between / call.inputs / count - chance, 0.0) / (1 - chance)
 
 

@@ -6,6 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from fullrobin.common.arrays import evenly
+from fullrobin.common.limits import LEAST_ROWS_SHOWN
 from fullrobin.common.text import spreadsheet_text
 from fullrobin.coordinator.roundrobin.findings import caveats
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
@@ -68,18 +69,19 @@ def report_html(findings: Findings) -> str:
         "forests": gain_forests(summary, summary.verdict, summary.groups)
         | {"values": forests.group_values(summary)},
         "risks": risk_charts(summary, summary.verdict),
-        "transfer": _transfer(findings),
+        "transfer": None if subsets.has_small_groups else _transfer(findings),
         "subsets": _subsets(summary, subsets, errors) if has_subsets else None,
         "outlook": _outlook(summary) if has_subsets else None,
         "chains": _chains(subsets) if has_subsets and not subsets.sampled else None,
     }
     tested = summary.train_rows if summary.testing == "complement" else summary.test_rows
+    remarks = text.findings(summary, with_subsets=tested >= LEAST_ROWS_SHOWN)
     return verdict_page(
         "roundrobin.html",
         summary,
         summary.verdict,
-        tested,
-        findings=text.findings(summary),
+        summary.verdict.rows if summary.verdict else tested,
+        findings=remarks,
         table_changes=table_changes(summary),
         decided=decided,
         has_small_groups=subsets.has_small_groups,
@@ -109,17 +111,12 @@ def notebook_html(summary: Summary, subsets: Subsets) -> str:
     )
 
 
-def _digits(subsets: Subsets) -> int:
-    """From very exact errors of many subsets, a small group's share in them could be worked out."""
-    return 2 if subsets.has_small_groups else 7
-
-
-def _rounded(errors: list[float], digits: int = 7) -> list[float]:
-    return [float(f"{error:.{digits}g}") for error in errors]
+def _rounded(errors: list[float]) -> list[float]:
+    return [float(f"{error:.7g}") for error in errors]
 
 
 def _subsets(summary: Summary, subsets: Subsets, errors: Distribution) -> dict[str, object]:
-    rows = errors.listed
+    rows, are_nameless = errors.listed, subsets.has_small_groups
     download = {  # It matches subsets.csv.
         "names": [listable(spreadsheet_text(name)) for name in summary.groups],
         "errors": subsets.test_error[rows].tolist(),
@@ -132,13 +129,14 @@ def _subsets(summary: Summary, subsets: Subsets, errors: Distribution) -> dict[s
         "baseline": errors.baseline,
         "farBaseline": (errors.baseline or 0) > FAR * max(errors.tolerance, float(errors.errors.max())),
         "total": summary.subsets,
-        "sizes": errors.by_size,
+        "sizes": [replace(row, pooled_error=None, pooled_error_interval=None) for row in errors.by_size],
         "passingWith": errors.passing_with,
         "slider": errors.sweep and _slider(errors.sweep, errors.relative),
-        "members": [packed.tobytes().hex() for packed in subsets.packed[rows]],
+        "members": None if are_nameless else [packed.tobytes().hex() for packed in subsets.packed[rows]],
+        "counts": subsets.sizes[rows].tolist(),
         "passed": subsets.passed[rows].tolist(),
-        "drawn": _rounded(errors.errors.tolist(), _digits(subsets)),
-        "download": None if subsets.has_small_groups else download,
+        "drawn": _rounded(errors.errors.tolist()),
+        "download": None if are_nameless else download,
     }
 
 
@@ -199,7 +197,7 @@ def _chains(subsets: Subsets) -> Chains:
     names = {int(state): state.name for state in State}
     may_show = subsets.may_show(subsets.members(vectors - 1))
     errors, baselines = (
-        _rounded(np.where(may_show, each[vectors - 1], np.nan).tolist(), _digits(subsets))
+        _rounded(np.where(subsets.has_small_groups, np.nan, each[vectors - 1]).tolist())
         for each in (subsets.test_error, subsets.baseline_error)
     )
     shown_as = [

@@ -73,7 +73,8 @@ def comparison_paragraph(summary: ComparisonSummary) -> str | None:
         *_details(summary, selection),
         _with_hindsight(summary),
     ]
-    return _finished(sentences, summary, summary.finished)
+    seed, *others = {model.seed for model in summary.models}  # Seeds that differ are in the models' names.
+    return _finished(sentences, summary, summary.finished, None if others else seed)
 
 
 def judgement_paragraph(summary: JudgementSummary) -> str | None:

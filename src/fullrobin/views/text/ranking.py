@@ -115,6 +115,8 @@ def in_every_group(summary: Ranking, error: float, lower: float) -> str:
     figures = f"{scale.name} " * bool(summary.score) + "{} against {}".format(
         *distinct_numbers(scale.shown(error), scale.shown(lower), 3)
     )
+    if hardly_differ(error, lower):
+        return f"{size} ({figures}), which is too little to matter"
     groups = counted(len(summary.tested_groups), "period" if summary.scope == "later periods" else "group")
     return f"{size} ({figures}), and higher in all {groups}, which are too few to promise the same in another"
 

@@ -25,6 +25,7 @@ from fullrobin.views.text.summary import (
 )
 from fullrobin.views.text.verdict import (
     TEST_NAMES,
+    TOO_SMALL_TO_MATTER,
     Opening,
     Subject,
     against,
@@ -157,26 +158,30 @@ def pass_rule(summary: Summary) -> str:
     if not summary.tolerance_is_baseline:
         error = Scale(summary).error_words
         return f"{rule} keeps its {error} to at most {number(summary.tolerance)} on {rows}."
-    figure = (
-        ""
-        if summary.testing == "complement"
-        else f" ({Scale(summary).error_name} {number(summary.tolerance)})"
-    )
+    # Beside the other periods' figures, it could give a small one's away.
+    is_shown = summary.testing != "complement" and not (summary.verdict and summary.verdict.small_groups)
+    figure = f" ({Scale(summary).error_name} {number(summary.tolerance)})" * is_shown
     return f"{rule} has a lower error than {summary.baseline}{figure} on {rows}."
 
 
-def findings(summary: Summary) -> list[Remark]:
+def findings(summary: Summary, with_subsets: bool = True) -> list[Remark]:
     """What a reader should know besides the verdict, the weightiest first."""
     remarks = [
         *warnings(summary, summary.verdict),
         _unfinished(summary),
         wins(summary, summary.verdict, summary.by_group),
+        *evidence(summary, summary.verdict, summary.by_series),
+        _linear(summary),
     ]
-    remarks += [*evidence(summary, summary.verdict, summary.by_series), _linear(summary), _share(summary)]
-    if summary.search != "quick":
-        remarks += [write(summary) for write in (_basis, _reliability, _more_groups, _values)]
-    remarks += [write(summary) for write in (_harm, _noise, _failures)]
-    return [remark for remark in remarks if remark]
+    if with_subsets:
+        searched = (_basis, _reliability, _more_groups, _values) * (summary.search != "quick")
+        remarks += [write(summary) for write in (_share, *searched, _harm, _noise)]
+    else:
+        rows = counted(summary.test_rows, "row")
+        remarks.append(
+            Remark("Subsets", f"They are tested on only {rows}, so their figures are in summary.json.")
+        )
+    return [remark for remark in (*remarks, _failures(summary)) if remark]
 
 
 def pruning_sentence(summary: Summary) -> str | None:
@@ -315,6 +320,8 @@ def value_sentence(summary: Summary) -> str | None:
     if len(known) < 2 or known[-1][0] <= 0 or known[0][0] == known[-1][0]:
         return None
     (least, worst), (most, best) = known[0], known[-1]
+    if max(most, -least) < TOO_SMALL_TO_MATTER / 10 * summary.baseline_error:
+        return f"No {part(summary)} moves the error by enough to matter."
     when = "When it joins all the others" if measure == "leave_one_out" else "When it joins a subset"
     about = "an estimated " if summary.passed_share_basis == "sampled" and measure != "leave_one_out" else ""
     text = f"{when}, {group_name(summary, best)} helps most: it lowers the {Scale(summary).error_name} by "

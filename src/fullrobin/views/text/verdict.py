@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from fullrobin.common.limits import LEAST_MEAN_WEIGHT
+from fullrobin.common.limits import LEAST_MEAN_WEIGHT, LEAST_ROWS_SHOWN
 from fullrobin.common.metrics import metric_named
 from fullrobin.coordinator.engine.about import About, Ranking
 from fullrobin.coordinator.evaluation.intervals import Interval
@@ -71,7 +71,10 @@ def opening(verdict: Verdict | None, subject: Subject) -> Opening:
     if about.baseline_column:
         rival = shortened(verdict.baseline, 200) + " and any simple guess" * (verdict.answer != "worse")
     answer = f"{verdict.answer.capitalize()}: {claim(verdict, subject.model, f'{task(about)} ', rival)}."
-    return Opening(answer, _size(about, verdict), _reach(verdict, subject))
+    size = _size(about, verdict)
+    if isinstance(about, Ranking) and len(about.models) > 1:
+        size = f"{size[:-1]}, allowing for the choice."
+    return Opening(answer, size, _reach(verdict, subject))
 
 
 def _size(about: AnySummary, verdict: Verdict) -> str:
@@ -191,7 +194,10 @@ def _doubt(verdict: Verdict) -> str:
 
 def _found(verdict: Verdict) -> str:
     second = verdict.within_groups
-    where = "the tested rows" if second.groups == 1 else f"these {second.groups:,} groups"
+    where = f"these {second.groups:,} groups"
+    if second.groups == 1:
+        are_several = (verdict.groups_won or 0) + (verdict.groups_lost or 0) > 1
+        where = "the one group that can tell" if are_several else "the tested rows"
     if second.answer == "mixed":
         return f"its predictions follow the target in some of {where} and run against it in others"
     follow = "follow" if second.answer == "tracks" else "are not shown to follow"
@@ -202,11 +208,12 @@ def warnings(about: AnySummary, verdict: Verdict | None) -> list[Remark | None]:
     """What changes how the verdict is to be read, and so comes first."""
     remarks = [withheld(about) if verdict else None, leak(about.leaks)]  # Or else the headline says it.
     if verdict and verdict.unseen_classes:
+        # A rare class with its count could be traced to a small group.
         unseen = verdict.unseen_classes
-        text = (
-            f"{counted(sum(unseen.values()), 'tested row')} had a class that the model was never trained on: "
-        )
-        text += f"{named(list(unseen))}. Each class must be in several groups. Is the table sorted by class?"
+        common = [name for name, rows in unseen.items() if rows >= LEAST_ROWS_SHOWN]
+        text = "Some tested rows had a class that the model was never trained on"
+        text += f": {named(common)}." if len(common) == len(unseen) else " (summary.json names it)."
+        text += " Each class must be in several groups. Is the table sorted by class?"
         remarks.append(Remark("Classes", text, warns=True))
     if verdict and verdict.one_input and verdict.error is not None:
         both = against(about, verdict.one_input.error, verdict.error)

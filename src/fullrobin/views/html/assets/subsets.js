@@ -7,10 +7,11 @@ const SIZE_TIP = { title: sizeTip, fontSize: 12, lineHeight: 1.3 };
 
 const isMarked = (subset) => chosen === null || subset.vector[chosen] === "1";
 
-function unpackSubsets({ members, passed, drawn }) {
-  return members.map((hex, place) => {
-    const vector = BigInt(`0x${hex}`).toString(2).padStart(4 * hex.length, "0").slice(0, GROUPS);
-    const size = vector.replaceAll("0", "").length;
+// With small groups there are no members, and no group can be chosen.
+function unpackSubsets({ members, counts, passed, drawn }) {
+  return counts.map((size, place) => {
+    const hex = members?.[place];
+    const vector = hex && BigInt(`0x${hex}`).toString(2).padStart(4 * hex.length, "0").slice(0, GROUPS);
     return { vector, size, passed: passed[place], drawn: drawn[place], place };
   });
 }
