@@ -117,6 +117,10 @@ def test_the_paragraph_says_how_a_forecast_was_made(job, command, tmp_path, open
     words = open_report(tmp_path / "out/report.html").text_content("#paragraph")
     for part in ("last row of each week", "latest 3 known values of price", "as changes", "forwards in time"):
         assert part in words
+    verdict = summary_of(tmp_path / "out")["verdict"]
+    assert ("did best" in words) == (
+        min(each["error"] for each in verdict["rivals"]) == verdict["baseline_error"]
+    )
 
 
 @slow

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fullrobin.coordinator.committee.summary import CommitteeSummary
 from fullrobin.coordinator.compare.summary import ComparisonSummary
 from fullrobin.coordinator.engine.about import About, Ranking
+from fullrobin.coordinator.evaluation.intervals import TIE
 from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.coordinator.judge.summary import JudgementSummary
 from fullrobin.coordinator.roundrobin.findings.summary import Summary
@@ -33,7 +34,7 @@ def run_paragraph(summary: Summary) -> str | None:
         if summary.inputs_are == "prepared"
         else None,
         _testing(summary, verdict),
-        _scoring(summary),
+        _scoring(summary, verdict),
         _jackknife(summary, verdict),
         _result("The model", summary, verdict),
         *_details(summary, verdict),
@@ -67,7 +68,7 @@ def comparison_paragraph(summary: ComparisonSummary) -> str | None:
         f"{named([model.name for model in summary.models], 12)}.",
         _forecast(summary),
         testing[summary.scope],
-        _scoring(summary),
+        _scoring(summary, selection),
         _jackknife(summary, selection),
         _result("The chosen model", summary, selection),
         *_details(summary, selection),
@@ -85,7 +86,7 @@ def judgement_paragraph(summary: JudgementSummary) -> str | None:
     sentences = [
         f"We judged held-out predictions of {_task(summary)}{whose}, on {tested_words(summary)}.",
         "Each part of the rows was given the model that did best on the rest." if summary.selection else None,
-        _scoring(summary),
+        _scoring(summary, verdict),
         _jackknife(summary, verdict, ", without refitting"),
         _result("The chosen model" if summary.selection else "The model", summary, verdict),
         *_details(summary, verdict),
@@ -116,7 +117,7 @@ def committee_paragraph(summary: CommitteeSummary) -> str | None:
         if summary.identifier
         else None,
         testing,
-        _scoring(summary),
+        _scoring(summary, verdict),
         "Errors are in shares of the series' latest value."
         if summary.changes and summary.forward_stages
         else None,
@@ -195,12 +196,15 @@ def _testing(summary: Summary, verdict: Verdict) -> str:
     )
 
 
-def _scoring(summary: words.AnySummary) -> str:
+def _scoring(summary: words.AnySummary, verdict: Verdict) -> str:
     opening = f"The error is {Scale(summary).meaning}, and the baseline is"
     if summary.baseline_column:
         return (
             f"{opening} {shortened(summary.baseline_column)}. The model also had to beat the simple guesses."
         )
+    # A forecast's drift is a rival, but never the baseline.
+    if any(each.error < verdict.baseline_error * (1 - TIE) for each in verdict.rivals):
+        return f"{opening} {summary.baseline}. The model also had to beat the other simple guesses."
     return f"{opening} {summary.baseline}, which did best of the simple guesses on the tested rows."
 
 

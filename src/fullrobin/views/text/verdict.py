@@ -163,7 +163,7 @@ def baseline_meaning(summary: AnySummary) -> str:
     if summary.baseline_column:
         column = shortened(summary.baseline_column)
         return f"The baseline is the column {column}, and the simple guesses must be beaten too."
-    return f"The simple guess, {shortened(summary.baseline, 100)}, is the best of those that need no model."
+    return f"The simple guess is {shortened(summary.baseline, 100)}, and the others must be beaten too."
 
 
 def test_words(about: About, verdict: Verdict, groups: int, tested: list[str], test_groups: list[str]) -> str:
@@ -350,7 +350,12 @@ def shown_measures(about: About, verdict: Verdict) -> list[str]:
 
 def measures(about: About, verdict: Verdict) -> list[str]:
     """The second answer has the AUC within groups, which is the fairer one."""
-    said = {"bias", *verdict.across_groups, *["auc"] * (verdict.within_groups.auc is not None)}
+    said = {
+        "bias",
+        verdict.metric,
+        *verdict.across_groups,
+        *["auc"] * (verdict.within_groups.auc is not None),
+    }
     return [
         f"{_in_a_sentence(MEASURES[name].title)} {number(getattr(verdict, name), 2)}"
         + (f" ({between(interval)})" if interval else "")
