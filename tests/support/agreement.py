@@ -120,15 +120,16 @@ def _figures(study, predicted, guessed, rows):
 
 
 def _check_second_answer(verdict, study, predicted, groups):
-    found, sizes = [], []
+    found, sizes, count = [], [], 0
     for rows in (study.group == group for group in groups if study.data.latest is None):
         y, values, w = study.y[rows], predicted[rows], study.weights[rows]
         if np.ptp(y) and (study.data.classes or np.ptp(values) > 1e-9):
             both = DescrStatsW(np.column_stack([y, values[:, 0]]), w)
             found.append(auc(y, values, w) if study.data.classes else both.corrcoef[0, 1])
             sizes.append(w.sum())
+            count += len(y)
     varies = any(np.ptp(predicted[study.group == group], axis=0).max() > 1e-9 for group in groups)
-    mean = np.average(found, weights=sizes) if found and varies else None
+    mean = np.average(found, weights=sizes) if count >= 5 and varies else None
     _assert_has(verdict.within_groups, {"auc" if study.data.classes else "correlation": mean})
     assert verdict.auc_within_groups == verdict.within_groups["auc"]
 
