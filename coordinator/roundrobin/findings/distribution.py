@@ -94,7 +94,7 @@ def distribution(findings: Findings) -> Distribution:
     summary, evidence, subsets = findings.summary, findings.evidence, findings.subsets
     own_baselines = "baseline_error" in evidence.results.schema.shapes
     multiple = 1.0 if summary.tolerance_is_baseline else summary.tolerance_multiple
-    no_baseline = own_baselines or subsets.has_small_groups
+    no_baseline = own_baselines or (subsets.has_small_groups and summary.baseline_error > 0)
     relative, by_size = no_baseline and multiple is not None, summary.by_size
     tolerance, baseline = summary.tolerance, None if no_baseline else summary.baseline_error
     if relative and multiple is not None:

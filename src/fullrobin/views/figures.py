@@ -33,7 +33,7 @@ def run_figure(findings: Findings, kind: str) -> Any:
     if kind == "matrix":
         return _figure(kind, transfer(findings), _matrix)
     if kind == "sizes":
-        return _figure(kind, findings if summary.statuses["measured"] else None, _sizes)
+        return _figure(kind, findings if len(distribution(findings).listed) else None, _sizes)
     if kind == "values":
         return _figure(kind, forests.group_values(summary), _forest)
     return _verdict_figure(summary, summary.verdict, kind)

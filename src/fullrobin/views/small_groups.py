@@ -23,6 +23,13 @@ def with_pool(parts: Sequence[GroupResult], pool: GroupResult | None) -> list[Gr
     return shown + ([replace(pool, group=f"The {len(parts) - len(shown):,} smallest")] if pool else [])
 
 
+def may_show_subsets(findings: Findings) -> bool:
+    """Whether every finding about them, such as a group's value, is measured on enough rows."""
+    summary = findings.summary
+    but_the_largest = summary.train_rows - int(findings.subsets.group_rows.max())
+    return (but_the_largest if summary.testing == "complement" else summary.test_rows) >= LEAST_ROWS_SHOWN
+
+
 def without_small_groups(findings: Findings) -> Summary:
     """No error is tied to a subset then, since one model's errors on overlapping rows can be subtracted."""
     summary, subsets = findings.summary, findings.subsets
@@ -40,8 +47,12 @@ def without_small_groups(findings: Findings) -> Summary:
             for row in summary.by_size
         ],
     )
-    if 0 < summary.test_rows < LEAST_ROWS_SHOWN:
+    if not may_show_subsets(findings):
         return replace(summary, passed_share=None, group_values=[], unusual_groups=[], harmful_groups=[])
+    held_back = subsets.splits.group_rows[len(summary.groups) :]
+    if summary.verdict and summary.verdict.scope == "later periods" and (held_back < LEAST_ROWS_SHOWN).any():
+        # They add up to the error on the held-back periods, of which the first may be shown alone.
+        summary = replace(summary, group_values=[])
     rows = dict(zip(summary.groups, subsets.group_rows, strict=True))
     return replace(
         summary,

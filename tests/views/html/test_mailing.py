@@ -157,7 +157,7 @@ def test_a_short_last_period_hides_only_the_subsets(command, tmp_path, open_repo
         "run", tmp_path / "t.csv", "--target=y", "--group=year", "--learner=linear", "--out", tmp_path / "out"
     )
     page = open_report(tmp_path / "out/report.html")
-    assert page.text_content("h1").startswith("Better") and "tested on only 2 rows" in page.text_content(
+    assert page.text_content("h1").startswith("Better") and "too few rows to show" in page.text_content(
         "header"
     )
     assert not page.locator("#sizes, #groups, #map").count() and "pass" not in page.text_content("#paragraph")
@@ -175,3 +175,18 @@ def test_a_lone_rows_class_is_not_named_in_the_findings(command, tmp_path, open_
     )
     header = open_report(tmp_path / "out/report.html").text_content("header")
     assert "a class that the model was never trained on" in header and "Huntington" not in header
+
+
+@pytest.mark.parametrize("job", ["run --learner=linear", "compare --model=linear --model=mlp"])
+@pytest.mark.parametrize(
+    ("column", "rows"),
+    [("site", [30, 1, 1, 1]), ("year", [30] * 5 + [2]), ("year", [12] * 9 + [1])],
+    ids=["one large site", "a short last year", "a short year among those held back"],
+)
+def test_no_group_gets_a_value_that_tells_of_few_rows(job, column, rows, command, tmp_path):  # noqa: F811
+    x, noise = np.random.default_rng(0).normal(size=(2, sum(rows)))
+    group = np.repeat(2010 + np.arange(len(rows)), rows)
+    pandas.DataFrame({column: group, "x": x, "y": 5 * x + noise}).to_csv(tmp_path / "t.csv", index=False)
+    command(*job.split(), tmp_path / "t.csv", "--target=y", "--group", column, "--out", tmp_path / "out")
+    pages = [path.read_text(encoding="utf-8") for path in (tmp_path / "out").rglob("report.html")]
+    assert pages and not re.search("helps most|Average fall|subsets that (pass|it wins)</", "".join(pages))

@@ -1,7 +1,9 @@
 """A comparison's report.html."""
 
+from dataclasses import replace
 from typing import Any
 
+from fullrobin.common.limits import LEAST_ROWS_SHOWN
 from fullrobin.coordinator.compare.summary import ComparisonSummary
 from fullrobin.coordinator.engine.about import Ranking
 from fullrobin.coordinator.evaluation.verdict import Verdict
@@ -23,6 +25,9 @@ MOST_PAIRS = 28
 
 def comparison_html(summary: ComparisonSummary) -> str:
     summary = shared_comparison(summary)
+    if any(each.rows < LEAST_ROWS_SHOWN for each in summary.by_group):  # Subsets may be tested on it alone.
+        models = [replace(each, passed_share=None) for each in summary.models]
+        summary = replace(summary, models=models, pairs=[replace(each, share=None) for each in summary.pairs])
     data = ranking_data(summary, summary.selection)
     data["forests"]["inputs"] = forests.inputs(summary)
     return verdict_page(

@@ -6,7 +6,6 @@ from itertools import accumulate
 import numpy as np
 
 from fullrobin.common.arrays import evenly
-from fullrobin.common.limits import LEAST_ROWS_SHOWN
 from fullrobin.common.text import spreadsheet_text
 from fullrobin.coordinator.roundrobin.findings import caveats
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
@@ -25,7 +24,7 @@ from fullrobin.views.csv_files import listable
 from fullrobin.views.html.page import render
 from fullrobin.views.html.verdict import gain_forests, risk_charts, verdict_page
 from fullrobin.views.sharing import UNQUOTED, reproducing
-from fullrobin.views.small_groups import without_small_groups
+from fullrobin.views.small_groups import may_show_subsets, without_small_groups
 from fullrobin.views.states import State, states_of
 from fullrobin.views.text import roundrobin as text
 from fullrobin.views.text import verdict as verdict_text
@@ -58,7 +57,8 @@ def report_html(findings: Findings) -> str:
     summary, subsets, errors = without_small_groups(findings), findings.subsets, distribution(findings)
     if failed := sum(each.subsets for each in summary.failures):
         summary = replace(summary, failures=[Failure(UNQUOTED, failed)])
-    has_subsets = bool(len(errors.listed)) and not text.only_the_verdict(summary)
+    with_subsets = may_show_subsets(findings)
+    has_subsets = with_subsets and bool(len(errors.listed)) and not text.only_the_verdict(summary)
     # What the charts draw: a bounded amount, however many subsets there are.
     data = {
         "groups": [group_name(summary, name) for name in summary.groups],
@@ -75,13 +75,12 @@ def report_html(findings: Findings) -> str:
         "chains": _chains(subsets) if has_subsets and not subsets.sampled else None,
     }
     tested = summary.train_rows if summary.testing == "complement" else summary.test_rows
-    remarks = text.findings(summary, with_subsets=tested >= LEAST_ROWS_SHOWN)
     return verdict_page(
         "roundrobin.html",
         summary,
         summary.verdict,
         summary.verdict.rows if summary.verdict else tested,
-        findings=remarks,
+        findings=text.findings(summary, with_subsets),
         table_changes=table_changes(summary),
         decided=decided,
         has_small_groups=subsets.has_small_groups,

@@ -177,10 +177,9 @@ def findings(summary: Summary, with_subsets: bool = True) -> list[Remark]:
         searched = (_basis, _reliability, _more_groups, _values) * (summary.search != "quick")
         remarks += [write(summary) for write in (_share, *searched, _harm, _noise)]
     else:
-        rows = counted(summary.test_rows, "row")
-        remarks.append(
-            Remark("Subsets", f"They are tested on only {rows}, so their figures are in summary.json.")
-        )
+        text = "Their tests have too few rows to show. summary.json has the figures."
+        remarks.append(_share(summary) if summary.search == "quick" else Remark("Subsets", text))
+        remarks.append(_noise(summary) if summary.unrepeatable else None)
     return [remark for remark in (*remarks, _failures(summary)) if remark]
 
 
