@@ -143,6 +143,14 @@ def test_the_linear_model_is_set_beside_the_runs_own(answer, gain, words):
     assert words in text_of("complete", linear_reference=linear)
 
 
+def test_the_fit_does_not_repeat_the_verdicts_own_figure():
+    verdict = replace(run_of("complete").summary.verdict, metric="brier", brier=0.2, r2=None)
+    assert not re.search("(?m)^Fit", text_of("complete", verdict=verdict))
+    assert re.search(
+        "(?m)^Fit +The model ranks", text_of("complete", verdict=replace(verdict, ranks_only=True))
+    )
+
+
 def test_columns_rows_and_workers_are_named():
     text = text_of(
         "complete",

@@ -370,16 +370,14 @@ def _in_a_sentence(title: str) -> str:
 
 
 def _fit(about: About, verdict: Verdict) -> Remark | None:
-    if not (known := measures(about, verdict)):
-        return None
-    text = f"{', '.join(known)}."
-    text = text[0].upper() + text[1:]
+    known = ", ".join(measures(about, verdict))
+    text = known and f"{known[0].upper()}{known[1:]}."
     if verdict.ranks_only:
         text += " The model ranks the rows better than chance would, "
         text += f"yet it is not shown to outguess {verdict.baseline}."
         if metric_named(verdict.metric).needs == "classes":
             text += " To judge its risks, use --metric brier."
-    return Remark("Fit", text)
+    return Remark("Fit", text.lstrip()) if text else None
 
 
 def error_axis(scale: Scale, relative: bool) -> str:
