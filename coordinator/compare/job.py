@@ -206,11 +206,12 @@ class ComparisonJob(BaseJob[Compared]):
             )
             self.summary = replace(self.summary, by_group=by_group, by_series=by_series)
         values = input_values(contest, trials)
+        beaten = outdone(values)
         self._save(
             store,
             selection=selection,
             best=contest.best,
-            tied_with_best=[name for name in contest.tied_with_best() if name not in outdone(values)],
+            tied_with_best=[name for name in contest.tied_with_best() if name not in beaten],
             behind_in_every_group=contest.behind_in_every_group(),
             pairs=pairs(self.plan, contest, trials),
             input_values=values,

@@ -109,7 +109,8 @@ def distribution(findings: Findings) -> Distribution:
         else replace(row, median_error=None)
         for row in by_size
     ]
-    by_size = [row if subsets.may_show_all(row.size) else _withheld(row) for row in by_size]
+    if subsets.has_small_groups:
+        by_size = [row if subsets.may_show_all(row.size) else _withheld(row) for row in by_size]
     listed, passing_with = [], {}
     for row in by_size:
         rows = subsets.of_size(row.size)
@@ -131,7 +132,9 @@ def distribution(findings: Findings) -> Distribution:
 
 def _withheld(row: SizeRow) -> SizeRow:
     figures = ("passed_share", "passed_share_interval", "median_error", "median_error_interval")
-    nothing: dict[str, Any] = dict.fromkeys((*figures, "low_error", "high_error"))
+    nothing: dict[str, Any] = dict.fromkeys(
+        (*figures, "low_error", "high_error", "pooled_error", "pooled_error_interval")
+    )
     return replace(row, **nothing)
 
 

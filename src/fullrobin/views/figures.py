@@ -1,6 +1,7 @@
 """The main charts as matplotlib figures, for those who want to restyle them. It needs the extra `plot`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +12,12 @@ from fullrobin.coordinator.evaluation.calibration import CalibrationBin, NetBene
 from fullrobin.coordinator.evaluation.verdict import Verdict
 from fullrobin.coordinator.judge.summary import JudgementSummary
 from fullrobin.coordinator.roundrobin.findings.conclude import Findings
-from fullrobin.coordinator.roundrobin.findings.distribution import Transfer, distribution, transfer
+from fullrobin.coordinator.roundrobin.findings.distribution import (
+    Distribution,
+    Transfer,
+    distribution,
+    transfer,
+)
 from fullrobin.coordinator.roundrobin.search.status import PASS
 from fullrobin.views import forests
 from fullrobin.views.text.scale import Scale
@@ -33,7 +39,8 @@ def run_figure(findings: Findings, kind: str) -> Any:
     if kind == "matrix":
         return _figure(kind, transfer(findings), _matrix)
     if kind == "sizes":
-        return _figure(kind, findings if len(distribution(findings).listed) else None, _sizes)
+        found = distribution(findings)
+        return _figure(kind, found if len(found.listed) else None, partial(_sizes, findings))
     if kind == "values":
         return _figure(kind, forests.group_values(summary), _forest)
     return _verdict_figure(summary, summary.verdict, kind)
@@ -148,8 +155,8 @@ def _decision(points: list[NetBenefit], label: str) -> Any:
     return axes
 
 
-def _sizes(findings: Findings) -> Any:
-    axes, found, subsets = _axes(4.8), distribution(findings), findings.subsets
+def _sizes(findings: Findings, found: Distribution) -> Any:
+    axes, subsets = _axes(4.8), findings.subsets
     places = subsets.sizes[found.listed] + np.random.default_rng(0).uniform(-0.3, 0.3, len(found.listed))
     passed = subsets.passed[found.listed] == PASS
     for which, colour, meaning in ((passed, "blue", "Passes"), (~passed, "orange", "Fails")):

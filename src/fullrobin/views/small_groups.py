@@ -40,12 +40,6 @@ def without_small_groups(findings: Findings) -> Summary:
         monotonicity=replace(summary.monotonicity, worst=[]),
         minimal_passing=[],
         maximal_failing=[],
-        by_size=[
-            row
-            if subsets.may_show_all(row.size)
-            else replace(row, pooled_error=None, pooled_error_interval=None)
-            for row in summary.by_size
-        ],
     )
     if not may_show_subsets(findings):
         return replace(summary, passed_share=None, group_values=[], unusual_groups=[], harmful_groups=[])

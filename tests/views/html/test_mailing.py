@@ -46,6 +46,11 @@ def table_with_a_lone_row(folder, lone):
     frame.assign(first=x, second=x + other).drop(columns="x").to_csv(folder / "judged.csv", index=False)
 
 
+def run_by_site(fullrobin_here, folder, *options):
+    job = ["--target=y", "--group=site", "--learner=linear", *options]
+    fullrobin_here("run", folder / "t.csv", *job, "--out", folder / "out")
+
+
 def numbers_in(path):
     page = path.read_text(encoding="utf-8")
     held = re.search("(?s)<main>.*</main>", page)[0] + re.search('(?s)id="data">.*?</script>', page)[0]
@@ -85,16 +90,7 @@ def test_no_figure_gives_a_lone_rows_target_away(job, command, tmp_path, monkeyp
 def test_a_lone_row_is_pooled_with_the_next_smallest_group(command, tmp_path, open_report):  # noqa: F811
     """The total less the other groups would give it away."""
     table_with_a_lone_row(tmp_path, 3.0)
-    command(
-        "run",
-        tmp_path / "t.csv",
-        "--target=y",
-        "--group=site",
-        "--learner=linear",
-        "--metric=mae",
-        "--out",
-        tmp_path / "out",
-    )
+    run_by_site(command, tmp_path, "--metric=mae")
     shown = cells(open_report(tmp_path / "out/report.html"), "#gain")
     assert [row[1] for row in shown] == ["121", *["20"] * 5, "21"] and shown[-1][0] == "The 2 smallest"
     held_out = pandas.read_csv(tmp_path / "out/predictions.csv")
@@ -106,17 +102,7 @@ def test_a_lone_row_is_pooled_with_the_next_smallest_group(command, tmp_path, op
 
 def test_a_test_of_under_five_rows_gets_no_figures(command, tmp_path):  # noqa: F811
     table_with_a_lone_row(tmp_path, SECRET)
-    command(
-        "run",
-        tmp_path / "t.csv",
-        "--target=y",
-        "--group=site",
-        "--test=lone",
-        "--learner=linear",
-        "--metric=mae",
-        "--out",
-        tmp_path / "out",
-    )
+    run_by_site(command, tmp_path, "--test=lone", "--metric=mae")
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "This page shows no figures, since the test has only 1 row." in page and not re.search(
         r"4,?3[12]\d", re.sub("(?s)<script>.*?</script>", "", page)
@@ -127,16 +113,7 @@ def test_a_test_of_under_five_rows_gets_no_figures(command, tmp_path):  # noqa: 
 def test_no_error_is_tied_to_a_subset_beside_a_small_group(testing, command, tmp_path, open_report):  # noqa: F811
     """A model's error on all its test rows, less those on the large groups, would be the lone row's."""
     table_with_a_lone_row(tmp_path, 3.0)
-    command(
-        "run",
-        tmp_path / "t.csv",
-        "--target=y",
-        "--group=site",
-        "--learner=linear",
-        *testing,
-        "--out",
-        tmp_path / "out",
-    )
+    run_by_site(command, tmp_path, *testing)
     page = open_report(tmp_path / "out/report.html")
     data = json.loads(page.text_content("#data"))
     assert data["transfer"] is data["subsets"]["members"] is data["subsets"]["download"] is None
@@ -170,9 +147,7 @@ def test_a_lone_rows_class_is_not_named_in_the_findings(command, tmp_path, open_
     table.assign(y=np.select([table.y == SECRET, table.y > 0], ["Huntington", "flu"], "cold")).to_csv(
         tmp_path / "t.csv", index=False
     )
-    command(
-        "run", tmp_path / "t.csv", "--target=y", "--group=site", "--learner=linear", "--out", tmp_path / "out"
-    )
+    run_by_site(command, tmp_path)
     header = open_report(tmp_path / "out/report.html").text_content("header")
     assert "a class that the model was never trained on" in header and "Huntington" not in header
 

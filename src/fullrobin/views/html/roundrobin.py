@@ -17,7 +17,7 @@ from fullrobin.coordinator.roundrobin.findings.distribution import (
     transfer,
 )
 from fullrobin.coordinator.roundrobin.findings.subsets import Subsets
-from fullrobin.coordinator.roundrobin.findings.summary import Failure, Summary
+from fullrobin.coordinator.roundrobin.findings.summary import Failure, SizeRow, Summary
 from fullrobin.coordinator.roundrobin.search.lattice import chains_by_length
 from fullrobin.views import forests
 from fullrobin.views.csv_files import listable
@@ -71,7 +71,7 @@ def report_html(findings: Findings) -> str:
         "risks": risk_charts(summary, summary.verdict),
         "transfer": None if subsets.has_small_groups else _transfer(findings),
         "subsets": _subsets(summary, subsets, errors) if has_subsets else None,
-        "outlook": _outlook(summary) if has_subsets else None,
+        "outlook": _outlook(summary, errors.by_size) if has_subsets else None,
         "chains": _chains(subsets) if has_subsets and not subsets.sampled else None,
     }
     tested = summary.train_rows if summary.testing == "complement" else summary.test_rows
@@ -165,18 +165,14 @@ def _slider(sweep: Sweep, relative: bool) -> dict[str, object]:
     return vars(sweep) | {"stops": stops}
 
 
-def _outlook(summary: Summary) -> dict[str, object] | None:
+def _outlook(summary: Summary, by_size: list[SizeRow]) -> dict[str, object] | None:
     """Only where subsets are tested on new groups does the forecast carry on from their curve."""
-    curve = [row for row in summary.by_size if row.pooled_error is not None]
-    if (
-        summary.testing != "complement"
-        or len(curve) <= max(len(summary.by_size) / 2, 1)
-        or summary.verdict is None
-    ):
+    curve = [row for row in by_size if row.pooled_error is not None]
+    if summary.testing != "complement" or len(curve) <= max(len(by_size) / 2, 1) or summary.verdict is None:
         return None
     points = [  # A size without an error breaks the line.
         {"size": row.size, "error": row.pooled_error, "interval": row.pooled_error_interval}
-        for row in summary.by_size
+        for row in by_size
     ]
     more, ahead = summary.more_groups, None
     if more and more.error_interval:

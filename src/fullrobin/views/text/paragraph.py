@@ -54,7 +54,7 @@ def comparison_paragraph(summary: ComparisonSummary) -> str | None:
     selection = summary.selection
     if selection is None or selection.error is None or summary.best is None:
         return None
-    rows, unit = counted(summary.rows, "row"), "fold" if summary.folds else "group"
+    rows, unit = counted(summary.rows, "row"), part(summary)
     testing = {
         "new groups": f"Each of the {len(summary.groups)} {unit}s ({rows}) was predicted by the model that "
         f"did best in leave-one-{unit}-out cross-validation over the others (nested cross-validation).",
@@ -141,8 +141,9 @@ def _settings(params: dict[str, object]) -> str:
 
 
 def _forecast(about: About) -> str | None:
+    known = f"We took {named(about.known)} as known in advance." if about.known else None
     if (forecast := about.forecast) is None:
-        return f"We took {named(about.known)} as known in advance." if about.known else None
+        return known
     lagged = dict.fromkeys(name.rpartition("[t-")[0] for name in about.inputs if "[t-" in name)
     sentences = [
         f"Each {shortened(forecast.series)} was a series of its own." if forecast.series else None,
@@ -152,7 +153,7 @@ def _forecast(about: About) -> str | None:
         "The target and its lags were learnt as changes relative to the latest value."
         if forecast.changes
         else None,
-        f"We took {named(about.known)} as known in advance." if about.known else None,
+        known,
     ]
     return " ".join(filter(None, sentences))
 

@@ -81,8 +81,8 @@ def _size(about: AnySummary, verdict: Verdict) -> str:
     guess, scale = shortened(verdict.baseline, 200), Scale(about)
     if verdict.error is None or verdict.gain is None:
         return f"It has no error to set against that of {guess}."
-    own, its = _both(scale, verdict.error, verdict.baseline_error)
     if about.score or not verdict.baseline_error:  # An AUC's distance from 1 is no share that people know.
+        own, its = _both(scale, verdict.error, verdict.baseline_error)
         interval = (
             f" (gain {number(verdict.gain, 2)}, {between(ends)})" if (ends := verdict.gain_interval) else ""
         )
